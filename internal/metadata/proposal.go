@@ -1,0 +1,54 @@
+package metadata
+
+// A ProposalKind says what a replica asks for.
+type ProposalKind int8
+
+const (
+	// ProposeISR is a leader replacing its ISR.
+	ProposeISR ProposalKind = iota
+	// ProposeOffline is a replica with a failed disk giving up leadership, ISR and ELR.
+	ProposeOffline
+	// ProposeResync is a replica that lost records, but can refetch them, giving up leadership, ISR and ELR.
+	ProposeResync
+	// ProposeResign is a leader with a stalled disk handing over to another in-sync replica.
+	ProposeResign
+	// ProposeReport is a replica telling how far its log goes, while ISR and ELR are both empty.
+	ProposeReport
+)
+
+// A Proposal is a replica's request to change its partition's stored state.
+type Proposal struct {
+	Kind      ProposalKind
+	Topic     string
+	TopicID   TopicID
+	Partition int32
+	// Broker and BrokerEpoch name who asks.
+	Broker      int32
+	BrokerEpoch int64
+	// LeaderEpoch and PartitionEpoch are those of the state that the replica acted on.
+	LeaderEpoch    int32
+	PartitionEpoch int32
+
+	// ISR is the whole new set, for ProposeISR.
+	ISR []Member
+	// MinISR is the effective minimum that the leader applied, for ProposeISR.
+	MinISR int32
+	// LastEpoch and EndOffset are for ProposeReport.
+	LastEpoch int32
+	EndOffset int64
+}
+
+// A Member is a proposed in-sync replica. BrokerEpoch is the one that its
+// fetch carried, and counts only for a replica that is being added.
+type Member struct {
+	Broker      int32
+	BrokerEpoch int64
+}
+
+// An Outcome is the certain end of a Proposal: no late write can follow it.
+type Outcome struct {
+	Accepted bool
+	// State is the partition as stored when the proposal ended, which may be
+	// newer than any image. It is nil if the topic is gone.
+	State *Partition
+}

@@ -1,0 +1,45 @@
+// Package metadata holds the cluster's state as plain values.
+//
+// # Invariants
+//
+//   - Nothing here does I/O or reads a clock.
+//   - An Image, and all that it points to, never changes once published.
+//     What did not change between two images is the same pointer in both.
+package metadata
+
+import (
+	"encoding/base64"
+	"strconv"
+)
+
+// The topics that the coordinators keep their state in.
+const (
+	OffsetsTopic      = "__consumer_offsets"
+	TransactionsTopic = "__transaction_state"
+)
+
+// IsInternal reports whether a coordinator owns the topic.
+func IsInternal(topic string) bool { return topic == OffsetsTopic || topic == TransactionsTopic }
+
+// A TopicID tells a topic from an earlier one of the same name.
+type TopicID [16]byte
+
+// String returns the form that Kafka's tools print.
+func (id TopicID) String() string { return base64.RawURLEncoding.EncodeToString(id[:]) }
+
+// A TopicPartition names one partition.
+type TopicPartition struct {
+	Topic     string
+	Partition int32
+}
+
+func (tp TopicPartition) String() string { return tp.Topic + "-" + strconv.Itoa(int(tp.Partition)) }
+
+// A Topic is a topic with the current state of its partitions.
+type Topic struct {
+	Name string
+	ID   TopicID
+	// Configs holds only what was set on the topic itself.
+	Configs    map[string]string
+	Partitions []*Partition
+}

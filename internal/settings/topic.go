@@ -1,0 +1,52 @@
+package settings
+
+// Topic is a topic's effective settings. Durations are milliseconds and keep
+// Kafka's sentinels: -1 or math.MaxInt64 where Kafka uses them for "never".
+type Topic struct {
+	Delete  bool // cleanup.policy holds delete
+	Compact bool // cleanup.policy holds compact
+
+	SegmentBytes       int32
+	SegmentMs          int64
+	SegmentJitterMs    int64
+	SegmentIndexBytes  int32
+	IndexIntervalBytes int32
+
+	RetentionMs       int64
+	RetentionBytes    int64
+	FileDeleteDelayMs int64
+
+	DeleteRetentionMs      int64
+	MinCompactionLagMs     int64
+	MaxCompactionLagMs     int64
+	MinCleanableDirtyRatio float64
+
+	FlushMessages int64
+	FlushMs       int64
+
+	MaxMessageBytes int32
+	// CompressionType is producer, uncompressed, gzip, snappy, lz4 or zstd.
+	CompressionType string
+	GzipLevel       int32
+	Lz4Level        int32
+	ZstdLevel       int32
+
+	LogAppendTime        bool // message.timestamp.type is LogAppendTime
+	TimestampBeforeMaxMs int64
+	TimestampAfterMaxMs  int64
+
+	MinInSyncReplicas     int32
+	UncleanLeaderElection bool
+
+	LeaderThrottledReplicas   ThrottledReplicas
+	FollowerThrottledReplicas ThrottledReplicas
+}
+
+// ThrottledReplicas is a parsed list of partition:broker pairs, or "*".
+type ThrottledReplicas struct {
+	All      bool
+	Replicas []Replica
+}
+
+// A Replica is one broker's copy of one partition of a topic.
+type Replica struct{ Partition, Broker int32 }
