@@ -2,6 +2,10 @@ package records
 
 import "sazava/internal/metadata"
 
+// CompactionTag is the tagged field, far above those that Kafka assigns, in
+// which replicas exchange how far they have compacted, as a big-endian int64.
+const CompactionTag = 10_000
+
 // Fetched is the answer to a Fetch request, with its records still on disk.
 type Fetched struct {
 	Err       error
@@ -29,6 +33,9 @@ type FetchedPartition struct {
 	LeaderEpoch int32
 
 	PreferredReadReplica int32
+	// RemovalBound tells a follower below which offset every replica has
+	// compacted its log. It is sent, under CompactionTag, only when positive.
+	RemovalBound int64
 	// Aborted is nil unless the reader asked for committed records only.
 	Aborted []AbortedTransaction
 	Records Region
