@@ -24,7 +24,8 @@ type Topic struct {
 	FlushMessages int64
 	FlushMs       int64
 
-	MaxMessageBytes int32
+	MaxMessageBytes      int32
+	MaxDecompressedBytes int32
 	// CompressionType is producer, uncompressed, gzip, snappy, lz4 or zstd.
 	CompressionType string
 	GzipLevel       int32
@@ -50,3 +51,41 @@ type ThrottledReplicas struct {
 
 // A Replica is one broker's copy of one partition of a topic.
 type Replica struct{ Partition, Broker int32 }
+
+// Topic returns the effective settings of a topic with the given overrides.
+// Topics with none share one result.
+func (s *Server) Topic(overrides map[string]string) *Topic {
+	if len(overrides) == 0 {
+		return s.topic
+	}
+	topic := *s.topic
+	override(topic.table(), overrides)
+	return &topic
+}
+
+// override passes over what does not parse, which leaves the default in force.
+func override(table []setting, overrides map[string]string) {
+	for _, row := range table {
+		if text, ok := overrides[row.key]; ok {
+			row.value.set(text)
+		}
+	}
+}
+
+func (l layers) topicDefaults() *Topic {
+	topic := new(Topic)
+	for _, row := range topic.table() {
+		row.value.set(l.inherit(row))
+	}
+	return topic
+}
+
+// inherit returns the text of a topic or group setting that is not overridden.
+func (l layers) inherit(row setting) string {
+	for _, source := range row.inherits {
+		if given := l.given(source.key); len(given) > 0 {
+			return source.convert(given[0].Value)
+		}
+	}
+	return row.def
+}

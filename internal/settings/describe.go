@@ -1,0 +1,131 @@
+package settings
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// An Entry is one setting as DescribeConfigs reports it.
+type Entry struct {
+	Name      string
+	Value     *string // nil if unset or sensitive
+	Source    kmsg.ConfigSource
+	Type      kmsg.ConfigType
+	ReadOnly  bool
+	Sensitive bool
+	Doc       string
+	Synonyms  []Synonym // the strongest first; none if sensitive
+}
+
+// DescribeTopic returns every setting of a topic with the given overrides, by name.
+func (s *Server) DescribeTopic(overrides map[string]string) []Entry {
+	return s.describeOverridden(new(Topic).table(), overrides, kmsg.ConfigSourceDynamicTopicConfig)
+}
+
+// DescribeGroup returns every setting of a group with the given overrides, by name.
+func (s *Server) DescribeGroup(overrides map[string]string) []Entry {
+	return s.describeOverridden(new(Group).table(), overrides, kmsg.ConfigSourceGroupConfig)
+}
+
+func (s *Server) describeOverridden(table []setting, overrides map[string]string, source kmsg.ConfigSource) []Entry {
+	entries := make([]Entry, len(table))
+	for i, row := range table {
+		var synonyms []Synonym
+		text, overridden := overrides[row.key]
+		if overridden {
+			synonyms = append(synonyms, Synonym{row.key, text, source})
+		} else {
+			text = s.layers.inherit(row)
+		}
+		entries[i] = row.entry(text, append(synonyms, s.layers.family(row.inherits)...))
+	}
+	return byName(entries)
+}
+
+// family lists the values of broker settings that stand in for one another.
+// Kafka lists none unless the strongest has a value, and tools then show the
+// topic setting as a default.
+func (l layers) family(members []inherited) []Synonym {
+	var found []Synonym
+	for _, member := range members {
+		found = append(found, l.lookup(setting{key: member.key, def: member.def})...)
+		if len(found) == 0 {
+			return nil
+		}
+	}
+	return found
+}
+
+// DescribeBroker returns every setting of this broker, by name.
+func (s *Server) DescribeBroker() []Entry {
+	var entries []Entry
+	for _, row := range new(Server).table() {
+		text, synonyms := unset, s.layers.lookup(row)
+		if len(synonyms) > 0 {
+			text = synonyms[0].Value
+		}
+		if row.key == "node.id" || row.key == "broker.id" {
+			text = strconv.Itoa(int(s.NodeID)) // either stands for the other
+		}
+		entry := row.entry(text, synonyms)
+		entry.ReadOnly = row.scope == static
+		entries = append(entries, entry)
+	}
+	return byName(entries)
+}
+
+// DescribeCluster returns the cluster's run-time defaults, by name.
+func (s *Server) DescribeCluster() []Entry {
+	var entries []Entry
+	for _, row := range new(Server).table() {
+		if text, ok := s.layers.cluster[row.key]; ok {
+			entries = append(entries, row.entry(text, layers{cluster: s.layers.cluster, static: s.layers.static}.lookup(row)))
+		}
+	}
+	return byName(entries)
+}
+
+func (s setting) entry(text string, synonyms []Synonym) Entry {
+	entry := Entry{Name: s.key, Source: kmsg.ConfigSourceDefaultConfig, Type: s.value.kind, Sensitive: s.sensitive, Doc: s.meaning()}
+	if len(synonyms) > 0 {
+		entry.Source = synonyms[0].Source
+	}
+	if !s.sensitive {
+		entry.Synonyms = synonyms
+		if text != unset {
+			entry.Value = new(canonical(s.value.kind, text))
+		}
+	}
+	return entry
+}
+
+func (s setting) meaning() string {
+	if s.noEffect {
+		return "No effect. " + s.doc
+	}
+	return s.doc
+}
+
+// canonical spells a value as Kafka reports it, since clients compare the text.
+func canonical(kind kmsg.ConfigType, text string) string {
+	text = strings.TrimSpace(text)
+	switch kind {
+	case kmsg.ConfigTypeBoolean:
+		return strings.ToLower(text)
+	case kmsg.ConfigTypeList:
+		return strings.Join(items(text), ",")
+	case kmsg.ConfigTypeDouble:
+		if !strings.ContainsAny(text, ".eE") {
+			return text + ".0"
+		}
+	}
+	return text
+}
+
+func byName(entries []Entry) []Entry {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries
+}

@@ -1,0 +1,15 @@
+// Package settings reads, checks and describes the settings of brokers, topics
+// and groups, under Kafka's names.
+//
+// # Invariants
+//
+//   - A setting is declared once, as a row of a table. Parsing, validation,
+//     DescribeConfigs and docs/settings.md all walk those rows.
+//   - A Server, and every Topic that it hands out, is immutable and safe to share.
+//   - A value comes from the first of: the topic or group, this broker's run-time
+//     settings, the cluster's run-time defaults, the start-up settings, the default.
+//   - A stored run-time value that this release cannot parse is passed over, so
+//     metadata can never keep a broker from serving.
+//   - A setting that asks for security is refused, never ignored, and its value
+//     is never repeated in a message.
+package settings

@@ -1,0 +1,110 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/magiconair/properties"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Sources are where start-up settings come from. A later field wins.
+type Sources struct {
+	File      string            // a properties file, or ""
+	Environ   []string          // NAME=value, as from os.Environ
+	Overrides []string          // key=value
+	Settings  map[string]string // from a program that embeds the broker
+}
+
+// Load reads and checks the settings. Each warning names a key that has no effect.
+func Load(sources Sources) (*Server, []string, error) {
+	given, err := readFile(sources.File)
+	if err != nil {
+		return nil, nil, err
+	}
+	environment := fromEnviron(sources.Environ)
+	maps.Copy(given, environment)
+	for _, override := range sources.Overrides {
+		key, text, ok := strings.Cut(override, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return nil, nil, fmt.Errorf("the override %q is not key=value", override)
+		}
+		given[key] = text
+	}
+	maps.Copy(given, sources.Settings)
+	if _, ok := given["listeners"]; !ok && environment["advertised.listeners"] != "" {
+		listenWhereAdvertised(given)
+	}
+	return FromMap(given)
+}
+
+func readFile(path string) (map[string]string, error) {
+	if path == "" {
+		return map[string]string{}, nil
+	}
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading settings: %w", err)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	if err != nil {
+		return nil, fmt.Errorf("reading settings from %q: %w", path, err)
+	}
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	file, err := loader.LoadBytes(text)
+	if err != nil {
+		return nil, fmt.Errorf("reading settings from %q: %w", path, err)
+	}
+	return file.Map(), nil
+}
+
+// FromMap is Load for settings that are already keys and values.
+func FromMap(given map[string]string) (*Server, []string, error) {
+	hostname, err := os.Hostname()
+	if err != nil {
+		return nil, nil, fmt.Errorf("finding this machine's name: %w", err)
+	}
+	s := &Server{layers: layers{static: map[string]string{}}}
+	warnings, err := s.accept(given)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, row := range s.table() {
+		s.assign(row)
+	}
+	s.topic = s.layers.topicDefaults()
+	if err := errors.Join(s.resolve(hostname), s.checkTogether()); err != nil {
+		return nil, nil, err
+	}
+	if len(s.EtcdEndpoints) > 0 && len(s.spelt.voters)+len(s.spelt.bootstrap) > 0 {
+		warnings = append(warnings, "the controller.quorum settings have no effect, because etcd.endpoints is given")
+	}
+	return s, warnings, nil
+}
+
+// accept makes the known keys of given the start-up layer, and reports every fault at once.
+func (s *Server) accept(given map[string]string) (warnings []string, err error) {
+	table := new(Server).table()
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		text := strings.TrimSpace(given[key])
+		row, known := find(table, key)
+		switch {
+		case known:
+			err = errors.Join(err, row.parse(text))
+			s.layers.static[key] = text
+			if row.noEffect {
+				warnings = append(warnings, noEffectWarning(key, row.doc))
+			}
+		case asksForSecurity(key, text):
+			err = errors.Join(err, fmt.Errorf("%q asks for security: %s", key, noSecurity))
+		default:
+			warnings = append(warnings, unusedWarning(table, key))
+		}
+	}
+	return warnings, err
+}

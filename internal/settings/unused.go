@@ -1,0 +1,97 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+)
+
+const (
+	noThreadPools = "Sazava has no thread pools to size."
+	noTiering     = "Sazava has no tiered storage."
+	noShareGroups = "Sazava has no share or streams groups."
+	kernelBuffers = "The kernel sizes socket buffers."
+)
+
+// noEffectRows are the Kafka settings that operators' scripts are known to read
+// or change, and which therefore must be described and accepted.
+func noEffectRows() []setting {
+	count := func(key, def string) setting {
+		return row(key, def, integer(new(int32), 1), noThreadPools).dynamic().ignored()
+	}
+	return []setting{
+		count("num.network.threads", "3"),
+		count("num.io.threads", "8"),
+		count("background.threads", "10"),
+		count("num.recovery.threads.per.data.dir", "2"),
+		count("log.cleaner.threads", "1"),
+		row("socket.send.buffer.bytes", "102400", integer(new(int32), -1), kernelBuffers).ignored(),
+		row("socket.receive.buffer.bytes", "102400", integer(new(int32), -1), kernelBuffers).ignored(),
+		row("replica.alter.log.dirs.io.max.bytes.per.second", maxLong, long(new(int64), 0),
+			"Replicas do not move between the directories of one broker.").dynamic().ignored(),
+	}
+}
+
+// A family is a set of Kafka's settings that all lack an effect for one reason.
+type family struct {
+	pattern string // a regular expression for a whole key
+	example string
+	reason  string
+}
+
+func unusedFamilies() []family {
+	return []family{
+		{`zookeeper\..*`, "zookeeper.*", "Sazava does not use ZooKeeper. Nodes form a cluster through `controller.quorum.voters` or `etcd.endpoints`."},
+		{`controller\.quorum\..*\.(ms|bytes|enable)|metadata\.(log\.(max|segment)|max)\..*`, "controller.quorum.*.ms, metadata.max.*", "The metadata is in etcd, not in a KRaft log."},
+		{`(group\.(share|streams)|share|errors\.deadletterqueue)\..*`, "share.*, group.share.*, group.streams.*", noShareGroups},
+		{`remote\..*`, "remote.*", noTiering},
+		{`.*\.threads|queued\.max\.requests`, "*.threads, queued.max.requests", noThreadPools},
+		{`.*\.purgatory\..*`, "*.purgatory.*", "A waiting request leaves nothing behind to purge."},
+		{`transaction\..*\.cleanup\.interval\.ms`, "transaction.*.cleanup.interval.ms", "Transactions and their ids expire at their deadlines, not in sweeps."},
+		{`(kafka\.)?metrics?\..*`, "metric.*, metrics.*", "These configure Java's metrics reporters."},
+		{`.*\.class(\.name)?`, "*.class, *.class.name", "Sazava cannot load Java classes."},
+		{`inter\.broker\.protocol\.version|log\.message\.format\.version`, "inter.broker.protocol.version, log.message.format.version", "Sazava always uses the current formats."},
+	}
+}
+
+// unusedWarning explains a key that has no row in table.
+func unusedWarning(table []setting, key string) string {
+	for _, f := range unusedFamilies() {
+		if regexp.MustCompile(`^(` + f.pattern + `)$`).MatchString(key) {
+			return noEffectWarning(key, f.reason)
+		}
+	}
+	return fmt.Sprintf("%q is not a setting that Sazava uses; the nearest is %s", key, nearest(table, key))
+}
+
+func noEffectWarning(key, reason string) string {
+	return fmt.Sprintf("%q has no effect. %s", key, reason)
+}
+
+// nearest returns the key of table that takes the fewest edits to reach.
+func nearest(table []setting, key string) string {
+	const keyBytesMax = 100 // bounds the work on a client's text
+	key = key[:min(len(key), keyBytesMax)]
+	return slices.MinFunc(table, func(a, b setting) int {
+		return cmp.Compare(editDistance(key, a.key), editDistance(key, b.key))
+	}).key
+}
+
+func editDistance(a, b string) int {
+	costs := make([]int, len(b)+1)
+	for j := range costs {
+		costs[j] = j
+	}
+	for i := range len(a) {
+		diagonal := costs[0]
+		costs[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, costs[j+1] = costs[j+1], min(diagonal, costs[j]+1, costs[j+1]+1)
+		}
+	}
+	return costs[len(b)]
+}
