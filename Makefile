@@ -3,7 +3,7 @@
 
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sazava
 LINT_VERSION := v2.12.2
-LINT ?= $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+GOLANGCI_LINT ?= $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 TAGS := compat,compose
 
 # On Linux the race detector needs cgo, which Go turns off when it finds no C compiler.
@@ -20,8 +20,8 @@ run: build
 test:
 	go test $(RACE) $(ARGS) ./...
 
-lint: $(LINT)
-	$(LINT) run --build-tags $(TAGS) $(ARGS) ./...
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run --build-tags $(TAGS) $(ARGS) ./...
 
 vet:
 	go vet -tags $(TAGS) ./...
