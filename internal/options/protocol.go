@@ -1,0 +1,34 @@
+package options
+
+import (
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// Protocol configures the server side of connections.
+type Protocol struct {
+	// Versions holds the requests that are served, by API key.
+	Versions map[int16]VersionRange
+	// MaxRequestBytes bounds a Produce request. All others have a lower bound.
+	MaxRequestBytes int
+	MaxConnections  int
+	// IdleTimeout closes a connection that neither sends nor takes bytes.
+	IdleTimeout time.Duration
+	// PeerListener is the listener on which other brokers connect.
+	PeerListener string
+	Logger       zerolog.Logger
+}
+
+// A VersionRange includes both of its ends.
+type VersionRange struct{ Min, Max int16 }
+
+// Peer names the broker that a client dials.
+type Peer struct {
+	Address   string
+	ClusterID string
+	NodeID    int32
+	// From is the node id of the broker that dials.
+	From             int32
+	MaxResponseBytes int
+}

@@ -1,0 +1,142 @@
+package protocol
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/options"
+	"sazava/internal/peer"
+)
+
+const (
+	peerClientIDPrefix = "sazava-broker-"
+	dialTimeout        = 2 * time.Second
+	// clientReadBytes takes a small reply in one read; a larger one bypasses the buffer.
+	clientReadBytes = 16 << 10
+	// clientKeptBytesMax keeps the buffer of a rare huge reply from living on.
+	clientKeptBytesMax = 16 << 20
+)
+
+type client struct {
+	socket           net.Conn
+	in               *bufio.Reader
+	formatter        *kmsg.RequestFormatter
+	responseBytesMax int
+	correlationID    int32
+	buffer           []byte
+}
+
+// Dial connects to another broker, and makes sure that it is the one meant:
+// containers swap addresses when they are recreated.
+func Dial(ctx context.Context, to options.Peer) (peer.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", to.Address)
+	if err != nil {
+		return nil, err
+	}
+	c := &client{
+		socket:           socket,
+		in:               bufio.NewReaderSize(socket, clientReadBytes),
+		formatter:        kmsg.NewRequestFormatter(kmsg.FormatterClientID(peerClientIDPrefix + strconv.Itoa(int(to.From)))),
+		responseBytesMax: to.MaxResponseBytes,
+	}
+	if err := c.greet(ctx, to); err != nil {
+		return nil, errors.Join(fmt.Errorf("greet broker %d at %s: %w", to.NodeID, to.Address, err), c.Close())
+	}
+	return c, nil
+}
+
+func (c *client) greet(ctx context.Context, to options.Peer) error {
+	req := kmsg.NewPtrApiVersionsRequest()
+	req.Version = 5
+	req.ClientSoftwareName, req.ClientSoftwareVersion = "sazava", "1"
+	req.ClusterID, req.NodeID = &to.ClusterID, to.NodeID
+	resp, err := req.RequestWith(ctx, c)
+	if err != nil {
+		return err
+	}
+	if resp.ErrorCode == kerr.RebootstrapRequired.Code {
+		return errors.New("another broker answers there: check advertised.listeners")
+	}
+	return kerr.ErrorForCode(resp.ErrorCode)
+}
+
+func (c *client) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	defer c.closeWhenDone(ctx)()
+	resp, err := c.exchange(req)
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return resp, err
+}
+
+func (c *client) exchange(req kmsg.Request) (kmsg.Response, error) {
+	if cap(c.buffer) > clientKeptBytesMax {
+		c.buffer = nil
+	}
+	c.correlationID++
+	c.buffer = c.formatter.AppendRequest(c.buffer[:0], req, c.correlationID)
+	if _, err := c.socket.Write(c.buffer); err != nil {
+		return nil, err
+	}
+	if err := c.readFrame(); err != nil {
+		return nil, err
+	}
+	resp := req.ResponseKind()
+	r := kbin.Reader{Src: c.buffer}
+	if got := r.Int32(); got != c.correlationID {
+		return nil, fmt.Errorf("got the reply to request %d, not to %d", got, c.correlationID)
+	}
+	if resp.IsFlexible() && resp.Key() != kmsg.ApiVersions.Int16() {
+		kmsg.SkipTags(&r)
+	}
+	if err := resp.ReadFrom(r.Src); err != nil {
+		return nil, fmt.Errorf("decode %s reply: %w", kmsg.NameForKey(req.Key()), err)
+	}
+	return resp, nil
+}
+
+func (c *client) readFrame() error {
+	if _, err := io.ReadFull(c.in, c.buffer[:4]); err != nil {
+		return err
+	}
+	size := int(binary.BigEndian.Uint32(c.buffer))
+	if size > c.responseBytesMax {
+		return fmt.Errorf("reply of %d bytes is over the limit of %d", size, c.responseBytesMax)
+	}
+	if size > cap(c.buffer) {
+		c.buffer = make([]byte, size+size/4)
+	}
+	c.buffer = c.buffer[:size]
+	_, err := io.ReadFull(c.in, c.buffer)
+	return err
+}
+
+func (c *client) AwaitClose(ctx context.Context) error {
+	defer c.closeWhenDone(ctx)()
+	_, _ = c.in.ReadByte() // nothing was asked, so whatever ends the read ends the connection
+	return ctx.Err()
+}
+
+func (c *client) closeWhenDone(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { _ = c.socket.Close() })
+}
+
+func (c *client) Close() error {
+	if err := c.socket.Close(); !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	return nil
+}

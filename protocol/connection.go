@@ -1,0 +1,147 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"syscall"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol/internal/frame"
+	"sazava/protocol/internal/reply"
+)
+
+type connection struct {
+	server  *Server
+	call    Call
+	handler Handler
+	frames  *frame.Reader
+	decoder frame.Decoder
+	replies pipeline
+}
+
+func (s *Server) serveConnection(ctx context.Context, listener string, socket *net.TCPConn) {
+	defer func() { _ = socket.Close() }()
+	raw, err := socket.SyscallConn()
+	remote, connected := socket.RemoteAddr().(*net.TCPAddr)
+	if err != nil || !connected {
+		return
+	}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+
+	c := &connection{
+		server:  s,
+		call:    Call{RemoteAddr: remote.AddrPort(), Listener: listener},
+		frames:  frame.NewReader(socket, raw, s.requestBuffers, s.opts.IdleTimeout),
+		decoder: frame.Decoder{Versions: s.opts.Versions},
+	}
+	c.replies.init(reply.NewWriter(socket, raw, &s.replyBuffers, s.opts.IdleTimeout), abort)
+	c.handler = s.newHandler(&c.call)
+	defer c.handler.Close()
+
+	for err == nil {
+		err = c.serveRequest(ctx)
+	}
+	c.frames.Close()
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	c.logEnd(err)
+	c.replies.close()
+}
+
+func (c *connection) serveRequest(ctx context.Context) error {
+	if !c.frames.Ready() {
+		if err := c.replies.flush(); err != nil {
+			return err
+		}
+	}
+	bytes, err := c.frames.Next(ctx)
+	if err != nil {
+		return err
+	}
+	req, err := c.decoder.Decode(bytes)
+	c.identify(c.decoder.ClientID)
+	if err != nil {
+		return err
+	}
+	if _, isProduce := req.Body.(*kmsg.ProduceRequest); isProduce {
+		return c.serveProduce(ctx, req)
+	}
+	c.frames.Release()
+	if err := c.replies.drain(ctx); err != nil {
+		return err
+	}
+	return c.serveAlone(ctx, req)
+}
+
+func (c *connection) identify(clientID string) {
+	if clientID == c.call.ClientID {
+		return
+	}
+	c.call.ClientID = clientID
+	if c.call.Listener == c.server.opts.PeerListener && strings.HasPrefix(clientID, peerClientIDPrefix) {
+		c.frames.TrustAsPeer()
+	}
+}
+
+func (c *connection) serveProduce(ctx context.Context, req frame.Request) error {
+	answer, err := c.handler.Handle(ctx, req.Body)
+	c.decoder.Forget()
+	c.frames.Release()
+	if err != nil || answer.Pending == nil {
+		return err
+	}
+	return c.replies.add(ctx, waitingReply{req.CorrelationID, req.Body.GetVersion(), answer.Pending})
+}
+
+// serveAlone answers a request that has no reply before it.
+func (c *connection) serveAlone(ctx context.Context, req frame.Request) error {
+	out := c.replies.out
+	if req.Body == nil {
+		return out.Message(req.CorrelationID, c.unsupportedApiVersions())
+	}
+	answer, err := c.handler.Handle(ctx, req.Body)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", kmsg.NameForKey(req.Body.Key()), err)
+	case answer.Fetched != nil:
+		defer answer.Fetched.Release()
+		return out.Fetch(req.CorrelationID, req.Body.GetVersion(), answer.Fetched, answer.Leaders)
+	default:
+		answer.Message.SetVersion(req.Body.GetVersion())
+		return out.Message(req.CorrelationID, answer.Message)
+	}
+}
+
+// unsupportedApiVersions tells a newer client, in the oldest layout, which version to try.
+func (c *connection) unsupportedApiVersions() kmsg.Response {
+	key := kmsg.ApiVersions.Int16()
+	served := c.server.opts.Versions[key]
+	resp := kmsg.NewPtrApiVersionsResponse()
+	resp.ErrorCode = kerr.UnsupportedVersion.Code
+	resp.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: key, MinVersion: served.Min, MaxVersion: served.Max}}
+	return resp
+}
+
+// logEnd warns only of what someone could fix: clients come and go all day.
+func (c *connection) logEnd(err error) {
+	level := zerolog.WarnLevel
+	_, network := errors.AsType[*net.OpError](err)
+	for _, usual := range []error{io.EOF, context.Canceled, syscall.ECONNRESET, syscall.EPIPE, syscall.ETIMEDOUT} {
+		if network || errors.Is(err, usual) {
+			level = zerolog.DebugLevel
+		}
+	}
+	c.server.opts.Logger.WithLevel(level).Err(err).
+		Stringer("remote", c.call.RemoteAddr).Str("listener", c.call.Listener).Str("client_id", c.call.ClientID).
+		Msg("closed a connection")
+}

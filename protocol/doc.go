@@ -1,0 +1,18 @@
+// Package protocol carries Kafka requests and replies over connections. It
+// knows frames, headers and versions, and nothing of what a request means.
+//
+// # Invariants
+//
+//   - A connection's requests are handled, and answered, in the order sent.
+//   - Only Produce overlaps Produce: any other request waits until every
+//     earlier reply has left.
+//   - A socket is written only by its own connection's goroutines.
+//   - A request that cannot be understood closes its connection, with one log
+//     line, and costs the others nothing.
+//   - An idle connection holds no buffer.
+//
+// # Concurrency
+//
+// One goroutine reads, handles and answers. A second one starts only when a
+// Produce has to wait, and writes the replies from then until none is left.
+package protocol

@@ -1,0 +1,198 @@
+package frame
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol/internal/deadline"
+)
+
+const (
+	sizeBytes = 4
+	// headerBytesMin is the API key, its version, the correlation id and the length of the client id.
+	headerBytesMin = 10
+	// stallTimeout bounds how long a silent client keeps its share of a budget.
+	stallTimeout = 10 * time.Second
+)
+
+// ErrBad marks every fault of the client's, as against one of the network.
+var ErrBad = errors.New("bad request")
+
+// A Reader returns one connection's frames. It belongs to one goroutine.
+type Reader struct {
+	conn        *net.TCPConn
+	raw         syscall.RawConn
+	buffers     *Buffers
+	deadline    deadline.Rolling
+	idleTimeout time.Duration
+	fromPeer    bool
+
+	// The unread bytes are (*buffer)[start:end].
+	buffer     *[]byte
+	start, end int
+	loan       loan
+
+	// tryRead is readOnce, bound once so that a read allocates nothing.
+	tryRead func(fd uintptr) bool
+	readErr error
+}
+
+// NewReader returns a Reader that gives up on a client after idleTimeout of silence.
+func NewReader(conn *net.TCPConn, raw syscall.RawConn, buffers *Buffers, idleTimeout time.Duration) *Reader {
+	r := &Reader{conn: conn, raw: raw, buffers: buffers, idleTimeout: idleTimeout}
+	r.deadline.Set = conn.SetReadDeadline
+	r.tryRead = r.readOnce
+	return r
+}
+
+// TrustAsPeer moves the connection to the brokers' budget and lets it idle for
+// ever: brokers watch idle connections to learn of one another's death.
+func (r *Reader) TrustAsPeer() { r.fromPeer, r.idleTimeout = true, 0 }
+
+// Ready reports whether Next can return without waiting.
+func (r *Reader) Ready() bool {
+	unread := r.end - r.start
+	return unread >= sizeBytes && unread-sizeBytes >= int(binary.BigEndian.Uint32((*r.buffer)[r.start:]))
+}
+
+// Next returns a request without its size. The bytes are valid until Release.
+func (r *Reader) Next(ctx context.Context) ([]byte, error) {
+	if err := r.fill(sizeBytes); err != nil {
+		return nil, err
+	}
+	prefix := [sizeBytes]byte((*r.buffer)[r.start:])
+	size := int(int32(binary.BigEndian.Uint32(prefix[:])))
+	if size < headerBytesMin || size > r.buffers.produceBytesMax {
+		return nil, sizeError(prefix, size, r.buffers.produceBytesMax)
+	}
+	if err := r.fill(sizeBytes + headerBytesMin); err != nil {
+		return nil, err
+	}
+	key := kmsg.Key(binary.BigEndian.Uint16((*r.buffer)[r.start+sizeBytes:]))
+	if limit := r.buffers.sizeMax(key); size > limit {
+		return nil, fmt.Errorf("%w: %s request of %d bytes is over the limit of %d", ErrBad, key.Name(), size, limit)
+	}
+	if sizeBytes+size > readBufferBytes {
+		return r.readLarge(ctx, key, size)
+	}
+	if err := r.fill(sizeBytes + size); err != nil {
+		return nil, err
+	}
+	r.start += sizeBytes + size
+	return (*r.buffer)[r.start-size : r.start : r.start], nil
+}
+
+func sizeError(prefix [sizeBytes]byte, size, limit int) error {
+	switch {
+	case prefix[0] == 0x16 && prefix[1] == 0x03:
+		return fmt.Errorf("%w: the client speaks TLS, and this listener is PLAINTEXT", ErrBad)
+	case string(prefix[:]) == "GET " || string(prefix[:]) == "POST" || string(prefix[:]) == "HEAD":
+		return fmt.Errorf("%w: the client speaks HTTP, and this listener speaks Kafka's protocol", ErrBad)
+	case size > limit:
+		return fmt.Errorf("%w: request of %d bytes is over socket.request.max.bytes (%d)", ErrBad, size, limit)
+	}
+	return fmt.Errorf("%w: request size %d is too small for a header", ErrBad, size)
+}
+
+// Release gives back the memory of the last frame.
+func (r *Reader) Release() {
+	if r.loan.buffer != nil {
+		r.buffers.repay(r.loan)
+		r.loan = loan{}
+	}
+	r.dropEmptyBuffer()
+}
+
+// Close gives back all memory.
+func (r *Reader) Close() {
+	r.start = r.end
+	r.Release()
+}
+
+func (r *Reader) dropEmptyBuffer() {
+	if r.buffer != nil && r.start == r.end {
+		r.buffers.put(r.buffer)
+		r.buffer, r.start, r.end = nil, 0, 0
+	}
+}
+
+// fill waits until at least want bytes are unread.
+func (r *Reader) fill(want int) error {
+	for r.end-r.start < want {
+		if r.start > 0 {
+			r.end = copy(*r.buffer, (*r.buffer)[r.start:r.end])
+			r.start = 0
+		}
+		if err := r.deadline.Extend(r.idleTimeout); err != nil {
+			return err
+		}
+		if err := r.raw.Read(r.tryRead); err != nil {
+			return err
+		}
+		if r.readErr != nil {
+			return cutShort(r.readErr, r.end)
+		}
+	}
+	return nil
+}
+
+// readOnce holds a buffer only for a read that finds bytes, which net.Conn's Read cannot do.
+func (r *Reader) readOnce(fd uintptr) (done bool) {
+	if r.buffer == nil {
+		r.buffer = r.buffers.get(readBufferBytes)
+	}
+	n, err := syscall.Read(int(fd), (*r.buffer)[r.end:])
+	switch {
+	case errors.Is(err, syscall.EAGAIN):
+		r.dropEmptyBuffer()
+		return false
+	case errors.Is(err, syscall.EINTR): // fill tries again
+	case err != nil:
+		r.readErr = err
+	case n == 0:
+		r.readErr = io.EOF
+	default:
+		r.end += n
+	}
+	return true
+}
+
+func (r *Reader) readLarge(ctx context.Context, key kmsg.Key, size int) ([]byte, error) {
+	var err error
+	if r.loan, err = r.buffers.borrow(ctx, key, size, r.fromPeer); err != nil {
+		return nil, err
+	}
+	frame := (*r.loan.buffer)[:size:size]
+	have := copy(frame, (*r.buffer)[r.start+sizeBytes:r.end])
+	r.start = r.end
+	r.dropEmptyBuffer()
+	for have < size {
+		if err := r.deadline.Extend(stallTimeout); err != nil {
+			return nil, err
+		}
+		n, err := r.conn.Read(frame[have:])
+		have += n
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil, fmt.Errorf("%w: nothing came for %s after %d of its %d bytes", ErrBad, stallTimeout, have, size)
+		} else if err != nil {
+			return nil, cutShort(err, have)
+		}
+	}
+	return frame, nil
+}
+
+func cutShort(err error, have int) error {
+	if errors.Is(err, io.EOF) && have > 0 {
+		return fmt.Errorf("%w: the connection ended %d bytes into a request", ErrBad, have)
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+// Package reply writes responses to a connection.
+//
+// # Invariants
+//
+//   - Replies leave in the order given, and those given between two flushes
+//     leave in one write unless they are large.
+//   - Records from a log that was cut meanwhile never form a whole reply: the
+//     Writer fails, and the connection must close.
+//   - A flushed Writer holds no buffer.
+package reply
+
+import (
+	"encoding/binary"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol/internal/deadline"
+)
+
+const (
+	// gatherBytesMax bounds what waits for one write.
+	gatherBytesMax = 256 << 10
+	// pooledBytesMax keeps the buffer of a rare huge reply from living on.
+	pooledBytesMax = 4 * gatherBytesMax
+)
+
+// A Writer belongs to one goroutine at a time.
+type Writer struct {
+	conn     *net.TCPConn
+	raw      syscall.RawConn
+	pool     *sync.Pool
+	deadline deadline.Rolling
+	timeout  time.Duration
+
+	buffer  *[]byte
+	splices []splice
+	sender  sender
+}
+
+// NewWriter returns a Writer that gives up on a client that takes nothing for timeout. Writers share pool.
+func NewWriter(conn *net.TCPConn, raw syscall.RawConn, pool *sync.Pool, timeout time.Duration) *Writer {
+	w := &Writer{conn: conn, raw: raw, pool: pool, timeout: timeout}
+	w.deadline.Set = conn.SetWriteDeadline
+	w.sender.try = w.sender.sendSome
+	return w
+}
+
+// Message adds a response, whose version must be set.
+func (w *Writer) Message(correlationID int32, resp kmsg.Response) error {
+	// A client cannot know which ApiVersions it will get, so that header never changes.
+	tagged := resp.IsFlexible() && resp.Key() != kmsg.ApiVersions.Int16()
+	start := w.begin(correlationID, tagged)
+	*w.buffer = resp.AppendTo(*w.buffer)
+	w.end(start, 0)
+	if len(*w.buffer) >= gatherBytesMax {
+		return w.Flush()
+	}
+	return nil
+}
+
+// begin adds a header and returns where its frame starts.
+func (w *Writer) begin(correlationID int32, tagged bool) int {
+	if w.buffer == nil {
+		var ok bool
+		if w.buffer, ok = w.pool.Get().(*[]byte); !ok {
+			w.buffer = new([]byte)
+		}
+	}
+	start := len(*w.buffer)
+	*w.buffer = kbin.AppendInt32(kbin.AppendInt32(*w.buffer, 0), correlationID)
+	if tagged {
+		*w.buffer = append(*w.buffer, 0)
+	}
+	return start
+}
+
+// end fills in the size of the frame, of which splicedBytes are not in the buffer.
+func (w *Writer) end(start, splicedBytes int) {
+	binary.BigEndian.PutUint32((*w.buffer)[start:], uint32(len(*w.buffer)-start-4+splicedBytes))
+}
+
+// Flush sends all that was added.
+func (w *Writer) Flush() error {
+	if w.buffer == nil {
+		return nil
+	}
+	defer w.reset()
+	sent := 0
+	for _, s := range w.splices {
+		if err := w.deadline.Extend(w.timeout); err != nil {
+			return err
+		}
+		if err := w.sender.send(w.raw, (*w.buffer)[sent:s.at], s.region); err != nil {
+			return err
+		}
+		sent = s.at
+	}
+	if sent == len(*w.buffer) {
+		return nil
+	}
+	if err := w.deadline.Extend(w.timeout); err != nil {
+		return err
+	}
+	_, err := w.conn.Write((*w.buffer)[sent:])
+	return err
+}
+
+func (w *Writer) reset() {
+	if cap(*w.buffer) <= pooledBytesMax {
+		*w.buffer = (*w.buffer)[:0]
+		w.pool.Put(w.buffer)
+	}
+	clear(w.splices)
+	w.buffer, w.splices = nil, w.splices[:0]
+}
