@@ -36,7 +36,7 @@ func (s *Server) describeOverridden(table []setting, overrides map[string]string
 		var synonyms []Synonym
 		text, overridden := overrides[row.key]
 		if overridden {
-			synonyms = append(synonyms, Synonym{row.key, text, source})
+			synonyms = append(synonyms, Synonym{row.key, canonical(row.value.kind, text), source})
 		} else {
 			text = s.layers.inherit(row)
 		}
@@ -59,11 +59,16 @@ func (l layers) family(members []inherited) []Synonym {
 	return found
 }
 
+// synonyms lists the values of a broker setting and of those that stand in for it.
+func (l layers) synonyms(row setting) []Synonym {
+	return l.family(append([]inherited{{key: row.key, def: row.def}}, row.inherits...))
+}
+
 // DescribeBroker returns every setting of this broker, by name.
 func (s *Server) DescribeBroker() []Entry {
 	var entries []Entry
 	for _, row := range new(Server).table() {
-		text, synonyms := unset, s.layers.lookup(row)
+		text, synonyms := unset, s.layers.synonyms(row)
 		if len(synonyms) > 0 {
 			text = synonyms[0].Value
 		}
@@ -82,7 +87,7 @@ func (s *Server) DescribeCluster() []Entry {
 	var entries []Entry
 	for _, row := range new(Server).table() {
 		if text, ok := s.layers.cluster[row.key]; ok {
-			entries = append(entries, row.entry(text, layers{cluster: s.layers.cluster, static: s.layers.static}.lookup(row)))
+			entries = append(entries, row.entry(text, []Synonym{{row.key, text, kmsg.ConfigSourceDynamicDefaultBrokerConfig}}))
 		}
 	}
 	return byName(entries)
@@ -116,7 +121,11 @@ func canonical(kind kmsg.ConfigType, text string) string {
 	case kmsg.ConfigTypeBoolean:
 		return strings.ToLower(text)
 	case kmsg.ConfigTypeList:
-		return strings.Join(items(text), ",")
+		return strings.Join(distinct(items(text)), ",")
+	case kmsg.ConfigTypeShort, kmsg.ConfigTypeInt, kmsg.ConfigTypeLong:
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return strconv.FormatInt(n, 10)
+		}
 	case kmsg.ConfigTypeDouble:
 		if !strings.ContainsAny(text, ".eE") {
 			return text + ".0"

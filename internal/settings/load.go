@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -56,7 +57,8 @@ func readFile(path string) (map[string]string, error) {
 		return nil, fmt.Errorf("reading settings from %q: %w", path, err)
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	file, err := loader.LoadBytes(text)
+	// The parser would end a continued line at a CRLF, and drop the rest of the value.
+	file, err := loader.LoadBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
 	if err != nil {
 		return nil, fmt.Errorf("reading settings from %q: %w", path, err)
 	}

@@ -19,7 +19,7 @@ type setting struct {
 	sensitive bool
 	noEffect  bool // doc then gives the reason
 	// inherits names the broker settings that supply a topic's or a group's
-	// default, the strongest first.
+	// default, or that stand in for a broker setting, the strongest first.
 	inherits []inherited
 }
 
@@ -69,7 +69,7 @@ func (s setting) parse(text string) error {
 	case s.sensitive:
 		return fmt.Errorf("%s must be %s", s.key, s.value.accepts)
 	}
-	return fmt.Errorf("%s is %q, but must be %s", s.key, text, s.value.accepts)
+	return fmt.Errorf("%s is %.200q, but must be %s", s.key, text, s.value.accepts)
 }
 
 func find(table []setting, key string) (setting, bool) {

@@ -92,6 +92,7 @@ func topicDefaultRows() []setting {
 	for _, topic := range new(Topic).table() {
 		for i, source := range topic.inherits {
 			derived := row(source.key, source.def, source.valueLike(topic.value), "Default of `"+topic.key+"`.")
+			derived.inherits = topic.inherits[i+1:]
 			switch {
 			case i > 0:
 				derived.doc = "Used if `" + topic.inherits[i-1].key + "` is not given."

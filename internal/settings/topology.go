@@ -84,7 +84,9 @@ func (s *Server) resolveVoters() error {
 func (s *Server) resolveListeners(hostname string) error {
 	bound := s.spelt.listeners
 	if !s.IsSet("listeners") && len(s.spelt.advertised)+len(s.Voters)+len(s.EtcdEndpoints) > 0 {
-		bound = []Listener{{Name: plaintext, Port: 9092}} // others are meant to reach this node
+		// Other machines are meant to reach this node.
+		bound = []Listener{{Name: plaintext, Port: 9092}}
+		s.layers.static["listeners"] = "PLAINTEXT://:9092"
 	}
 	if err := errors.Join(s.checkBound(bound), s.checkAdvertised(bound)); err != nil {
 		return err

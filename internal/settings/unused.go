@@ -25,7 +25,7 @@ func noEffectRows() []setting {
 		count("num.io.threads", "8"),
 		count("background.threads", "10"),
 		count("num.recovery.threads.per.data.dir", "2"),
-		count("log.cleaner.threads", "1"),
+		row("log.cleaner.threads", "1", integer(new(int32), 0), noThreadPools).dynamic().ignored(),
 		row("socket.send.buffer.bytes", "102400", integer(new(int32), -1), kernelBuffers).ignored(),
 		row("socket.receive.buffer.bytes", "102400", integer(new(int32), -1), kernelBuffers).ignored(),
 		row("replica.alter.log.dirs.io.max.bytes.per.second", maxLong, long(new(int64), 0),

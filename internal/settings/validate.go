@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -18,11 +19,10 @@ func (s *Server) ValidateTopic(configs map[string]string) error {
 	if err := parseAll("topic", topic.table(), configs); err != nil {
 		return err
 	}
-	return invalidConfig(topic.checkTogether())
+	return invalidConfig(topic.checkLags(""))
 }
 
-// ValidateGroup checks a group's whole set of overrides. Its error is INVALID_CONFIG.
-func (s *Server) ValidateGroup(configs map[string]string) error {
+func (s *Server) validateGroup(configs map[string]string) error {
 	group := s.Group(nil)
 	if err := parseAll("group", group.table(), configs); err != nil {
 		return err
@@ -36,8 +36,37 @@ func parseAll(resource string, table []setting, configs map[string]string) error
 		if !ok {
 			return unknownKey(resource, table, key)
 		}
-		if err := row.parse(configs[key]); err != nil {
+		if err := row.parseStored(configs[key]); err != nil {
 			return invalidConfig(err)
+		}
+	}
+	return nil
+}
+
+// parseStored is parse for a value that every broker will keep in memory.
+func (s setting) parseStored(text string) error {
+	if len(text) > math.MaxInt16 {
+		return fmt.Errorf("%s is %d bytes long, and the limit is %d", s.key, len(text), math.MaxInt16)
+	}
+	return s.parse(text)
+}
+
+// validateDynamic checks broker settings that are to be stored at a scope.
+// Kafka answers most faults in these with INVALID_REQUEST.
+func validateDynamic(configs map[string]string, at scope) error {
+	table := new(Server).table()
+	for _, key := range slices.Sorted(maps.Keys(configs)) {
+		row, ok := find(table, key)
+		switch {
+		case !ok:
+			return unknownKey("broker", table, key)
+		case row.scope == static:
+			return kafkaerr.New(kerr.InvalidRequest, "%s is read at start-up and cannot change at run time", key)
+		case row.scope < at:
+			return kafkaerr.New(kerr.InvalidConfig, "%s must be the same on every broker: set the cluster default", key)
+		}
+		if err := row.parseStored(configs[key]); err != nil {
+			return kafkaerr.Wrap(kerr.InvalidRequest, err)
 		}
 	}
 	return nil
@@ -54,9 +83,10 @@ func invalidConfig(err error) error {
 	return kafkaerr.Wrap(kerr.InvalidConfig, err)
 }
 
-func (t *Topic) checkTogether() error {
+// checkLags names the two settings with prefix, since brokers have them too.
+func (t *Topic) checkLags(prefix string) error {
 	if t.MinCompactionLagMs > t.MaxCompactionLagMs {
-		return fmt.Errorf("min.compaction.lag.ms (%d) must not be above max.compaction.lag.ms (%d)", t.MinCompactionLagMs, t.MaxCompactionLagMs)
+		return fmt.Errorf("%[1]smin.compaction.lag.ms (%[2]d) must not be above %[1]smax.compaction.lag.ms (%[3]d)", prefix, t.MinCompactionLagMs, t.MaxCompactionLagMs)
 	}
 	return nil
 }
@@ -64,7 +94,7 @@ func (t *Topic) checkTogether() error {
 // checkTogether finds values that are each valid but contradict one another.
 func (s *Server) checkTogether() error {
 	return errors.Join(
-		s.topic.checkTogether(),
+		s.topic.checkLags("log.cleaner."),
 		s.checkGroup("group.consumer.", s.Group(nil)),
 		notAbove("group.min.session.timeout.ms", s.GroupMinSessionTimeout, "group.max.session.timeout.ms", s.GroupMaxSessionTimeout),
 		notAbove("replica.fetch.wait.max.ms", s.ReplicaFetchWaitMax, "replica.lag.time.max.ms", s.ReplicaLagTimeMax),

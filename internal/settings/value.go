@@ -158,6 +158,16 @@ func items(text string) []string {
 	return all
 }
 
+// distinct drops the items that came before, and keeps the order.
+func distinct(all []string) []string {
+	seen := make(map[string]bool, len(all))
+	return slices.DeleteFunc(all, func(item string) bool {
+		again := seen[item]
+		seen[item] = true
+		return again
+	})
+}
+
 // listOf accepts a list, possibly empty, whose every item parses.
 func listOf[T any](field *[]T, accepts string, parse func(string) (T, bool)) value {
 	return parsed(field, kmsg.ConfigTypeList, accepts, func(text string) ([]T, bool) {
