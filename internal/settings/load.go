@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/magiconair/properties"
 	"golang.org/x/text/encoding/unicode"
@@ -61,6 +62,11 @@ func readFile(path string) (map[string]string, error) {
 	file, err := loader.LoadBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
 	if err != nil {
 		return nil, fmt.Errorf("reading settings from %q: %w", path, err)
+	}
+	for _, key := range file.Keys() {
+		if value, _ := file.Get(key); strings.ContainsRune(value, utf8.RuneError) {
+			return nil, fmt.Errorf("the value of %q is not UTF-8: save %q as UTF-8", key, path)
+		}
 	}
 	return file.Map(), nil
 }

@@ -87,6 +87,7 @@ func TestUntidyFilesReadLikeACleanOne(t *testing.T) {
 	for name, content := range map[string]string{
 		"crlf":             strings.ReplaceAll(clean, "\n", "\r\n"),
 		"byte-order mark":  "\ufeff" + clean,
+		"latin-1 comment":  "# caf\xe9\n" + clean,
 		"utf-16":           wide.String(),
 		"spaces":           strings.NewReplacer("=", " = ", ",", " , ", "\n", " \t\n  ").Replace(clean),
 		"capitals":         strings.ReplaceAll(clean, "true", "TRUE"),
@@ -191,6 +192,7 @@ func TestBadSourcesAreNamed(t *testing.T) {
 	for want, sources := range map[string]Sources{
 		"absent.properties": {File: filepath.Join(t.TempDir(), "absent.properties")},
 		"server.properties": {File: writeFile(t, `log.dirs=c:\users`)},
+		"not UTF-8":         {File: writeFile(t, "log.dirs=/caf\xe9")},
 		`"node.id"`:         {Overrides: []string{"node.id"}},
 	} {
 		if _, _, err := Load(sources); err == nil || !strings.Contains(err.Error(), want) {
