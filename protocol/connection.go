@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"strings"
 	"syscall"
 
@@ -33,13 +34,20 @@ func (s *Server) serveConnection(ctx context.Context, listener string, socket *n
 	if err != nil || !connected {
 		return
 	}
+	// A dual-stack listener sees IPv4 clients as IPv6 addresses.
+	from := netip.AddrPortFrom(remote.AddrPort().Addr().Unmap(), remote.AddrPort().Port())
+	if !s.perAddress.admit(from.Addr()) {
+		s.opts.Logger.Warn().Stringer("remote", from).Msg("refused a connection: its address is at max.connections.per.ip")
+		return
+	}
+	defer s.perAddress.leave(from.Addr())
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 
 	c := &connection{
 		server:  s,
-		call:    Call{RemoteAddr: remote.AddrPort(), Listener: listener},
+		call:    Call{RemoteAddr: from, Listener: listener},
 		frames:  frame.NewReader(socket, raw, s.requestBuffers, s.opts.IdleTimeout),
 		decoder: frame.Decoder{Versions: s.opts.Versions},
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -22,6 +23,7 @@ type Server struct {
 	newHandler func(*Call) Handler
 
 	slots          *semaphore.Weighted
+	perAddress     addressCounts
 	requestBuffers *frame.Buffers
 	replyBuffers   sync.Pool
 }
@@ -33,7 +35,8 @@ func NewServer(opts options.Protocol, newHandler func(*Call) Handler) *Server {
 		opts:           opts,
 		newHandler:     newHandler,
 		slots:          semaphore.NewWeighted(int64(opts.MaxConnections)),
-		requestBuffers: frame.NewBuffers(opts.MaxRequestBytes),
+		requestBuffers: frame.NewBuffers(opts.MaxRequestBytes, opts.ProduceBudgetBytes),
+		perAddress:     addressCounts{limit: opts.MaxConnectionsPerAddress, open: map[netip.Addr]int{}},
 	}
 }
 
@@ -59,5 +62,30 @@ func (s *Server) Serve(ctx context.Context, name string, listener *net.TCPListen
 				s.serveConnection(ctx, name, socket)
 			})
 		}
+	}
+}
+
+// addressCounts holds how many connections each client address has open.
+type addressCounts struct {
+	limit int
+	mu    sync.Mutex
+	open  map[netip.Addr]int
+}
+
+func (a *addressCounts) admit(address netip.Addr) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.open[address] >= a.limit {
+		return false
+	}
+	a.open[address]++
+	return true
+}
+
+func (a *addressCounts) leave(address netip.Addr) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.open[address]--; a.open[address] == 0 {
+		delete(a.open, address)
 	}
 }

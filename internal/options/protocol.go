@@ -12,7 +12,10 @@ type Protocol struct {
 	Versions map[int16]VersionRange
 	// MaxRequestBytes bounds a Produce request. All others have a lower bound.
 	MaxRequestBytes int
-	MaxConnections  int
+	// ProduceBudgetBytes bounds the large Produce requests that are being read; 0 or less picks a bound.
+	ProduceBudgetBytes       int64
+	MaxConnections           int
+	MaxConnectionsPerAddress int
 	// IdleTimeout closes a connection that neither sends nor takes bytes.
 	IdleTimeout time.Duration
 	// PeerListener is the listener on which other brokers connect.

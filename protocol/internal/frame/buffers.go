@@ -40,10 +40,14 @@ type Buffers struct {
 }
 
 // NewBuffers returns the memory for requests of up to produceBytesMax.
-func NewBuffers(produceBytesMax int) *Buffers {
+// produceBudget, if positive, replaces the default budget of ordinary produces.
+func NewBuffers(produceBytesMax int, produceBudget int64) *Buffers {
+	if produceBudget <= 0 {
+		produceBudget = ordinaryProduceBudget
+	}
 	return &Buffers{
 		produceBytesMax: produceBytesMax,
-		ordinaryProduce: semaphore.NewWeighted(ordinaryProduceBudget),
+		ordinaryProduce: semaphore.NewWeighted(max(produceBudget, ordinaryProduceBytesMax)),
 		hugeProduce:     semaphore.NewWeighted(int64(max(hugeProduceBudget, produceBytesMax))),
 		client:          semaphore.NewWeighted(otherBudget),
 		peer:            semaphore.NewWeighted(otherBudget),

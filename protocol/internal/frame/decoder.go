@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -93,11 +94,11 @@ func (d *Decoder) emptyRequest(key kmsg.Key) kmsg.Request {
 func (d *Decoder) Forget() { clear(d.produce.Topics) }
 
 func (d *Decoder) keep(body []byte) []byte {
-	kept := append(d.kept[:0], body...)
-	if cap(kept) <= keptBytesMax {
-		d.kept = kept
+	if len(body) > keptBytesMax {
+		return bytes.Clone(body)
 	}
-	return kept
+	d.kept = append(d.kept[:0], body...)
+	return d.kept
 }
 
 func skipTags(r *kbin.Reader) (count int) {
