@@ -36,7 +36,7 @@ compose-test:
 	go test -tags compose -count=1 -timeout 30m -v $(ARGS) ./integration/compose
 
 bench: build
-	go run ./bench $(ARGS)
+	go run ./integration/bench $(ARGS)
 
 # Rewrites the pages that are generated from the code.
 docs:
