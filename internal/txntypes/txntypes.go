@@ -14,6 +14,9 @@ import (
 	"sazava/internal/metadata"
 )
 
+// LevelV2 is the level of the transaction.version feature that stands for KIP-890.
+const LevelV2 = 2
+
 // A Producer is one incarnation of a producer.
 type Producer struct {
 	ID    int64

@@ -16,9 +16,6 @@ const (
 	valueVersion = 1
 )
 
-// protocolV2 is KIP-890's level of the transaction.version feature.
-const protocolV2 = 2
-
 func tombstone(id string) shard.Record {
 	key := kmsg.TxnMetadataKey{Version: keyVersion, TransactionalID: id}
 	return shard.Record{Key: key.AppendTo(make([]byte, 0, len(id)+4))}
@@ -33,7 +30,7 @@ func (t *transaction) record() shard.Record {
 	v.State = t.state
 	v.StartTimestamp, v.LastUpdateTimestamp = t.startedMs, t.updatedMs
 	if t.v2 {
-		v.ClientTransactionVersion = protocolV2
+		v.ClientTransactionVersion = txntypes.LevelV2
 	}
 	if t.state != empty {
 		v.Topics = []kmsg.TxnMetadataValueTopic{}
@@ -72,7 +69,7 @@ func decodeValue(id string, value []byte) (transaction, error) {
 		state:      v.State,
 		startedMs:  v.StartTimestamp,
 		updatedMs:  v.LastUpdateTimestamp,
-		v2:         v.ClientTransactionVersion >= protocolV2,
+		v2:         v.ClientTransactionVersion >= txntypes.LevelV2,
 		previousID: v.PreviousProducerID,
 		nextID:     v.NextProducerID,
 	}

@@ -1,0 +1,22 @@
+package options
+
+import (
+	"context"
+
+	"github.com/rs/zerolog"
+
+	"sazava/internal/peer"
+	"sazava/internal/settings"
+)
+
+// Coordinator configures a broker's group and transaction coordinators.
+type Coordinator struct {
+	NodeID   int32
+	Settings func() *settings.Server
+	Peers    peer.Dialer
+	// NextProducerID returns an id that the cluster has never used.
+	NextProducerID func(ctx context.Context) (int64, error)
+	// EnsureTopic creates an internal topic, and returns once an image with it has been applied.
+	EnsureTopic func(ctx context.Context, name string) error
+	Logger      zerolog.Logger
+}
