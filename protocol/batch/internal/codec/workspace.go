@@ -1,0 +1,139 @@
+// Package codec compresses and decompresses records in the framings that all of
+// Kafka's clients read.
+//
+// # Invariants
+//
+//   - Decoding holds about PooledBytes of output at most until the whole is
+//     known to be within the caller's limit.
+//   - Decoded bytes are valid until the Workspace decodes again or is released.
+//   - Nothing starts a goroutine, and an idle process's Workspaces are collected.
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
+
+// PooledBytes is the size up to which decoding reuses its buffer.
+const PooledBytes = 8 << 20
+
+// ErrLimit means that the decoded bytes would exceed the limit.
+var ErrLimit = errors.New("decoded size over the limit")
+
+// A Workspace keeps buffers and coders, made at first use, for one goroutine at a time.
+type Workspace struct {
+	source  bytes.Reader
+	limited io.LimitedReader
+	decoded bytes.Buffer
+	encoded appender
+
+	gzipReader *gzip.Reader
+	lz4Reader  *lz4.Reader
+	zstdReader *zstd.Decoder
+
+	gzipWriter leveled[gzip.Writer]
+	lz4Writer  leveled[lz4.Writer]
+	zstdWriter leveled[zstd.Encoder]
+}
+
+var pool = sync.Pool{New: func() any { return new(Workspace) }}
+
+// Get returns a Workspace, to be released after use.
+func Get() *Workspace {
+	work, _ := pool.Get().(*Workspace)
+	return work
+}
+
+// Release returns w to the pool.
+func (w *Workspace) Release() {
+	w.source.Reset(nil)
+	w.limited.R, w.encoded = nil, nil
+	pool.Put(w)
+}
+
+// room returns an empty slice that holds size bytes.
+func (w *Workspace) room(size int) []byte {
+	if size > PooledBytes {
+		return make([]byte, 0, size)
+	}
+	w.decoded.Reset()
+	w.decoded.Grow(size)
+	return w.decoded.AvailableBuffer()
+}
+
+// decodeStream decodes src with the reader that open puts on w.source. Output
+// that may be large is first only counted, so that a bomb costs no memory.
+func (w *Workspace) decodeStream(src []byte, limit int, open func() (io.Reader, error)) ([]byte, error) {
+	w.source.Reset(src)
+	reader, err := open()
+	if err != nil {
+		return nil, err
+	}
+	w.decoded.Reset()
+	w.limited = io.LimitedReader{R: reader, N: int64(min(limit, PooledBytes)) + 1}
+	if _, err := w.decoded.ReadFrom(&w.limited); err != nil {
+		return nil, err
+	}
+	if w.limited.N > 0 {
+		return w.decoded.Bytes(), nil
+	}
+
+	w.limited.N = int64(limit + 1 - w.decoded.Len())
+	more, err := io.Copy(io.Discard, &w.limited)
+	if err != nil {
+		return nil, err
+	}
+	if w.limited.N == 0 {
+		return nil, ErrLimit
+	}
+	w.source.Reset(src)
+	if reader, err = open(); err != nil {
+		return nil, err
+	}
+	out := make([]byte, w.decoded.Len()+int(more))
+	_, err = io.ReadFull(reader, out)
+	return out, err
+}
+
+// encodeStream appends src to dst through a writer that was put on w.encoded.
+func (w *Workspace) encodeStream(dst, src []byte, writer io.WriteCloser) []byte {
+	w.encoded = dst
+	_, err := writer.Write(src)
+	must(errors.Join(err, writer.Close()))
+	return w.encoded
+}
+
+type appender []byte
+
+func (a *appender) Write(p []byte) (int, error) {
+	*a = append(*a, p...)
+	return len(p), nil
+}
+
+// leveled keeps the encoder of the level that was last asked for.
+type leveled[T any] struct {
+	encoder *T
+	level   int
+}
+
+func (l *leveled[T]) at(level int, build func() (*T, error)) *T {
+	if l.encoder == nil || l.level != level {
+		encoder, err := build()
+		must(err)
+		l.encoder, l.level = encoder, level
+	}
+	return l.encoder
+}
+
+// must is for errors that only a wrong option of ours can cause.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
