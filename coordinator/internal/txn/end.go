@@ -37,12 +37,13 @@ func (m *Machine) End(req txntypes.End, freshID int64, now time.Time) (txntypes.
 // judgeEnd refuses req, or says whether it repeats an end that is complete.
 func (e *entry) judgeEnd(req txntypes.End) (repeated bool, err error) {
 	finished := e.state != empty && e.state != ongoing
+	hasNextID := e.nextID != NoID && req.Producer.ID == e.nextID
 	switch {
 	case req.V2 && finished && e.succeeds(req.Producer):
 		return true, e.judgeRepeatV2(req)
-	case req.Producer.ID != e.producer.ID && req.Producer.ID != e.nextID:
+	case req.Producer.ID != e.producer.ID && !hasNextID:
 		return false, errWrongID
-	case req.V2 && e.ending() && (e.heldBy(req.Producer) || req.Producer.ID == e.nextID):
+	case req.V2 && e.ending() && (e.heldBy(req.Producer) || hasNextID):
 		return false, e.busy()
 	case !e.heldBy(req.Producer):
 		return false, errFenced
