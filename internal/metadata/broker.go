@@ -25,7 +25,43 @@ type Broker struct {
 	State     BrokerState
 	Rack      string
 	Endpoints []Endpoint
+
+	// Directory is the id of the broker's log directory, and Process is new at every start.
+	Directory string
+	Process   string
+	// Loss is what a joining broker may have lost since it last ran.
+	Loss Loss
+	// Revision is that of the registration's last change, and Lease is what it hangs on.
+	Revision int64
+	Lease    int64
 }
+
+// A Loss is how much of its logs a broker may have lost.
+type Loss string
+
+const (
+	// LostNothing follows a clean stop.
+	LostNothing Loss = ""
+	// LostTail follows a crash: what was not synced may be gone.
+	LostTail Loss = "tail"
+	// LostAll is a broker with another log directory than it last had.
+	LostAll Loss = "all"
+)
+
+// A KnownBroker is what the cluster remembers of a broker from when it last
+// became ready. It outlives the registration.
+type KnownBroker struct {
+	ID        int32
+	Rack      string
+	Directory string
+	Process   string
+	// Since is at most the epoch of that registration, and above every earlier one.
+	Since    int64
+	Revision int64
+}
+
+// IsReady reports whether the broker, which may be nil, is ready.
+func (b *Broker) IsReady() bool { return b != nil && b.State == Ready }
 
 // Endpoint returns the address that the broker advertises for a listener.
 func (b *Broker) Endpoint(listener string) (Endpoint, bool) {

@@ -24,12 +24,42 @@ type Partition struct {
 	Offline []int32
 	// Reports is what each replica found in its log, gathered while ISR and ELR are both empty.
 	Reports []LogReport
+	// AllMustReport is set when a last-known member lost more than a tail, so
+	// that the best log may be on any replica.
+	AllMustReport bool
+
+	// Election is how the last leader was chosen.
+	Election Election
+	// SoleEpoch is the broker epoch at which a sole replica last took the lead while joining.
+	SoleEpoch int64
+	// Revision is that of the stored state, and 0 until the partition first changes.
+	Revision int64
 }
+
+// NewPartition returns the state of a partition that has not changed yet.
+func NewPartition(replicas []int32) *Partition {
+	return &Partition{Replicas: replicas, Leader: replicas[0], ISR: replicas}
+}
+
+// IsReassigning reports whether replicas are being added or removed.
+func (p *Partition) IsReassigning() bool { return len(p.Adding)+len(p.Removing) > 0 }
+
+// An Election tells whether choosing a leader may have lost committed records.
+type Election string
+
+const (
+	// CleanElection chose from the ISR or the ELR.
+	CleanElection Election = ""
+	// BestLogElection chose the longest log after every eligible replica had crashed.
+	BestLogElection Election = "best-log"
+	// UncleanElection chose a replica that was out of sync, as an operator allowed.
+	UncleanElection Election = "unclean"
+)
 
 // A LogReport is how far one replica's log goes.
 type LogReport struct {
-	Broker      int32
-	BrokerEpoch int64
-	LastEpoch   int32
-	EndOffset   int64
+	Broker      int32 `json:"broker"`
+	BrokerEpoch int64 `json:"broker_epoch"`
+	LastEpoch   int32 `json:"last_epoch"`
+	EndOffset   int64 `json:"end_offset"`
 }

@@ -14,6 +14,9 @@ const (
 	ProposeResign
 	// ProposeReport is a replica telling how far its log goes, while ISR and ELR are both empty.
 	ProposeReport
+	// ProposeRewound is a replica whose log has a later epoch than the stored
+	// state, as after metadata is restored from a backup. It empties ISR and ELR.
+	ProposeRewound
 )
 
 // A Proposal is a replica's request to change its partition's stored state.
@@ -33,7 +36,7 @@ type Proposal struct {
 	ISR []Member
 	// MinISR is the effective minimum that the leader applied, for ProposeISR.
 	MinISR int32
-	// LastEpoch and EndOffset are for ProposeReport.
+	// LastEpoch and EndOffset are for ProposeReport, and LastEpoch for ProposeRewound too.
 	LastEpoch int32
 	EndOffset int64
 }

@@ -9,6 +9,7 @@ package metadata
 
 import (
 	"encoding/base64"
+	"fmt"
 	"strconv"
 )
 
@@ -27,6 +28,19 @@ type TopicID [16]byte
 // String returns the form that Kafka's tools print.
 func (id TopicID) String() string { return base64.RawURLEncoding.EncodeToString(id[:]) }
 
+// MarshalText returns the same form as String.
+func (id TopicID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText parses the form that String returns.
+func (id *TopicID) UnmarshalText(text []byte) error {
+	raw, err := base64.RawURLEncoding.AppendDecode(nil, text)
+	if err != nil || len(raw) != len(id) {
+		return fmt.Errorf("%q is not a topic id", text)
+	}
+	*id = TopicID(raw)
+	return nil
+}
+
 // A TopicPartition names one partition.
 type TopicPartition struct {
 	Topic     string
@@ -42,4 +56,9 @@ type Topic struct {
 	// Configs holds only what was set on the topic itself.
 	Configs    map[string]string
 	Partitions []*Partition
+
+	// Assignment is where each partition was first placed. Partitions tells where it is now.
+	Assignment [][]int32
+	// Revision is that of the last change to Configs or Assignment.
+	Revision int64
 }
