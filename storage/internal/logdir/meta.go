@@ -1,0 +1,135 @@
+package logdir
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+
+	"github.com/magiconair/properties"
+
+	"sazava/internal/vfs"
+)
+
+const (
+	metaFile = "meta.properties"
+	// format covers everything in a log directory.
+	format    = 1
+	formatKey = "sazava.format"
+)
+
+// Meta is the content of meta.properties. ClusterID and StoreID are empty until the directory is claimed.
+type Meta struct {
+	ClusterID   string `properties:"cluster.id"`
+	StoreID     string `properties:"store.id"`
+	NodeID      int32  `properties:"node.id"`
+	DirectoryID string `properties:"directory.id"`
+	BrokerEpoch int64  `properties:"broker.epoch"`
+}
+
+// Meta says whose the directory is.
+func (d *Dir) Meta() Meta {
+	d.metaMu.Lock()
+	defer d.metaMu.Unlock()
+	return d.meta
+}
+
+// RecordBrokerEpoch durably raises the highest broker epoch that has used the directory.
+func (d *Dir) RecordBrokerEpoch(epoch int64) error {
+	return d.editMeta(func(m *Meta) { m.BrokerEpoch = max(m.BrokerEpoch, epoch) })
+}
+
+func (d *Dir) editMeta(edit func(*Meta)) error {
+	d.metaMu.Lock()
+	defer d.metaMu.Unlock()
+	meta := d.meta
+	if edit(&meta); meta == d.meta {
+		return nil
+	}
+	if err := vfs.ReplaceFile(d.fs, d.join(metaFile), meta.encode()); err != nil {
+		return err
+	}
+	d.meta = meta
+	return nil
+}
+
+func (d *Dir) readMeta(nodeID int32) (Meta, error) {
+	text, err := vfs.ReadFile(d.fs, d.join(metaFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return Meta{NodeID: nodeID, DirectoryID: base64.RawURLEncoding.EncodeToString(random())}, d.checkUnused()
+	} else if err != nil {
+		return Meta{}, unusable(err)
+	}
+	meta, err := decodeMeta(text)
+	if err == nil && meta.NodeID != nodeID {
+		err = fmt.Errorf("it belongs to node %[1]d, and this is node %d: set node.id=%[1]d, or set log.dirs to another directory",
+			meta.NodeID, nodeID)
+	}
+	return meta, err
+}
+
+// checkUnused keeps logs of unknown origin from being taken for strays and deleted.
+func (d *Dir) checkUnused() error {
+	folders, err := d.Folders()
+	if err != nil {
+		return unusable(err)
+	}
+	if len(folders) > 0 {
+		return fmt.Errorf("it has the partition folder %q but no %s to say whose that is: restore the file, or set log.dirs to an empty directory",
+			folders[0].String(), metaFile)
+	}
+	return nil
+}
+
+func decodeMeta(text []byte) (Meta, error) {
+	var meta Meta
+	values, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(text)
+	if err != nil {
+		return meta, damagedMeta(err)
+	}
+	_, isOurs := values.Get(formatKey)
+	if _, isKafkas := values.Get("version"); isKafkas && !isOurs {
+		return meta, errors.New("it belongs to Apache Kafka, whose metadata Sazava does not read: set log.dirs to an empty directory, and copy the topics with MirrorMaker 2")
+	}
+	if found := values.GetInt(formatKey, 0); found > format {
+		return meta, fmt.Errorf("it has format %d, and this release reads up to %d: run a newer Sazava", found, format)
+	} else if found < 1 {
+		return meta, damagedMeta(errors.New("no " + formatKey))
+	}
+	if err := values.Decode(&meta); err != nil {
+		return meta, damagedMeta(err)
+	}
+	if meta.ClusterID == "" || meta.StoreID == "" || meta.DirectoryID == "" {
+		return meta, damagedMeta(errors.New("an id is empty"))
+	}
+	return meta, nil
+}
+
+func damagedMeta(cause error) error {
+	return fmt.Errorf("%s is damaged (%w): restore it, or set log.dirs to an empty directory", metaFile, cause)
+}
+
+func (m Meta) encode() []byte {
+	var text []byte
+	for _, pair := range [][2]string{
+		{formatKey, strconv.Itoa(format)},
+		{"cluster.id", m.ClusterID},
+		{"store.id", m.StoreID},
+		{"node.id", strconv.Itoa(int(m.NodeID))},
+		{"directory.id", m.DirectoryID},
+		{"broker.epoch", strconv.FormatInt(m.BrokerEpoch, 10)},
+	} {
+		// A cluster id is the user's text, and Go's escapes are those of a properties file.
+		quoted := strconv.Quote(pair[1])
+		text = fmt.Appendf(text, "%s=%s\n", pair[0], quoted[1:len(quoted)-1])
+	}
+	return text
+}
+
+func random() []byte {
+	var id [16]byte
+	rand.Read(id[:])
+	return id[:]
+}
