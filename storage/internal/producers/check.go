@@ -1,0 +1,151 @@
+package producers
+
+import (
+	"fmt"
+	"time"
+
+	"sazava/internal/logtypes"
+	"sazava/protocol/batch"
+)
+
+// An incarnation is a producer in one epoch.
+type incarnation struct {
+	id    int64
+	epoch int16
+}
+
+func incarnationOf(b batch.Batch) incarnation { return incarnation{b.ProducerID(), b.ProducerEpoch()} }
+
+// A verification is a question to the transaction coordinator whose answer still holds.
+type verification struct {
+	guard logtypes.Guard
+	// lowestSequence keeps a batch from overtaking one that the coordinator turned back.
+	lowestSequence int32
+	lastSeen       int64
+}
+
+// BeginVerification is called before the coordinator is asked about a
+// transactional write. The write must bring the guard, which the transaction's
+// marker voids. None is needed while the transaction is open in this log.
+func (s *State) BeginVerification(id int64, epoch int16, firstSequence int32, now time.Time) (guard logtypes.Guard, needed bool, err error) {
+	p := s.producers[id]
+	if err := p.checkEpoch(id, epoch); err != nil || p.inTransaction(epoch) {
+		return 0, false, err
+	}
+	key := incarnation{id, epoch}
+	v, ok := s.verifications[key]
+	if !ok {
+		// The time keeps guards apart from those of the State that this one replaced.
+		s.lastGuard = max(s.lastGuard+1, logtypes.Guard(max(now.UnixNano(), 0)))
+		v = verification{guard: s.lastGuard, lowestSequence: firstSequence}
+	}
+	v.lowestSequence, v.lastSeen = min(v.lowestSequence, firstSequence), now.UnixMilli()
+	if s.verifications == nil {
+		s.verifications = map[incarnation]verification{}
+	}
+	s.verifications[key] = v
+	return v.guard, true, nil
+}
+
+// Check says whether a leader may append b at logEnd. If b repeats a recent
+// batch, the result has Duplicate set and that batch's offsets, and its
+// LogAppendTime if b has one; nothing is to be appended then.
+func (s *State) Check(b batch.Batch, options logtypes.AppendOptions, logEnd int64) (logtypes.Appended, error) {
+	if b.ProducerID() < 0 {
+		return logtypes.Appended{}, nil
+	}
+	p := s.producers[b.ProducerID()]
+	if err := p.checkEpoch(b.ProducerID(), b.ProducerEpoch()); err != nil {
+		return logtypes.Appended{}, err
+	}
+	if b.IsControl() {
+		return logtypes.Appended{}, p.checkMarker(b, options.TransactionV2)
+	}
+	if options.Origin != logtypes.Client {
+		return logtypes.Appended{}, s.checkTransaction(p, b, options.Guard)
+	}
+	if original := p.original(b); original.Duplicate {
+		return original, nil
+	}
+	if err := s.checkTransaction(p, b, options.Guard); err != nil {
+		return logtypes.Appended{}, err
+	}
+	if want := s.nextSequence(p, b, options.TransactionV2, logEnd); b.BaseSequence() != want {
+		return logtypes.Appended{}, fmt.Errorf("%w: producer %d sent %d in epoch %d, and %d is next",
+			logtypes.ErrOutOfOrderSequence, b.ProducerID(), b.BaseSequence(), b.ProducerEpoch(), want)
+	}
+	return logtypes.Appended{}, nil
+}
+
+// The methods below take a nil producer for one that the log does not know.
+
+func (p *producer) checkEpoch(id int64, epoch int16) error {
+	if p != nil && epoch < p.epoch {
+		return fmt.Errorf("%w: producer %d wrote in epoch %d and has reached %d", logtypes.ErrProducerFenced, id, epoch, p.epoch)
+	}
+	return nil
+}
+
+func (p *producer) inTransaction(epoch int16) bool {
+	return p != nil && p.transactionStart != none && p.epoch == epoch
+}
+
+func (p *producer) original(b batch.Batch) logtypes.Appended {
+	if p == nil || p.epoch != b.ProducerEpoch() {
+		return logtypes.Appended{}
+	}
+	retry := describe(b)
+	for _, w := range p.recent[:p.count] {
+		if w.lastSequence != retry.lastSequence || w.offsetDelta != retry.offsetDelta {
+			continue
+		}
+		found := logtypes.Appended{BaseOffset: w.lastOffset - int64(w.offsetDelta), EndOffset: w.lastOffset + 1, LogAppendTime: none, Duplicate: true}
+		if b.IsLogAppendTime() {
+			found.LogAppendTime = w.timestamp
+		}
+		return found
+	}
+	return logtypes.Appended{}
+}
+
+func (p *producer) checkMarker(b batch.Batch, v2 bool) error {
+	marker, err := b.Marker()
+	switch {
+	case err != nil || p == nil:
+		return err
+	case v2 && p.inTransaction(marker.ProducerEpoch):
+		// In protocol 2 a marker is an epoch ahead of its transaction, so this one is the previous transaction's.
+		return fmt.Errorf("%w: producer %d has since begun a transaction in the marker's epoch, %d",
+			logtypes.ErrProducerFenced, marker.ProducerID, marker.ProducerEpoch)
+	case marker.CoordinatorEpoch < p.coordinatorEpoch:
+		return fmt.Errorf("%w: the marker for producer %d is of coordinator epoch %d, and %d has written since",
+			logtypes.ErrCoordinatorFenced, marker.ProducerID, marker.CoordinatorEpoch, p.coordinatorEpoch)
+	}
+	return nil
+}
+
+func (s *State) checkTransaction(p *producer, b batch.Batch, guard logtypes.Guard) error {
+	switch {
+	case !b.IsTransactional():
+		if p != nil && p.transactionStart != none {
+			return fmt.Errorf("%w: producer %d wrote outside its open transaction", logtypes.ErrTransactionState, b.ProducerID())
+		}
+	case p.inTransaction(b.ProducerEpoch()):
+	case guard == 0 || guard != s.verifications[incarnationOf(b)].guard:
+		return fmt.Errorf("%w: producer %d has no transaction that includes this partition", logtypes.ErrTransactionState, b.ProducerID())
+	}
+	return nil
+}
+
+// nextSequence returns the sequence at which b must start.
+func (s *State) nextSequence(p *producer, b batch.Batch, v2 bool, logEnd int64) int32 {
+	switch {
+	case p != nil && p.epoch == b.ProducerEpoch():
+		return advance(p.last().lastSequence, 1)
+	case p != nil, logEnd == 0, v2 && b.IsTransactional():
+		return 0
+	case b.IsTransactional():
+		return min(b.BaseSequence(), s.verifications[incarnationOf(b)].lowestSequence)
+	}
+	return b.BaseSequence() // the producer may have expired, and some cannot recover from a refusal
+}

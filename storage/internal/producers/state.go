@@ -1,0 +1,183 @@
+// Package producers is what one log knows of its idempotent and transactional
+// producers. It has no lock, clock or file: the log supplies all three.
+//
+// # Invariants
+//
+//   - Apart from guards, the State follows from the batches in the log, so
+//     every replica derives the same one.
+//   - Check changes nothing. A batch counts once Appended or Replay has seen it.
+//   - A transaction is unstable from its first batch until its marker is below
+//     the high watermark.
+//   - A transaction opens only under a guard taken since the producer's
+//     previous one ended, so a late write cannot leave one hanging.
+//   - A producer with an open transaction never expires.
+package producers
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"sazava/internal/logtypes"
+	"sazava/protocol/batch"
+)
+
+// batchesKept is how many requests a producer may have in flight.
+const batchesKept = 5
+
+// none stands for a missing offset, sequence, epoch or timestamp.
+const none = -1
+
+// State is the producers of one log. Its zero value is that of an empty log.
+type State struct {
+	producers    map[int64]*producer
+	transactions transactions
+
+	verifications map[incarnation]verification
+	lastGuard     logtypes.Guard
+}
+
+type producer struct {
+	epoch            int16
+	count            int8 // of recent
+	coordinatorEpoch int32
+	transactionStart int64
+	lastTimestamp    int64
+	// lastSeen is the broker's time, so that a producer of old records is not taken for idle.
+	lastSeen int64
+	recent   [batchesKept]written // of this epoch, oldest first
+}
+
+// written is a batch that a retry may repeat.
+type written struct {
+	lastSequence, offsetDelta int32
+	lastOffset, timestamp     int64
+}
+
+func describe(b batch.Batch) written {
+	w := written{lastSequence: none, offsetDelta: b.LastOffsetDelta(), lastOffset: b.LastOffset(), timestamp: b.MaxTimestamp()}
+	if b.BaseSequence() >= 0 {
+		w.lastSequence = advance(b.BaseSequence(), b.LastOffsetDelta())
+	}
+	return w
+}
+
+// advance adds to a sequence, which wraps from the greatest int32 to 0.
+func advance(sequence, by int32) int32 { return (sequence + by) & math.MaxInt32 }
+
+func (p *producer) last() written {
+	if p.count == 0 {
+		return written{lastSequence: none, lastOffset: none}
+	}
+	return p.recent[p.count-1]
+}
+
+func (p *producer) remember(w written) {
+	if p.count == batchesKept {
+		copy(p.recent[:], p.recent[1:])
+		p.count--
+	}
+	p.recent[p.count] = w
+	p.count++
+}
+
+// enter returns the producer, made if need be, in the given epoch.
+func (s *State) enter(id int64, epoch int16) *producer {
+	p := s.producers[id]
+	if p == nil {
+		if s.producers == nil {
+			s.producers = map[int64]*producer{}
+		}
+		p = &producer{coordinatorEpoch: none, transactionStart: none}
+		s.producers[id] = p
+	}
+	if p.epoch != epoch {
+		p.epoch, p.count = epoch, 0
+	}
+	return p
+}
+
+// Appended records a batch that passed Check and now has its offsets in the
+// leader's log. If it aborts a transaction, aborted is that, for the index.
+func (s *State) Appended(b batch.Batch, options logtypes.AppendOptions) (aborted *Aborted, err error) {
+	// A marker of protocol 2 bears the next transaction's epoch, whose guard may be out already.
+	if b.IsTransactional() && (!b.IsControl() || !options.TransactionV2) {
+		delete(s.verifications, incarnationOf(b))
+	}
+	return s.record(b, options.Now)
+}
+
+// Replay is Appended for a batch that a leader has already accepted: on a
+// follower and in recovery. Of all but control batches, the header is enough.
+func (s *State) Replay(b batch.Batch, now time.Time) (aborted *Aborted, err error) {
+	s.verifications = nil // they date from an earlier leadership
+	return s.record(b, now)
+}
+
+func (s *State) record(b batch.Batch, now time.Time) (aborted *Aborted, err error) {
+	id := b.ProducerID()
+	if id < 0 {
+		return nil, nil
+	}
+	var marker batch.Marker
+	if b.IsControl() {
+		if marker, err = b.Marker(); err != nil {
+			return nil, err
+		}
+	}
+	p := s.enter(id, b.ProducerEpoch())
+	p.lastTimestamp, p.lastSeen = b.MaxTimestamp(), now.UnixMilli()
+	if b.IsControl() {
+		return s.end(p, marker, b.BaseOffset()), nil
+	}
+	p.remember(describe(b))
+	if b.IsTransactional() && p.transactionStart == none {
+		p.transactionStart = b.BaseOffset()
+		s.transactions.begin(p.transactionStart)
+	}
+	return nil, nil
+}
+
+// Expire forgets producers and guards that have been idle for that long.
+func (s *State) Expire(now time.Time, idle time.Duration) {
+	cutoff := now.UnixMilli() - idle.Milliseconds()
+	maps.DeleteFunc(s.producers, func(_ int64, p *producer) bool {
+		return p.transactionStart == none && p.lastSeen <= cutoff
+	})
+	maps.DeleteFunc(s.verifications, func(_ incarnation, v verification) bool { return v.lastSeen <= cutoff })
+	if len(s.producers) == 0 {
+		s.producers = nil // a map never shrinks
+	}
+}
+
+// Empty reports whether a snapshot would hold no producer.
+func (s *State) Empty() bool { return len(s.producers) == 0 }
+
+// Describe lists the producers by id.
+func (s *State) Describe() []logtypes.ProducerInfo {
+	infos := make([]logtypes.ProducerInfo, 0, len(s.producers))
+	for id, p := range s.producers {
+		infos = append(infos, logtypes.ProducerInfo{
+			ID: id, Epoch: p.epoch, LastSequence: p.last().lastSequence, LastTimestamp: p.lastTimestamp,
+			CoordinatorEpoch: p.coordinatorEpoch, TransactionStart: p.transactionStart,
+		})
+	}
+	slices.SortFunc(infos, func(a, b logtypes.ProducerInfo) int { return cmp.Compare(a.ID, b.ID) })
+	return infos
+}
+
+// Needs reports whether compaction must keep b, even emptied, because a replica
+// that replays the log learns a live producer's sequence or epoch from it alone.
+// The header is enough.
+func (s *State) Needs(b batch.Batch) bool {
+	p := s.producers[b.ProducerID()]
+	switch {
+	case p == nil:
+		return false
+	case p.count > 0:
+		return b.LastOffset() == p.last().lastOffset
+	}
+	return b.IsControl() && b.ProducerEpoch() == p.epoch
+}
