@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// tickBackoff keeps a deadline whose records the log refuses from spinning.
+// tickBackoff keeps a deadline whose records cannot be written from spinning.
 const tickBackoff = time.Second
 
 // A shard is one partition for as long as this broker leads it in one epoch.
@@ -29,6 +29,8 @@ type shard[M Machine] struct {
 	closed bool
 	// live is nil while the shard loads and after it is closed.
 	live *incarnation[M]
+	// quietUntil holds ticks back after one has failed.
+	quietUntil time.Time
 }
 
 // An incarnation is one loaded machine, with what hangs on it.
@@ -39,8 +41,6 @@ type incarnation[M Machine] struct {
 	timer *time.Timer
 	// due is when timer fires, or zero if it does not.
 	due time.Time
-	// quietUntil holds ticks back after one was refused.
-	quietUntil time.Time
 }
 
 func startShard[M Machine](r *Runtime[M], partition, leaderEpoch int32) *shard[M] {
@@ -185,8 +185,8 @@ func (s *shard[M]) arm() {
 		}
 		return
 	}
-	if next.Before(live.quietUntil) {
-		next = live.quietUntil
+	if next.Before(s.quietUntil) {
+		next = s.quietUntil
 	}
 	if !live.due.IsZero() && !next.Before(live.due) {
 		return
@@ -209,7 +209,7 @@ func (s *shard[M]) tick(live *incarnation[M]) {
 	now := time.Now()
 	if next := live.machine.NextDeadline(); !next.IsZero() && !now.Before(next) {
 		if ticket := s.apply(live.machine.Tick(now), now); ticket.err != nil {
-			live.quietUntil = now.Add(tickBackoff)
+			s.quietUntil = now.Add(tickBackoff)
 		}
 	}
 	s.arm()

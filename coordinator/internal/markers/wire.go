@@ -1,0 +1,70 @@
+package markers
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/coordinator/internal/shard"
+	"sazava/internal/peer"
+	"sazava/internal/txntypes"
+)
+
+// requestVersion is the first that tells a marker of KIP-890 from an older one.
+const requestVersion = 2
+
+// FromRequest reads one marker of a WriteTxnMarkers request.
+func FromRequest(m kmsg.WriteTxnMarkersRequestMarker) Write {
+	w := Write{Marker: shard.Marker{
+		ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, CoordinatorEpoch: m.CoordinatorEpoch,
+		Commit: m.Committed, V2: m.TransactionVersion >= txntypes.LevelV2,
+	}}
+	for _, topic := range m.Topics {
+		w.Partitions = txntypes.AppendPartitions(w.Partitions, topic.Topic, topic.Partitions)
+	}
+	return w
+}
+
+func (w Write) request() kmsg.WriteTxnMarkersRequestMarker {
+	m := kmsg.NewWriteTxnMarkersRequestMarker()
+	m.ProducerID, m.ProducerEpoch = w.Marker.ProducerID, w.Marker.ProducerEpoch
+	m.CoordinatorEpoch, m.Committed = w.Marker.CoordinatorEpoch, w.Marker.Commit
+	if w.Marker.V2 {
+		m.TransactionVersion = txntypes.LevelV2
+	}
+	for topic, partitions := range txntypes.ByTopic(w.Partitions) {
+		m.Topics = append(m.Topics, kmsg.WriteTxnMarkersRequestMarkerTopic{Topic: topic, Partitions: partitions})
+	}
+	return m
+}
+
+// exchange relies on the peer answering in the order of the request.
+func exchange(ctx context.Context, conn peer.Conn, writes []Write) ([][]error, error) {
+	req := kmsg.NewPtrWriteTxnMarkersRequest()
+	req.Version = requestVersion
+	for _, w := range writes {
+		req.Markers = append(req.Markers, w.request())
+	}
+	reply, err := conn.Request(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	resp, ok := reply.(*kmsg.WriteTxnMarkersResponse)
+	if !ok || len(resp.Markers) != len(writes) {
+		return nil, fmt.Errorf("the reply does not match the %d markers sent", len(writes))
+	}
+	answers := make([][]error, len(writes))
+	for i, marker := range resp.Markers {
+		for _, topic := range marker.Topics {
+			for _, p := range topic.Partitions {
+				answers[i] = append(answers[i], kerr.ErrorForCode(p.ErrorCode))
+			}
+		}
+		if len(answers[i]) != len(writes[i].Partitions) {
+			return nil, fmt.Errorf("the reply has %d of a marker's %d partitions", len(answers[i]), len(writes[i].Partitions))
+		}
+	}
+	return answers, nil
+}
