@@ -1,0 +1,181 @@
+// Package fetch answers the Fetch requests of consumers and followers.
+//
+// # Invariants
+//
+//   - A request in a session looks only at the partitions that it names, that
+//     have changed, or that still had something to give.
+//   - A follower's offsets count as acknowledgements only as its request
+//     arrives, never when a parked request looks again.
+//   - A parked request is woken by the partition that changed.
+//   - Once warm, serving a request allocates nothing and takes no lock that all
+//     readers share.
+package fetch
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/metadata"
+	"sazava/internal/records"
+	"sazava/internal/settings"
+	"sazava/replication/internal/partition"
+	"sazava/replication/internal/throttle"
+)
+
+// The session epochs that make a request a full one.
+const (
+	openingEpoch = 0
+	noSession    = -1
+)
+
+// The versions of Fetch that brought a change.
+const (
+	versionStorageError = 6
+	versionFollowerRead = 11
+	versionTopicIDs     = 13
+	versionReplicaState = 15
+	versionLeaderHints  = 16
+)
+
+// Partitions finds this broker's replicas.
+type Partitions interface {
+	ByName(topic string, index int32) (*partition.Partition, error)
+	TopicByID(metadata.TopicID) *metadata.Topic
+}
+
+// A Server holds what the connections of one broker share.
+type Server struct {
+	partitions Partitions
+	settings   func() *settings.Server
+	cache      cache
+	throttle   throttle.Bucket
+}
+
+// NewServer returns a Server with no sessions.
+func NewServer(partitions Partitions, settings func() *settings.Server) *Server {
+	return &Server{partitions: partitions, settings: settings, cache: cache{sessions: map[int32]*session{}}}
+}
+
+// A Reader serves the requests of one connection, one at a time.
+type Reader struct {
+	server   *Server
+	listener string
+	private  *session
+	// opened is the session that this connection last opened, which ends with it.
+	opened *session
+	timer  *time.Timer
+	result records.Fetched
+}
+
+// NewReader returns a Reader for a connection to the named listener.
+func (s *Server) NewReader(listener string) *Reader {
+	return &Reader{server: s, listener: listener, private: newSession()}
+}
+
+// Close frees the connection's session.
+func (r *Reader) Close() {
+	r.server.cache.close(r.opened)
+	r.opened = nil
+}
+
+// Fetch returns a result that is valid until the next call, and that the caller releases.
+func (r *Reader) Fetch(ctx context.Context, req *kmsg.FetchRequest) *records.Fetched {
+	r.result = records.Fetched{Partitions: r.result.Partitions[:0]}
+	if cap(r.result.Partitions) > spareEntriesMax {
+		r.result.Partitions = nil
+	}
+	p := newPoll(r, req)
+	if p.incremental {
+		p.session, r.result.Err = r.resume(req, p.reader, p.now)
+	} else {
+		p.session = r.open(req, p.reader, p.now)
+	}
+	if r.result.Err != nil {
+		return &r.result
+	}
+	p.run(ctx)
+	p.reply(&r.result)
+	if p.session == r.private {
+		p.session.reset()
+		return &r.result
+	}
+	if len(p.session.entries) > 0 {
+		r.result.SessionID = p.session.id
+	}
+	p.session.rotate()
+	p.session.release(p.now)
+	return &r.result
+}
+
+func (r *Reader) find(id int32) *session {
+	if r.opened != nil && r.opened.id == id {
+		return r.opened
+	}
+	return r.server.cache.find(id)
+}
+
+// open starts a full request: in a new session if it asks for one and there is room.
+func (r *Reader) open(req *kmsg.FetchRequest, reader partition.Reader, now time.Time) *session {
+	if req.SessionID != 0 {
+		r.server.cache.close(r.find(req.SessionID))
+	}
+	s, entries := r.private, 0
+	for i := range req.Topics {
+		entries += len(req.Topics[i].Partitions)
+	}
+	if req.SessionEpoch == openingEpoch && entries > 0 {
+		r.Close()
+		slots := int(r.server.settings().FetchSessionCacheSlots)
+		if r.opened = r.server.cache.open(reader.IsFollower(), entries, slots, now); r.opened != nil {
+			s = r.opened
+		}
+	}
+	s.nextEpoch, s.topicIDs, s.reader = followingEpoch(openingEpoch), req.Version >= versionTopicIDs, reader
+	s.update(req.Topics)
+	return s
+}
+
+func (r *Reader) resume(req *kmsg.FetchRequest, reader partition.Reader, now time.Time) (*session, error) {
+	s := r.find(req.SessionID)
+	if s == nil {
+		return nil, kerr.FetchSessionIDNotFound
+	}
+	if !s.acquire() {
+		if s.isEvicted() {
+			return nil, kerr.FetchSessionIDNotFound
+		}
+		return nil, kerr.InvalidFetchSessionEpoch
+	}
+	if err := r.advance(s, req, reader); err != nil {
+		s.release(now)
+		return nil, err
+	}
+	return s, nil
+}
+
+func (r *Reader) advance(s *session, req *kmsg.FetchRequest, reader partition.Reader) error {
+	switch {
+	case req.SessionEpoch != s.nextEpoch:
+		return kerr.InvalidFetchSessionEpoch
+	case s.topicIDs != (req.Version >= versionTopicIDs):
+		return kerr.FetchSessionTopicIDError
+	}
+	s.nextEpoch = followingEpoch(s.nextEpoch)
+	if s.reader != reader { // what was seen for another reader, or another broker epoch, does not hold
+		s.reader = reader
+		for _, e := range s.entries {
+			e.unwatch()
+			s.activate(e)
+		}
+	}
+	before := len(s.entries)
+	s.update(req.Topics)
+	s.forget(req.ForgottenTopics)
+	if len(s.entries) != before && !r.server.cache.resize(s) {
+		return kerr.FetchSessionIDNotFound
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package follow
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"sazava/internal/wake"
+	"sazava/replication/internal/partition"
+)
+
+// A parked request keeps a newly followed partition waiting, and with it every
+// acks=all write to that partition. The only way out of it is to hang up, at the
+// price of a new session. So after one urgent change the fetcher parks only
+// briefly for a while, and a burst of changes costs one connection.
+const (
+	briefWait   = 10 * time.Millisecond
+	briefPeriod = time.Second
+	// hangUpGrace lets a request finish that is not parked at all.
+	hangUpGrace = 2 * time.Millisecond
+	// briefGrace gives up on a leader that is silent although it was told not to park.
+	briefGrace = time.Second
+)
+
+// An inbox is the part of a fetcher that other goroutines reach.
+type inbox struct {
+	signal wake.Signal
+
+	mu         sync.Mutex
+	partitions map[*partition.Partition]struct{}
+	briefUntil time.Time
+	// watchdog ends the connection. It runs only while a request is out.
+	watchdog *time.Timer
+	// grace is how long the request that is out may go on after an urgent change; 0 if it is not to be hurried.
+	grace time.Duration
+}
+
+func (in *inbox) add(p *partition.Partition, urgent bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.partitions[p] = struct{}{}
+	in.signal.Notify()
+	if !urgent {
+		return
+	}
+	in.briefUntil = time.Now().Add(briefPeriod)
+	if in.grace > 0 {
+		in.watchdog.Reset(in.grace)
+		in.grace = 0
+	}
+}
+
+// drain must not call into a partition, whose lock comes before the inbox's.
+func (in *inbox) drain(take func(*partition.Partition)) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for p := range in.partitions {
+		take(p)
+	}
+	if len(in.partitions) > 0 {
+		in.partitions = map[*partition.Partition]struct{}{} // ranging over a cleared map costs its old size
+	}
+}
+
+// guard makes the watchdog call hangUp.
+func (in *inbox) guard(hangUp context.CancelFunc) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.watchdog = time.AfterFunc(time.Hour, hangUp)
+	in.watchdog.Stop()
+}
+
+// beginRequest returns how long the request may park, given how long it would like to.
+func (in *inbox) beginRequest(wait, timeout time.Duration, now time.Time) time.Duration {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.grace = hangUpGrace
+	if now.Before(in.briefUntil) || wait <= briefWait {
+		wait, in.grace = min(wait, briefWait), briefGrace
+	}
+	in.watchdog.Reset(wait + timeout)
+	return wait
+}
+
+func (in *inbox) endRequest() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.watchdog.Stop()
+	in.grace = 0
+}

@@ -1,0 +1,80 @@
+// Package follow copies the leaders' logs to this broker's followers.
+//
+// # Invariants
+//
+//   - One goroutine and one connection serve all the partitions of one leader
+//     (or num.replica.fetchers of each), in one fetch session.
+//   - A request costs what has moved, not what is followed.
+//   - A partition that cannot go on leaves the session until its retry, so that
+//     it neither delays the others nor makes the leader answer at once.
+//   - A partition is asked where it stands, and whom it follows, before each
+//     request that names it. The fetchers decide nothing about roles.
+package follow
+
+import (
+	"context"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"sazava/internal/peer"
+	"sazava/internal/settings"
+	"sazava/replication/internal/partition"
+	"sazava/replication/internal/throttle"
+)
+
+// Config is what the fetchers need of their broker.
+type Config struct {
+	NodeID      int32
+	BrokerEpoch func() int64
+	Settings    func() *settings.Server
+	Peers       peer.Dialer
+	Logger      zerolog.Logger
+}
+
+type fetcherKey struct{ leader, lane int32 }
+
+// A Pool is the fetchers of one broker.
+type Pool struct {
+	config   Config
+	throttle throttle.Bucket
+	ctx      context.Context
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
+
+	mu       sync.Mutex
+	fetchers map[fetcherKey]*fetcher
+}
+
+// NewPool returns a Pool that starts its fetchers as they are needed.
+func NewPool(config Config) *Pool {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &Pool{config: config, ctx: ctx, cancel: cancel, fetchers: map[fetcherKey]*fetcher{}}
+}
+
+// Review makes the leader's fetcher look at the partition again: with its next
+// request or, if urgent, at once. It never blocks.
+func (p *Pool) Review(replica *partition.Partition, leader int32, urgent bool) {
+	lane := (uint32(replica.TopicID[0]) + uint32(replica.Name.Partition)) % uint32(p.config.Settings().NumReplicaFetchers)
+	key := fetcherKey{leader, int32(lane)}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx.Err() != nil {
+		return
+	}
+	f := p.fetchers[key]
+	if f == nil {
+		f = newFetcher(p, leader)
+		p.fetchers[key] = f
+		p.running.Go(func() { f.run(p.ctx) })
+	}
+	f.inbox.add(replica, urgent)
+}
+
+// Close returns once every fetcher has stopped.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.cancel()
+	p.mu.Unlock()
+	p.running.Wait()
+}

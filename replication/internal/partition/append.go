@@ -1,0 +1,100 @@
+package partition
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/replicatypes"
+	"sazava/internal/wake"
+)
+
+// Append writes one batch as the leader. It waits for neither peers nor fsync.
+func (p *Partition) Append(w replicatypes.Write) (replicatypes.Receipt, error) {
+	if p.log == nil {
+		return replicatypes.Receipt{}, kerr.KafkaStorageError
+	}
+	checked, err := p.log.Check(w.Records, w.Origin, w.Now)
+	if err != nil {
+		return replicatypes.Receipt{}, coded(err)
+	}
+	p.writeMu.Lock()
+	defer p.writeMu.Unlock()
+	epoch, err := p.beginAppend(&w)
+	if err != nil {
+		return replicatypes.Receipt{}, err
+	}
+	appended, err := p.log.Append(checked, logtypes.AppendOptions{
+		LeaderEpoch: epoch, Origin: w.Origin, Guard: w.Guard, TransactionV2: w.TransactionV2, Now: w.Now,
+	})
+	if err != nil {
+		p.abandonAppend(w.Now)
+		return replicatypes.Receipt{}, coded(err)
+	}
+	p.endAppend(appended.EndOffset, w.Now)
+	return replicatypes.Receipt{
+		BaseOffset: appended.BaseOffset, EndOffset: appended.EndOffset,
+		LogAppendTime: appended.LogAppendTime, LogStartOffset: appended.LogStartOffset,
+		LeaderEpoch: epoch, AcksAll: w.AcksAll,
+	}, nil
+}
+
+func (p *Partition) beginAppend(w *replicatypes.Write) (epoch int32, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.core.BeginAppend(w.LeaderEpoch, w.AcksAll, w.Now); err != nil {
+		return 0, err
+	}
+	p.arm(w.Now)
+	return p.core.State().LeaderEpoch, nil
+}
+
+func (p *Partition) endAppend(end int64, now time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.core.EndAppend(end, now)
+	p.followers.fire()
+	p.syncIfDue()
+	p.react(now)
+}
+
+func (p *Partition) abandonAppend(now time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.core.EndAppend(0, now)
+	p.checkHealth()
+}
+
+// Settled reports whether the receipt may be acknowledged. If it is too early
+// to tell, s is notified when that may have changed.
+func (p *Partition) Settled(r replicatypes.Receipt, s wake.Signal) (bool, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	done, err := p.core.Settled(r.LeaderEpoch, r.EndOffset, r.AcksAll)
+	switch {
+	case done || err != nil:
+	case r.AcksAll:
+		p.await(s, r.EndOffset)
+	default:
+		p.await(s, onSync)
+	}
+	return done, err
+}
+
+// BeginVerification returns the guard for a transactional batch, and whether
+// the coordinator must be asked first.
+func (p *Partition) BeginVerification(producerID int64, epoch int16, firstSequence int32, v2 bool) (logtypes.Guard, bool, error) {
+	if _, err := p.leaderEpoch(replicatypes.AnyEpoch); err != nil {
+		return 0, false, err
+	}
+	guard, needed, err := p.log.BeginVerification(producerID, epoch, firstSequence, v2)
+	return guard, needed, coded(err)
+}
+
+// leaderEpoch returns the epoch in which the replica leads, if the caller's agrees.
+func (p *Partition) leaderEpoch(callers int32) (int32, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.core.State().LeaderEpoch, p.core.CheckLeader(callers)
+}

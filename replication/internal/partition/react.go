@@ -1,0 +1,173 @@
+package partition
+
+import (
+	"time"
+
+	"sazava/internal/metadata"
+)
+
+// announce follows a change of role, ISR or settings, after which everyone must look again.
+func (p *Partition) announce(now time.Time) {
+	if p.core.Leads() {
+		p.boundRemoval()
+		p.syncIfDue()
+	}
+	p.react(now)
+	p.wakeAll()
+
+	previous, previousEpoch := p.source, p.sourceEpoch
+	p.source, p.sourceEpoch = p.core.Source(), p.core.State().LeaderEpoch
+	if previous != metadata.NoLeader && previous != p.source {
+		p.host.Review(p, previous, false)
+	}
+	if p.source != metadata.NoLeader {
+		p.host.Review(p, p.source, p.source != previous || p.sourceEpoch != previousEpoch)
+	}
+}
+
+// react carries out what the core wants after any event.
+func (p *Partition) react(now time.Time) {
+	if p.closed {
+		return
+	}
+	if p.core.Leads() {
+		p.commit(p.core.HighWatermark())
+	}
+	if proposal, ok := p.core.NextProposal(p.host.BrokerEpoch(), now); ok {
+		p.propose(proposal)
+	}
+	p.arm(now)
+}
+
+// arm leaves a running timer to fire early, so that steady traffic never touches it.
+func (p *Partition) arm(now time.Time) {
+	deadline := p.core.NextDeadline()
+	if deadline.IsZero() || !p.timerAt.IsZero() && !deadline.Before(p.timerAt) {
+		return
+	}
+	if p.timerAt = deadline; p.timer == nil {
+		p.timer = time.AfterFunc(deadline.Sub(now), p.tick)
+	} else {
+		p.timer.Reset(deadline.Sub(now))
+	}
+}
+
+func (p *Partition) tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	p.timerAt = time.Time{}
+	p.core.Tick(now)
+	p.react(now)
+}
+
+func (p *Partition) commit(highWatermark int64) {
+	if highWatermark <= p.highWatermark {
+		return
+	}
+	p.highWatermark = highWatermark
+	p.log.SetHighWatermark(highWatermark)
+	p.wakeWaiters(highWatermark)
+	p.consumers.fire()
+	p.followers.mention()
+}
+
+func (p *Partition) boundRemoval() {
+	p.setRemovalBound(p.core.RemovalBound(p.log.CleanedThrough()))
+}
+
+func (p *Partition) setRemovalBound(bound int64) {
+	if bound != p.removalBound {
+		p.removalBound = bound
+		p.log.SetRemovalBound(bound)
+		p.followers.mention()
+	}
+}
+
+func (p *Partition) propose(proposal metadata.Proposal) {
+	proposal.Topic, proposal.TopicID, proposal.Partition = p.Name.Topic, p.TopicID, p.Name.Partition
+	if proposal.Kind == metadata.ProposeReport || proposal.Kind == metadata.ProposeRewound {
+		proposal.LastEpoch, proposal.EndOffset = p.log.LastEpoch(), p.log.Offsets().End
+	}
+	p.host.Propose(proposal, func(outcome metadata.Outcome) { p.resolve(proposal.Kind, outcome) })
+}
+
+func (p *Partition) resolve(kind metadata.ProposalKind, outcome metadata.Outcome) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return
+	}
+	if outcome.Accepted {
+		p.logOutcome(kind, outcome.State)
+	}
+	now := time.Now()
+	p.core.Resolve(outcome, now)
+	p.announce(now)
+	if p.core.Elected() {
+		p.host.work.Go(p.lead) // the controller's goroutine must not wait for a disk
+	}
+}
+
+func (p *Partition) logOutcome(kind metadata.ProposalKind, stored *metadata.Partition) {
+	log := &p.host.Logger
+	switch {
+	case kind == metadata.ProposeISR && stored != nil:
+		log.Info().Stringer("partition", p.Name).Ints32("isr", stored.ISR).Msg("changed the in-sync replicas")
+	case kind == metadata.ProposeResync:
+		log.Warn().Stringer("partition", p.Name).Msg("a replica that lost records has stepped out to fetch them again")
+	case kind == metadata.ProposeRewound:
+		log.Warn().Stringer("partition", p.Name).Msg("a log is newer than the metadata; the replicas will elect the best log")
+	case kind == metadata.ProposeResign:
+		log.Warn().Stringer("partition", p.Name).Msg("gave up leadership because the disk is stalled")
+	}
+}
+
+// syncIfDue starts the one goroutine whose fsyncs serve all who wait.
+func (p *Partition) syncIfDue() {
+	if !p.syncing && p.syncDue() {
+		p.syncing = true
+		p.host.work.Go(p.syncAll)
+	}
+}
+
+func (p *Partition) syncDue() bool {
+	if !p.flushes() || p.closed || p.core.Failed() {
+		return false
+	}
+	offsets := p.log.Offsets()
+	return offsets.Synced < offsets.End
+}
+
+func (p *Partition) syncAll() {
+	for p.beginSync() {
+		p.host.SyncSlots <- struct{}{}
+		err := p.log.Sync()
+		<-p.host.SyncSlots
+		p.endSync(err)
+	}
+}
+
+func (p *Partition) beginSync() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.syncing = p.syncDue(); p.syncing {
+		now := time.Now()
+		p.core.BeginSync(now)
+		p.react(now)
+	}
+	return p.syncing
+}
+
+// endSync never retries: after a failed fsync the kernel may have dropped the pages.
+func (p *Partition) endSync(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil {
+		p.fail(err)
+		return
+	}
+	p.core.EndSync(p.log.Offsets().Synced)
+	p.react(time.Now())
+	p.wakeWaiters(onSync)
+}
