@@ -1,0 +1,72 @@
+package etcdnode
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+)
+
+const (
+	reconnectMin   = 50 * time.Millisecond
+	reconnectMax   = time.Second
+	connectTimeout = 3 * time.Second
+	// gRPC pings no more often than this.
+	pingEvery = 10 * time.Second
+)
+
+// startClient connects to members that run in other processes.
+func (n *Node) startClient(ctx context.Context, endpoints []string) error {
+	for _, endpoint := range endpoints {
+		n.endpoints = append(n.endpoints, strings.TrimPrefix(endpoint, "http://"))
+	}
+	open := new(connections)
+	client, err := n.dial(n.endpoints, open.dial)
+	if err != nil {
+		return err
+	}
+	n.adoptClient(client)
+	if len(n.endpoints) > 1 {
+		for _, endpoint := range n.endpoints {
+			n.background(func(ctx context.Context) { open.closeWhenSilent(ctx, endpoint) })
+		}
+	}
+	for waiting := newWaiting(n.log); ; {
+		try, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), askTimeout)
+		_, err := client.Get(try, n.settings.EtcdPrefix+"/"+probeKey)
+		cancel()
+		if err == nil {
+			return nil
+		}
+		waiting.say("waiting for etcd", n.endpoints, err)
+		if err := waiting.pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (n *Node) dial(endpoints []string, dialer func(context.Context, string) (net.Conn, error)) (*clientv3.Client, error) {
+	reconnect := backoff.DefaultConfig
+	reconnect.BaseDelay, reconnect.MaxDelay = reconnectMin, reconnectMax
+	cfg := clientv3.Config{
+		Endpoints: endpoints,
+		Logger:    etcdLogger(n.log),
+		DialOptions: []grpc.DialOption{
+			grpc.WithContextDialer(dialer),
+			grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: connectTimeout}),
+		},
+	}
+	if endpoints[0] != inProcess {
+		cfg.DialKeepAliveTime, cfg.DialKeepAliveTimeout = pingEvery, connectTimeout
+	}
+	client, err := clientv3.New(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to etcd at %q: %w", endpoints, err)
+	}
+	return client, nil
+}

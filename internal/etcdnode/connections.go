@@ -1,0 +1,90 @@
+package etcdnode
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	checkEvery = time.Second
+	silenceMax = 2 * time.Second
+)
+
+// connections are a client's open sockets. gRPC takes over ten seconds to give
+// up on a member that hangs, and a watch on that member is blind meanwhile.
+type connections struct {
+	mu   sync.Mutex
+	open map[*connection]struct{}
+}
+
+type connection struct {
+	net.Conn
+	address string
+	owner   *connections
+}
+
+func (c *connections) dial(ctx context.Context, address string) (net.Conn, error) {
+	raw, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	conn := &connection{Conn: raw, address: address, owner: c}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.open == nil {
+		c.open = map[*connection]struct{}{}
+	}
+	c.open[conn] = struct{}{}
+	return conn, nil
+}
+
+func (c *connection) Close() error {
+	c.owner.mu.Lock()
+	delete(c.owner.open, c)
+	c.owner.mu.Unlock()
+	return c.Conn.Close()
+}
+
+// closeWhenSilent closes the connections to address whenever it stops
+// answering, which moves calls and watches to the other members.
+func (c *connections) closeWhenSilent(ctx context.Context, address string) {
+	client := &http.Client{Transport: new(http.Transport)}
+	defer client.CloseIdleConnections()
+	for {
+		select {
+		case <-time.After(checkEvery):
+		case <-ctx.Done():
+			return
+		}
+		if hangs(ctx, client, address) {
+			c.closeAll(address)
+		}
+	}
+}
+
+// hangs is false for a refusal, which gRPC notices by itself.
+func hangs(ctx context.Context, client *http.Client, address string) bool {
+	try, cancel := context.WithTimeout(ctx, silenceMax)
+	defer cancel()
+	response, err := get(try, client, address, "/version")
+	if err != nil {
+		return try.Err() != nil && ctx.Err() == nil
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, statusBytesMax) // so that the connection is used again
+	return false
+}
+
+func (c *connections) closeAll(address string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for conn := range c.open {
+		if conn.address == address {
+			conn.Conn.Close()
+		}
+	}
+}

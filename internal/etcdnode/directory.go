@@ -1,0 +1,141 @@
+package etcdnode
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.etcd.io/etcd/client/pkg/v3/fileutil"
+	"go.etcd.io/etcd/pkg/v3/ioutil"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+)
+
+const (
+	recordFile    = "quorum.json"
+	recordVersion = 1
+)
+
+// A record says whose member a directory holds. etcd's own list of members
+// cannot serve: it lacks a voter while that voter is being replaced.
+type record struct {
+	Version int   `json:"version"`
+	NodeID  int32 `json:"nodeId"`
+	// Voters is empty for a lone member, whose address is therefore free to change.
+	Voters []string `json:"voters"`
+	// Established is set once the member has been part of a quorum.
+	Established bool `json:"established"`
+}
+
+// A directory is a member's data directory, locked by this process.
+type directory struct {
+	path   string
+	record record
+}
+
+func (n *Node) openDirectory(path string, voters []string) (*directory, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("making the metadata directory: %w; check log.dirs and metadata.log.dir", err)
+	}
+	lock, err := fileutil.TryLockFile(filepath.Join(path, ".lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	if errors.Is(err, fileutil.ErrLocked) {
+		return nil, fmt.Errorf("%q is in use by another process: stop that one, or change log.dirs or metadata.log.dir", path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("locking the metadata directory: %w; check log.dirs and metadata.log.dir", err)
+	}
+	n.closers = append(n.closers, lock.Close)
+
+	d := &directory{path: path, record: record{Version: recordVersion, NodeID: n.settings.NodeID, Voters: voters}}
+	if err := d.load(); err != nil {
+		return nil, fmt.Errorf("the metadata in %q: %w", path, err)
+	}
+	return d, nil
+}
+
+func (d *directory) load() error {
+	text, err := os.ReadFile(filepath.Join(d.path, recordFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		if d.hasLog() {
+			return d.establish() // restored from a snapshot
+		}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var stored record
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return fmt.Errorf("%s is damaged: %w", recordFile, err)
+	}
+	if !d.hasLog() && stored.Version <= recordVersion {
+		return nil
+	}
+	d.record.Established = stored.Established
+	return stored.admits(d.record)
+}
+
+// admits says why the member that r describes cannot run as wanted.
+func (r record) admits(wanted record) error {
+	switch {
+	case r.Version > recordVersion:
+		return fmt.Errorf("it has format %d, and this release reads up to %d: run a newer release", r.Version, recordVersion)
+	case r.NodeID != wanted.NodeID:
+		return fmt.Errorf("it belongs to node %d, but node.id is %d", r.NodeID, wanted.NodeID)
+	case !slices.Equal(r.Voters, wanted.Voters):
+		return fmt.Errorf("it was made for %s, but the settings give %s: %s", describeVoters(r.Voters), describeVoters(wanted.Voters), votersAreFixed)
+	}
+	return nil
+}
+
+const votersAreFixed = "a cluster's voters cannot change, so put controller.quorum.voters (or controller.quorum.bootstrap.servers) back as it was"
+
+func describeVoters(voters []string) string {
+	if len(voters) == 0 {
+		return "a single voter"
+	}
+	return fmt.Sprintf("the voters %q", strings.Join(voters, ","))
+}
+
+func (d *directory) hasLog() bool { return wal.Exist(datadir.ToWALDir(d.path)) }
+
+// reset readies the directory for a new member.
+func (d *directory) reset() error {
+	if err := os.RemoveAll(datadir.ToMemberDir(d.path)); err != nil {
+		return err
+	}
+	d.record.Established = false
+	return d.save()
+}
+
+func (d *directory) establish() error {
+	if d.record.Established {
+		return nil
+	}
+	d.record.Established = true
+	return d.save()
+}
+
+func (d *directory) save() error {
+	text, err := json.Marshal(d.record)
+	if err != nil {
+		return err
+	}
+	name := filepath.Join(d.path, recordFile)
+	if err := ioutil.WriteAndSyncFile(name+".tmp", text, 0o600); err != nil {
+		return err
+	}
+	if err := os.Rename(name+".tmp", name); err != nil {
+		return err
+	}
+	dir, err := os.Open(d.path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

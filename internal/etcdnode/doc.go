@@ -1,0 +1,20 @@
+// Package etcdnode gives a node its etcd: a member inside the process, alone or
+// as one of the voters, or a connection to members that run elsewhere.
+//
+// # Invariants
+//
+//   - Start returns only after a quorum has answered a read.
+//   - A voter that has lost its data never takes part under its old identity,
+//     since it has forgotten its votes. It replaces that member with a new one.
+//   - A new cluster is founded only by a majority of the voters, and only while
+//     no voter that answers has been part of a working one.
+//   - A directory made for another node or other voters is refused untouched.
+//   - Hurrying an election never deposes a leader that a majority still hears.
+//
+// # Failures
+//
+// A write that fails may still commit. When the leader changes, the voters fail
+// the writes that were on their way to the old one at once, so that callers
+// need not sit out their deadlines. etcd ends the process if it cannot write
+// its log.
+package etcdnode

@@ -1,0 +1,80 @@
+package etcdnode
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	statusPath     = "/sazava/status"
+	statusBytesMax = 64 << 10
+	askTimeout     = time.Second
+)
+
+// A status is what a voter tells about itself, with or without a quorum.
+type status struct {
+	// Process is random, so that a node knows its own answer.
+	Process     string   `json:"process"`
+	NodeID      int32    `json:"nodeId"`
+	Voters      []string `json:"voters"`
+	Established bool     `json:"established"`
+	HasLeader   bool     `json:"hasLeader"`
+	// Member and Applied are 0 until the node runs a member.
+	Member  uint64 `json:"member"`
+	Applied uint64 `json:"applied"`
+}
+
+// An answer is the status of the voter at address, or nil if it gave none.
+type answer struct {
+	address string
+	*status
+}
+
+// askAll asks all at once, and returns the answers in the order of addresses.
+func askAll(ctx context.Context, addresses []string) []answer {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	answers := make([]answer, len(addresses))
+	var wg sync.WaitGroup
+	for i, address := range addresses {
+		wg.Go(func() { answers[i] = answer{address, ask(ctx, client, address)} })
+	}
+	wg.Wait()
+	return answers
+}
+
+func ask(ctx context.Context, client *http.Client, address string) *status {
+	response, err := get(ctx, client, address, statusPath)
+	if err != nil {
+		return nil
+	}
+	defer response.Body.Close()
+	var s status
+	if json.NewDecoder(io.LimitReader(response.Body, statusBytesMax)).Decode(&s) != nil || s.Process == "" {
+		return nil
+	}
+	return &s
+}
+
+func get(ctx context.Context, client *http.Client, address, path string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return client.Do(request)
+}
+
+func silent(answers []answer) []string {
+	var addresses []string
+	for _, a := range answers {
+		if a.status == nil {
+			addresses = append(addresses, a.address)
+		}
+	}
+	return addresses
+}
