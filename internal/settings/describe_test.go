@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -16,17 +17,17 @@ func described(entries []Entry, name string) string {
 	if entry.Value != nil {
 		value = *entry.Value
 	}
-	text := fmt.Sprintf("%s %s source=%d", value, entry.Type, entry.Source)
+	words := []string{fmt.Sprintf("%s %s source=%d", value, entry.Type, entry.Source)}
 	if entry.ReadOnly {
-		text += " read-only"
+		words = append(words, "read-only")
 	}
 	if entry.Sensitive {
-		text += " sensitive"
+		words = append(words, "sensitive")
 	}
 	for _, synonym := range entry.Synonyms {
-		text += fmt.Sprintf(" %d:%s=%s", synonym.Source, synonym.Name, synonym.Value)
+		words = append(words, fmt.Sprintf("%d:%s=%s", synonym.Source, synonym.Name, synonym.Value))
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 // The expectations for Kafka's own keys are what Kafka 4.4 answers.

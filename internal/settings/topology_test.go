@@ -45,22 +45,22 @@ func TestTopologies(t *testing.T) {
 }
 
 func topology(s *Server) string {
-	text := fmt.Sprint(s.NodeID)
+	words := []string{fmt.Sprint(s.NodeID)}
 	if s.IsBroker {
-		text += " broker"
+		words = append(words, "broker")
 	}
 	if s.IsController {
-		text += " controller"
+		words = append(words, "controller")
 	}
-	text += fmt.Sprintf(" voters=%d", len(s.Voters))
+	words = append(words, fmt.Sprintf("voters=%d", len(s.Voters)))
 	if s.ControllerListener != nil {
-		text += " at=" + s.ControllerListener.Address()
+		words = append(words, "at=" + s.ControllerListener.Address())
 	}
 	if s.InterBrokerListener != "" {
-		text += " via=" + s.InterBrokerListener
+		words = append(words, "via=" + s.InterBrokerListener)
 	}
 	for _, listener := range s.AdvertisedListeners {
-		text += fmt.Sprintf(" [%s %s]", listener.Name, listener.Address())
+		words = append(words, fmt.Sprintf("[%s %s]", listener.Name, listener.Address()))
 	}
-	return text
+	return strings.Join(words, " ")
 }
