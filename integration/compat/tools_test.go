@@ -68,8 +68,6 @@ func kcat(t *testing.T, args ...string) *command {
 func tempFile(t *testing.T, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
