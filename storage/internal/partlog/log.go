@@ -1,0 +1,198 @@
+// Package partlog keeps one partition as a run of segments.
+//
+// # Invariants
+//
+//   - Offsets increase; compaction may leave gaps.
+//   - A batch is visible whole or not at all.
+//   - Indexes, epoch history and producer state can be rebuilt from the segments.
+//   - After an I/O error the Log refuses all work, since the kernel may have
+//     dropped the pages. Only a lack of space or of descriptors passes.
+//
+// # Concurrency and crashes
+//
+// Locks are taken in the order syncing, writing, mu. No I/O happens under mu,
+// and no fsync under writing except to truncate. Batches appended before a
+// successful Sync survive power loss; all appended batches survive kill -9.
+package partlog
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/settings"
+	"sazava/internal/vfs"
+	"sazava/storage/internal/epochs"
+	"sazava/storage/internal/openfile"
+	"sazava/storage/internal/producers"
+	"sazava/storage/internal/segment"
+)
+
+// Env is what a Log needs of its directory.
+type Env struct {
+	Files  *openfile.Cache
+	Logger zerolog.Logger
+	// Full reports whether appends must be refused for want of space.
+	Full func() bool
+	// Fail reports an I/O error. It may be called under the Log's locks.
+	Fail func(error)
+	// SyncSoon and CheckpointSoon ask for background work, and do not block.
+	SyncSoon       func(*Log)
+	CheckpointSoon func()
+	// CheckpointNow stores every Log's Offsets durably.
+	CheckpointNow func() error
+	// Discard removes files after a delay.
+	Discard func(paths []string, delay time.Duration)
+}
+
+// A Log is safe for concurrent use.
+type Log struct {
+	env    *Env
+	dir    string
+	config atomic.Pointer[settings.Topic]
+
+	syncing sync.Mutex
+	// sealedSyncedBelow is the base of the first segment that may have unsynced indexes.
+	sealedSyncedBelow int64
+
+	writing sync.Mutex
+	// firstTimestamp is that of the active segment's first batch, and jitter its share of segment.jitter.ms.
+	firstTimestamp int64
+	jitter         float64
+	// snapshots holds the offsets of the producer snapshots, in order.
+	snapshots []int64
+
+	mu sync.Mutex
+	// segments is never empty, and changes only under writing as well. The last one is active.
+	segments  []segment.Segment
+	epochs    epochs.History
+	producers *producers.State
+	marks     recentMarks
+
+	start, highWatermark, synced int64
+	unsynced                     unsynced
+	// generation rises before and after stored batches or indexes change, so it is odd meanwhile.
+	generation uint64
+
+	lostRecords bool
+	err         error
+	onChange    func()
+
+	cleanedThrough, removalBound atomic.Int64
+}
+
+func (l *Log) fs() vfs.FS               { return l.env.Files.FS() }
+func (l *Log) path(name string) string  { return filepath.Join(l.dir, name) }
+func (l *Log) active() *segment.Segment { return &l.segments[len(l.segments)-1] }
+
+// Configure changes the settings of all later work.
+func (l *Log) Configure(config *settings.Topic) { l.config.Store(config) }
+
+// Offsets never waits for I/O.
+func (l *Log) Offsets() logtypes.Offsets {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return logtypes.Offsets{
+		Start: l.start, LastStable: l.lastStableLocked(), HighWatermark: l.highWatermark,
+		End: l.active().Next, Synced: l.synced,
+	}
+}
+
+// Size returns the bytes of all batches.
+func (l *Log) Size() (size int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range l.segments {
+		size += l.segments[i].Size
+	}
+	return size
+}
+
+// CleanedThrough returns the offset below which this replica has compacted its log.
+func (l *Log) CleanedThrough() int64 { return l.cleanedThrough.Load() }
+
+// SetRemovalBound lets compaction remove tombstones and markers below offset.
+func (l *Log) SetRemovalBound(offset int64) { l.removalBound.Store(offset) }
+
+// LostRecords reports whether the log lacks records that it once held durably.
+func (l *Log) LostRecords() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lostRecords
+}
+
+// MarkLost notes that the log replaces one that has vanished.
+func (l *Log) MarkLost() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lostRecords = true
+}
+
+// OnChange has notify called, under none of the Log's locks, after background
+// work has moved its start or its compaction, or after Fail.
+func (l *Log) OnChange(notify func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.onChange = notify
+}
+
+func (l *Log) notify() {
+	l.mu.Lock()
+	notify := l.onChange
+	l.mu.Unlock()
+	if notify != nil {
+		notify()
+	}
+}
+
+// Err returns why the log is unusable for good, or nil.
+func (l *Log) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.err
+}
+
+// Fail takes the log out of use because its directory has failed.
+func (l *Log) Fail(cause error) {
+	l.stop(fmt.Errorf("%w: %w", logtypes.ErrFailed, cause))
+	l.notify()
+}
+
+// stop returns the first reason that the log was ever given.
+func (l *Log) stop(reason error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err == nil {
+		l.err = reason
+	}
+	return l.err
+}
+
+// fail stops the log after an error that left its files in an unknown state.
+func (l *Log) fail(cause error) error {
+	err := l.stop(fmt.Errorf("%w: %w", logtypes.ErrFailed, cause))
+	if errors.Is(err, cause) {
+		l.env.Fail(cause)
+	}
+	return err
+}
+
+// refuse is for an error of a step that can be tried again: only a shortage passes.
+func (l *Log) refuse(cause error) error {
+	if isShortage(cause) {
+		return fmt.Errorf("%w: %w", logtypes.ErrDiskFull, cause)
+	}
+	return l.fail(cause)
+}
+
+func isShortage(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errno == syscall.ENOSPC || errno == syscall.EDQUOT || errno == syscall.EMFILE || errno == syscall.ENFILE
+}

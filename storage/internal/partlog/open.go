@@ -1,0 +1,115 @@
+package partlog
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"strings"
+	"time"
+
+	"sazava/internal/settings"
+	"sazava/internal/vfs"
+	"sazava/storage/internal/epochs"
+	"sazava/storage/internal/producers"
+	"sazava/storage/internal/segment"
+)
+
+// A Checkpoint is what was last stored of a log's Offsets. It may be far behind.
+type Checkpoint struct {
+	RecoveryPoint, HighWatermark, Start int64
+	// Clean says that the log was closed, and not opened since.
+	Clean bool
+}
+
+// Create starts an empty log in a new folder. Nothing is synced until the
+// first Sync, which also covers the folder and the files named in alsoSync.
+func Create(env *Env, dir string, config *settings.Topic, alsoSync ...string) (*Log, error) {
+	l := &Log{
+		env: env, dir: dir, producers: new(producers.State),
+		segments: []segment.Segment{segment.At(env.Files, dir, 0, "")},
+		unsynced: unsynced{files: alsoSync, dir: true, folder: true},
+	}
+	l.config.Store(config)
+	return l, l.active().Create()
+}
+
+// Open loads a log. Unless the checkpoint is clean, it checks every batch in
+// the segments that reach past the recovery point, and cuts at the first bad one.
+func Open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, now time.Time, alsoSync ...string) (*Log, error) {
+	l := &Log{
+		env: env, dir: dir, sealedSyncedBelow: math.MaxInt64,
+		start: checkpoint.Start, highWatermark: checkpoint.HighWatermark, synced: checkpoint.RecoveryPoint,
+	}
+	l.config.Store(config)
+	if err := l.listFiles(); err != nil {
+		return nil, err
+	}
+	trusted, err := l.loadSegments(checkpoint)
+	if err == nil {
+		err = l.loadDerived(trusted, now)
+	}
+	if err != nil {
+		l.retire()
+		return nil, err
+	}
+	if l.active().Next < checkpoint.RecoveryPoint {
+		l.lostRecords = true
+		env.Logger.Error().Str("log", dir).Int64("end", l.active().Next).Int64("synced", checkpoint.RecoveryPoint).
+			Msg("a log has lost records that were on disk; it will refetch them if another replica has them")
+	}
+	if !checkpoint.Clean || trusted != math.MaxInt64 {
+		l.sealedSyncedBelow = min(l.sealedSyncedBelow, trusted)
+		l.unsynced.files, l.unsynced.dir, l.unsynced.folder, l.unsynced.since = alsoSync, true, true, now
+		for _, offset := range l.snapshots {
+			if offset > trusted {
+				l.unsynced.files = append(l.unsynced.files, l.path(segment.Name(offset, snapshotSuffix)))
+			}
+		}
+	}
+	return l, nil
+}
+
+// listFiles finds the segments and snapshots, and removes what waited for removal.
+func (l *Log) listFiles() error {
+	entries, err := l.fs().List(l.dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if base, ok := segment.ParseName(entry.Name, segment.LogSuffix); ok {
+			l.segments = append(l.segments, segment.At(l.env.Files, l.dir, base, ""))
+		} else if offset, ok := segment.ParseName(entry.Name, snapshotSuffix); ok {
+			l.snapshots = append(l.snapshots, offset)
+		} else if strings.HasSuffix(entry.Name, deletedSuffix) {
+			err = errors.Join(err, l.fs().RemoveAll(l.path(entry.Name)))
+		}
+	}
+	if len(l.segments) == 0 {
+		l.segments = append(l.segments, segment.At(l.env.Files, l.dir, l.start, ""))
+		err = errors.Join(err, l.active().Create())
+	}
+	return err
+}
+
+// loadDerived replays batches from trusted on, or from further back where a file that would spare that is damaged.
+func (l *Log) loadDerived(trusted int64, now time.Time) error {
+	for i := range l.segments {
+		if err := l.segments[i].LoadAborts(); errors.Is(err, segment.ErrBadIndex) {
+			trusted = min(trusted, l.segments[i].Base)
+		} else if err != nil {
+			return err
+		}
+	}
+	text, err := vfs.ReadFile(l.fs(), l.path(epochsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if l.epochs, err = epochs.Decode(text); err != nil {
+		trusted = min(trusted, l.segments[0].Base)
+	}
+	state, err := l.derive(l.segments, l.epochs, trusted, now)
+	if err == nil {
+		l.adopt(l.segments, state)
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package partlog
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/vfs"
+	"sazava/storage/internal/epochs"
+	"sazava/storage/internal/producers"
+	"sazava/storage/internal/segment"
+)
+
+const snapshotSuffix = ".snapshot"
+
+// SetHighWatermark raises the high watermark, as far as the log's end at most.
+func (l *Log) SetHighWatermark(offset int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.highWatermark = max(l.highWatermark, min(offset, l.active().Next))
+}
+
+func (l *Log) lastStableLocked() int64 { return max(l.start, l.producers.LastStable(l.highWatermark)) }
+
+// BeginVerification returns the guard that a transactional write must bring
+// once its coordinator has confirmed the transaction, unless that is not needed.
+func (l *Log) BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (guard logtypes.Guard, needed bool, err error) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.producers.BeginVerification(producerID, epoch, firstSequence, now)
+}
+
+// Producers lists the log's producers by id.
+func (l *Log) Producers() []logtypes.ProducerInfo {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.producers.Describe()
+}
+
+// ExpireProducers forgets the producers that have been idle for that long.
+func (l *Log) ExpireProducers(now time.Time, idle time.Duration) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.producers.Expire(now, idle)
+}
+
+func indexAbort(s *segment.Segment, a *producers.Aborted) error {
+	return s.AddAbort(segment.Abort{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset, LastOffset: a.LastOffset, LastStable: a.LastStableOffset})
+}
+
+// writeSnapshot stores the producer state as that at offset. Only a segment's
+// base keeps its snapshot once there is a later one. The caller holds writing.
+func (l *Log) writeSnapshot(offset int64) error {
+	l.mu.Lock()
+	content := l.producers.Snapshot()
+	l.mu.Unlock()
+	path := l.path(segment.Name(offset, snapshotSuffix))
+	if slices.Contains(l.snapshots, offset) {
+		return nil
+	}
+	if err := vfs.WriteFile(l.fs(), path, content); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	l.unsynced.files, l.unsynced.dir = append(l.unsynced.files, path), true
+	l.mu.Unlock()
+	err := l.dropSnapshots(func(older int64) bool { return older > l.active().Base })
+	l.snapshots = append(l.snapshots, offset)
+	return err
+}
+
+func (l *Log) dropSnapshots(unwanted func(offset int64) bool) (err error) {
+	l.snapshots = slices.DeleteFunc(l.snapshots, func(offset int64) bool {
+		if unwanted(offset) {
+			err = errors.Join(err, l.fs().RemoveAll(l.path(segment.Name(offset, snapshotSuffix))))
+		}
+		return unwanted(offset)
+	})
+	return err
+}
+
+// restoreSnapshot returns the newest readable snapshot at or below offset, or else an empty state at 0.
+func (l *Log) restoreSnapshot(offset int64, now time.Time) (*producers.State, int64, error) {
+	for _, at := range slices.Backward(slices.Clone(l.snapshots)) {
+		if at > offset {
+			continue
+		}
+		content, err := vfs.ReadFile(l.fs(), l.path(segment.Name(at, snapshotSuffix)))
+		if err != nil {
+			return nil, 0, err
+		}
+		if state, err := producers.Restore(content, now); err == nil {
+			return state, at, nil
+		}
+		if err := l.dropSnapshots(func(damaged int64) bool { return damaged == at }); err != nil {
+			return nil, 0, err
+		}
+	}
+	return new(producers.State), 0, nil
+}
+
+// derived is the state that follows from a log's batches.
+type derived struct {
+	producers      *producers.State
+	epochs         epochs.History
+	firstTimestamp int64
+}
+
+// derive works out the state at the end of segments, and their abort indexes,
+// believing snapshots, history and those indexes only below trusted.
+func (l *Log) derive(segments []segment.Segment, history epochs.History, trusted int64, now time.Time) (d derived, err error) {
+	active := &segments[len(segments)-1]
+	if err := l.dropSnapshots(func(offset int64) bool { return offset > active.Next }); err != nil {
+		return d, err
+	}
+	var from int64
+	if d.producers, from, err = l.restoreSnapshot(trusted, now); err != nil {
+		return d, err
+	}
+	d.epochs = history.Before(min(trusted, active.Next))
+	for i := range segments {
+		if segments[i].Next > from {
+			if err := d.replay(&segments[i], from, now); err != nil {
+				return d, err
+			}
+		}
+	}
+	if first, ok, err := active.First(); err != nil {
+		return d, err
+	} else if ok {
+		d.firstTimestamp = timeOf(first, now)
+	}
+	return d, nil
+}
+
+func (d *derived) replay(s *segment.Segment, from int64, now time.Time) error {
+	start, err := s.Find(from)
+	if err == nil {
+		err = s.CutAborts(from)
+	}
+	c := s.Scan(start.Position)
+	for err == nil && c.Next() {
+		b := c.Header
+		if b.IsControl() {
+			if b, err = c.Batch(); err != nil {
+				break
+			}
+		}
+		d.epochs = d.epochs.Begin(b.LeaderEpoch(), b.BaseOffset())
+		var aborted *producers.Aborted
+		if aborted, err = d.producers.Replay(b, now); aborted != nil {
+			err = indexAbort(s, aborted)
+		}
+	}
+	return errors.Join(err, c.Err)
+}

@@ -1,0 +1,249 @@
+package partlog
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/records"
+	"sazava/storage/internal/openfile"
+	"sazava/storage/internal/segment"
+)
+
+// readAttemptsMax bounds how often one read starts again because the log changed under it.
+const readAttemptsMax = 8
+
+// attempt runs read, which works on copies of segments, until the log stood
+// still meanwhile. If read finds a bad index, it names the segment by its base.
+func (l *Log) attempt(read func() (base int64, err error), undo func()) error {
+	for range readAttemptsMax {
+		generation, err := l.currentGeneration()
+		if err != nil {
+			return err
+		}
+		if generation%2 == 0 {
+			base, err := read()
+			switch after, _ := l.currentGeneration(); {
+			case after != generation || errors.Is(err, openfile.ErrRetired):
+				undo()
+			case errors.Is(err, segment.ErrBadIndex):
+				if err := l.mendIndexes(base); err != nil {
+					return err
+				}
+			default:
+				return err
+			}
+		}
+		l.awaitWriter()
+	}
+	return fmt.Errorf("read %s: %w", l.dir, records.ErrTruncated)
+}
+
+func (l *Log) currentGeneration() (uint64, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.generation, l.err
+}
+
+func (l *Log) awaitWriter() {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+}
+
+// indexLocked returns the index of the first segment that ends after offset, or their number.
+func (l *Log) indexLocked(offset int64) int {
+	i := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].Next > offset })
+	for i < len(l.segments) && l.segments[i].Size == 0 {
+		i++
+	}
+	return i
+}
+
+// Read returns whole batches of one segment, from the one that holds offset
+// and below limit. With atLeastOne, the first may be larger than maxBytes.
+func (l *Log) Read(offset, limit int64, maxBytes int, atLeastOne bool) (read logtypes.Read, err error) {
+	err = l.attempt(func() (int64, error) {
+		read = logtypes.Read{Next: offset}
+		plan, err := l.planRead(offset, limit)
+		if err == nil && plan.segment.Size > 0 {
+			read, err = l.carryOut(&plan, max(maxBytes, 0), atLeastOne)
+		}
+		return plan.segment.Base, err
+	}, func() { read.Region.Release() })
+	if err != nil {
+		return logtypes.Read{Next: offset}, err
+	}
+	return read, nil
+}
+
+// A readPlan is what a read can learn without I/O.
+type readPlan struct {
+	segment            segment.Segment
+	truncations        uint64
+	offset, limit      int64
+	from, to           segment.Mark
+	knowsFrom, knowsTo bool
+}
+
+func (l *Log) planRead(offset, limit int64) (plan readPlan, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	end := l.active().Next
+	if offset < l.start || offset > end {
+		return plan, fmt.Errorf("%w: %d is outside %d to %d", logtypes.ErrOutOfRange, offset, l.start, end)
+	}
+	plan.offset, plan.limit = offset, min(limit, end)
+	if i := l.indexLocked(offset); offset < plan.limit && i < len(l.segments) {
+		plan.segment, plan.truncations = l.segments[i], l.segments[i].Data.Truncations()
+		plan.from, plan.knowsFrom = l.marks.find(&plan.segment, offset)
+		plan.to, plan.knowsTo = l.marks.find(&plan.segment, plan.limit)
+	}
+	return plan, nil
+}
+
+func (l *Log) carryOut(p *readPlan, maxBytes int, atLeastOne bool) (read logtypes.Read, err error) {
+	if !p.knowsFrom {
+		p.from, err = p.segment.Find(p.offset)
+	}
+	if err == nil && !p.knowsTo {
+		p.to, err = p.segment.Find(p.limit)
+	}
+	if err != nil || p.to.Position <= p.from.Position {
+		return logtypes.Read{Next: p.offset}, err
+	}
+	if p.to.Position-p.from.Position > int64(maxBytes) {
+		if p.to, err = p.segment.Cut(p.from, maxBytes, atLeastOne); err != nil || p.to.Position <= p.from.Position {
+			return logtypes.Read{Next: p.offset, More: true}, err
+		}
+		l.remember(p)
+	}
+	if err := p.segment.Data.Acquire(); err != nil {
+		return read, err
+	}
+	region := records.Region{
+		Source: p.segment.Data, Position: p.from.Position, Size: int(p.to.Position - p.from.Position), Truncations: p.truncations,
+	}
+	return logtypes.Read{Region: region, Next: p.to.Offset, More: p.to.Offset < p.limit}, nil
+}
+
+func (l *Log) remember(p *readPlan) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.generation%2 == 0 && p.segment.Data.Truncations() == p.truncations {
+		l.marks.add(&p.segment, p.to)
+	}
+}
+
+// eachSegment calls visit with a copy of each segment from the one that holds offset, until it returns false.
+func (l *Log) eachSegment(offset int64, visit func(*segment.Segment) (more bool, err error)) (base int64, err error) {
+	for more := true; more && err == nil; {
+		l.mu.Lock()
+		i := l.indexLocked(offset)
+		if i == len(l.segments) {
+			l.mu.Unlock()
+			break
+		}
+		s := l.segments[i]
+		l.mu.Unlock()
+		base, offset = s.Base, s.Next
+		more, err = visit(&s)
+	}
+	return base, err
+}
+
+// Aborted returns the aborted transactions that overlap the offsets from from and below to, by first offset.
+func (l *Log) Aborted(from, to int64) (found []records.AbortedTransaction, err error) {
+	err = l.attempt(func() (int64, error) {
+		return l.eachSegment(from, func(s *segment.Segment) (bool, error) {
+			more := true
+			err := s.EachAbort(from, func(a segment.Abort) bool {
+				if a.FirstOffset < to {
+					found = append(found, records.AbortedTransaction{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset})
+				}
+				more = a.LastStable < to
+				return more
+			})
+			return more, err
+		})
+	}, func() { found = nil })
+	slices.SortFunc(found, func(a, b records.AbortedTransaction) int { return int(a.FirstOffset - b.FirstOffset) })
+	return found, err
+}
+
+// OffsetForTime returns the first record below limit whose timestamp is at least the given one.
+func (l *Log) OffsetForTime(timestamp, limit int64) (found logtypes.TimedOffset, err error) {
+	err = l.attempt(func() (int64, error) {
+		found = logtypes.TimedOffset{Offset: -1, Timestamp: -1}
+		start := l.Offsets().Start
+		return l.eachSegment(start, func(s *segment.Segment) (bool, error) {
+			if s.MaxTimestamp < timestamp {
+				return true, nil
+			}
+			record, ok, err := s.FindTime(timestamp, start, limit)
+			if ok {
+				found = record
+			}
+			return !ok && s.Next < limit, err
+		})
+	}, func() {})
+	return found, err
+}
+
+// MaxTimestampOffset returns the first of the records below limit that have the highest timestamp.
+func (l *Log) MaxTimestampOffset(limit int64) (logtypes.TimedOffset, error) {
+	var highest int64
+	err := l.attempt(func() (int64, error) {
+		highest = -1
+		start := l.Offsets().Start
+		return l.eachSegment(start, func(s *segment.Segment) (bool, error) {
+			timestamp, err := s.MaxTimestampIn(start, limit)
+			highest = max(highest, timestamp)
+			return s.Next < limit, err
+		})
+	}, func() {})
+	if err != nil || highest < 0 {
+		return logtypes.TimedOffset{Offset: -1, Timestamp: -1}, err
+	}
+	return l.OffsetForTime(highest, limit)
+}
+
+// mendIndexes rebuilds the indexes of a segment in which a read found them wrong.
+func (l *Log) mendIndexes(base int64) error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	i := slices.IndexFunc(l.segments, func(s segment.Segment) bool { return s.Base == base })
+	if err := l.Err(); err != nil || i < 0 {
+		return err
+	}
+	l.env.Logger.Warn().Str("segment", l.segments[i].Data.Path()).Msg("rebuilding a damaged index")
+	return l.rewrite(func(segments []segment.Segment) ([]segment.Segment, error) {
+		s := &segments[i]
+		damage, err := s.Rebuild(s.Base, s.Next, l.config.Load().IndexIntervalBytes)
+		return segments, errors.Join(damage, err)
+	})
+}
+
+// rewrite changes stored batches or indexes while readers wait. The caller holds syncing and writing.
+func (l *Log) rewrite(change func([]segment.Segment) ([]segment.Segment, error)) error {
+	l.mu.Lock()
+	l.generation++
+	segments := slices.Clone(l.segments)
+	l.mu.Unlock()
+
+	segments, err := change(segments)
+	if err != nil {
+		err = l.fail(err)
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.generation++
+	if err == nil {
+		l.segments, l.marks = segments, recentMarks{}
+	}
+	return err
+}

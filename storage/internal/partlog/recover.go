@@ -1,0 +1,86 @@
+package partlog
+
+import (
+	"errors"
+	"io"
+	"math"
+	"os"
+	"slices"
+
+	"sazava/internal/vfs"
+	"sazava/storage/internal/segment"
+)
+
+// damagedSuffix marks bytes that recovery took out of a log although they had been synced. Only people delete them.
+const damagedSuffix = ".damaged"
+
+// loadSegments returns the base of the first segment whose derived files may lag its batches.
+func (l *Log) loadSegments(checkpoint Checkpoint) (trusted int64, err error) {
+	trusted = math.MaxInt64
+	interval := l.config.Load().IndexIntervalBytes
+	for i, floor := 0, int64(0); i < len(l.segments); i++ {
+		s, ceiling := &l.segments[i], int64(math.MaxInt64)
+		if i+1 < len(l.segments) {
+			ceiling = l.segments[i+1].Base
+		}
+		// A segment's indexes are synced with the first batch of the next one.
+		synced := checkpoint.Clean || ceiling < checkpoint.RecoveryPoint
+		if synced {
+			if err := s.Load(interval); !errors.Is(err, segment.ErrBadIndex) {
+				if floor = s.Next; err != nil {
+					return 0, err
+				}
+				continue
+			}
+			l.env.Logger.Warn().Str("segment", s.Data.Path()).Msg("rebuilding a missing or damaged index")
+		}
+		damage, err := s.Rebuild(floor, ceiling, interval)
+		if err != nil {
+			return 0, err
+		}
+		if floor = s.Next; !synced || damage != nil {
+			trusted = min(trusted, s.Base)
+		}
+		// Compaction leaves gaps only in synced segments. Elsewhere a gap is a tail that never reached the disk.
+		if damage == nil && !synced && ceiling != math.MaxInt64 && s.Next < ceiling && s.Next >= checkpoint.RecoveryPoint {
+			damage = errors.New("the segment ends before the next begins")
+		}
+		if damage != nil {
+			return trusted, l.cutAfter(i, damage, s.Next < checkpoint.RecoveryPoint)
+		}
+	}
+	return trusted, nil
+}
+
+// cutAfter ends the log with the good batches of one segment.
+func (l *Log) cutAfter(last int, damage error, wasSynced bool) error {
+	s, later := &l.segments[last], slices.Clone(l.segments[last+1:])
+	l.env.Logger.Warn().Err(damage).Str("log", l.dir).Int64("offset", s.Next).Bool("kept_as_damaged", wasSynced).Msg("cutting a log")
+	l.segments = l.segments[:last+1]
+	slices.Reverse(later)
+	if wasSynced {
+		if err := l.setAside(s, later); err != nil {
+			return err
+		}
+	}
+	if err := l.discard(later); err != nil {
+		return err
+	}
+	return errors.Join(s.Data.Truncate(s.Size), s.Data.Sync(), l.fs().SyncDir(l.dir))
+}
+
+// setAside keeps the bytes that a cut would drop: most are good, and this may be the only replica.
+func (l *Log) setAside(s *segment.Segment, later []segment.Segment) error {
+	for i := range later {
+		if err := l.fs().Rename(later[i].Data.Path(), later[i].Data.Path()+damagedSuffix); err != nil {
+			return err
+		}
+	}
+	path := l.path(segment.Name(s.Next, segment.LogSuffix+".tail"+damagedSuffix))
+	return vfs.With(l.fs(), path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(kept vfs.File) error {
+		return s.Data.With(func(data vfs.File) error {
+			_, err := io.Copy(io.NewOffsetWriter(kept, 0), io.NewSectionReader(data, s.Size, math.MaxInt32))
+			return errors.Join(err, kept.Sync())
+		})
+	})
+}

@@ -1,0 +1,140 @@
+package partlog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/settings"
+	"sazava/storage/internal/segment"
+)
+
+// deletedSuffix marks a file that waits for removal, so that its old name can be used again at once.
+const deletedSuffix = ".deleted"
+
+// A span is what retention needs to know of a segment.
+type span struct {
+	// end is the next segment's base, or the log's end.
+	end, size int64
+	newestMs  int64
+}
+
+// expired returns how many of the oldest segments may go. None goes that has
+// a record at or above stable: the log's start must not pass committed data.
+func expired(spans []span, config *settings.Topic, start, stable int64, now time.Time) (count int) {
+	excess := -config.RetentionBytes
+	for _, s := range spans {
+		excess += s.size
+	}
+	for i, s := range spans {
+		tooOld := config.RetentionMs >= 0 && now.UnixMilli()-s.newestMs > config.RetentionMs
+		tooMuch := config.RetentionBytes >= 0 && s.size <= excess
+		active := i == len(spans)-1
+		if s.end > stable || active && s.size == 0 || s.end > start && (!config.Delete || !tooOld && !tooMuch) {
+			return i
+		}
+		excess -= s.size
+	}
+	return len(spans)
+}
+
+// Retain deletes the segments that are below the start, too old, or too many.
+func (l *Log) Retain(now time.Time) error {
+	if count, err := l.countExpired(now); err != nil || count == 0 {
+		return err
+	}
+	defer l.notify()
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	count, err := l.countExpired(now)
+	if err == nil && count == len(l.segments) {
+		// Offsets carry on in a new segment, which must be durable before the last old one goes.
+		if err = l.roll(l.active().Next); err == nil {
+			err = l.fs().SyncDir(l.dir)
+		}
+	}
+	if err != nil || count == 0 {
+		return err
+	}
+	l.mu.Lock()
+	gone := l.segments[:count]
+	l.segments = slices.Clone(l.segments[count:])
+	l.raiseStartLocked(l.segments[0].Base)
+	l.mu.Unlock()
+	err = errors.Join(l.discard(gone), l.dropSnapshots(func(offset int64) bool { return offset < l.segments[0].Base }))
+	if err != nil {
+		return l.fail(err)
+	}
+	return nil
+}
+
+func (l *Log) countExpired(now time.Time) (int, error) {
+	l.mu.Lock()
+	segments, start, stable, err := slices.Clone(l.segments), l.start, l.lastStableLocked(), l.err
+	l.mu.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	spans := make([]span, len(segments))
+	for i, s := range segments {
+		spans[i] = span{end: s.Next, size: s.Size, newestMs: s.MaxTimestamp}
+		if i+1 < len(segments) {
+			spans[i].end = segments[i+1].Base
+		}
+		if s.MaxTimestamp < 0 && s.Size > 0 { // records with no time are as old as their file
+			info, err := s.Data.Stat()
+			if err != nil {
+				return 0, err
+			}
+			spans[i].newestMs = info.ModTime().UnixMilli()
+		}
+	}
+	return expired(spans, l.config.Load(), start, stable, now), nil
+}
+
+// discard deletes segments in the order given. Reads under way keep their files.
+func (l *Log) discard(segments []segment.Segment) error {
+	var paths []string
+	defer func() {
+		l.env.Discard(paths, time.Duration(min(l.config.Load().FileDeleteDelayMs, 1<<40))*time.Millisecond)
+	}()
+	for i := range segments {
+		segments[i].Retire()
+		for _, file := range segments[i].Files() {
+			if err := l.fs().Rename(file.Path(), file.Path()+deletedSuffix); err == nil {
+				paths = append(paths, file.Path()+deletedSuffix)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// AdvanceStart hides the records below offset. Retain deletes their segments.
+func (l *Log) AdvanceStart(offset int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.err != nil:
+		return l.err
+	case offset > l.highWatermark:
+		return fmt.Errorf("%w: %d is above the high watermark, %d", logtypes.ErrOutOfRange, offset, l.highWatermark)
+	case offset > l.start:
+		l.raiseStartLocked(offset)
+		l.env.CheckpointSoon()
+	}
+	return nil
+}
+
+func (l *Log) raiseStartLocked(offset int64) {
+	if offset > l.start {
+		l.start, l.highWatermark = offset, max(l.highWatermark, offset)
+		l.setEpochsLocked(l.epochs.From(offset))
+	}
+}

@@ -1,0 +1,139 @@
+package partlog
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"sazava/storage/internal/producers"
+	"sazava/storage/internal/segment"
+)
+
+// TruncateTo drops the batch that holds offset and all later ones, and rewinds
+// all that was derived from them. Below the log's start, it is ResetTo.
+func (l *Log) TruncateTo(offset int64) error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if err := l.Err(); err != nil {
+		return err
+	}
+	if end := l.active().Next; offset >= end {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if kept := l.epochs.Before(end); len(kept) < len(l.epochs) {
+			l.setEpochsLocked(kept)
+		}
+		return nil
+	}
+	if offset < l.Offsets().Start || offset < l.segments[0].Base {
+		return l.reset(offset)
+	}
+	return l.rewrite(func(segments []segment.Segment) ([]segment.Segment, error) { return l.truncate(segments, offset) })
+}
+
+func (l *Log) truncate(segments []segment.Segment, offset int64) ([]segment.Segment, error) {
+	kept := slices.IndexFunc(segments, func(s segment.Segment) bool { return s.Base > offset })
+	if kept < 0 {
+		kept = len(segments)
+	}
+	active, interval := &segments[kept-1], l.config.Load().IndexIntervalBytes
+	cut, err := active.Find(offset)
+	if errors.Is(err, segment.ErrBadIndex) {
+		if _, err = active.Rebuild(active.Base, active.Next, interval); err == nil {
+			cut, err = active.Find(offset)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := l.rewindMarks(min(offset, cut.Offset)); err != nil {
+		return nil, err
+	}
+	// The newest go first, so that a crash leaves no hole.
+	slices.Reverse(segments[kept:])
+	if err := l.discard(segments[kept:]); err != nil {
+		return nil, err
+	}
+	if err := active.TruncateAt(cut, interval); err != nil {
+		return nil, err
+	}
+	if err := active.CutAborts(active.Next); err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	history := l.epochs
+	l.mu.Unlock()
+	state, err := l.derive(segments[:kept], history, active.Next, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	// A power cut must not bring the old tail back beside new batches.
+	if err := errors.Join(active.Data.Sync(), l.fs().SyncDir(l.dir)); err != nil {
+		return nil, err
+	}
+	l.adopt(segments[:kept], state)
+	return segments[:kept], nil
+}
+
+// rewindMarks comes before the files change: recovery would take a log that ends below its recovery point for damaged.
+func (l *Log) rewindMarks(offset int64) error {
+	l.mu.Lock()
+	stored := offset < max(l.synced, l.highWatermark)
+	l.synced, l.highWatermark, l.start = min(l.synced, offset), min(l.highWatermark, offset), min(l.start, offset)
+	l.cleanedThrough.Store(min(l.cleanedThrough.Load(), offset))
+	l.mu.Unlock()
+	if stored {
+		return l.env.CheckpointNow()
+	}
+	return nil
+}
+
+// adopt makes segments the log, and brings every mark within it.
+func (l *Log) adopt(segments []segment.Segment, state derived) {
+	active := &segments[len(segments)-1]
+	l.firstTimestamp, l.sealedSyncedBelow = state.firstTimestamp, min(l.sealedSyncedBelow, active.Base)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.segments, l.producers = segments, state.producers
+	l.start = min(max(l.start, segments[0].Base), active.Next)
+	l.highWatermark = min(max(l.highWatermark, l.start), active.Next)
+	l.synced = min(l.synced, active.Next)
+	if history := state.epochs.From(l.start); !slices.Equal(history, l.epochs) {
+		l.setEpochsLocked(history)
+	}
+}
+
+// ResetTo empties the log, which then starts and ends at offset.
+func (l *Log) ResetTo(offset int64) error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if err := l.Err(); err != nil {
+		return err
+	}
+	return l.reset(offset)
+}
+
+func (l *Log) reset(offset int64) error {
+	return l.rewrite(func(segments []segment.Segment) ([]segment.Segment, error) {
+		if err := l.rewindMarks(min(offset, segments[0].Base)); err != nil {
+			return nil, err
+		}
+		slices.Reverse(segments)
+		fresh := []segment.Segment{segment.At(l.env.Files, l.dir, offset, "")}
+		if err := errors.Join(l.discard(segments), l.dropSnapshots(func(int64) bool { return true })); err != nil {
+			return nil, err
+		}
+		if err := errors.Join(l.fs().RemoveAll(l.path(epochsFile)), fresh[0].Create(), l.fs().SyncDir(l.dir)); err != nil {
+			return nil, err
+		}
+		l.adopt(fresh, derived{producers: new(producers.State)})
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.synced = offset
+		return fresh, nil
+	})
+}

@@ -1,0 +1,143 @@
+package segment
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+
+	"sazava/internal/logtypes"
+)
+
+// indexError tells a missing or shortened index from a failing disk.
+func indexError(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, fs.ErrNotExist) {
+		return ErrBadIndex
+	}
+	return err
+}
+
+// Load takes in a segment that was sealed and synced, reading only the ends of
+// its indexes and the batches after their last entry. After ErrBadIndex, call Rebuild.
+func (s *Segment) Load(interval int32) error {
+	info, err := s.Data.Stat()
+	if err != nil {
+		return err
+	}
+	if err := s.resume(info.Size(), interval); errors.Is(err, logtypes.ErrCorrupt) {
+		return ErrBadIndex
+	} else if err != nil {
+		return indexError(err)
+	}
+	if s.MaxTimestamp > s.indexedTimestamp { // Seal wrote that entry, so some are missing
+		return ErrBadIndex
+	}
+	return nil
+}
+
+// resume works out the segment's state, at the given size, from the last entries of its indexes.
+func (s *Segment) resume(size int64, interval int32) error {
+	s.forget()
+	s.Size = size
+	lastOffset, err := s.offsets.load(func(earlier, later []byte) bool {
+		return s.entryOffset(earlier) < s.entryOffset(later) && entryPosition(earlier) < entryPosition(later)
+	})
+	if err != nil {
+		return err
+	}
+	lastTime, err := s.times.load(func(earlier, later []byte) bool {
+		return entryTimestamp(earlier) < entryTimestamp(later) && s.timeEntryOffset(earlier) < s.timeEntryOffset(later)
+	})
+	if err != nil {
+		return err
+	}
+	if lastTime != nil {
+		if err := s.checkTimeEntry(lastTime); err != nil {
+			return err
+		}
+		s.MaxTimestamp, s.maxTimestampAt = entryTimestamp(lastTime), s.timeEntryOffset(lastTime)
+		s.indexedTimestamp = s.MaxTimestamp
+	}
+	if lastOffset != nil {
+		s.indexedPosition = entryPosition(lastOffset)
+	}
+	scratch := takeScratch()
+	defer lookupBuffers.Put(scratch)
+	c, ok := s.seek(scratch[:], func([]byte) bool { return false })
+	if ok && c.Position > 0 && c.Header.MaxTimestamp() > s.MaxTimestamp { // each offset entry came with a time entry
+		return ErrBadIndex
+	}
+	for s.Size = s.indexedPosition; ok; ok = c.Next() {
+		s.note(c.Header, interval)
+	}
+	return c.Err
+}
+
+// Rebuild checks every batch and makes the offset and time indexes anew. It
+// stops at the first batch that is bad, or not between offsets floor and
+// ceiling, and returns why as damage. The bytes from Size on are then still in the file.
+func (s *Segment) Rebuild(floor, ceiling int64, interval int32) (damage, err error) {
+	info, err := s.Data.Stat()
+	if err != nil {
+		return nil, err
+	}
+	// New handles make the copies that count on the old entries fail, and not misread.
+	for _, t := range []*table{&s.offsets, &s.times} {
+		t.file.Retire()
+		t.file = s.files.File(t.file.Path())
+	}
+	if err := s.createIndexes(); err != nil {
+		return nil, err
+	}
+	s.Size = info.Size()
+	c := s.Scan(0)
+	s.forget()
+	for err == nil && c.Next() {
+		if err = s.checkNext(&c, floor, ceiling); err == nil {
+			s.note(c.Header, interval)
+			err = s.flushFullIndexes()
+		}
+	}
+	if err = errors.Join(err, c.Err); errors.Is(err, logtypes.ErrCorrupt) {
+		damage, err = err, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return damage, s.Seal()
+}
+
+// checkNext checks offsets as well as the CRC, which does not cover them.
+func (s *Segment) checkNext(c *Cursor, floor, ceiling int64) error {
+	b, err := c.Batch()
+	if err != nil {
+		return err
+	}
+	if err := b.VerifyCRC(); err != nil {
+		return fmt.Errorf("%w: position %d of %s: %w", logtypes.ErrCorrupt, c.Position, s.Data.Path(), err)
+	}
+	if b.BaseOffset() < max(s.Next, floor) || b.LastOffset() < b.BaseOffset() ||
+		b.LastOffset() >= ceiling || b.LastOffset()-s.Base > math.MaxInt32 {
+		return fmt.Errorf("%w: offset %d is out of order at position %d of %s", logtypes.ErrCorrupt, b.BaseOffset(), c.Position, s.Data.Path())
+	}
+	return nil
+}
+
+// TruncateAt drops the batches from a mark on, but not their aborts.
+func (s *Segment) TruncateAt(at Mark, interval int32) error {
+	if err := s.Data.Truncate(at.Position); err != nil {
+		return err
+	}
+	err := errors.Join(
+		s.offsets.cut(func(entry []byte) bool { return entryPosition(entry) >= at.Position }),
+		s.times.cut(func(entry []byte) bool { return s.timeEntryOffset(entry) >= at.Offset }))
+	if err == nil {
+		err = s.resume(at.Position, interval)
+	}
+	if err = indexError(err); errors.Is(err, ErrBadIndex) || errors.Is(err, logtypes.ErrCorrupt) {
+		damage, err := s.Rebuild(s.Base, at.Offset, interval)
+		return errors.Join(damage, err)
+	}
+	return err
+}
