@@ -16,7 +16,7 @@ import (
 const checkpointFile = "log-checkpoint"
 
 // Marks are the offsets of a log that its own files do not tell.
-type Marks struct{ Start, HighWatermark, RecoveryPoint, CleanedThrough int64 }
+type Marks struct{ Start, HighWatermark, RecoveryPoint int64 }
 
 // A Checkpoint is one log's line in the directory's checkpoint file. The topic
 // id keeps it from being applied to a later topic of the same name.
@@ -30,8 +30,8 @@ type Checkpoint struct {
 func (d *Dir) WriteCheckpoints(checkpoints []Checkpoint) error {
 	var lines []byte
 	for _, c := range checkpoints {
-		lines = fmt.Appendf(lines, "%s %d %s %d %d %d %d\n",
-			c.Topic, c.Partition, c.TopicID, c.Start, c.HighWatermark, c.RecoveryPoint, c.CleanedThrough)
+		lines = fmt.Appendf(lines, "%s %d %s %d %d %d\n",
+			c.Topic, c.Partition, c.TopicID, c.Start, c.HighWatermark, c.RecoveryPoint)
 	}
 	return vfs.ReplaceFile(d.fs, d.join(checkpointFile), fmt.Appendf(nil, "%s\n%s", checksumLine(lines), lines))
 }
@@ -64,7 +64,7 @@ func (d *Dir) ReadCheckpoints() ([]Checkpoint, error) {
 
 func parseCheckpoint(line string) (c Checkpoint, ok bool) {
 	var id string
-	_, err := fmt.Sscan(line, &c.Topic, &c.Partition, &id, &c.Start, &c.HighWatermark, &c.RecoveryPoint, &c.CleanedThrough)
+	_, err := fmt.Sscan(line, &c.Topic, &c.Partition, &id, &c.Start, &c.HighWatermark, &c.RecoveryPoint)
 	c.TopicID, ok = parseTopicID(id)
 	return c, ok && err == nil && CheckName(c.TopicPartition) == nil
 }

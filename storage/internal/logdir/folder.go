@@ -56,29 +56,23 @@ func (d *Dir) Folders() ([]metadata.TopicPartition, error) {
 	return found, err
 }
 
+// Label returns the path of the file that holds a folder's topic id.
+func (d *Dir) Label(tp metadata.TopicPartition) string {
+	return filepath.Join(d.Folder(tp), topicIDFile)
+}
+
 // MakeFolder makes a partition's folder, or labels the one there is. It syncs
 // nothing, so that a topic of thousands of partitions is made at once.
 func (d *Dir) MakeFolder(tp metadata.TopicPartition, id metadata.TopicID) error {
 	if err := d.fs.MkdirAll(d.Folder(tp)); err != nil {
 		return err
 	}
-	return vfs.WriteFile(d.fs, filepath.Join(d.Folder(tp), topicIDFile), []byte(topicIDPrefix+id.String()))
-}
-
-// SyncFolder makes what MakeFolder did durable.
-func (d *Dir) SyncFolder(tp metadata.TopicPartition) error {
-	if err := vfs.SyncFile(d.fs, filepath.Join(d.Folder(tp), topicIDFile)); err != nil {
-		return err
-	}
-	if err := d.fs.SyncDir(d.Folder(tp)); err != nil {
-		return err
-	}
-	return d.fs.SyncDir(d.path)
+	return vfs.WriteFile(d.fs, d.Label(tp), []byte(topicIDPrefix+id.String()))
 }
 
 // TopicID reads a folder's label. It is not ok if that is missing or damaged.
 func (d *Dir) TopicID(tp metadata.TopicPartition) (id metadata.TopicID, ok bool, err error) {
-	text, err := vfs.ReadFile(d.fs, filepath.Join(d.Folder(tp), topicIDFile))
+	text, err := vfs.ReadFile(d.fs, d.Label(tp))
 	if errors.Is(err, fs.ErrNotExist) {
 		return id, false, nil
 	} else if err != nil {

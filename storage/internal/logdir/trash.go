@@ -3,6 +3,7 @@ package logdir
 import (
 	"encoding/hex"
 	"errors"
+	"io/fs"
 	"regexp"
 	"slices"
 	"time"
@@ -17,9 +18,20 @@ type discarded struct {
 	due  time.Time
 }
 
-// SetAside durably frees the name of a partition's folder, and returns the folder's new path.
-func (d *Dir) SetAside(tp metadata.TopicPartition) (string, error) {
-	name, suffix := tp.String(), "."+hex.EncodeToString(random())+"-delete"
+// SetAside durably frees the name of a partition's folder, and returns the path to Discard.
+func (d *Dir) SetAside(tp metadata.TopicPartition) (string, error) { return d.moveAside(tp, "-delete") }
+
+// KeepAside frees a partition's name of whatever bears it, and returns where that now is, or "".
+func (d *Dir) KeepAside(tp metadata.TopicPartition) (string, error) {
+	path, err := d.moveAside(tp, "-stray")
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return path, err
+}
+
+func (d *Dir) moveAside(tp metadata.TopicPartition, ending string) (string, error) {
+	name, suffix := tp.String(), "."+hex.EncodeToString(random())+ending
 	path := d.join(name[:min(len(name), nameBytesMax-len(suffix))] + suffix)
 	if err := d.fs.Rename(d.Folder(tp), path); err != nil {
 		return "", err

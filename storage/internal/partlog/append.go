@@ -146,8 +146,8 @@ type tracker func(batch.Batch) (*producers.Aborted, error)
 
 // write appends whole batches with one system call. The caller holds writing.
 func (l *Log) write(batches []byte, lastOffset int64, now time.Time, track tracker) error {
-	if l.env.Full() {
-		return logtypes.ErrDiskFull
+	if err := l.env.Reserve(len(batches)); err != nil {
+		return err
 	}
 	config, first := l.config.Load(), batch.Batch(batches)
 	if l.mustRoll(config, batches, lastOffset, now) {
@@ -160,7 +160,7 @@ func (l *Log) write(batches []byte, lastOffset int64, now time.Time, track track
 		l.firstTimestamp, l.jitter = timeOf(first, now), rand.Float64()
 	}
 	if err := grown.Append(batches, config.IndexIntervalBytes); err != nil {
-		if trimErr := l.active().Trim(); trimErr != nil && !isShortage(trimErr) {
+		if trimErr := l.active().Trim(); trimErr != nil && !IsShortage(trimErr) {
 			return l.fail(errors.Join(err, trimErr))
 		}
 		return l.refuse(err)

@@ -39,8 +39,8 @@ import (
 type Env struct {
 	Files  *openfile.Cache
 	Logger zerolog.Logger
-	// Full reports whether appends must be refused for want of space.
-	Full func() bool
+	// Reserve allows an append of that many bytes, or fails with ErrDiskFull.
+	Reserve func(size int) error
 	// Fail reports an I/O error. It may be called under the Log's locks.
 	Fail func(error)
 	// SyncSoon and CheckpointSoon ask for background work, and do not block.
@@ -186,13 +186,14 @@ func (l *Log) fail(cause error) error {
 
 // refuse is for an error of a step that can be tried again: only a shortage passes.
 func (l *Log) refuse(cause error) error {
-	if isShortage(cause) {
+	if IsShortage(cause) {
 		return fmt.Errorf("%w: %w", logtypes.ErrDiskFull, cause)
 	}
 	return l.fail(cause)
 }
 
-func isShortage(err error) bool {
+// IsShortage reports whether an error is a lack of space or descriptors, and so says nothing against the disk.
+func IsShortage(err error) bool {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	return errno == syscall.ENOSPC || errno == syscall.EDQUOT || errno == syscall.EMFILE || errno == syscall.ENFILE
 }

@@ -97,11 +97,17 @@ func (l *Log) countExpired(now time.Time) (int, error) {
 	return expired(spans, l.config.Load(), start, stable, now), nil
 }
 
+// DeleteDelay returns how long the log's deleted files stay on disk.
+func (l *Log) DeleteDelay() time.Duration {
+	const delayMsMax = 1 << 40 // more would overflow a Duration
+	return time.Duration(min(l.config.Load().FileDeleteDelayMs, delayMsMax)) * time.Millisecond
+}
+
 // discard deletes segments in the order given. Reads under way keep their files.
 func (l *Log) discard(segments []segment.Segment) error {
 	var paths []string
 	defer func() {
-		l.env.Discard(paths, time.Duration(min(l.config.Load().FileDeleteDelayMs, 1<<40))*time.Millisecond)
+		l.env.Discard(paths, l.DeleteDelay())
 	}()
 	for i := range segments {
 		segments[i].Retire()

@@ -1,0 +1,81 @@
+package storage
+
+import (
+	"maps"
+	"slices"
+
+	"sazava/internal/metadata"
+	"sazava/storage/internal/logdir"
+)
+
+const (
+	// closersMax is high because a file system serves the fsyncs that wait together with one commit.
+	closersMax = 64
+	// incompleteNote is left by a clean stop of logs that may lack records. It spares
+	// them recovery, and matches no directory id, so the cluster does not count on them.
+	incompleteNote = "incomplete"
+)
+
+// checkpoint durably stores every log's marks, unless none has moved.
+func (d *directory) checkpoint() error {
+	d.checkpointing.Lock()
+	defer d.checkpointing.Unlock()
+	if err := d.Err(); err != nil {
+		return err
+	}
+	current := d.currentCheckpoints()
+	if maps.Equal(current, d.checkpointed) {
+		return nil
+	}
+	lines := slices.SortedFunc(maps.Values(current), func(a, b logdir.Checkpoint) int { return byName(a.TopicPartition, b.TopicPartition) })
+	if err := d.WriteCheckpoints(lines); err != nil {
+		return err
+	}
+	d.checkpointed = current
+	return nil
+}
+
+func (d *directory) currentCheckpoints() map[metadata.TopicPartition]logdir.Checkpoint {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	current := make(map[metadata.TopicPartition]logdir.Checkpoint, len(d.entries))
+	for tp, e := range d.entries {
+		if e.log != nil {
+			offsets := e.log.Offsets()
+			e.marks = logdir.Marks{Start: offsets.Start, HighWatermark: offsets.HighWatermark, RecoveryPoint: offsets.Synced}
+		}
+		current[tp] = logdir.Checkpoint{TopicPartition: tp, TopicID: e.id, Marks: e.marks}
+	}
+	return current
+}
+
+// dropOldCheckpoint keeps the marks of a replica that was deleted or lost from vouching for its successor.
+func (d *directory) dropOldCheckpoint(tp metadata.TopicPartition, id metadata.TopicID) error {
+	d.checkpointing.Lock()
+	old := d.checkpointed[tp]
+	d.checkpointing.Unlock()
+	if old.TopicID != id || old.Marks == (logdir.Marks{}) {
+		return nil
+	}
+	return d.checkpoint()
+}
+
+// stopCleanly closes the logs, and writes the marker last.
+func (d *directory) stopCleanly() error {
+	inParallel(d.logs(anyLog), closersMax, func(log *Log) {
+		if err := log.Close(); err != nil {
+			d.fail(err)
+		}
+	})
+	if err := d.checkpoint(); err != nil {
+		return err
+	}
+	if d.lacksRecords() {
+		return d.MarkCleanStop(incompleteNote)
+	}
+	return d.MarkCleanStop(d.store.identity.DirectoryID)
+}
+
+func (d *directory) lacksRecords() bool {
+	return len(d.logs(func(e entry) bool { return e.log.LostRecords() })) > 0
+}

@@ -1,0 +1,208 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/metadata"
+	"sazava/internal/settings"
+	"sazava/internal/wake"
+	"sazava/storage/internal/logdir"
+	"sazava/storage/internal/partlog"
+)
+
+// A directory is a log directory with its logs.
+type directory struct {
+	*logdir.Dir
+	store  *Store
+	logger zerolog.Logger
+	env    partlog.Env
+	// stopNote is what the last clean stop wrote, or "".
+	stopNote string
+
+	failing, syncDue, checkpointDue, removalDue wake.Signal
+
+	// checkpointing is taken before mu, and after a Log's append lock.
+	checkpointing sync.Mutex
+	checkpointed  map[metadata.TopicPartition]logdir.Checkpoint
+
+	mu      sync.Mutex
+	entries map[metadata.TopicPartition]entry
+	toSync  map[*Log]struct{}
+}
+
+// An entry is a log that is in the directory, or should be.
+type entry struct {
+	id metadata.TopicID
+	// log is nil until it is loaded or made. Until then, marks stands for it in checkpoints.
+	log       *Log
+	marks     logdir.Marks
+	hasFolder bool
+	// unlabelled is a folder whose topic id only the checkpoint knows.
+	unlabelled bool
+	// configured is set once the log has its topic's settings. The defaults might delete what those keep.
+	configured bool
+}
+
+func anyLog(entry) bool          { return true }
+func configuredLog(e entry) bool { return e.configured }
+
+// hasVanished reports whether records were stored in a folder that is gone.
+func (e entry) hasVanished() bool {
+	return !e.hasFolder && max(e.marks.HighWatermark, e.marks.RecoveryPoint) > 0
+}
+
+func (d *directory) entry(tp metadata.TopicPartition) (entry, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	e, ok := d.entries[tp]
+	return e, ok
+}
+
+func (d *directory) put(tp metadata.TopicPartition, e entry) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.entries[tp] = e
+}
+
+func (d *directory) count() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.entries)
+}
+
+func (d *directory) logs(wanted func(entry) bool) []*Log {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	logs := make([]*Log, 0, len(d.entries))
+	for _, e := range d.entries {
+		if e.log != nil && wanted(e) {
+			logs = append(logs, e.log)
+		}
+	}
+	return logs
+}
+
+func (d *directory) stored() []logtypes.StoredLog {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	logs := make([]logtypes.StoredLog, 0, len(d.entries))
+	for tp, e := range d.entries {
+		stored := logtypes.StoredLog{TopicPartition: tp, TopicID: e.id}
+		if e.log != nil {
+			stored.Size = e.log.Size()
+		}
+		logs = append(logs, stored)
+	}
+	slices.SortFunc(logs, func(a, b logtypes.StoredLog) int { return byName(a.TopicPartition, b.TopicPartition) })
+	return logs
+}
+
+func byName(a, b metadata.TopicPartition) int {
+	return cmp.Or(strings.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+}
+
+// open returns the log of an entry, making it if it has no folder.
+func (d *directory) open(tp metadata.TopicPartition, config *settings.Topic) (*Log, error) {
+	if err := d.Err(); err != nil {
+		return nil, err
+	}
+	e, _ := d.entry(tp)
+	if e.log == nil {
+		log, err := d.create(tp, e, config)
+		if err != nil {
+			return nil, d.refuse(err)
+		}
+		e.log, e.hasFolder = log, true
+	}
+	e.log.Configure(config)
+	e.configured = true
+	d.put(tp, e)
+	if err := d.Err(); err != nil { // the failure may have been spread before the log was entered
+		e.log.Fail(err)
+		return nil, err
+	}
+	return e.log, nil
+}
+
+func (d *directory) create(tp metadata.TopicPartition, e entry, config *settings.Topic) (*Log, error) {
+	if kept, err := d.KeepAside(tp); err != nil {
+		return nil, err
+	} else if kept != "" {
+		d.logger.Warn().Stringer("partition", tp).Str("movedTo", kept).
+			Msg("a folder of no known topic was in a new log's way; remove it if it is not needed")
+	}
+	d.put(tp, entry{id: e.id})
+	if err := d.dropOldCheckpoint(tp, e.id); err != nil {
+		return nil, err
+	}
+	var log *Log
+	err := d.MakeFolder(tp, e.id)
+	if err == nil {
+		log, err = partlog.Create(&d.env, d.Folder(tp), config, d.Label(tp))
+	}
+	if err != nil {
+		d.put(tp, e)
+		return nil, errors.Join(err, d.store.options.FS.RemoveAll(d.Folder(tp)))
+	}
+	if e.hasVanished() {
+		d.logger.Error().Stringer("partition", tp).Int64("highWatermark", e.marks.HighWatermark).
+			Msg("a log's folder has vanished; it starts empty, and only another replica can bring its records back")
+		log.MarkLost()
+	}
+	return log, nil
+}
+
+func (d *directory) delete(tp metadata.TopicPartition) error {
+	e, ok := d.entry(tp)
+	if !ok {
+		return nil
+	}
+	if e.log != nil {
+		e.log.Abandon()
+		path, err := d.SetAside(tp)
+		if err != nil {
+			d.fail(err)
+			return d.Err()
+		}
+		d.discard([]string{path}, e.log.DeleteDelay())
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.entries, tp)
+	return nil
+}
+
+func (d *directory) discard(paths []string, delay time.Duration) {
+	for _, path := range paths {
+		d.Discard(path, time.Now().Add(delay))
+	}
+	if delay == 0 {
+		d.removalDue.Notify()
+	}
+}
+
+// fail may be called under a Log's locks, so a worker tells the other logs.
+func (d *directory) fail(cause error) {
+	if d.Fail(cause) {
+		d.logger.Error().Err(cause).Msg("a log directory has failed; its replicas are offline until the broker is restarted")
+		d.failing.Notify()
+	}
+}
+
+// refuse is for an error of a step that can be tried again: only a shortage passes.
+func (d *directory) refuse(cause error) error {
+	if partlog.IsShortage(cause) {
+		return fmt.Errorf("%w: %w", logtypes.ErrDiskFull, cause)
+	}
+	d.fail(cause)
+	return d.Err()
+}

@@ -1,0 +1,140 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/metadata"
+	"sazava/internal/wake"
+	"sazava/storage/internal/logdir"
+	"sazava/storage/internal/partlog"
+)
+
+// loadersMax is how many logs of one directory recover at once.
+const loadersMax = 8
+
+func (s *Store) openDirectory(path string) (*directory, error) {
+	dir, err := logdir.Open(s.options.FS, path, s.options.NodeID)
+	if err != nil {
+		return nil, err
+	}
+	d := &directory{
+		Dir: dir, store: s, logger: s.options.Logger.With().Str("directory", path).Logger(),
+		failing: wake.NewSignal(), syncDue: wake.NewSignal(), checkpointDue: wake.NewSignal(), removalDue: wake.NewSignal(),
+		checkpointed: make(map[metadata.TopicPartition]logdir.Checkpoint),
+		entries:      make(map[metadata.TopicPartition]entry),
+		toSync:       make(map[*Log]struct{}),
+	}
+	d.env = partlog.Env{
+		Files: s.files, Logger: s.options.Logger, Reserve: d.Reserve, Fail: d.fail, SyncSoon: d.syncSoon,
+		CheckpointSoon: d.checkpointDue.Notify, CheckpointNow: d.checkpoint, Discard: d.discard,
+	}
+	if err := d.survey(); err != nil {
+		return nil, errors.Join(fmt.Errorf("log directory %q: %w: repair it, or take it out of log.dirs", path, err), d.Close())
+	}
+	return d, nil
+}
+
+func (d *directory) checkCluster(clusterID, storeID string) error {
+	meta := d.Meta()
+	if meta.ClusterID == "" || meta.ClusterID == clusterID && meta.StoreID == storeID {
+		return nil
+	}
+	return fmt.Errorf("log directory %q belongs to cluster %q (store %s), not to %q (store %s): take it out of log.dirs, or start it with its own cluster's metadata",
+		d.Path(), meta.ClusterID, meta.StoreID, clusterID, storeID)
+}
+
+// survey learns which logs the directory has and should have, and writes nothing.
+func (d *directory) survey() (err error) {
+	if d.stopNote, err = d.CleanStop(); err != nil {
+		return err
+	}
+	checkpoints, err := d.ReadCheckpoints()
+	if errors.Is(err, logtypes.ErrCorrupt) {
+		d.logger.Warn().Err(err).Msg("ignoring a damaged checkpoint; every log is checked in full")
+		d.stopNote = ""
+	} else if err != nil {
+		return err
+	}
+	for _, c := range checkpoints {
+		d.checkpointed[c.TopicPartition] = c
+		d.entries[c.TopicPartition] = entry{id: c.TopicID, marks: c.Marks}
+	}
+	folders, err := d.Folders()
+	for _, tp := range folders {
+		if err == nil {
+			err = d.surveyFolder(tp)
+		}
+	}
+	return err
+}
+
+func (d *directory) surveyFolder(tp metadata.TopicPartition) error {
+	e, listed := d.entries[tp]
+	id, labelled, err := d.TopicID(tp)
+	switch {
+	case err != nil:
+		return err
+	case !labelled && !listed:
+		d.logger.Warn().Stringer("folder", tp).Msg("leaving alone a folder that is named like a partition but has no topic id")
+		return nil
+	case labelled && id != e.id:
+		e = entry{id: id}
+	}
+	e.hasFolder, e.unlabelled = true, !labelled
+	d.entries[tp] = e
+	return nil
+}
+
+// load opens every log that has a folder, and recovers those that no clean stop vouches for.
+func (d *directory) load() {
+	if err := d.DiscardLeftovers(); err != nil {
+		d.fail(err)
+	}
+	started, vouched := time.Now(), maps.Clone(d.checkpointed)
+	inParallel(slices.Collect(maps.Keys(d.entries)), loadersMax, func(tp metadata.TopicPartition) {
+		e, _ := d.entry(tp)
+		if !e.hasFolder || d.Err() != nil {
+			return
+		}
+		log, err := d.loadLog(tp, e, d.stopNote != "" && vouched[tp].TopicID == e.id)
+		if err != nil {
+			d.fail(fmt.Errorf("load %s: %w", tp, err))
+			return
+		}
+		e.log = log
+		d.put(tp, e)
+	})
+	// A recovery point above a log that was cut would vouch for whatever is appended next.
+	if err := d.checkpoint(); err != nil {
+		d.fail(err)
+	}
+	if count := d.count(); count > 0 && d.stopNote == "" && d.Err() == nil {
+		d.logger.Info().Int("logs", count).Dur("took", time.Since(started)).Msg("recovered from an unclean stop")
+	}
+}
+
+func (d *directory) loadLog(tp metadata.TopicPartition, e entry, clean bool) (*Log, error) {
+	if e.unlabelled {
+		if err := d.MakeFolder(tp, e.id); err != nil {
+			return nil, err
+		}
+	}
+	checkpoint := partlog.Checkpoint{Start: e.marks.Start, HighWatermark: e.marks.HighWatermark, RecoveryPoint: e.marks.RecoveryPoint, Clean: clean}
+	return partlog.Open(&d.env, d.Folder(tp), d.store.options.Settings().Topic(nil), checkpoint, time.Now(), d.Label(tp))
+}
+
+func inParallel[T any](items []T, limit int, do func(T)) {
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for _, item := range items {
+		group.Go(func() error { do(item); return nil })
+	}
+	_ = group.Wait() // none fails
+}

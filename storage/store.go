@@ -1,0 +1,195 @@
+package storage
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/options"
+	"sazava/internal/vfs"
+	"sazava/storage/internal/openfile"
+	"sazava/storage/internal/partlog"
+)
+
+// openFilesMax bounds the files kept open however many the system allows.
+const openFilesMax = 1 << 15
+
+// A Log is one partition's records.
+type Log = partlog.Log
+
+// A Store is a broker's log directories.
+type Store struct {
+	options  options.Storage
+	files    *openfile.Cache
+	dirs     []*directory
+	identity logtypes.Identity
+	failed   chan error
+
+	// placing makes the choice of a new log's directory one step.
+	placing sync.Mutex
+
+	// stop is nil until Bind has loaded the logs.
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
+	closeOnce sync.Once
+	closeErr  error
+}
+
+// Open locks the directories and checks that this node may use them. It leaves their content untouched.
+func Open(o options.Storage) (*Store, error) {
+	if o.FS == nil {
+		o.FS = vfs.OS{}
+	}
+	var descriptors syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &descriptors); err != nil {
+		return nil, err
+	}
+	s := &Store{
+		options: o, failed: make(chan error, 1),
+		files: openfile.NewCache(o.FS, int(min(descriptors.Cur/2, openFilesMax))), // the rest are for sockets
+	}
+	if err := s.openDirectories(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) openDirectories() error {
+	for _, path := range s.options.Dirs {
+		path, err := filepath.Abs(path)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(s.dirs, func(d *directory) bool { return d.Path() == path }) {
+			return fmt.Errorf("log.dirs names %q twice: remove one", path)
+		}
+		d, err := s.openDirectory(path)
+		if err != nil {
+			return err
+		}
+		s.dirs = append(s.dirs, d)
+	}
+	if err := s.identify(); err != nil {
+		return err
+	}
+	return s.checkDuplicates()
+}
+
+// identify gives the set of directories one id, so that a disk added, replaced
+// or removed shows the cluster a broker that may lack records.
+func (s *Store) identify() error {
+	var ids []string
+	for _, d := range s.dirs {
+		meta := d.Meta()
+		if s.identity.ClusterID == "" {
+			s.identity.ClusterID, s.identity.StoreID = meta.ClusterID, meta.StoreID
+		}
+		if err := d.checkCluster(s.identity.ClusterID, s.identity.StoreID); err != nil {
+			return err
+		}
+		s.identity.HighestBrokerEpoch = max(s.identity.HighestBrokerEpoch, meta.BrokerEpoch)
+		ids = append(ids, meta.DirectoryID)
+	}
+	slices.Sort(ids)
+	sum := sha256.Sum256([]byte(strings.Join(ids, ",")))
+	s.identity.DirectoryID = base64.RawURLEncoding.EncodeToString(sum[:16])
+	s.identity.CleanStop = !slices.ContainsFunc(s.dirs, func(d *directory) bool { return d.stopNote != s.identity.DirectoryID })
+	return nil
+}
+
+// Identity returns what the directories said of their last user when they were opened.
+func (s *Store) Identity() logtypes.Identity { return s.identity }
+
+// Bind gives the directories to a cluster, recovers their logs and starts the background work.
+func (s *Store) Bind(clusterID, storeID string) error {
+	for _, d := range s.dirs {
+		if err := d.checkCluster(clusterID, storeID); err != nil {
+			return err
+		}
+	}
+	inParallel(s.dirs, len(s.dirs), func(d *directory) {
+		if err := d.Claim(clusterID, storeID); err != nil {
+			d.fail(err)
+		}
+		d.load()
+	})
+	if err := s.errIfAllFailed(); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.startWorkers(ctx)
+	return nil
+}
+
+// RecordBrokerEpoch durably notes an epoch of this broker, so that metadata that was rewound is noticed.
+func (s *Store) RecordBrokerEpoch(epoch int64) error {
+	for _, d := range s.dirs {
+		if d.Err() != nil {
+			continue
+		}
+		if err := d.RecordBrokerEpoch(epoch); partlog.IsShortage(err) {
+			return err
+		} else if err != nil {
+			d.fail(err)
+		}
+	}
+	return s.errIfAllFailed()
+}
+
+// Failed receives an error once no directory is left in use.
+func (s *Store) Failed() <-chan error { return s.failed }
+
+func (s *Store) errIfAllFailed() error {
+	var failures []error
+	for _, d := range s.dirs {
+		if d.Err() == nil {
+			return nil
+		}
+		failures = append(failures, d.Err())
+	}
+	return errors.Join(failures...)
+}
+
+// DescribeDirs returns the directories in the order of log.dirs.
+func (s *Store) DescribeDirs() []logtypes.DirInfo {
+	infos := make([]logtypes.DirInfo, len(s.dirs))
+	for i, d := range s.dirs {
+		info := &infos[i]
+		if info.Path, info.Err = d.Path(), d.Err(); info.Err == nil {
+			info.TotalBytes, info.UsableBytes, info.Err = d.Space()
+			info.Logs = d.stored()
+		}
+	}
+	return infos
+}
+
+// Close syncs every log, and marks the directories in which that worked as cleanly stopped. Repeat calls are safe.
+func (s *Store) Close() error {
+	s.closeOnce.Do(func() {
+		var failures []error
+		if s.stop != nil {
+			s.stop()
+			s.workers.Wait()
+		}
+		for _, d := range s.dirs {
+			if s.stop != nil && d.Err() == nil {
+				failures = append(failures, d.stopCleanly())
+			}
+			for _, log := range d.logs(anyLog) {
+				log.Abandon()
+			}
+			failures = append(failures, d.Close())
+		}
+		s.closeErr = errors.Join(failures...)
+	})
+	return s.closeErr
+}
