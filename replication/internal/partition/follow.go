@@ -112,15 +112,11 @@ func (p *Partition) extend(epoch int32, answer *kmsg.FetchResponseTopicPartition
 }
 
 func (p *Partition) truncate(offset int64) error {
-	offsets := p.log.Offsets()
-	if offset < offsets.HighWatermark {
-		p.host.Logger.Warn().Stringer("partition", p.Name).Int64("from", offset).Int64("to", offsets.HighWatermark).
+	if committed := p.log.Offsets().HighWatermark; offset < committed {
+		p.host.Logger.Warn().Stringer("partition", p.Name).Int64("from", offset).Int64("to", committed).
 			Msg("dropping committed records that the leader lacks")
 	}
 	defer p.rewound()
-	if offset < offsets.Start {
-		return p.log.ResetTo(offset)
-	}
 	return p.log.TruncateTo(offset)
 }
 

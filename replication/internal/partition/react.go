@@ -6,6 +6,9 @@ import (
 	"sazava/internal/metadata"
 )
 
+// shortageWait spaces the syncs of a log that lacks the space or descriptors to begin one.
+const shortageWait = 50 * time.Millisecond
+
 // announce follows a change of role, ISR or settings, after which everyone must look again.
 func (p *Partition) announce(now time.Time) {
 	if p.core.Leads() {
@@ -144,7 +147,10 @@ func (p *Partition) syncAll() {
 		p.host.SyncSlots <- struct{}{}
 		err := p.log.Sync()
 		<-p.host.SyncSlots
-		p.endSync(err)
+		p.endSync()
+		if err != nil && p.log.Err() == nil {
+			time.Sleep(shortageWait)
+		}
 	}
 }
 
@@ -159,12 +165,11 @@ func (p *Partition) beginSync() bool {
 	return p.syncing
 }
 
-// endSync never retries: after a failed fsync the kernel may have dropped the pages.
-func (p *Partition) endSync(err error) {
+// endSync gives up a log whose fsync failed: the kernel may have dropped the pages.
+func (p *Partition) endSync() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err != nil {
-		p.fail(err)
+	if p.closed || p.checkHealth() {
 		return
 	}
 	p.core.EndSync(p.log.Offsets().Synced)
