@@ -27,7 +27,8 @@ const (
 	turn = 50 * time.Millisecond
 	// A survivor may not have noticed yet, or may still be reading the dead leader's last messages.
 	repeatEvery = 10 * time.Millisecond
-	hurryFor    = 400 * time.Millisecond
+	hurryFor    = 250 * time.Millisecond
+	standsMax   = 4
 
 	handOverTimeout = 500 * time.Millisecond
 )
@@ -43,14 +44,15 @@ type election struct {
 	lost   chan types.ID // a leader whose connection has closed
 	met    chan struct{} // a voter has connected
 
-	mu sync.Mutex
+	mu      sync.Mutex
+	streams map[types.ID]int
 	// reign ends when another member becomes the leader.
 	reign    context.Context
 	endReign context.CancelFunc
 }
 
 func newElection(server *etcdserver.EtcdServer, log zerolog.Logger) *election {
-	e := &election{server: server, log: log, lost: make(chan types.ID, 1), met: make(chan struct{}, 1)}
+	e := &election{server: server, log: log, streams: map[types.ID]int{}, lost: make(chan types.ID, 1), met: make(chan struct{}, 1)}
 	e.reign, e.endReign = context.WithCancel(context.Background())
 	return e
 }
@@ -60,19 +62,33 @@ func (e *election) observe(peers http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		kind, from := path.Split(r.URL.Path)
 		if peer, err := types.IDFromString(from); err == nil && kind == rafthttp.RaftStreamPrefix+"/message/" {
+			e.countStream(peer, +1)
 			offer(e.met, struct{}{})
-			noteClose := func() {
-				if peer == e.server.Leader() {
+			// The handler notices a closed connection only at its next write.
+			closed := sync.OnceFunc(func() {
+				if e.countStream(peer, -1) == 0 && peer == e.server.Leader() {
 					offer(e.lost, peer)
 				}
-			}
-			// The handler returns only at its next write, or when it refuses the stream.
-			stop := context.AfterFunc(r.Context(), noteClose)
-			defer stop()
+			})
+			defer closed()
+			defer context.AfterFunc(r.Context(), closed)()
 		}
 		peers.ServeHTTP(w, r)
 	})
 }
+
+func (e *election) countStream(peer types.ID, change int) int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.streams[peer] += change
+	open := e.streams[peer]
+	if open == 0 {
+		delete(e.streams, peer)
+	}
+	return open
+}
+
+func (e *election) isConnected(peer types.ID) bool { return e.countStream(peer, 0) > 0 }
 
 func offer[T any](to chan<- T, value T) {
 	select {
@@ -89,8 +105,9 @@ func (e *election) run(ctx context.Context) {
 		select {
 		case leader := <-e.lost:
 			e.replace(ctx, leader)
+			e.standIfLeaderless(ctx, turn) // the vote may have been split
 		case <-e.met:
-			e.standIfLeaderless(ctx)
+			e.standIfLeaderless(ctx, repeatEvery)
 		case <-ctx.Done():
 			return
 		}
@@ -101,7 +118,7 @@ func (e *election) run(ctx context.Context) {
 // leader's term, so Raft drops them once a real vote has begun.
 func (e *election) replace(ctx context.Context, lost types.ID) {
 	term, wait := e.server.Term(), e.turnAfter(lost)
-	for began := time.Now(); time.Since(began) < hurryFor; {
+	for began := time.Now(); time.Since(began) < hurryFor && !e.isConnected(lost); {
 		if leader := e.server.Leader(); leader != lost && uint64(leader) != raft.None {
 			return
 		}
@@ -117,16 +134,24 @@ func (e *election) replace(ctx context.Context, lost types.ID) {
 	}
 }
 
-func (e *election) standIfLeaderless(ctx context.Context) {
+// standIfLeaderless waits longer each time, since standing again abandons a vote
+// that may only be slow. After that it leaves the matter to Raft's timeout.
+func (e *election) standIfLeaderless(ctx context.Context, wait time.Duration) {
 	elected := e.server.LeaderChangedNotify()
-	if e.server.Lead() != raft.None {
-		return
-	}
-	select {
-	case <-time.After(repeatEvery + e.turnAfter(types.ID(raft.None))):
-		tell(ctx, e.server, raftpb.MsgHup, anyTerm)
-	case <-elected:
-	case <-ctx.Done():
+	wait += e.turnAfter(types.ID(raft.None))
+	for range standsMax {
+		if e.server.Lead() != raft.None {
+			return
+		}
+		select {
+		case <-time.After(wait):
+			tell(ctx, e.server, raftpb.MsgHup, anyTerm)
+		case <-elected:
+			return
+		case <-ctx.Done():
+			return
+		}
+		wait = 2*wait + turn
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/config"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/test/bufconn"
@@ -118,13 +119,17 @@ func (n *Node) newMember(ctx context.Context, how move, dir *directory, self str
 		}
 		cfg.NewCluster = false
 	}
+	addPeers(cfg, members, self)
+	return n.startMember(cfg)
+}
+
+// addPeers names the others by address. Each publishes its real name when it starts.
+func addPeers(cfg config.ServerConfig, members []string, self string) {
 	for _, address := range members {
 		if address != self {
-			// Each member publishes its real name when it starts.
 			cfg.InitialPeerURLsMap[address] = urlsOf(address)
 		}
 	}
-	return n.startMember(cfg)
 }
 
 // replaceMember puts a learner in the place of the member at self, and returns

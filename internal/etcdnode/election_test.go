@@ -1,0 +1,151 @@
+package etcdnode
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/raft/v3"
+
+	"sazava/internal/settings"
+)
+
+// A timeless voter has a Raft clock that never ticks, so whatever election it
+// holds was hurried.
+type timeless struct {
+	*Node
+	server   *etcdserver.EtcdServer
+	election *election
+}
+
+func startTimeless(t *testing.T, s *site) timeless {
+	parsed, _, err := settings.FromMap(s.settings)
+	check(t, err)
+	n := &Node{settings: parsed, log: zerolog.Nop(), failed: make(chan error, 1), endpoints: addresses(parsed.Voters)}
+	t.Cleanup(func() { check(t, n.Close()) })
+	dir, err := n.openDirectory(s.dir, n.endpoints)
+	check(t, err)
+	port, err := n.openPort(n.endpoints)
+	check(t, err)
+	cfg := n.memberConfig(dir, s.address())
+	// Heartbeats go on, but no follower loses patience within the test.
+	cfg.ElectionTicks = 100_000
+	addPeers(cfg, n.endpoints, s.address())
+	server, err := n.startMember(cfg)
+	check(t, err)
+	e := newElection(server, n.log)
+	n.background(e.run)
+	check(t, n.connectInProcess(n.serveMember(port, server, e)))
+	return timeless{n, server, e}
+}
+
+func startTimelessVoters(t *testing.T) (leader timeless, followers []timeless) {
+	var all []timeless
+	for _, s := range newVoters(t, 3, votersKey) {
+		all = append(all, startTimeless(t, s))
+	}
+	for _, v := range all {
+		<-v.server.ReadyNotify()
+		eventually(t, "the voters are connected", func(context.Context) bool {
+			return !slices.ContainsFunc(all, func(peer timeless) bool { return peer != v && !v.election.isConnected(peer.server.MemberID()) })
+		})
+	}
+	i := slices.IndexFunc(all, func(v timeless) bool { return v.server.MemberID() == all[0].server.Leader() })
+	return all[i], slices.Concat(all[:i], all[i+1:])
+}
+
+func TestLeaderIsReplacedWhenItsConnectionsClose(t *testing.T) {
+	leader, followers := startTimelessVoters(t)
+	check(t, leader.Close())
+	for _, f := range followers {
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		_, err := f.Client().Put(ctx, "k", "v")
+		cancel()
+		if err != nil && !errors.Is(err, rpctypes.ErrTimeoutDueToLeaderFail) {
+			t.Fatal(err)
+		}
+		if now := f.server.Leader(); now == leader.server.MemberID() || now == 0 {
+			t.Errorf("the leader is %v", now)
+		}
+	}
+}
+
+func TestLostWriteFailsAtTheNextElection(t *testing.T) {
+	leader, followers := startTimelessVoters(t)
+	f := followers[0]
+	_, err := f.election.failOnNewLeader(t.Context(), new(pb.TxnRequest), nil, func(ctx context.Context, _ any) (any, error) {
+		check(t, leader.Close())
+		<-ctx.Done()
+		return nil, ctx.Err()
+	})
+	if !errors.Is(err, rpctypes.ErrGRPCTimeoutDueToLeaderFail) {
+		t.Errorf("the write gave %v", err)
+	}
+}
+
+func TestFalseAlarmDeposesNobody(t *testing.T) {
+	leader, followers := startTimelessVoters(t)
+	term := leader.server.Term()
+	for _, f := range followers {
+		unconnected := newElection(f.server, zerolog.Nop())
+		unconnected.replace(t.Context(), leader.server.MemberID())
+		eventually(t, "the follower hears the leader again", func(context.Context) bool { return f.server.Lead() != raft.None })
+	}
+	_, err := leader.Client().Put(t.Context(), "k", "v")
+	check(t, err)
+	if leader.server.Term() != term || leader.server.Leader() != leader.server.MemberID() {
+		t.Errorf("the term went from %d to %d", term, leader.server.Term())
+	}
+}
+
+func TestLeadershipIsHandedOver(t *testing.T) {
+	leader, _ := startTimelessVoters(t)
+	eventually(t, "another member leads", func(context.Context) bool {
+		handOver(leader.server, leader.endpoints)
+		return leader.server.Leader() != leader.server.MemberID()
+	})
+}
+
+func TestConnectionsToAHungMemberAreClosed(t *testing.T) {
+	t.Parallel()
+	hung, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer hung.Close()
+	open, n := new(connections), new(Node)
+	conn, err := open.dial(t.Context(), hung.Addr().String())
+	check(t, err)
+	defer conn.Close()
+	n.background(func(ctx context.Context) { open.closeWhenSilent(ctx, hung.Addr().String()) })
+	defer n.Close()
+	if _, err := io.ReadAll(conn); !errors.Is(err, net.ErrClosed) {
+		t.Errorf("the read gave %v", err)
+	}
+}
+
+func TestTidyShrinksTheDatabase(t *testing.T) {
+	t.Parallel()
+	leader := startTimeless(t, newVoters(t, 1, votersKey)[0])
+	check(t, awaitQuorum(t.Context(), leader.server, tick, func() { leader.election.standIfLeaderless(t.Context(), 0) }))
+	var revision int64
+	for range wasteMin>>20 + 4 {
+		put, err := leader.Client().Put(t.Context(), "k", strings.Repeat("v", 1<<20))
+		check(t, err)
+		revision = put.Header.Revision
+	}
+	_, err := leader.Client().Compact(t.Context(), revision)
+	check(t, err)
+	eventually(t, "the database shrinks", func(ctx context.Context) bool {
+		// Freed pages are counted only after later commits.
+		_, err := leader.Client().Put(ctx, "other", "")
+		leader.server.Backend().ForceCommit()
+		return err == nil && tidy(ctx, leader.server) == nil && leader.server.Backend().Size() < 4<<20
+	})
+}
