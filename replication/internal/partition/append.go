@@ -84,11 +84,11 @@ func (p *Partition) Settled(r replicatypes.Receipt, s wake.Signal) (bool, error)
 
 // BeginVerification returns the guard for a transactional batch, and whether
 // the coordinator must be asked first.
-func (p *Partition) BeginVerification(producerID int64, epoch int16, firstSequence int32, v2 bool) (logtypes.Guard, bool, error) {
+func (p *Partition) BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (logtypes.Guard, bool, error) {
 	if _, err := p.leaderEpoch(replicatypes.AnyEpoch); err != nil {
 		return 0, false, err
 	}
-	guard, needed, err := p.log.BeginVerification(producerID, epoch, firstSequence, v2)
+	guard, needed, err := p.log.BeginVerification(producerID, epoch, firstSequence, now)
 	return guard, needed, coded(err)
 }
 

@@ -19,7 +19,7 @@ type Log interface {
 	Append(batch.Batch, logtypes.AppendOptions) (logtypes.Appended, error)
 	AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) error
 	Sync() error
-	BeginVerification(producerID int64, epoch int16, firstSequence int32, v2 bool) (logtypes.Guard, bool, error)
+	BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (logtypes.Guard, bool, error)
 
 	Offsets() logtypes.Offsets
 	Read(offset, limit int64, maxBytes int, atLeastOne bool) (logtypes.Read, error)

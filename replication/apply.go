@@ -1,0 +1,168 @@
+package replication
+
+import (
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"sazava/internal/metadata"
+	"sazava/replication/internal/partition"
+)
+
+// concurrentChangesMax lets the file operations of many partitions overlap.
+const concurrentChangesMax = 8
+
+// Apply makes the replicas match a complete image: it opens, deletes and
+// reconfigures logs, and changes roles. On return this broker leads what the
+// image says, except where a log has failed or lost records.
+func (m *Manager) Apply(image *metadata.Image, brokerEpoch int64) {
+	previous := m.table.image.Swap(image)
+	registeredAnew := m.table.brokerEpoch.Swap(brokerEpoch) != brokerEpoch
+	if previous == nil {
+		m.deleteStrays(image)
+	}
+	var names []string
+	for before, after := range image.ChangedTopics(previous) {
+		if after == nil {
+			after = before
+		}
+		names = append(names, after.Name)
+	}
+	topics := *m.table.topics.Load()
+	current := m.options.Settings()
+	reconfigured := current != m.applied
+	if m.applied = current; reconfigured {
+		names = slices.AppendSeq(names, maps.Keys(topics))
+	}
+	slices.Sort(names)
+	if len(names) > 0 {
+		m.reconcile(maps.Clone(topics), slices.Compact(names), image, reconfigured)
+	}
+	if previous != nil && (registeredAnew || !slices.Equal(previous.Brokers(), image.Brokers())) {
+		for p := range m.table.all {
+			p.Rejudge()
+		}
+	}
+}
+
+// A change is what an image asks of one replica that is to stay, or to be opened.
+type change struct {
+	topic *topic
+	index int32
+}
+
+// reconcile changes roles first, since a failover must not wait for logs to be made or deleted.
+func (m *Manager) reconcile(topics map[string]*topic, names []string, image *metadata.Image, reconfigured bool) {
+	var kept, added []change
+	var removed []*partition.Partition
+	for _, name := range names {
+		before, after := topics[name], m.plan(topics[name], image.Topic(name), reconfigured)
+		removed = append(removed, dropped(before, after)...)
+		if after == nil {
+			delete(topics, name)
+			continue
+		}
+		topics[name] = after
+		for i, state := range after.stored.Partitions {
+			switch held := after.partitions[i] != nil; {
+			case held && (after.config != before.config || state != before.stored.Partitions[i]):
+				kept = append(kept, change{after, int32(i)})
+			case !held && m.holds(state):
+				added = append(added, change{after, int32(i)})
+			}
+		}
+	}
+	each(kept, m.assign)
+	each(removed, m.remove)
+	each(added, m.open)
+	m.table.topics.Store(&topics)
+}
+
+// plan returns the topic with the replicas that carry over, or nil if none is to be here.
+func (m *Manager) plan(before *topic, stored *metadata.Topic, reconfigured bool) *topic {
+	if stored == nil || !slices.ContainsFunc(stored.Partitions, m.holds) {
+		return nil
+	}
+	after := &topic{stored: stored, partitions: make([]*partition.Partition, len(stored.Partitions))}
+	same := before != nil && before.stored.ID == stored.ID
+	if same && !reconfigured && maps.Equal(before.stored.Configs, stored.Configs) {
+		after.config = before.config
+	} else {
+		after.config = m.applied.Topic(stored.Configs)
+	}
+	for i, state := range stored.Partitions {
+		if same && i < len(before.partitions) && m.holds(state) {
+			after.partitions[i] = before.partitions[i]
+		}
+	}
+	return after
+}
+
+func dropped(before, after *topic) (gone []*partition.Partition) {
+	if before == nil {
+		return nil
+	}
+	for i, p := range before.partitions {
+		if p != nil && (after == nil || i >= len(after.partitions) || after.partitions[i] != p) {
+			gone = append(gone, p)
+		}
+	}
+	return gone
+}
+
+func (m *Manager) holds(state *metadata.Partition) bool {
+	return slices.Contains(state.Replicas, m.options.NodeID)
+}
+
+func (m *Manager) assign(c change) {
+	c.topic.partitions[c.index].Apply(c.topic.stored.Partitions[c.index], c.topic.config, m.applied.ReplicaLagTimeMax)
+}
+
+func (m *Manager) open(c change) {
+	name, id := metadata.TopicPartition{Topic: c.topic.stored.Name, Partition: c.index}, c.topic.stored.ID
+	log, err := m.store.OpenLog(name, id, c.topic.config)
+	if err != nil {
+		m.options.Logger.Error().Err(err).Stringer("partition", name).Msg("cannot open a log; its replica goes offline")
+		c.topic.partitions[c.index] = partition.New(m.host, name, id, nil)
+		m.assign(c)
+		return
+	}
+	p := partition.New(m.host, name, id, log)
+	c.topic.partitions[c.index] = p
+	m.assign(c)
+	log.OnChange(p.LogChanged)
+	p.LogChanged() // for what happened before anyone listened
+}
+
+func (m *Manager) remove(p *partition.Partition) {
+	p.Close()
+	m.deleteLog(p.Name)
+}
+
+// deleteStrays removes the logs of replicas that were taken away while this broker was down.
+func (m *Manager) deleteStrays(image *metadata.Image) {
+	for _, stored := range m.store.Stored() {
+		name := stored.TopicPartition
+		state := image.Partition(name.Topic, name.Partition)
+		if state == nil || !m.holds(state) {
+			m.options.Logger.Info().Stringer("partition", name).Msg("deleting a log that this broker no longer holds")
+			m.deleteLog(name)
+		}
+	}
+}
+
+func (m *Manager) deleteLog(name metadata.TopicPartition) {
+	if err := m.store.DeleteLog(name); err != nil {
+		m.options.Logger.Error().Err(err).Stringer("partition", name).Msg("cannot delete a log")
+	}
+}
+
+func each[T any](items []T, do func(T)) {
+	var group errgroup.Group
+	group.SetLimit(concurrentChangesMax)
+	for _, item := range items {
+		group.Go(func() error { do(item); return nil })
+	}
+	_ = group.Wait() // none fails
+}

@@ -1,0 +1,25 @@
+package replication
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/records"
+	"sazava/replication/internal/fetch"
+)
+
+// A Reader is what one connection keeps between its fetches.
+type Reader fetch.Reader
+
+// NewReader returns a Reader for a connection to the named listener.
+func (m *Manager) NewReader(listener string) *Reader { return (*Reader)(m.server.NewReader(listener)) }
+
+// Close frees the fetch session that the connection opened.
+func (r *Reader) Close() { (*fetch.Reader)(r).Close() }
+
+// Fetch serves a consumer or a follower, waiting as the request asks or until
+// ctx ends. The caller releases the result, which is valid until the reader's next Fetch.
+func (m *Manager) Fetch(ctx context.Context, req *kmsg.FetchRequest, reader *Reader) *records.Fetched {
+	return (*fetch.Reader)(reader).Fetch(ctx, req)
+}
