@@ -1,0 +1,78 @@
+package coordinator
+
+import (
+	"sync/atomic"
+
+	"sazava/coordinator/internal/markers"
+	"sazava/coordinator/internal/relay"
+	"sazava/coordinator/internal/shard"
+	"sazava/coordinator/internal/txn"
+	"sazava/internal/metadata"
+	"sazava/internal/options"
+	"sazava/internal/txntypes"
+	"sazava/replication"
+)
+
+// A Coordinator is one broker's share of the groups and transactions.
+type Coordinator struct {
+	options  options.Coordinator
+	replicas *replication.Manager
+	applied  atomic.Pointer[metadata.Image]
+	// transactionBatchBytes is max.message.bytes of the transactions' topic.
+	transactionBatchBytes atomic.Int64
+
+	groups       *shard.Runtime[shard.Machine]
+	transactions *shard.Runtime[*txn.Machine]
+	markers      *markers.Sender
+	claims       *relay.Relay[txntypes.Claim, []error]
+}
+
+// New returns a Coordinator that serves nothing until Apply is called.
+func New(opts options.Coordinator, replicas *replication.Manager) *Coordinator {
+	c := &Coordinator{options: opts, replicas: replicas}
+	c.applied.Store(&metadata.Image{})
+	c.groups = newRuntime[shard.Machine](c, metadata.OffsetsTopic, nil)
+	c.transactions = newRuntime(c, metadata.TransactionsTopic, c.newTransactionMachine)
+	c.claims = relay.New(opts.Peers, exchangeClaims, claimTimeout)
+	c.markers = markers.NewSender(markers.Options{
+		NodeID:     opts.NodeID,
+		Image:      c.image,
+		Peers:      opts.Peers,
+		WriteLocal: c.writeMarker,
+		Complete:   c.completeTransaction,
+		Logger:     opts.Logger,
+	})
+	return c
+}
+
+func newRuntime[M shard.Machine](c *Coordinator, topic string, newMachine func(partition, leaderEpoch int32) M) *shard.Runtime[M] {
+	return shard.New(shard.Options[M]{
+		NodeID: c.options.NodeID,
+		OpenLog: func(partition, leaderEpoch int32) (shard.Log, error) {
+			return c.openLog(metadata.TopicPartition{Topic: topic, Partition: partition}, leaderEpoch)
+		},
+		NewMachine:    newMachine,
+		CommitTimeout: c.options.Settings().OffsetsCommitTimeout,
+		Logger:        c.options.Logger.With().Str("topic", topic).Logger(),
+	})
+}
+
+// Apply follows an image that replication has already applied. Shards load in the background.
+func (c *Coordinator) Apply(image *metadata.Image) {
+	c.applied.Store(image)
+	transactions := image.Topic(metadata.TransactionsTopic)
+	if transactions != nil {
+		c.transactionBatchBytes.Store(int64(c.options.Settings().Topic(transactions.Configs).MaxMessageBytes))
+	}
+	c.transactions.Assign(transactions)
+}
+
+// Close fails the calls that wait, and returns once all work has stopped.
+func (c *Coordinator) Close() {
+	c.transactions.Close()
+	c.groups.Close()
+	c.markers.Close()
+	c.claims.Close()
+}
+
+func (c *Coordinator) image() *metadata.Image { return c.applied.Load() }

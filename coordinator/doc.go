@@ -1,0 +1,16 @@
+// Package coordinator serves groups, their offsets and transactions, as state
+// machines over the partitions of two internal topics.
+//
+// # Invariants
+//
+//   - An id is coordinated by the leader of the partition that it hashes to.
+//   - A reply shows only what that partition has committed, so it holds for
+//     whichever broker leads it next.
+//   - A transaction whose outcome is recorded is finished by any successor.
+//   - Every error carries the Kafka code that a client expects.
+//
+// # Concurrency
+//
+// A Coordinator is safe for concurrent use, except that Apply takes one image
+// at a time. Calls may block until their context ends.
+package coordinator

@@ -1,0 +1,122 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"sazava/coordinator/internal/shard"
+	"sazava/internal/kafkaerr"
+	"sazava/internal/logtypes"
+	"sazava/internal/metadata"
+	"sazava/internal/replicatypes"
+	"sazava/internal/wake"
+	"sazava/protocol/batch"
+	"sazava/replication"
+)
+
+// A partitionLog is a replicated partition as a shard's log.
+type partitionLog struct {
+	partition   *replication.Partition
+	leaderEpoch int32
+	readBytes   int
+}
+
+func (c *Coordinator) openLog(tp metadata.TopicPartition, leaderEpoch int32) (shard.Log, error) {
+	partition, err := c.replicas.Partition(tp.Topic, tp.Partition)
+	if err != nil {
+		return nil, err
+	}
+	return &partitionLog{partition, leaderEpoch, int(c.options.Settings().OffsetsLoadBufferSize)}, nil
+}
+
+func (l *partitionLog) Load(ctx context.Context, into shard.Replayer) (int64, error) {
+	var buf []byte
+	for offset := l.partition.Offsets().Start; ctx.Err() == nil; {
+		var err error
+		if buf, err = l.partition.ReadLocal(offset, l.readBytes, buf, l.leaderEpoch); err != nil || len(buf) == 0 {
+			return offset, err
+		}
+		for rest := buf; len(rest) > 0; {
+			var b batch.Batch
+			if b, rest, err = batch.Next(rest); err == nil {
+				err = replayBatch(b, into)
+			}
+			if err != nil {
+				return 0, fmt.Errorf("at offset %d: %w", offset, err)
+			}
+			offset = b.LastOffset() + 1
+		}
+	}
+	return 0, ctx.Err()
+}
+
+func replayBatch(b batch.Batch, into shard.Replayer) error {
+	// Compaction leaves empty batches to keep a producer's state.
+	if err := b.VerifyCRC(); err != nil || b.RecordCount() == 0 {
+		return err
+	}
+	if b.IsControl() {
+		marker, err := b.Marker()
+		if err == nil {
+			into.ReplayMarker(marker.ProducerID, marker.Commit)
+		}
+		return err
+	}
+	producerID := shard.NoProducer
+	if b.IsTransactional() {
+		producerID = b.ProducerID()
+	}
+	for r, err := range b.Records() {
+		if err != nil {
+			return err
+		}
+		at := shard.Position{Offset: r.Offset, Timestamp: time.UnixMilli(r.Timestamp), ProducerID: producerID}
+		if err := into.Replay(shard.Record{Key: r.Key, Value: r.Value}, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *partitionLog) Append(records []shard.Record, txn *shard.Transaction, now time.Time) (int64, error) {
+	var builder batch.Builder
+	for _, r := range records {
+		builder.Add(now.UnixMilli(), r.Key, r.Value)
+	}
+	w := replicatypes.Write{AcksAll: true, Origin: logtypes.Coordinator, LeaderEpoch: l.leaderEpoch, Now: now}
+	var producer *batch.Producer
+	if txn != nil {
+		producer = &batch.Producer{ID: txn.ProducerID, Epoch: txn.ProducerEpoch, Transactional: true}
+		w.Guard, w.TransactionV2 = logtypes.Guard(txn.Guard), txn.V2
+	}
+	w.Records = builder.Finish(producer)
+	return l.append(w)
+}
+
+func (l *partitionLog) AppendMarker(marker shard.Marker, now time.Time) (int64, error) {
+	return l.append(markerWrite(marker, l.leaderEpoch, now))
+}
+
+func (l *partitionLog) append(w replicatypes.Write) (int64, error) {
+	receipt, err := l.partition.Append(w)
+	if errors.Is(err, logtypes.ErrDiskFull) {
+		// Unlike other storage errors this wrote nothing, so the shard need not reload.
+		err = kafkaerr.Wrap(kerr.NotEnoughReplicas, err)
+	}
+	return receipt.EndOffset, err
+}
+
+func (l *partitionLog) Committed(end int64, changed wake.Signal) (bool, error) {
+	done, err := l.partition.Settled(replicatypes.Receipt{EndOffset: end, LeaderEpoch: l.leaderEpoch, AcksAll: true}, changed)
+	if errors.Is(err, kerr.NotEnoughReplicasAfterAppend) && l.partition.Offsets().HighWatermark >= end {
+		// Enough replicas held it when the watermark passed, so a shard that is short of them can still be read.
+		return true, nil
+	}
+	return done, err
+}
+
+func (l *partitionLog) Forget(changed wake.Signal) { l.partition.Forget(changed) }

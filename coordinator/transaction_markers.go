@@ -1,0 +1,125 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/coordinator/internal/markers"
+	"sazava/coordinator/internal/shard"
+	"sazava/internal/kafkaerr"
+	"sazava/internal/logtypes"
+	"sazava/internal/metadata"
+	"sazava/internal/replicatypes"
+	"sazava/internal/wake"
+	"sazava/protocol/batch"
+	"sazava/replication"
+)
+
+// WriteMarkers ends transactions on this broker's partitions. It appends every
+// marker before it waits for any, and answers in the order of the request.
+func (c *Coordinator) WriteMarkers(ctx context.Context, req *kmsg.WriteTxnMarkersRequest) *kmsg.WriteTxnMarkersResponse {
+	ctx, cancel := context.WithTimeout(ctx, markers.WriteTimeout)
+	defer cancel()
+	var appended []appendedMarker
+	for _, m := range req.Markers {
+		appended = c.appendMarkers(ctx, appended, markers.FromRequest(m))
+	}
+	resp := kmsg.NewPtrWriteTxnMarkersResponse()
+	for _, m := range req.Markers {
+		result := kmsg.WriteTxnMarkersResponseMarker{ProducerID: m.ProducerID}
+		for _, topic := range m.Topics {
+			answer := kmsg.WriteTxnMarkersResponseMarkerTopic{Topic: topic.Topic}
+			for i, p := range topic.Partitions {
+				answer.Partitions = append(answer.Partitions, kmsg.WriteTxnMarkersResponseMarkerTopicPartition{
+					Partition: p, ErrorCode: kafkaerr.Code(appended[i].wait(ctx)),
+				})
+			}
+			appended = appended[len(topic.Partitions):]
+			result.Topics = append(result.Topics, answer)
+		}
+		resp.Markers = append(resp.Markers, result)
+	}
+	return resp
+}
+
+// writeMarker is WriteMarkers for this broker's own coordinator.
+func (c *Coordinator) writeMarker(ctx context.Context, w markers.Write) []error {
+	ctx, cancel := context.WithTimeout(ctx, markers.WriteTimeout)
+	defer cancel()
+	errs := make([]error, len(w.Partitions))
+	for i, appended := range c.appendMarkers(ctx, nil, w) {
+		errs[i] = appended.wait(ctx)
+	}
+	return errs
+}
+
+// An appendedMarker has an error, a receipt from its partition, or else a ticket from a group shard.
+type appendedMarker struct {
+	err       error
+	partition *replication.Partition
+	receipt   replicatypes.Receipt
+	ticket    shard.Ticket
+}
+
+func (c *Coordinator) appendMarkers(ctx context.Context, appended []appendedMarker, w markers.Write) []appendedMarker {
+	for _, tp := range w.Partitions {
+		appended = append(appended, c.appendMarker(ctx, tp, w.Marker))
+	}
+	return appended
+}
+
+func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartition, marker shard.Marker) appendedMarker {
+	partition, err := c.replicas.Partition(tp.Topic, tp.Partition)
+	switch {
+	case err != nil:
+		return appendedMarker{err: err}
+	case ctx.Err() != nil:
+		return appendedMarker{err: kerr.RequestTimedOut}
+	case marker.ProducerID < 0 || marker.ProducerEpoch < 0:
+		return appendedMarker{err: kafkaerr.New(kerr.InvalidRequest, "the marker names no producer")}
+	case tp.Topic == metadata.OffsetsTopic:
+		return appendedMarker{ticket: c.groups.WriteMarker(ctx, tp.Partition, marker)}
+	}
+	receipt, err := partition.Append(markerWrite(marker, replicatypes.AnyEpoch, time.Now()))
+	return appendedMarker{err: err, partition: partition, receipt: receipt}
+}
+
+func markerWrite(m shard.Marker, leaderEpoch int32, now time.Time) replicatypes.Write {
+	control := batch.Marker{ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, CoordinatorEpoch: m.CoordinatorEpoch, Commit: m.Commit}
+	return replicatypes.Write{
+		Records: control.Batch(now.UnixMilli()), AcksAll: true, Origin: logtypes.Coordinator, TransactionV2: m.V2, LeaderEpoch: leaderEpoch, Now: now,
+	}
+}
+
+// wait returns nil once the marker is replicated.
+func (a appendedMarker) wait(ctx context.Context) error {
+	switch {
+	case a.err != nil:
+		return a.err
+	case a.partition == nil:
+		return asPartitionError(a.ticket.Wait(ctx))
+	}
+	changed := wake.NewSignal()
+	for {
+		if done, err := a.partition.Settled(a.receipt, changed); done || err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			a.partition.Forget(changed)
+			return kerr.RequestTimedOut
+		}
+	}
+}
+
+func asPartitionError(err error) error {
+	if wire, _ := errors.AsType[*kerr.Error](err); isTransient(wire) {
+		return kafkaerr.Wrap(kerr.NotLeaderForPartition, err)
+	}
+	return err
+}
