@@ -1,0 +1,172 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"time"
+)
+
+// A suite is what is measured on one fresh cluster.
+type suite struct {
+	name, title string
+	nodes       int
+	run         func(context.Context, *subject) error
+}
+
+func suites() []suite {
+	return []suite{
+		{"one", "One node", 1, oneNode},
+		{"many", "5,000 partitions", 1, manyPartitions},
+		{"three", "Three nodes", 3, threeNodes},
+		{"failover", "Failover", 3, failover},
+	}
+}
+
+// A load takes one sample of each of its measures.
+type load struct {
+	name string
+	run  func(context.Context, *subject) error
+}
+
+func recordLoads() []load {
+	large := shape{records: 1000, valueBytes: 1000}
+	return []load{
+		produceLoad("single", shape{records: 1, valueBytes: 100}),
+		produceLoad("16k", shape{records: 16, valueBytes: 1000}),
+		produceLoad("zstd", shape{records: 640, valueBytes: 100, compressed: true}),
+		produceLoad("1m", large),
+		fetchLoad(large),
+		{"latency", latencyLoad},
+	}
+}
+
+// restTime is how long a broker is left alone before its footprint is read.
+const restTime = 5 * time.Second
+
+func oneNode(ctx context.Context, s *subject) error {
+	s.record("ready, ms", milliseconds(s.readyAfter))
+	err := s.withTopic(ctx, loadPartitions, func(topic) error {
+		time.Sleep(restTime)
+		s.record("resident memory idle, MiB", s.residentMiB())
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	loads := append(recordLoads(), load{"transactions", transactionsLoad}, load{"offsets", commitsLoad})
+	if err := s.runRounds(ctx, loads, 80*time.Second); err != nil {
+		return err
+	}
+	s.record("resident memory after the loads, MiB", s.residentMiB())
+	if s.kafkaHome == "" || !s.wantLoad.MatchString("java") {
+		return nil
+	}
+	return javaTools(ctx, s)
+}
+
+func threeNodes(ctx context.Context, s *subject) error {
+	return s.runRounds(ctx, recordLoads(), 3*time.Minute)
+}
+
+// runRounds repeats the loads to warm up, Kafka for jitTime and Sazava once, and then for the samples that count.
+func (s *subject) runRounds(ctx context.Context, loads []load, jitTime time.Duration) error {
+	loads = slices.DeleteFunc(loads, func(l load) bool { return !s.wantLoad.MatchString(l.name) })
+	start := time.Now()
+	for round, counted := 1, 0; counted < countedSamples && len(loads) > 0; round++ {
+		if round > 1 && (!s.isKafka || time.Since(start) > jitTime) {
+			counted++
+		}
+		log.Printf("  round %d", round)
+		for _, l := range loads {
+			if err := l.run(ctx, s); err != nil {
+				return fmt.Errorf("%s: %w", l.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func manyPartitions(ctx context.Context, s *subject) error {
+	const partitions, cpuWindow = 5000, 10 * time.Second
+	start := time.Now()
+	t, err := s.createTopic(ctx, "many", partitions)
+	if err != nil {
+		return err
+	}
+	s.record("create until each has taken a write, s", time.Since(start).Seconds())
+	time.Sleep(restTime)
+	cpuBefore := s.cpu()
+	time.Sleep(cpuWindow)
+	s.record("CPU at rest, % of a core", 100*(s.cpu()-cpuBefore).Seconds()/cpuWindow.Seconds())
+	s.record("resident memory at rest, MiB", s.residentMiB())
+
+	for i := range 1 + countedSamples {
+		took, err := settleGroup(ctx, s, t, fmt.Sprint("crowd-", i))
+		if err != nil {
+			return err
+		}
+		s.record("a group of 500 members settles, s", took.Seconds())
+	}
+
+	if err := s.kill(0); err != nil {
+		return err
+	}
+	start = time.Now()
+	if err := s.restart(0); err != nil {
+		return err
+	}
+	_, err = writeEverywhere(ctx, s.addresses()[0], t.name, partitions)
+	s.record("start after kill -9 until each has taken a write, s", time.Since(start).Seconds())
+	return err
+}
+
+// failover kills each node in turn, so that one of them is the controller and one leads the metadata quorum.
+func failover(ctx context.Context, s *subject) error {
+	const partitions = 30
+	t, err := s.createTopic(ctx, "failover", partitions)
+	if err != nil {
+		return err
+	}
+	var gaps []float64
+	for victim := range s.addresses() {
+		if err := s.awaitFullISR(ctx, t); err != nil {
+			return err
+		}
+		start := time.Now()
+		if err := s.kill(victim); err != nil {
+			return err
+		}
+		survivor := s.addresses()[(victim+1)%len(s.addresses())]
+		if _, err := writeEverywhere(ctx, survivor, t.name, partitions); err != nil {
+			return err
+		}
+		gaps = append(gaps, time.Since(start).Seconds())
+		log.Printf("  node %d: %.2f s", victim+1, gaps[victim])
+		if err := s.restart(victim); err != nil {
+			return err
+		}
+	}
+	s.record("kill -9 until 30 partitions have taken a write, median, s", median(gaps))
+	s.record("the same, worst, s", slices.Max(gaps))
+	return nil
+}
+
+// awaitFullISR waits until every node knows that all replicas are in sync, and then lets the cluster rest.
+func (s *subject) awaitFullISR(ctx context.Context, t topic) error {
+	for _, via := range s.addresses() {
+		err := retry(ctx, "wait for a full ISR", func(ctx context.Context) error {
+			if _, inSync, err := describe(ctx, via, t.name); err != nil || inSync {
+				return err
+			}
+			return errors.New("a replica is out of sync")
+		})
+		if err != nil {
+			return err
+		}
+	}
+	time.Sleep(restTime)
+	return nil
+}
