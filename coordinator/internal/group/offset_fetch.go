@@ -1,0 +1,50 @@
+package group
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"sazava/internal/grouptypes"
+)
+
+// Fetch serves OffsetFetch by filling in fetch.Offsets. It leaves alone those that were never committed.
+func (m *Machine) Fetch(fetch *grouptypes.Fetch) error {
+	g := m.groups[fetch.Group]
+	if g == nil {
+		return nil
+	}
+	if g.consumer != nil && fetch.Member != nil {
+		if err := g.consumer.checkFetcher(*fetch.Member); err != nil {
+			return err
+		}
+	}
+	image := m.options.Image()
+	if fetch.All {
+		for _, tp := range g.partitions() {
+			if stored := g.offsets[tp]; stored != nil && !stored.outlivedTopic(image, tp.Topic) {
+				fetch.Offsets = append(fetch.Offsets, grouptypes.NoOffset(tp, stored.TopicID))
+			}
+		}
+	}
+	for i := range fetch.Offsets {
+		o := &fetch.Offsets[i]
+		switch stored := g.offsets[o.TopicPartition]; {
+		case o.Err != nil:
+		case fetch.RequireStable && g.isPending(o.TopicPartition):
+			o.Err = kerr.UnstableOffsetCommit
+		case stored != nil && !stored.outlivedTopic(image, o.Topic):
+			o.Offset, o.LeaderEpoch, o.Metadata = stored.Offset.Offset, stored.LeaderEpoch, stored.Metadata
+		}
+	}
+	return nil
+}
+
+func (c *consumerGroup) checkFetcher(who grouptypes.Identity) error {
+	member, err := c.identify(who.MemberID, nil)
+	switch {
+	case err != nil || who.Epoch == member.Epoch:
+		return err
+	case member.Classic != nil:
+		return kerr.IllegalGeneration
+	}
+	return kerr.StaleMemberEpoch
+}

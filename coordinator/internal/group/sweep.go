@@ -1,0 +1,62 @@
+package group
+
+import (
+	"sazava/internal/metadata"
+)
+
+func (m *Machine) scheduleSweep() {
+	m.timers.SetIfAbsent(timer{kind: sweepTimer}, m.now.Add(m.options.Settings().OffsetsRetentionCheckInterval))
+}
+
+// sweep removes the offsets that have expired or outlived their topic, and the groups that are left with nothing.
+func (m *Machine) sweep() {
+	if len(m.groups) == 0 {
+		return
+	}
+	m.decision.Separable = true
+	for _, id := range sortedKeys(m.groups) {
+		m.sweepGroup(m.groups[id])
+	}
+	m.scheduleSweep()
+	m.retryIfRefused(timer{kind: sweepTimer})
+}
+
+func (m *Machine) sweepGroup(g *group) {
+	image, subscribed, kept := m.options.Image(), g.subscribed(), 0
+	for _, tp := range g.partitions() {
+		if g.outlivedTopic(image, tp) || !g.isPending(tp) && m.hasExpired(g, g.offsets[tp]) && !subscribed(tp.Topic) {
+			m.writeOffsetTombstone(g, tp)
+		} else {
+			kept++
+		}
+	}
+	awaitsMember := g.classic != nil && len(g.classic.invited) > 0
+	if kept == 0 && !g.hasMembers() && !awaitsMember {
+		m.writeGroupTombstones(g)
+	}
+}
+
+// outlivedTopic reports whether none of the group's offsets for tp, pending or not, is of today's topic.
+func (g *group) outlivedTopic(image *metadata.Image, tp metadata.TopicPartition) bool {
+	for _, table := range g.pending {
+		if offset := table[tp]; offset != nil && !offset.outlivedTopic(image, tp.Topic) {
+			return false
+		}
+	}
+	offset := g.offsets[tp]
+	return offset == nil || offset.outlivedTopic(image, tp.Topic)
+}
+
+func (m *Machine) hasExpired(g *group, offset *storedOffset) bool {
+	now, since := m.now.UnixMilli(), offset.CommittedAt
+	if c := g.classic; c != nil && c.state == classicEmpty && c.protocolType != "" {
+		since = max(since, c.stateSince.UnixMilli())
+	} else if c != nil && c.state != classicEmpty && c.state != classicStable {
+		// Who subscribes to what is not settled.
+		return false
+	}
+	if offset.ExpiresAt != 0 {
+		return now >= offset.ExpiresAt
+	}
+	return since <= now-m.options.Settings().OffsetsRetention.Milliseconds()
+}

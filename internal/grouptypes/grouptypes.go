@@ -1,0 +1,61 @@
+// Package grouptypes holds the values that the broker's handlers and the group
+// coordinator exchange. They are plain data.
+package grouptypes
+
+import (
+	"time"
+
+	"sazava/internal/metadata"
+)
+
+// A Client is the sender of a request, as a group's description shows it.
+type Client struct{ ID, Host string }
+
+// An Identity is who a request claims to be within its group.
+type Identity struct {
+	MemberID   string
+	InstanceID *string
+	// Epoch is a classic generation or a member epoch, and negative for an outsider.
+	Epoch int32
+}
+
+// An Offset is a group's position in one partition.
+type Offset struct {
+	metadata.TopicPartition
+	TopicID     metadata.TopicID
+	Offset      int64
+	LeaderEpoch int32
+	Metadata    string
+	// CommittedAt is zero unless the client chose the time (OffsetCommit v1).
+	CommittedAt time.Time
+	// Err is the partition's outcome. The coordinator passes over an Offset that comes with one.
+	Err error
+}
+
+// A Commit stores offsets.
+type Commit struct {
+	Group string
+	Identity
+	// KnowsMemberEpochs is set if the client understands the errors of KIP-848.
+	KnowsMemberEpochs bool
+	// Retention is nil unless the client chose one (OffsetCommit v2 to v4).
+	Retention *time.Duration
+	Offsets   []Offset
+}
+
+// A Fetch reads offsets.
+type Fetch struct {
+	Group string
+	// Member is nil unless a member of a consumer group asks.
+	Member *Identity
+	// RequireStable refuses to show an offset that an open transaction may replace.
+	RequireStable bool
+	// All asks for every offset of the group, in place of Offsets.
+	All     bool
+	Offsets []Offset
+}
+
+// NoOffset is the position of a group that has never committed.
+func NoOffset(tp metadata.TopicPartition, id metadata.TopicID) Offset {
+	return Offset{TopicPartition: tp, TopicID: id, Offset: -1, LeaderEpoch: -1}
+}
