@@ -21,7 +21,7 @@ const (
 	firstBackoff = 4 * time.Millisecond
 	redialMax    = 250 * time.Millisecond
 	// quietFailures is how often something fails in a row before it is worth a warning.
-	quietFailures = 9
+	quietFailures = 13
 )
 
 // A fetcher follows one leader. All but its inbox belongs to its goroutine.

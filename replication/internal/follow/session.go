@@ -1,24 +1,14 @@
 package follow
 
 import (
-	"bytes"
-	"context"
-	"errors"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/records"
-	"sazava/internal/settings"
 	"sazava/replication/internal/partition"
-	"sazava/replication/internal/throttle"
 )
-
-// syncWait is how long the other partitions wait for the fsync of one.
-const syncWait = 100 * time.Millisecond
 
 type key struct {
 	topicID metadata.TopicID
@@ -32,8 +22,9 @@ type entry struct {
 	// position is what the leader has been told, or is about to be.
 	position partition.Position
 	member   bool
-	stale    bool
-	failures int
+	// stale and changed say that the entry is in the session's lists of those names.
+	stale, changed bool
+	failures       int
 }
 
 // A session is the follower's side of a fetch session.
@@ -66,6 +57,21 @@ func newSession() session {
 // restart makes the next request a full one, which also closes the leader's old session.
 func (s *session) restart() {
 	s.request.SessionEpoch = 0
+	s.clearChanged()
+}
+
+func (s *session) markChanged(e *entry) {
+	if !e.changed {
+		e.changed = true
+		s.changed = append(s.changed, e)
+	}
+}
+
+func (s *session) clearChanged() {
+	for _, e := range s.changed {
+		e.changed = false
+	}
+	clear(s.changed)
 	s.changed = s.changed[:0]
 }
 
@@ -108,7 +114,7 @@ func (s *session) join(e *entry, at partition.Position) {
 		s.members++
 	}
 	e.member, e.position = true, at
-	s.changed = append(s.changed, e)
+	s.markChanged(e)
 }
 
 func (s *session) leave(e *entry) {
@@ -116,7 +122,7 @@ func (s *session) leave(e *entry) {
 	if e.member {
 		e.member = false
 		s.members--
-		s.changed = append(s.changed, e)
+		s.markChanged(e)
 	}
 }
 
@@ -141,104 +147,4 @@ func (s *session) resume(now time.Time) {
 			s.resumeAt = until
 		}
 	}
-}
-
-// locate asks the stale entries where they stand, and holds back those over the throttle.
-func (f *fetcher) locate(ctx context.Context) {
-	deadline := time.Now().Add(syncWait)
-	for patient := true; ; {
-		f.stale = slices.DeleteFunc(f.stale, func(e *entry) bool { return f.locateOne(e, patient) })
-		if len(f.stale) == 0 {
-			break
-		}
-		patient = f.sleep(ctx, f.synced, time.Until(deadline))
-	}
-	if len(f.throttled) == 0 {
-		return
-	}
-	now := time.Now()
-	if wait := f.throttle.Wait(f.config.Settings().FollowerReplicationThrottledRate, now); wait > 0 {
-		for e := range f.throttled {
-			f.pause(e, now.Add(wait))
-		}
-	}
-}
-
-func (f *fetcher) locateOne(e *entry, patient bool) (done bool) {
-	at, err := e.partition.Position(f.leader, f.synced)
-	switch {
-	case err == nil:
-		f.join(e, at)
-		if at.Throttled && f.config.Settings().FollowerReplicationThrottledRate != throttle.Unlimited {
-			f.throttled[e] = struct{}{}
-		} else {
-			delete(f.throttled, e)
-		}
-	case errors.Is(err, partition.ErrSyncing) && patient:
-		return false
-	case errors.Is(err, partition.ErrNotFollowing):
-		f.leave(e)
-		delete(f.entries, e.key)
-	default:
-		f.backOff(e, err, time.Now())
-	}
-	e.stale = false
-	return true
-}
-
-// nextRequest names what has changed or, to open a session, every member.
-func (f *fetcher) nextRequest(current *settings.Server) *kmsg.FetchRequest {
-	req := f.request
-	req.ReplicaState.ID, req.ReplicaState.Epoch = f.config.NodeID, f.config.BrokerEpoch()
-	req.MinBytes, req.MaxBytes = current.ReplicaFetchMinBytes, current.ReplicaFetchResponseMaxBytes
-	req.Topics, req.ForgottenTopics = req.Topics[:0], req.ForgottenTopics[:0]
-	if req.SessionEpoch == 0 {
-		f.changed = f.changed[:0]
-		for _, e := range f.entries {
-			if e.member {
-				f.changed = append(f.changed, e)
-			}
-		}
-	}
-	slices.SortFunc(f.changed, func(a, b *entry) int { return bytes.Compare(a.topicID[:], b.topicID[:]) })
-	f.asked = slices.Grow(f.asked[:0], len(f.changed)) // topics point into it, so it must not move
-	for _, e := range f.changed {
-		if e.member {
-			f.ask(e, current)
-		} else if successor := f.entries[e.key]; successor == nil || !successor.member {
-			f.forget(e)
-		}
-	}
-	clear(f.changed)
-	f.changed = f.changed[:0]
-	return req
-}
-
-func (f *fetcher) ask(e *entry, current *settings.Server) {
-	asked := kmsg.NewFetchRequestTopicPartition()
-	asked.Partition, asked.CurrentLeaderEpoch = e.index, e.position.LeaderEpoch
-	asked.FetchOffset, asked.LastFetchedEpoch, asked.LogStartOffset = e.position.End, e.position.LastEpoch, e.position.Start
-	asked.PartitionMaxBytes = current.ReplicaFetchMaxBytes
-	if _, throttled := f.throttled[e]; throttled {
-		share := throttle.Portion(current.FollowerReplicationThrottledRate)/len(f.throttled) + 1
-		asked.PartitionMaxBytes = int32(min(int(asked.PartitionMaxBytes), share))
-	}
-	records.SetCompactionOffset(&asked.UnknownTags, e.position.Cleaned)
-	f.asked = append(f.asked, asked)
-
-	req := f.request
-	if len(req.Topics) == 0 || req.Topics[len(req.Topics)-1].TopicID != e.topicID {
-		req.Topics = append(req.Topics, kmsg.FetchRequestTopic{TopicID: e.topicID})
-	}
-	topic := &req.Topics[len(req.Topics)-1]
-	topic.Partitions = f.asked[len(f.asked)-len(topic.Partitions)-1:]
-}
-
-func (s *session) forget(e *entry) {
-	req := s.request
-	if len(req.ForgottenTopics) == 0 || req.ForgottenTopics[len(req.ForgottenTopics)-1].TopicID != e.topicID {
-		req.ForgottenTopics = append(req.ForgottenTopics, kmsg.FetchRequestForgottenTopic{TopicID: e.topicID})
-	}
-	topic := &req.ForgottenTopics[len(req.ForgottenTopics)-1]
-	topic.Partitions = append(topic.Partitions, e.index)
 }

@@ -1,0 +1,286 @@
+package replication
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/goleak"
+
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/internal/metadata/metadatatest"
+	"sazava/internal/options"
+	"sazava/internal/peer"
+	"sazava/internal/records"
+	"sazava/internal/settings"
+	"sazava/storage"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// A cluster is Managers with real logs, joined by function calls. The test is
+// their controller, except that sound proposals are accepted for it.
+type cluster struct {
+	t         testing.TB
+	settings  map[string]string
+	nodes     []*node
+	proposing sync.WaitGroup
+
+	mu     sync.Mutex
+	topics map[string]*metadata.Topic
+	epochs int64
+}
+
+type node struct {
+	cluster  *cluster
+	id       int32
+	dir      string
+	disk     *testDisk
+	settings atomic.Pointer[settings.Server]
+	broker   *metadata.Broker
+	store    *storage.Store
+	manager  atomic.Pointer[Manager]
+	// cut drops every fetch to or from the node, and the reply to any that is out.
+	cut     atomic.Bool
+	fetches atomic.Int64
+}
+
+// newCluster starts nodes 0 to size-1. Followers park for an hour, so a missed wake-up fails a test.
+func newCluster(t testing.TB, size int32, overrides map[string]string) *cluster {
+	c := &cluster{t: t, topics: map[string]*metadata.Topic{}, settings: overrides}
+	for id := range size {
+		c.nodes = append(c.nodes, &node{cluster: c, id: id, dir: t.TempDir()})
+	}
+	t.Cleanup(func() {
+		for _, n := range c.nodes {
+			n.stop()
+		}
+		c.proposing.Wait()
+	})
+	for _, n := range c.nodes {
+		n.start()
+	}
+	return c
+}
+
+func (n *node) start() {
+	c := n.cluster
+	given := map[string]string{
+		"log.dirs": n.dir, "replica.fetch.wait.max.ms": "3600000", "replica.lag.time.max.ms": "7200000",
+		"replica.socket.timeout.ms": "3600000", "replica.fetch.backoff.ms": "20",
+	}
+	maps.Copy(given, c.settings)
+	current, _, err := settings.FromMap(given)
+	must(c.t, err)
+	n.settings.Store(current)
+	n.disk = new(testDisk)
+	n.store, err = storage.Open(options.Storage{Dirs: []string{n.dir}, NodeID: n.id, Settings: n.settings.Load, FS: n.disk})
+	must(c.t, err)
+	must(c.t, n.store.Bind("cluster", "store"))
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.epochs++
+	n.broker = &metadata.Broker{
+		ID: n.id, Epoch: c.epochs, State: metadata.Ready, Rack: string('a' + n.id), Endpoints: []metadata.Endpoint{{Listener: "CLIENT"}},
+	}
+	n.manager.Store(New(options.Replication{NodeID: n.id, Settings: n.settings.Load, Peers: n, Propose: c.propose}, n.store))
+	c.publish()
+}
+
+func (n *node) stop() {
+	c := n.cluster
+	c.mu.Lock()
+	m := n.manager.Swap(nil)
+	c.publish()
+	c.mu.Unlock()
+	if m != nil {
+		n.disk.resume()
+		m.Close()
+		if err := n.store.Close(); err != nil && !n.disk.broken.Load() {
+			c.t.Error(err)
+		}
+	}
+}
+
+func (c *cluster) publish() {
+	image := metadatatest.With(new(metadata.Image), func(draft *metadata.Draft) {
+		for _, n := range c.nodes {
+			if n.manager.Load() != nil {
+				draft.SetBroker(n.id, n.broker)
+			}
+		}
+		for name, topic := range c.topics {
+			draft.SetTopic(name, topic)
+		}
+	})
+	for _, n := range c.nodes {
+		if m := n.manager.Load(); m != nil {
+			m.Apply(image, n.broker.Epoch)
+		}
+	}
+}
+
+// create makes a topic, in place of any of that name, that the first replica leads.
+func (c *cluster) create(name string, partitions int, configs map[string]string, replicas ...int32) metadata.TopicID {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.epochs++
+	topic := &metadata.Topic{Name: name, ID: metadata.TopicID{byte(c.epochs)}, Configs: configs}
+	for range partitions {
+		topic.Partitions = append(topic.Partitions, &metadata.Partition{Replicas: replicas, ISR: replicas, Leader: replicas[0]})
+	}
+	c.topics[name] = topic
+	c.publish()
+	return topic.ID
+}
+
+func (c *cluster) delete(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.topics, name)
+	c.publish()
+}
+
+func (c *cluster) configure(name string, configs map[string]string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	topic := *c.topics[name]
+	topic.Configs, c.topics[name] = configs, &topic
+	c.publish()
+}
+
+func (c *cluster) edit(name string, index int32, change func(*metadata.Partition)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.store(name, index, change)
+	c.publish()
+}
+
+func (c *cluster) store(name string, index int32, change func(*metadata.Partition)) {
+	topic := *c.topics[name]
+	state := *topic.Partitions[index]
+	change(&state)
+	state.PartitionEpoch++
+	topic.Partitions = slices.Clone(topic.Partitions)
+	topic.Partitions[index], c.topics[name] = &state, &topic
+}
+
+// elect makes the first of isr the leader of partition 0.
+func (c *cluster) elect(name string, isr ...int32) {
+	c.edit(name, 0, func(p *metadata.Partition) { p.Leader, p.ISR, p.LeaderEpoch = isr[0], isr, p.LeaderEpoch+1 })
+}
+
+func (c *cluster) state(name string) *metadata.Partition {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.topics[name].Partitions[0]
+}
+
+func (c *cluster) propose(p metadata.Proposal, done func(metadata.Outcome)) {
+	c.proposing.Go(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		topic := c.topics[p.Topic]
+		if topic == nil || topic.ID != p.TopicID {
+			done(metadata.Outcome{})
+			return
+		}
+		accepted := topic.Partitions[p.Partition].PartitionEpoch == p.PartitionEpoch
+		if accepted {
+			c.store(p.Topic, p.Partition, func(state *metadata.Partition) { c.grant(p, state) })
+		}
+		done(metadata.Outcome{Accepted: accepted, State: c.topics[p.Topic].Partitions[p.Partition]})
+		c.publish()
+	})
+}
+
+func (c *cluster) grant(p metadata.Proposal, state *metadata.Partition) {
+	switch p.Kind {
+	case metadata.ProposeISR:
+		state.ISR = nil
+		for _, member := range p.ISR {
+			state.ISR = append(state.ISR, member.Broker)
+		}
+	case metadata.ProposeReport:
+		state.Reports = append(slices.Clone(state.Reports), metadata.LogReport{
+			Broker: p.Broker, BrokerEpoch: p.BrokerEpoch, LastEpoch: p.LastEpoch, EndOffset: p.EndOffset,
+		})
+	default:
+		if p.Kind == metadata.ProposeOffline {
+			state.Offline = append(slices.Clone(state.Offline), p.Broker)
+		}
+		state.ISR = slices.DeleteFunc(slices.Clone(state.ISR), func(id int32) bool { return id == p.Broker })
+		if state.LeaderEpoch++; state.Leader == p.Broker {
+			state.Leader = append(state.ISR, metadata.NoLeader)[0]
+		}
+	}
+}
+
+var errUnreachable = errors.New("unreachable")
+
+type fakeConn struct {
+	from, to *node
+	manager  *Manager
+	reader   *Reader
+}
+
+func (n *node) Dial(_ context.Context, id int32) (peer.Conn, error) {
+	to := n.cluster.nodes[id]
+	m := to.manager.Load()
+	if m == nil {
+		return nil, errUnreachable
+	}
+	return &fakeConn{n, to, m, m.NewReader("PEER")}, nil
+}
+
+func (c *fakeConn) up() bool {
+	return !c.from.cut.Load() && !c.to.cut.Load() && c.to.manager.Load() == c.manager
+}
+
+func (c *fakeConn) Request(ctx context.Context, sent kmsg.Request) (kmsg.Response, error) {
+	req := &kmsg.FetchRequest{Version: sent.GetVersion()}
+	if err := req.ReadFrom(sent.AppendTo(nil)); err != nil || !c.up() {
+		return nil, errors.Join(err, errUnreachable)
+	}
+	c.from.fetches.Add(1)
+	resp, err := encode(c.manager.Fetch(ctx, req, c.reader))
+	if !c.up() {
+		return nil, errUnreachable
+	}
+	return resp, errors.Join(err, ctx.Err())
+}
+
+func (c *fakeConn) AwaitClose(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
+
+func (c *fakeConn) Close() error { c.reader.Close(); return nil }
+
+// encode gives each partition a topic of its own, so that their order shows.
+func encode(fetched *records.Fetched) (*kmsg.FetchResponse, error) {
+	defer fetched.Release()
+	resp := &kmsg.FetchResponse{ErrorCode: kafkaerr.Code(fetched.Err), SessionID: fetched.SessionID}
+	for _, p := range fetched.Partitions {
+		answer := kmsg.NewFetchResponseTopicPartition()
+		answer.Partition, answer.ErrorCode, answer.PreferredReadReplica = p.Partition, kafkaerr.Code(p.Err), p.PreferredReadReplica
+		answer.HighWatermark, answer.LastStableOffset, answer.LogStartOffset = p.HighWatermark, p.LastStableOffset, p.LogStartOffset
+		answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset = p.DivergingEpoch, p.DivergingEndOffset
+		answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = p.LeaderID, p.LeaderEpoch
+		records.SetCompactionOffset(&answer.UnknownTags, p.RemovalBound)
+		for _, aborted := range p.Aborted {
+			answer.AbortedTransactions = append(answer.AbortedTransactions,
+				kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: aborted.ProducerID, FirstOffset: aborted.FirstOffset})
+		}
+		var err error
+		if answer.RecordBatches, err = p.Records.AppendTo(nil); err != nil {
+			return nil, err
+		}
+		resp.Topics = append(resp.Topics, kmsg.FetchResponseTopic{Topic: p.Topic, TopicID: p.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{answer}})
+	}
+	return resp, nil
+}
