@@ -3,6 +3,7 @@ package coordinator
 import (
 	"sync/atomic"
 
+	"sazava/coordinator/internal/group"
 	"sazava/coordinator/internal/markers"
 	"sazava/coordinator/internal/relay"
 	"sazava/coordinator/internal/shard"
@@ -21,7 +22,7 @@ type Coordinator struct {
 	// transactionBatchBytes is max.message.bytes of the transactions' topic.
 	transactionBatchBytes atomic.Int64
 
-	groups       *shard.Runtime[shard.Machine]
+	groups       *shard.Runtime[*group.Machine]
 	transactions *shard.Runtime[*txn.Machine]
 	markers      *markers.Sender
 	claims       *relay.Relay[txntypes.Claim, []error]
@@ -31,7 +32,7 @@ type Coordinator struct {
 func New(opts options.Coordinator, replicas *replication.Manager) *Coordinator {
 	c := &Coordinator{options: opts, replicas: replicas}
 	c.applied.Store(&metadata.Image{})
-	c.groups = newRuntime[shard.Machine](c, metadata.OffsetsTopic, nil)
+	c.groups = newRuntime(c, metadata.OffsetsTopic, c.newGroupMachine)
 	c.transactions = newRuntime(c, metadata.TransactionsTopic, c.newTransactionMachine)
 	c.claims = relay.New(opts.Peers, exchangeClaims, claimTimeout)
 	c.markers = markers.NewSender(markers.Options{
@@ -59,12 +60,14 @@ func newRuntime[M shard.Machine](c *Coordinator, topic string, newMachine func(p
 
 // Apply follows an image that replication has already applied. Shards load in the background.
 func (c *Coordinator) Apply(image *metadata.Image) {
-	c.applied.Store(image)
+	previous := c.applied.Swap(image)
 	transactions := image.Topic(metadata.TransactionsTopic)
 	if transactions != nil {
 		c.transactionBatchBytes.Store(int64(c.options.Settings().Topic(transactions.Configs).MaxMessageBytes))
 	}
+	c.groups.Assign(image.Topic(metadata.OffsetsTopic))
 	c.transactions.Assign(transactions)
+	c.applyToGroups(previous, image)
 }
 
 // Close fails the calls that wait, and returns once all work has stopped.

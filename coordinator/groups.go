@@ -1,0 +1,51 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"sazava/coordinator/internal/group"
+	"sazava/coordinator/internal/shard"
+	"sazava/internal/metadata"
+)
+
+func (c *Coordinator) newGroupMachine(_, _ int32) *group.Machine {
+	return group.New(group.Options{Settings: c.options.Settings, Image: c.image, UniqueID: randomUUID, Logger: c.options.Logger})
+}
+
+// randomUUID has the shape of the member ids that Kafka makes, which tools cut to length.
+func randomUUID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // never fails
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}
+
+func (c *Coordinator) applyToGroups(previous, image *metadata.Image) {
+	var changed, deleted bool
+	for before, after := range image.ChangedTopics(previous) {
+		deleted = deleted || before != nil && (after == nil || after.ID != before.ID)
+		changed = changed || before == nil || deleted || len(before.Partitions) != len(after.Partitions)
+	}
+	if changed {
+		c.groups.Tell(func(m *group.Machine, now time.Time) shard.Decision {
+			decision, _ := m.Decide(now, func(m *group.Machine) error {
+				m.TopicsChanged(deleted)
+				return nil
+			})
+			return decision
+		})
+	}
+}
+
+// decideGroup runs an operation on a group's machine. What that saw may be shown if it returns nil.
+func (c *Coordinator) decideGroup(ctx context.Context, id string, operation func(*group.Machine) error) error {
+	var refusal error
+	err := c.groups.Do(ctx, id, func(m *group.Machine, now time.Time) (decision shard.Decision) {
+		decision, refusal = m.Decide(now, operation)
+		return decision
+	})
+	return cmp.Or(err, refusal)
+}
