@@ -1,23 +1,17 @@
 package replication
 
 import (
-	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
-	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
 	"sazava/internal/options"
-	"sazava/internal/peer"
-	"sazava/internal/records"
 	"sazava/internal/settings"
 	"sazava/storage"
 )
@@ -47,8 +41,11 @@ type node struct {
 	store    *storage.Store
 	manager  atomic.Pointer[Manager]
 	// cut drops every fetch to or from the node, and the reply to any that is out.
-	cut     atomic.Bool
-	fetches atomic.Int64
+	cut atomic.Bool
+	// frozen keeps new images from the node.
+	frozen atomic.Bool
+	// fetches counts the node's requests, and mentions the partitions in them and their replies.
+	fetches, mentions atomic.Int64
 }
 
 // newCluster starts nodes 0 to size-1. Followers park for an hour, so a missed wake-up fails a test.
@@ -121,7 +118,7 @@ func (c *cluster) publish() {
 		}
 	})
 	for _, n := range c.nodes {
-		if m := n.manager.Load(); m != nil {
+		if m := n.manager.Load(); m != nil && !n.frozen.Load() {
 			m.Apply(image, n.broker.Epoch)
 		}
 	}
@@ -221,66 +218,4 @@ func (c *cluster) grant(p metadata.Proposal, state *metadata.Partition) {
 			state.Leader = append(state.ISR, metadata.NoLeader)[0]
 		}
 	}
-}
-
-var errUnreachable = errors.New("unreachable")
-
-type fakeConn struct {
-	from, to *node
-	manager  *Manager
-	reader   *Reader
-}
-
-func (n *node) Dial(_ context.Context, id int32) (peer.Conn, error) {
-	to := n.cluster.nodes[id]
-	m := to.manager.Load()
-	if m == nil {
-		return nil, errUnreachable
-	}
-	return &fakeConn{n, to, m, m.NewReader("PEER")}, nil
-}
-
-func (c *fakeConn) up() bool {
-	return !c.from.cut.Load() && !c.to.cut.Load() && c.to.manager.Load() == c.manager
-}
-
-func (c *fakeConn) Request(ctx context.Context, sent kmsg.Request) (kmsg.Response, error) {
-	req := &kmsg.FetchRequest{Version: sent.GetVersion()}
-	if err := req.ReadFrom(sent.AppendTo(nil)); err != nil || !c.up() {
-		return nil, errors.Join(err, errUnreachable)
-	}
-	c.from.fetches.Add(1)
-	resp, err := encode(c.manager.Fetch(ctx, req, c.reader))
-	if !c.up() {
-		return nil, errUnreachable
-	}
-	return resp, errors.Join(err, ctx.Err())
-}
-
-func (c *fakeConn) AwaitClose(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
-
-func (c *fakeConn) Close() error { c.reader.Close(); return nil }
-
-// encode gives each partition a topic of its own, so that their order shows.
-func encode(fetched *records.Fetched) (*kmsg.FetchResponse, error) {
-	defer fetched.Release()
-	resp := &kmsg.FetchResponse{ErrorCode: kafkaerr.Code(fetched.Err), SessionID: fetched.SessionID}
-	for _, p := range fetched.Partitions {
-		answer := kmsg.NewFetchResponseTopicPartition()
-		answer.Partition, answer.ErrorCode, answer.PreferredReadReplica = p.Partition, kafkaerr.Code(p.Err), p.PreferredReadReplica
-		answer.HighWatermark, answer.LastStableOffset, answer.LogStartOffset = p.HighWatermark, p.LastStableOffset, p.LogStartOffset
-		answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset = p.DivergingEpoch, p.DivergingEndOffset
-		answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = p.LeaderID, p.LeaderEpoch
-		records.SetCompactionOffset(&answer.UnknownTags, p.RemovalBound)
-		for _, aborted := range p.Aborted {
-			answer.AbortedTransactions = append(answer.AbortedTransactions,
-				kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: aborted.ProducerID, FirstOffset: aborted.FirstOffset})
-		}
-		var err error
-		if answer.RecordBatches, err = p.Records.AppendTo(nil); err != nil {
-			return nil, err
-		}
-		resp.Topics = append(resp.Topics, kmsg.FetchResponseTopic{Topic: p.Topic, TopicID: p.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{answer}})
-	}
-	return resp, nil
 }
