@@ -190,7 +190,8 @@ func (s *session) rotate() {
 		}
 		e.answer.Records, e.answer.Aborted, e.weight = records.Region{}, nil, 0
 	}
-	s.active, s.scratch = append(waiting, served...), served
+	s.active, s.scratch = waiting, served
+	s.active = append(s.active, served...)
 }
 
 // reset empties the private session, all of whose entries are active.
