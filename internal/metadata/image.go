@@ -132,3 +132,14 @@ func (i *Image) GroupsWithConfigs() []string {
 	})
 	return groups
 }
+
+// StoredConfigs yields the settings of everything but topics.
+func (i *Image) StoredConfigs() iter.Seq2[ConfigResource, Configs] {
+	return func(yield func(ConfigResource, Configs) bool) {
+		for kind, named := range i.configs {
+			if !named.walk(func(name string, c *Configs) bool { return yield(ConfigResource{ConfigKind(kind), name}, *c) }) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"sazava/controller/internal/member"
+	"sazava/controller/internal/store"
+	"sazava/controller/internal/writer"
+	"sazava/internal/metadata"
+	"sazava/internal/options"
+	"sazava/internal/settings"
+)
+
+var errClosed = errors.New("the broker is stopping")
+
+// A Controller is one broker's part in keeping the metadata.
+type Controller struct {
+	static    *settings.Server
+	effective atomic.Pointer[effectiveSettings]
+	log       zerolog.Logger
+
+	store  *store.Store
+	member *member.Member
+	writer *writer.Writer
+
+	applied atomic.Pointer[applied]
+	// creating admits one of this broker's creations at a time, since they would only fail each other's guards.
+	creating    chan struct{}
+	producerIDs producerIDs
+	// waitingLog paces the warning that an internal topic cannot be created yet.
+	waitingLog zerolog.Logger
+
+	// life ends, with the cause, on Close or on a failure.
+	life   context.Context
+	end    context.CancelCauseFunc
+	failed chan error
+	wg     sync.WaitGroup
+}
+
+// Open waits for etcd and loads the metadata. It writes nothing but the
+// identity of a new cluster. Once it has returned, ctx has no effect.
+func Open(ctx context.Context, o options.Controller) (*Controller, error) {
+	c := &Controller{
+		static: o.Settings, log: o.Logger, failed: make(chan error, 1), creating: make(chan struct{}, 1),
+		producerIDs: producerIDs{turn: make(chan struct{}, 1)},
+		waitingLog:  o.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: waitingLogPeriod}),
+	}
+	c.life, c.end = context.WithCancelCause(context.Background())
+	c.effective.Store(&effectiveSettings{settings: o.Settings})
+	var err error
+	c.store, err = store.Open(ctx, store.Config{
+		Client: o.Client, Prefix: o.Settings.EtcdPrefix, ClusterID: o.Settings.ClusterID, Logger: o.Logger, Fail: c.fail,
+	})
+	if err != nil {
+		return nil, err
+	}
+	image := c.Latest()
+	if want := o.Settings.ClusterID; want != "" && want != image.ClusterID {
+		c.store.Close()
+		return nil, fmt.Errorf("the cluster id is set to %q, but the metadata is that of cluster %q", want, image.ClusterID)
+	}
+	c.applied.Store(&applied{image, make(chan struct{})})
+	c.member = member.New(member.Config{Store: c.store, Leases: o.Client, Peers: o.Peers, Settings: o.Settings, Logger: o.Logger})
+	c.writer = writer.New(writer.Config{Store: c.store, Settings: c.settings, Own: c.member.Own, Logger: o.Logger})
+	return c, nil
+}
+
+// CheckDirectory refuses a log directory that does not belong with this
+// metadata, in which every log would look like a stray. The ids are empty for a
+// new directory.
+func (c *Controller) CheckDirectory(storeID, clusterID string, highestBrokerEpoch int64) error {
+	switch now := c.store.Snapshot(); {
+	case clusterID != "" && clusterID != now.Image.ClusterID:
+		return fmt.Errorf("the log directory belongs to cluster %q, but the metadata is that of cluster %q: "+
+			"if the metadata store was emptied, restore it; otherwise correct log.dirs or where this node looks for its cluster",
+			clusterID, now.Image.ClusterID)
+	case storeID != "" && storeID != now.Image.StoreID:
+		return fmt.Errorf("the log directory belongs with metadata store %q, not %q, so the store was emptied or replaced: "+
+			"restore it, or start with an empty log directory", storeID, now.Image.StoreID)
+	case highestBrokerEpoch > now.Through:
+		return fmt.Errorf("the log directory has seen revision %d of the metadata, which is only at %d: "+
+			"restore a backup with --bump-revision and --mark-compacted", highestBrokerEpoch, now.Through)
+	}
+	return nil
+}
+
+// Image returns the newest image that Apply has finished.
+func (c *Controller) Image() *metadata.Image { return c.applied.Load().image }
+
+// Latest returns the newest image, which Apply may not have seen yet.
+func (c *Controller) Latest() *metadata.Image { return c.store.Image() }
+
+// Failed yields the reason why this broker cannot go on.
+func (c *Controller) Failed() <-chan error { return c.failed }
+
+// Close ends the registration, and returns once Apply and all other work has stopped.
+func (c *Controller) Close() error {
+	c.end(errClosed)
+	c.wg.Wait()
+	c.member.Leave()
+	c.store.Close()
+	return nil
+}
+
+func (c *Controller) fail(err error) {
+	c.end(err)
+	select {
+	case c.failed <- err:
+	default:
+	}
+}
+
+// effectiveSettings are the static ones under one revision of the cluster's defaults.
+type effectiveSettings struct {
+	revision int64
+	settings *settings.Server
+}
+
+// settings leaves out this broker's own run-time settings, so that all brokers decide alike.
+func (c *Controller) settings(image *metadata.Image) *settings.Server {
+	defaults := image.Configs(metadata.ConfigResource{Kind: metadata.ConfigCluster})
+	e := c.effective.Load()
+	if e.revision != defaults.Revision {
+		e = &effectiveSettings{defaults.Revision, c.static.WithDynamic(defaults.Values, nil)}
+		c.effective.Store(e)
+	}
+	return e.settings
+}

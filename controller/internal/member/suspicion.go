@@ -1,0 +1,106 @@
+package member
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"sazava/controller/internal/layout"
+	"sazava/controller/internal/store"
+	"sazava/internal/metadata"
+)
+
+const (
+	// answerTime is how long a suspicion must stand before its broker is removed.
+	answerTime = 300 * time.Millisecond
+
+	dialTimeout    = 5 * time.Second
+	minRedialPause = 20 * time.Millisecond
+	maxRedialPause = time.Second
+)
+
+// WatchPeers holds an idle connection to every other registration until ctx ends.
+func (m *Member) WatchPeers(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	watched := map[*metadata.Broker]context.CancelFunc{}
+	for {
+		snapshot := m.Store.Snapshot()
+		epochs := map[int64]bool{}
+		for b, stop := range watched {
+			epochs[b.Epoch] = true
+			if !isRegistered(snapshot, b) {
+				stop()
+				delete(watched, b)
+			}
+		}
+		for _, b := range snapshot.Image.Brokers() {
+			if b.ID != m.id && !epochs[b.Epoch] {
+				ctx, stop := context.WithCancel(ctx)
+				watched[b] = stop
+				wg.Go(func() { m.watchPeer(ctx, b) })
+			}
+		}
+		select {
+		case <-snapshot.Replaced:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// watchPeer acts on a connection that closes, never on one that cannot be made:
+// that says as much about the network as about the broker.
+func (m *Member) watchPeer(ctx context.Context, b *metadata.Broker) {
+	for pause := minRedialPause; ; pause = min(2*pause, maxRedialPause) {
+		dialling, cancel := context.WithTimeout(ctx, dialTimeout)
+		conn, err := m.Peers.Dial(dialling, b.ID)
+		cancel()
+		if err == nil {
+			opened := time.Now()
+			_ = conn.AwaitClose(ctx) // a reset is a close too
+			conn.Close()
+			if time.Since(opened) > maxRedialPause {
+				pause = minRedialPause
+			}
+			if err := m.challenge(ctx, b); err != nil && ctx.Err() == nil {
+				m.Logger.Warn().Err(err).Int32("broker", b.ID).Msg("cannot check whether a broker still runs")
+			}
+		}
+		if !store.Sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// challenge removes a broker's registration unless it answers a suspicion in time.
+func (m *Member) challenge(ctx context.Context, b *metadata.Broker) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := m.suspect(ctx, b); err != nil {
+		return err
+	}
+	revision := m.Store.Snapshot().Suspicions[b.Epoch]
+	if revision == 0 {
+		return nil
+	}
+	waiting, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	if _, err := m.Store.Await(waiting, func(s *store.Snapshot) bool { return s.Suspicions[b.Epoch] != revision }); err == nil || ctx.Err() != nil {
+		return nil
+	}
+	m.Logger.Warn().Int32("broker", b.ID).Msg("a broker closed its connection and does not answer; taking it for dead")
+	return m.remove(ctx, b, store.Guard{Key: layout.SuspicionKey(b.Epoch), Revision: revision})
+}
+
+// suspect returns once a suspicion of b has committed, whoever wrote it, or b is
+// gone. It hangs on the suspect's lease, so that none is ever left behind.
+func (m *Member) suspect(ctx context.Context, b *metadata.Broker) error {
+	key := layout.SuspicionKey(b.Epoch)
+	_, err := m.Store.Commit(ctx, store.Urgent, store.Txn{
+		Guards: []store.Guard{sameRegistration(b), {Key: key}},
+		Ops:    []store.Op{{Key: key, Value: layout.Suspicion(b.ID, m.id), Lease: b.Lease}},
+	})
+	return err
+}

@@ -1,0 +1,160 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// maxOps is etcd's default limit on a transaction's compares and on its
+	// operations. A nested one gets what the larger count of its parent leaves.
+	maxOps = 128
+	// maxRequestBytes stays under etcd's default of 1.5 MiB.
+	maxRequestBytes = 1 << 20
+	// maxRequestsOut lets several requests share an fsync of etcd's log.
+	maxRequestsOut = 8
+)
+
+// A Guard holds while a key's last change is Revision, or while the key is
+// absent if that is 0.
+type Guard struct {
+	Key      string
+	Revision int64
+	// Created compares the revision that created the key instead.
+	Created bool
+}
+
+// An Op writes Value to a key, or deletes the key if Value is empty.
+type Op struct {
+	Key   string
+	Value string
+	Lease int64
+	// Prefix deletes every key that starts with Key.
+	Prefix bool
+}
+
+// A Txn does all of its operations if all of its guards hold. It may reach etcd
+// more than once, so its operations must break a guard or be harmless to repeat.
+type Txn struct {
+	Guards []Guard
+	Ops    []Op
+}
+
+// Commit reports whether txn's guards held. After false, txn can no longer take
+// effect, but an earlier copy of it may have: the snapshot tells. After an
+// error it may still take effect.
+func (s *Store) Commit(ctx context.Context, pace Pace, txn Txn) (bool, error) {
+	response, err := s.send(ctx, pace, txn)
+	if err != nil {
+		return false, err
+	}
+	return response.Succeeded, s.awaitRevision(ctx, response.Header.Revision)
+}
+
+// Stamp writes a key, and returns a revision that no other call gets.
+func (s *Store) Stamp(ctx context.Context, op Op) (int64, error) {
+	response, err := s.send(ctx, Steady, Txn{Ops: []Op{op}})
+	if err != nil {
+		return 0, err
+	}
+	return response.Header.Revision, nil
+}
+
+// CommitEach is Commit for many transactions, of which each succeeds or fails
+// alone. They must write different keys. Earlier ones are sent first.
+func (s *Store) CommitEach(ctx context.Context, txns []Txn) ([]bool, error) {
+	held := make([]bool, len(txns))
+	var group errgroup.Group
+	group.SetLimit(maxRequestsOut)
+	for start := 0; start < len(txns); {
+		end := start + fitting(txns[start:])
+		batch, held := txns[start:end], held[start:end]
+		group.Go(func() error { return s.commitBatch(ctx, batch, held) })
+		start = end
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return held, s.awaitRevision(ctx, s.wanted.Load())
+}
+
+// fitting returns how many of txns, at least one, go in the next request.
+func fitting(txns []Txn) int {
+	widest, size := 0, 0
+	for i, txn := range txns {
+		widest = max(widest, len(txn.Guards), len(txn.Ops))
+		for _, op := range txn.Ops {
+			size += len(op.Key) + len(op.Value)
+		}
+		for _, guard := range txn.Guards {
+			size += len(guard.Key)
+		}
+		if i > 0 && (i+1+widest > maxOps || size > maxRequestBytes) {
+			return i
+		}
+	}
+	return len(txns)
+}
+
+// commitBatch checks the guards that all of batch share only once. That spares
+// etcd from reading a large topic's key for each of its partitions.
+func (s *Store) commitBatch(ctx context.Context, batch []Txn, held []bool) error {
+	shared := slices.Clone(batch[0].Guards)
+	for _, txn := range batch[1:] {
+		shared = slices.DeleteFunc(shared, func(g Guard) bool { return !slices.Contains(txn.Guards, g) })
+	}
+	nested := make([]clientv3.Op, len(batch))
+	for i, txn := range batch {
+		own := slices.DeleteFunc(slices.Clone(txn.Guards), func(g Guard) bool { return slices.Contains(shared, g) })
+		nested[i] = clientv3.OpTxn(s.compares(own), s.operations(txn.Ops), nil)
+	}
+	response, err := s.request(ctx, Steady, s.compares(shared), nested)
+	if err != nil {
+		return err
+	}
+	for i, answer := range response.Responses {
+		held[i] = answer.GetResponseTxn().Succeeded
+	}
+	s.want(response.Header.Revision)
+	return nil
+}
+
+func (s *Store) send(ctx context.Context, pace Pace, txn Txn) (*clientv3.TxnResponse, error) {
+	return s.request(ctx, pace, s.compares(txn.Guards), s.operations(txn.Ops))
+}
+
+func (s *Store) request(ctx context.Context, pace Pace, compares []clientv3.Cmp, ops []clientv3.Op) (*clientv3.TxnResponse, error) {
+	return Insist(ctx, pace, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return s.client.Txn(ctx).If(compares...).Then(ops...).Commit()
+	})
+}
+
+func (s *Store) compares(guards []Guard) []clientv3.Cmp {
+	compares := make([]clientv3.Cmp, len(guards))
+	for i, guard := range guards {
+		target := clientv3.ModRevision
+		if guard.Created {
+			target = clientv3.CreateRevision
+		}
+		compares[i] = clientv3.Compare(target(s.prefix+guard.Key), "=", guard.Revision)
+	}
+	return compares
+}
+
+func (s *Store) operations(ops []Op) []clientv3.Op {
+	operations := make([]clientv3.Op, len(ops))
+	for i, op := range ops {
+		switch key := s.prefix + op.Key; {
+		case op.Prefix:
+			operations[i] = clientv3.OpDelete(key, clientv3.WithPrefix())
+		case op.Value == "":
+			operations[i] = clientv3.OpDelete(key)
+		default:
+			operations[i] = clientv3.OpPut(key, op.Value, clientv3.WithLease(clientv3.LeaseID(op.Lease)))
+		}
+	}
+	return operations
+}

@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+)
+
+// A Pace says when an unanswered call is sent again: after a share of the time
+// that has passed so far, but no sooner than least.
+type Pace struct {
+	least time.Duration
+	share float64
+}
+
+var (
+	// Urgent is for the small writes that a failover waits for.
+	Urgent = Pace{30 * time.Millisecond, 0.05}
+	// Steady is for everything else.
+	Steady = Pace{200 * time.Millisecond, 0.5}
+
+	bulky      = Pace{time.Second, 1}
+	afterError = Pace{10 * time.Millisecond, 0.1}
+)
+
+func (p Pace) interval(began time.Time) time.Duration {
+	return min(max(p.least, time.Duration(p.share*float64(time.Since(began)))), maxRepeatInterval)
+}
+
+const (
+	maxRepeatInterval = time.Second
+	// attemptTimeout bounds the calls that are out at once.
+	attemptTimeout = 5 * time.Second
+)
+
+// Insist repeats call until one of its runs succeeds, etcd refuses it for good,
+// or ctx ends. A request that is lost with etcd's leader hangs for seconds, and
+// one that is merely slow looks the same, so earlier runs stay out while later
+// ones start. call must be safe to run many times, at once.
+func Insist[T any](ctx context.Context, pace Pace, call func(context.Context) (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	results := make(chan result)
+	run := func() {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+		value, err := call(attempt)
+		select {
+		case results <- result{value, err}:
+		case <-ctx.Done():
+		}
+	}
+	began, last := time.Now(), result{err: errors.New("no answer")}
+	wg.Go(run)
+	repeat := time.NewTimer(pace.least)
+	defer repeat.Stop()
+	for {
+		select {
+		case last = <-results:
+			if last.err == nil || isRefusal(last.err) {
+				return last.value, last.err
+			}
+			repeat.Reset(afterError.interval(began))
+		case <-repeat.C:
+			wg.Go(run)
+			repeat.Reset(pace.interval(began))
+		case <-ctx.Done():
+			return last.value, fmt.Errorf("%w (etcd: %s)", ctx.Err(), last.err.Error())
+		}
+	}
+}
+
+// isRefusal reports whether asking again would get the same answer.
+func isRefusal(err error) bool {
+	return slices.ContainsFunc([]error{
+		rpctypes.ErrLeaseNotFound, rpctypes.ErrLeaseTTLTooLarge, rpctypes.ErrNoSpace, rpctypes.ErrTooManyOps,
+		rpctypes.ErrRequestTooLarge, rpctypes.ErrDuplicateKey, rpctypes.ErrPermissionDenied, rpctypes.ErrUserEmpty,
+	}, func(refusal error) bool { return errors.Is(err, refusal) })
+}
+
+// Sleep reports whether d passed before ctx ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

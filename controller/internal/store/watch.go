@@ -1,0 +1,116 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	grpcmetadata "google.golang.org/grpc/metadata"
+
+	"sazava/controller/internal/layout"
+	"sazava/internal/wake"
+)
+
+const (
+	// progressInterval is how often a watch that is behind a wanted revision is
+	// asked where it stands. The revisions between may be of other prefixes.
+	progressInterval = 10 * time.Millisecond
+	// stallLimit is how long such a watch may say nothing before it is replaced.
+	stallLimit = time.Second
+	// rewatchPause keeps a member that refuses watches from being asked in a tight loop.
+	rewatchPause = 50 * time.Millisecond
+)
+
+var (
+	errCompacted   = errors.New("the revisions to watch were compacted")
+	errInterrupted = errors.New("the watch ended or stalled")
+)
+
+// follow keeps the snapshot current until ctx ends or the metadata is unusable.
+func (s *Store) follow(ctx context.Context, watching wake.Signal) {
+	defer watching.Notify()
+	for {
+		err := s.watch(ctx, watching)
+		if errors.Is(err, errCompacted) {
+			var listing *clientv3.GetResponse
+			if listing, err = s.list(ctx); err == nil {
+				err = s.load(listing)
+			}
+		}
+		if ctx.Err() == nil && err != nil && !errors.Is(err, errInterrupted) {
+			s.fail(err)
+			return
+		}
+		if !Sleep(ctx, rewatchPause) {
+			return
+		}
+	}
+}
+
+func (s *Store) watch(ctx context.Context, watching wake.Signal) error {
+	// Watches with equal gRPC metadata share a stream. A new one may reach another member.
+	ctx = grpcmetadata.AppendToOutgoingContext(clientv3.WithRequireLeader(ctx), "sazava-watch", NewID().String())
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stalled := time.AfterFunc(stallLimit, cancel)
+	defer stalled.Stop()
+	responses := s.client.Watch(ctx, s.prefix+"/",
+		clientv3.WithPrefix(), clientv3.WithRev(s.Snapshot().Through+1), clientv3.WithCreatedNotify())
+	stalled.Stop()
+
+	var ask <-chan time.Time // nil unless the watch is behind
+	for {
+		select {
+		case response, open := <-responses:
+			stalled.Stop()
+			ask = nil
+			if !open {
+				return errInterrupted
+			}
+			if err := s.take(response); err != nil {
+				return err
+			}
+			watching.Notify()
+		case <-s.wanting:
+		case <-ask:
+			_ = s.client.RequestProgress(ctx) // a broken stream also closes responses
+			ask = time.After(progressInterval)
+		case <-ctx.Done():
+			return errInterrupted
+		}
+		if ask == nil && s.Snapshot().Through < s.wanted.Load() {
+			ask = time.After(progressInterval)
+			stalled.Reset(stallLimit)
+		}
+	}
+}
+
+func (s *Store) take(response clientv3.WatchResponse) error {
+	old := s.Snapshot()
+	switch {
+	case response.CompactRevision != 0:
+		return errCompacted
+	case response.Err() != nil:
+		s.log.Debug().Err(response.Err()).Msg("the metadata watch ended")
+		return errInterrupted
+	case len(response.Events) > 0:
+		entries := make([]layout.Entry, len(response.Events))
+		for i, event := range response.Events {
+			entries[i] = s.entry(event.Kv)
+			if event.Type == clientv3.EventTypeDelete {
+				entries[i].Revision = 0
+			}
+		}
+		// The header's revision may be ahead of a watch that is catching up.
+		revision := response.Events[len(entries)-1].Kv.ModRevision
+		view, err := old.Advance(entries, revision)
+		if err != nil {
+			return err
+		}
+		s.publish(view, revision)
+	case response.IsProgressNotify() && response.Header.Revision > old.Through:
+		s.publish(old.View, response.Header.Revision)
+	}
+	return nil
+}
