@@ -70,7 +70,7 @@ func (d *directory) eachLog(ctx context.Context, job string, work func(*Log, tim
 
 // report logs an error that nobody waits for, unless a failure or a deletion explains it.
 func (d *directory) report(err error, job string) {
-	if err != nil && d.Err() == nil && !errors.Is(err, logtypes.ErrClosed) {
+	if err != nil && !errors.Is(err, logtypes.ErrFailed) && !errors.Is(err, logtypes.ErrClosed) {
 		d.logger.Warn().Err(err).Msg("cannot " + job)
 	}
 }
@@ -82,17 +82,17 @@ func (d *directory) checkpointOrFail() {
 }
 
 func (d *directory) syncSoon(log *Log) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	d.queueing.Lock()
+	defer d.queueing.Unlock()
 	d.toSync[log] = struct{}{}
 	d.syncDue.Notify()
 }
 
 func (d *directory) syncWaiting() {
-	d.mu.Lock()
+	d.queueing.Lock()
 	logs := slices.Collect(maps.Keys(d.toSync))
 	clear(d.toSync)
-	d.mu.Unlock()
+	d.queueing.Unlock()
 	inParallel(logs, syncersMax, func(log *Log) { d.report(log.Sync(), "sync a log") })
 }
 

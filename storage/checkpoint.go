@@ -3,6 +3,7 @@ package storage
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"sazava/internal/metadata"
 	"sazava/storage/internal/logdir"
@@ -62,11 +63,15 @@ func (d *directory) dropOldCheckpoint(tp metadata.TopicPartition, id metadata.To
 
 // stopCleanly closes the logs, and writes the marker last.
 func (d *directory) stopCleanly() error {
+	var unclean atomic.Pointer[error]
 	inParallel(d.logs(anyLog), closersMax, func(log *Log) {
 		if err := log.Close(); err != nil {
-			d.fail(err)
+			unclean.Store(&err)
 		}
 	})
+	if err := unclean.Load(); err != nil {
+		return *err
+	}
 	if err := d.checkpoint(); err != nil {
 		return err
 	}

@@ -27,6 +27,8 @@ type directory struct {
 	env    partlog.Env
 	// stopNote is what the last clean stop wrote, or "".
 	stopNote string
+	// checkpointLost says that nothing is known of how far the logs were synced.
+	checkpointLost bool
 
 	failing, syncDue, checkpointDue, removalDue wake.Signal
 
@@ -36,7 +38,10 @@ type directory struct {
 
 	mu      sync.Mutex
 	entries map[metadata.TopicPartition]entry
-	toSync  map[*Log]struct{}
+
+	// queueing is taken under a Log's locks, and mu outside them.
+	queueing sync.Mutex
+	toSync   map[*Log]struct{}
 }
 
 // An entry is a log that is in the directory, or should be.

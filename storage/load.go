@@ -58,7 +58,7 @@ func (d *directory) survey() (err error) {
 	checkpoints, err := d.ReadCheckpoints()
 	if errors.Is(err, logtypes.ErrCorrupt) {
 		d.logger.Warn().Err(err).Msg("ignoring a damaged checkpoint; every log is checked in full")
-		d.stopNote = ""
+		d.stopNote, d.checkpointLost = "", true
 	} else if err != nil {
 		return err
 	}
@@ -126,7 +126,10 @@ func (d *directory) loadLog(tp metadata.TopicPartition, e entry, clean bool) (*L
 			return nil, err
 		}
 	}
-	checkpoint := partlog.Checkpoint{Start: e.marks.Start, HighWatermark: e.marks.HighWatermark, RecoveryPoint: e.marks.RecoveryPoint, Clean: clean}
+	checkpoint := partlog.Checkpoint{
+		Start: e.marks.Start, HighWatermark: e.marks.HighWatermark, RecoveryPoint: e.marks.RecoveryPoint,
+		Clean: clean, Doubtful: d.checkpointLost,
+	}
 	return partlog.Open(&d.env, d.Folder(tp), d.store.options.Settings().Topic(nil), checkpoint, time.Now(), d.Label(tp))
 }
 

@@ -146,12 +146,19 @@ type tracker func(batch.Batch) (*producers.Aborted, error)
 
 // write appends whole batches with one system call. The caller holds writing.
 func (l *Log) write(batches []byte, lastOffset int64, now time.Time, track tracker) error {
-	if err := l.env.Reserve(len(batches)); err != nil {
+	if err := l.env.Reserve(len(batches)); errors.Is(err, logtypes.ErrDiskFull) {
 		return err
+	} else if err != nil {
+		return l.fail(err)
 	}
 	config, first := l.config.Load(), batch.Batch(batches)
 	if l.mustRoll(config, batches, lastOffset, now) {
-		if err := l.roll(first.BaseOffset()); err != nil {
+		// Segments abut where they can, so that recovery can tell a lost tail from a gap that compaction left.
+		base := l.active().Next
+		if lastOffset-base > math.MaxInt32 {
+			base = first.BaseOffset()
+		}
+		if err := l.roll(base); err != nil {
 			return err
 		}
 	}
@@ -186,7 +193,7 @@ func (l *Log) publish(grown *segment.Segment, batches []byte, now time.Time, tra
 		if err != nil {
 			return err
 		}
-		l.beginEpochLocked(b.LeaderEpoch(), b.BaseOffset())
+		l.epochs = l.epochs.Begin(b.LeaderEpoch(), b.BaseOffset())
 		l.marks.add(grown, segment.Mark{Offset: b.BaseOffset(), Position: position})
 		position, batches = position+int64(len(b)), batches[len(b):]
 	}
@@ -195,7 +202,7 @@ func (l *Log) publish(grown *segment.Segment, batches []byte, now time.Time, tra
 		l.unsynced.since = now
 	}
 	// With flush.messages=1 the acknowledgement waits for a Sync of its own.
-	if every := l.config.Load().FlushMessages; every > 1 && grown.Next-l.synced >= every {
+	if config := l.config.Load(); config.FlushMessages > 1 && grown.Next-l.synced >= config.FlushMessages || l.overdueLocked(now) {
 		l.env.SyncSoon(l)
 	}
 	return nil

@@ -1,7 +1,5 @@
 package partlog
 
-import "sazava/storage/internal/epochs"
-
 const epochsFile = "leader-epoch-checkpoint"
 
 // BeginEpoch notes that a leader's appends start here, and returns the epoch's
@@ -11,21 +9,11 @@ func (l *Log) BeginEpoch(epoch int32) (start int64, err error) {
 	defer l.writing.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.beginEpochLocked(epoch, l.active().Next)
+	l.epochs = l.epochs.Begin(epoch, l.active().Next)
 	if l.epochs.Last() != epoch {
 		return l.active().Next, l.err
 	}
 	return l.epochs[len(l.epochs)-1].Start, l.err
-}
-
-func (l *Log) beginEpochLocked(epoch int32, start int64) {
-	if epoch > l.epochs.Last() {
-		l.setEpochsLocked(l.epochs.Begin(epoch, start))
-	}
-}
-
-func (l *Log) setEpochsLocked(history epochs.History) {
-	l.epochs, l.unsynced.epochs = history, true
 }
 
 // LastEpoch returns the newest leader epoch, or -1.

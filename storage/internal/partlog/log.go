@@ -18,6 +18,7 @@ package partlog
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -61,6 +62,8 @@ type Log struct {
 	syncing sync.Mutex
 	// sealedSyncedBelow is the base of the first segment that may have unsynced indexes.
 	sealedSyncedBelow int64
+	// storedEpochs is the content of the epoch file.
+	storedEpochs epochs.History
 
 	writing sync.Mutex
 	// firstTimestamp is that of the active segment's first batch, and jitter its share of segment.jitter.ms.
@@ -84,6 +87,8 @@ type Log struct {
 	lostRecords bool
 	err         error
 	onChange    func()
+	// untold is set from when damage stops the log until onChange has been called.
+	untold bool
 
 	cleanedThrough, removalBound atomic.Int64
 }
@@ -159,9 +164,9 @@ func (l *Log) Err() error {
 	return l.err
 }
 
-// Fail takes the log out of use because its directory has failed.
-func (l *Log) Fail(cause error) {
-	l.stop(fmt.Errorf("%w: %w", logtypes.ErrFailed, cause))
+// Fail takes the log out of use because its directory has failed, with an error that wraps ErrFailed.
+func (l *Log) Fail(reason error) {
+	_ = l.stop(reason) // an earlier reason stands
 	l.notify()
 }
 
@@ -178,7 +183,14 @@ func (l *Log) stop(reason error) error {
 // fail stops the log after an error that left its files in an unknown state.
 func (l *Log) fail(cause error) error {
 	err := l.stop(fmt.Errorf("%w: %w", logtypes.ErrFailed, cause))
-	if errors.Is(err, cause) {
+	switch {
+	case !errors.Is(err, cause):
+	case errors.Is(cause, logtypes.ErrCorrupt): // the disk works, so the directory's other logs go on
+		l.env.Logger.Error().Err(cause).Str("log", l.dir).Msg("a log is damaged; its replica is offline until the broker is restarted")
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.untold = true
+	default:
 		l.env.Fail(cause)
 	}
 	return err
@@ -194,6 +206,9 @@ func (l *Log) refuse(cause error) error {
 
 // IsShortage reports whether an error is a lack of space or descriptors, and so says nothing against the disk.
 func IsShortage(err error) bool {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "sync" {
+		return false // pages were dropped, whatever the reason
+	}
 	errno, _ := errors.AsType[syscall.Errno](err)
 	return errno == syscall.ENOSPC || errno == syscall.EDQUOT || errno == syscall.EMFILE || errno == syscall.ENFILE
 }

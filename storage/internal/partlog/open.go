@@ -1,12 +1,15 @@
 package partlog
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
+	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/internal/vfs"
 	"sazava/storage/internal/epochs"
@@ -19,6 +22,8 @@ type Checkpoint struct {
 	RecoveryPoint, HighWatermark, Start int64
 	// Clean says that the log was closed, and not opened since.
 	Clean bool
+	// Doubtful has every batch checked, and all that is cut kept, whatever the offsets say.
+	Doubtful bool
 }
 
 // Create starts an empty log in a new folder. Nothing is synced until the
@@ -36,6 +41,16 @@ func Create(env *Env, dir string, config *settings.Topic, alsoSync ...string) (*
 // Open loads a log. Unless the checkpoint is clean, it checks every batch in
 // the segments that reach past the recovery point, and cuts at the first bad one.
 func Open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, now time.Time, alsoSync ...string) (*Log, error) {
+	l, err := open(env, dir, config, checkpoint, now, alsoSync)
+	if errors.Is(err, logtypes.ErrCorrupt) || errors.Is(err, segment.ErrBadIndex) {
+		env.Logger.Warn().Err(err).Str("log", dir).Msg("checking all of a damaged log")
+		checkpoint.Clean, checkpoint.Doubtful = false, true
+		return open(env, dir, config, checkpoint, now, alsoSync)
+	}
+	return l, err
+}
+
+func open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, now time.Time, alsoSync []string) (*Log, error) {
 	l := &Log{
 		env: env, dir: dir, sealedSyncedBelow: math.MaxInt64,
 		start: checkpoint.Start, highWatermark: checkpoint.HighWatermark, synced: checkpoint.RecoveryPoint,
@@ -57,14 +72,12 @@ func Open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, n
 		env.Logger.Error().Str("log", dir).Int64("end", l.active().Next).Int64("synced", checkpoint.RecoveryPoint).
 			Msg("a log has lost records that were on disk; it will refetch them if another replica has them")
 	}
-	if !checkpoint.Clean || trusted != math.MaxInt64 {
-		l.sealedSyncedBelow = min(l.sealedSyncedBelow, trusted)
-		l.unsynced.files, l.unsynced.dir, l.unsynced.folder, l.unsynced.since = alsoSync, true, true, now
-		for _, offset := range l.snapshots {
-			if offset > trusted {
-				l.unsynced.files = append(l.unsynced.files, l.path(segment.Name(offset, snapshotSuffix)))
-			}
-		}
+	if !checkpoint.Clean || l.synced < l.active().Next || l.active().Next == 0 {
+		l.unsynced.files = append(l.unsynced.files, alsoSync...)
+		l.unsynced.dir, l.unsynced.folder, l.unsynced.since = true, true, now
+	}
+	if l.sealedSyncedBelow < l.active().Base {
+		env.SyncSoon(l)
 	}
 	return l, nil
 }
@@ -80,7 +93,10 @@ func (l *Log) listFiles() error {
 			l.segments = append(l.segments, segment.At(l.env.Files, l.dir, base, ""))
 		} else if offset, ok := segment.ParseName(entry.Name, snapshotSuffix); ok {
 			l.snapshots = append(l.snapshots, offset)
-		} else if strings.HasSuffix(entry.Name, deletedSuffix) {
+		}
+	}
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name, deletedSuffix) || l.isOrphan(entry.Name) {
 			err = errors.Join(err, l.fs().RemoveAll(l.path(entry.Name)))
 		}
 	}
@@ -89,6 +105,17 @@ func (l *Log) listFiles() error {
 		err = errors.Join(err, l.active().Create())
 	}
 	return err
+}
+
+// isOrphan reports whether name is an index of a segment that a crash left half made or half deleted.
+func (l *Log) isOrphan(name string) bool {
+	for _, suffix := range []string{segment.IndexSuffix, segment.TimeIndexSuffix, segment.TxnIndexSuffix} {
+		if base, ok := segment.ParseName(name, suffix); ok {
+			_, found := slices.BinarySearchFunc(l.segments, base, func(s segment.Segment, base int64) int { return cmp.Compare(s.Base, base) })
+			return !found
+		}
+	}
+	return false
 }
 
 // loadDerived replays batches from trusted on, or from further back where a file that would spare that is damaged.
@@ -104,10 +131,10 @@ func (l *Log) loadDerived(trusted int64, now time.Time) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if l.epochs, err = epochs.Decode(text); err != nil {
+	if l.storedEpochs, err = epochs.Decode(text); err != nil {
 		trusted = min(trusted, l.segments[0].Base)
 	}
-	state, err := l.derive(l.segments, l.epochs, trusted, now)
+	state, err := l.derive(l.segments, l.storedEpochs, trusted, now)
 	if err == nil {
 		l.adopt(l.segments, state)
 	}

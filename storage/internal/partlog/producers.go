@@ -2,6 +2,7 @@ package partlog
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -56,22 +57,28 @@ func indexAbort(s *segment.Segment, a *producers.Aborted) error {
 // writeSnapshot stores the producer state as that at offset. Only a segment's
 // base keeps its snapshot once there is a later one. The caller holds writing.
 func (l *Log) writeSnapshot(offset int64) error {
-	l.mu.Lock()
-	content := l.producers.Snapshot()
-	l.mu.Unlock()
-	path := l.path(segment.Name(offset, snapshotSuffix))
 	if slices.Contains(l.snapshots, offset) {
 		return nil
 	}
+	l.mu.Lock()
+	content := l.producers.Snapshot()
+	l.mu.Unlock()
+	if err := l.storeSnapshot(offset, content); err != nil {
+		return err
+	}
+	return l.dropSnapshots(func(older int64) bool { return l.active().Base < older && older < offset })
+}
+
+func (l *Log) storeSnapshot(offset int64, content []byte) error {
+	path := l.path(segment.Name(offset, snapshotSuffix))
 	if err := vfs.WriteFile(l.fs(), path, content); err != nil {
 		return err
 	}
-	l.mu.Lock()
-	l.unsynced.files, l.unsynced.dir = append(l.unsynced.files, path), true
-	l.mu.Unlock()
-	err := l.dropSnapshots(func(older int64) bool { return older > l.active().Base })
 	l.snapshots = append(l.snapshots, offset)
-	return err
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unsynced.files, l.unsynced.dir = append(l.unsynced.files, path), true
+	return nil
 }
 
 func (l *Log) dropSnapshots(unwanted func(offset int64) bool) (err error) {
@@ -84,12 +91,9 @@ func (l *Log) dropSnapshots(unwanted func(offset int64) bool) (err error) {
 	return err
 }
 
-// restoreSnapshot returns the newest readable snapshot at or below offset, or else an empty state at 0.
-func (l *Log) restoreSnapshot(offset int64, now time.Time) (*producers.State, int64, error) {
+// restoreSnapshot returns the newest readable snapshot, or else an empty state at 0.
+func (l *Log) restoreSnapshot(now time.Time) (*producers.State, int64, error) {
 	for _, at := range slices.Backward(slices.Clone(l.snapshots)) {
-		if at > offset {
-			continue
-		}
 		content, err := vfs.ReadFile(l.fs(), l.path(segment.Name(at, snapshotSuffix)))
 		if err != nil {
 			return nil, 0, err
@@ -115,19 +119,27 @@ type derived struct {
 // believing snapshots, history and those indexes only below trusted.
 func (l *Log) derive(segments []segment.Segment, history epochs.History, trusted int64, now time.Time) (d derived, err error) {
 	active := &segments[len(segments)-1]
-	if err := l.dropSnapshots(func(offset int64) bool { return offset > active.Next }); err != nil {
+	trusted = min(trusted, active.Next)
+	// Later snapshots go first and come back as the replay passes them, so one that is interrupted is resumed.
+	if err := l.dropSnapshots(func(offset int64) bool { return offset > trusted }); err != nil {
 		return d, err
 	}
 	var from int64
-	if d.producers, from, err = l.restoreSnapshot(trusted, now); err != nil {
+	if d.producers, from, err = l.restoreSnapshot(now); err != nil {
 		return d, err
 	}
-	d.epochs = history.Before(min(trusted, active.Next))
+	d.epochs = history.Before(trusted)
 	for i := range segments {
-		if segments[i].Next > from {
-			if err := d.replay(&segments[i], from, now); err != nil {
-				return d, err
-			}
+		s := &segments[i]
+		if s.Base > from && i > 0 {
+			err = l.storeSnapshot(s.Base, d.producers.Snapshot())
+		}
+		if err == nil && s.Next > from {
+			l.sealedSyncedBelow = min(l.sealedSyncedBelow, s.Base)
+			err = d.replay(s, from, now)
+		}
+		if err != nil {
+			return d, err
 		}
 	}
 	if first, ok, err := active.First(); err != nil {
@@ -153,9 +165,14 @@ func (d *derived) replay(s *segment.Segment, from int64, now time.Time) error {
 		}
 		d.epochs = d.epochs.Begin(b.LeaderEpoch(), b.BaseOffset())
 		var aborted *producers.Aborted
-		if aborted, err = d.producers.Replay(b, now); aborted != nil {
+		if aborted, err = d.producers.Replay(b, now); err != nil {
+			err = fmt.Errorf("%w: position %d of %s: %w", logtypes.ErrCorrupt, c.Position, s.Data.Path(), err)
+		} else if aborted != nil {
 			err = indexAbort(s, aborted)
 		}
 	}
-	return errors.Join(err, c.Err)
+	if err = errors.Join(err, c.Err); err != nil {
+		return err
+	}
+	return s.SealAborts()
 }

@@ -3,6 +3,7 @@ package partlog
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"sort"
 
@@ -28,10 +29,13 @@ func (l *Log) attempt(read func() (base int64, err error), undo func()) error {
 			switch after, _ := l.currentGeneration(); {
 			case after != generation || errors.Is(err, openfile.ErrRetired):
 				undo()
-			case errors.Is(err, segment.ErrBadIndex):
+			case errors.Is(err, segment.ErrBadIndex) || errors.Is(err, logtypes.ErrCorrupt):
+				undo()
 				if err := l.mendIndexes(base); err != nil {
 					return err
 				}
+			case isFileError(err):
+				return l.refuse(err)
 			default:
 				return err
 			}
@@ -39,6 +43,11 @@ func (l *Log) attempt(read func() (base int64, err error), undo func()) error {
 		l.awaitWriter()
 	}
 	return fmt.Errorf("read %s: %w", l.dir, records.ErrTruncated)
+}
+
+func isFileError(err error) bool {
+	_, ok := errors.AsType[*fs.PathError](err)
+	return ok
 }
 
 func (l *Log) currentGeneration() (uint64, error) {
@@ -168,6 +177,9 @@ func (l *Log) Aborted(from, to int64) (found []records.AbortedTransaction, err e
 			return more, err
 		})
 	}, func() { found = nil })
+	if start := l.Offsets().Start; err == nil && from < start { // retention may have taken some of the aborts
+		return nil, fmt.Errorf("%w: %d is below %d", logtypes.ErrOutOfRange, from, start)
+	}
 	slices.SortFunc(found, func(a, b records.AbortedTransaction) int { return int(a.FirstOffset - b.FirstOffset) })
 	return found, err
 }
@@ -209,7 +221,8 @@ func (l *Log) MaxTimestampOffset(limit int64) (logtypes.TimedOffset, error) {
 	return l.OffsetForTime(highest, limit)
 }
 
-// mendIndexes rebuilds the indexes of a segment in which a read found them wrong.
+// mendIndexes rebuilds the indexes of a segment in which a read went wrong. If
+// its batches are at fault, the log stops, and the next start cuts it there.
 func (l *Log) mendIndexes(base int64) error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()

@@ -6,12 +6,14 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strconv"
+	"time"
 
 	"sazava/internal/vfs"
 	"sazava/storage/internal/segment"
 )
 
-// damagedSuffix marks bytes that recovery took out of a log although they had been synced. Only people delete them.
+// damagedSuffix marks bytes that recovery took out of a log although they had been synced or committed. Only people delete them.
 const damagedSuffix = ".damaged"
 
 // loadSegments returns the base of the first segment whose derived files may lag its batches.
@@ -24,7 +26,7 @@ func (l *Log) loadSegments(checkpoint Checkpoint) (trusted int64, err error) {
 			ceiling = l.segments[i+1].Base
 		}
 		// A segment's indexes are synced with the first batch of the next one.
-		synced := checkpoint.Clean || ceiling < checkpoint.RecoveryPoint
+		synced := !checkpoint.Doubtful && (checkpoint.Clean || ceiling < checkpoint.RecoveryPoint)
 		if synced {
 			if err := s.Load(interval); !errors.Is(err, segment.ErrBadIndex) {
 				if floor = s.Next; err != nil {
@@ -41,24 +43,29 @@ func (l *Log) loadSegments(checkpoint Checkpoint) (trusted int64, err error) {
 		if floor = s.Next; !synced || damage != nil {
 			trusted = min(trusted, s.Base)
 		}
-		// Compaction leaves gaps only in synced segments. Elsewhere a gap is a tail that never reached the disk.
-		if damage == nil && !synced && ceiling != math.MaxInt64 && s.Next < ceiling && s.Next >= checkpoint.RecoveryPoint {
+		if damage == nil && !synced && s.Next >= checkpoint.RecoveryPoint && lacksTail(s, ceiling) {
 			damage = errors.New("the segment ends before the next begins")
 		}
 		if damage != nil {
-			return trusted, l.cutAfter(i, damage, s.Next < checkpoint.RecoveryPoint)
+			return trusted, l.cutAfter(i, damage, checkpoint.Doubtful || s.Next < max(checkpoint.RecoveryPoint, checkpoint.HighWatermark))
 		}
 	}
 	return trusted, nil
 }
 
+// lacksTail reports whether a segment's last batches never reached the disk.
+// Segments abut, unless an index's 32 bits could not span the gap.
+func lacksTail(s *segment.Segment, nextBase int64) bool {
+	return s.Next < nextBase && nextBase-s.Next < math.MaxInt32/2
+}
+
 // cutAfter ends the log with the good batches of one segment.
-func (l *Log) cutAfter(last int, damage error, wasSynced bool) error {
+func (l *Log) cutAfter(last int, damage error, keep bool) error {
 	s, later := &l.segments[last], slices.Clone(l.segments[last+1:])
-	l.env.Logger.Warn().Err(damage).Str("log", l.dir).Int64("offset", s.Next).Bool("kept_as_damaged", wasSynced).Msg("cutting a log")
+	l.env.Logger.Warn().Err(damage).Str("log", l.dir).Int64("offset", s.Next).Bool("keptAsDamaged", keep).Msg("cutting a log")
 	l.segments = l.segments[:last+1]
 	slices.Reverse(later)
-	if wasSynced {
+	if keep {
 		if err := l.setAside(s, later); err != nil {
 			return err
 		}
@@ -71,12 +78,13 @@ func (l *Log) cutAfter(last int, damage error, wasSynced bool) error {
 
 // setAside keeps the bytes that a cut would drop: most are good, and this may be the only replica.
 func (l *Log) setAside(s *segment.Segment, later []segment.Segment) error {
+	suffix := "." + strconv.FormatInt(time.Now().UnixMilli(), 10) + damagedSuffix // offsets may be damaged twice
 	for i := range later {
-		if err := l.fs().Rename(later[i].Data.Path(), later[i].Data.Path()+damagedSuffix); err != nil {
+		if err := l.fs().Rename(later[i].Data.Path(), later[i].Data.Path()+suffix); err != nil {
 			return err
 		}
 	}
-	path := l.path(segment.Name(s.Next, segment.LogSuffix+".tail"+damagedSuffix))
+	path := l.path(segment.Name(s.Next, segment.LogSuffix+".tail"+suffix))
 	return vfs.With(l.fs(), path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(kept vfs.File) error {
 		return s.Data.With(func(data vfs.File) error {
 			_, err := io.Copy(io.NewOffsetWriter(kept, 0), io.NewSectionReader(data, s.Size, math.MaxInt32))

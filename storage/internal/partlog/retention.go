@@ -49,28 +49,47 @@ func (l *Log) Retain(now time.Time) error {
 	defer l.notify()
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
+	// What follows the deleted segments must be durable first. If a full disk
+	// prevents that, those for which it already is still go.
+	postponed := errors.Join(l.rollIfExpired(now), l.sync(0, false))
+	gone, err := l.detachExpired(now)
+	if err != nil {
+		return err
+	}
+	if err := l.discard(gone); err != nil {
+		return l.fail(err)
+	}
+	return postponed
+}
+
+// rollIfExpired lets the active segment go too. Offsets carry on in a new one.
+func (l *Log) rollIfExpired(now time.Time) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if count, err := l.countExpired(now); err != nil || count < len(l.segments) {
+		return err
+	}
+	return l.roll(l.active().Next)
+}
+
+func (l *Log) detachExpired(now time.Time) (gone []segment.Segment, err error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	count, err := l.countExpired(now)
-	if err == nil && count == len(l.segments) {
-		// Offsets carry on in a new segment, which must be durable before the last old one goes.
-		if err = l.roll(l.active().Next); err == nil {
-			err = l.fs().SyncDir(l.dir)
-		}
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || count == 0 {
-		return err
+	for count > 0 && l.segments[count-1].Base >= l.sealedSyncedBelow {
+		count--
 	}
 	l.mu.Lock()
-	gone := l.segments[:count]
-	l.segments = slices.Clone(l.segments[count:])
+	gone, l.segments = l.segments[:count], slices.Clone(l.segments[count:])
 	l.raiseStartLocked(l.segments[0].Base)
 	l.mu.Unlock()
-	err = errors.Join(l.discard(gone), l.dropSnapshots(func(offset int64) bool { return offset < l.segments[0].Base }))
-	if err != nil {
-		return l.fail(err)
+	if err := l.dropSnapshots(func(offset int64) bool { return offset < l.segments[0].Base }); err != nil {
+		return nil, l.fail(err)
 	}
-	return nil
+	return gone, nil
 }
 
 func (l *Log) countExpired(now time.Time) (int, error) {
@@ -103,7 +122,8 @@ func (l *Log) DeleteDelay() time.Duration {
 	return time.Duration(min(l.config.Load().FileDeleteDelayMs, delayMsMax)) * time.Millisecond
 }
 
-// discard deletes segments in the order given. Reads under way keep their files.
+// discard deletes segments in the order given, which a power cut does not
+// upset. Reads under way keep their files.
 func (l *Log) discard(segments []segment.Segment) error {
 	var paths []string
 	defer func() {
@@ -117,6 +137,9 @@ func (l *Log) discard(segments []segment.Segment) error {
 			} else if !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
+		}
+		if err := l.fs().SyncDir(l.dir); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -141,6 +164,6 @@ func (l *Log) AdvanceStart(offset int64) error {
 func (l *Log) raiseStartLocked(offset int64) {
 	if offset > l.start {
 		l.start, l.highWatermark = offset, max(l.highWatermark, offset)
-		l.setEpochsLocked(l.epochs.From(offset))
+		l.epochs = l.epochs.From(offset)
 	}
 }

@@ -1,6 +1,7 @@
 package partlog
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -20,17 +21,16 @@ type unsynced struct {
 	dir   bool
 	// folder is set until the log's own name is durable.
 	folder bool
-	epochs bool
 	// since is when the oldest unsynced batch was appended.
 	since time.Time
 }
 
-// A syncJob is the work that makes the log durable up to end.
+// A syncJob is the work that makes the log durable up to the end of its last segment.
 type syncJob struct {
-	end      int64
 	segments []segment.Segment
 	unsynced unsynced
 	epochs   epochs.History
+	closing  bool
 }
 
 // Sync makes every batch appended so far durable. Callers that wait together share one fsync.
@@ -38,54 +38,70 @@ func (l *Log) Sync() error {
 	wanted := l.Offsets().End
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
-	if job, err := l.planSync(wanted, false); err != nil || job == nil {
+	return l.sync(wanted, false)
+}
+
+// sync makes the log durable up to wanted, and its sealed segments whole. The caller holds syncing.
+func (l *Log) sync(wanted int64, closing bool) error {
+	job, err := l.planSync(wanted, closing)
+	if job == nil {
 		return err
-	} else if err := l.runSync(job, false); err != nil {
-		return l.fail(err) // never retried: a second fsync would succeed over the lost pages
+	}
+	if err = l.syncSegments(job); err == nil {
+		err = l.syncMetadata(job)
+	}
+	l.finishSync(job, err == nil)
+	if err != nil {
+		return l.refuse(err) // a failed fsync is never retried: the second would succeed over the lost pages
 	}
 	return nil
 }
 
-// planSync returns nil if the log is durable up to wanted. The epoch file is
-// due only when recovery will no longer read the batches that it describes.
+// planSync returns nil if there is nothing to do.
 func (l *Log) planSync(wanted int64, closing bool) (*syncJob, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	first := slices.IndexFunc(l.segments, func(s segment.Segment) bool { return s.Base >= l.sealedSyncedBelow })
-	if first < 0 {
-		first = len(l.segments) - 1
+	first := len(l.segments) - 1
+	for first > 0 && l.segments[first-1].Base >= l.sealedSyncedBelow {
+		first--
 	}
-	rolled := first < len(l.segments)-1
-	if l.err != nil || l.synced >= wanted && !rolled && !closing {
+	if l.err != nil || l.synced >= wanted && first == len(l.segments)-1 && !closing {
 		return nil, l.err
 	}
-	job := &syncJob{end: l.active().Next, segments: slices.Clone(l.segments[first:]), unsynced: l.unsynced, epochs: l.epochs}
-	job.unsynced.epochs = l.unsynced.epochs && (rolled || closing || l.unsynced.dir)
-	l.unsynced = unsynced{epochs: l.unsynced.epochs && !job.unsynced.epochs}
+	job := &syncJob{
+		segments: slices.Clone(l.segments[first:]), unsynced: l.unsynced, epochs: l.epochs.Before(l.active().Next), closing: closing,
+	}
+	l.unsynced = unsynced{}
 	return job, nil
 }
 
-func (l *Log) runSync(job *syncJob, closing bool) error {
-	active := &job.segments[len(job.segments)-1]
-	for i := range job.segments {
-		s, err := &job.segments[i], error(nil)
-		switch {
-		case s != active || closing && (job.unsynced.dir || !job.unsynced.since.IsZero()) && s.Size > 0:
-			err = s.Sync()
-		case !closing:
-			err = s.Data.Sync()
-		}
-		if err != nil {
+func (l *Log) finishSync(job *syncJob, done bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if active := &job.segments[len(job.segments)-1]; done {
+		l.sealedSyncedBelow, l.synced = active.Base, max(l.synced, active.Next)
+		return
+	}
+	l.unsynced = unsynced{
+		files: append(job.unsynced.files, l.unsynced.files...), dir: true, folder: job.unsynced.folder,
+		since: cmp.Or(job.unsynced.since, l.unsynced.since),
+	}
+}
+
+// syncSegments leaves out the active segment's indexes, which recovery rebuilds, unless the log is closing.
+func (l *Log) syncSegments(job *syncJob) error {
+	last := len(job.segments) - 1
+	for i := range job.segments[:last] {
+		if err := job.segments[i].Sync(); err != nil {
 			return err
 		}
 	}
-	if err := l.syncMetadata(job); err != nil {
-		return err
+	switch {
+	case !job.closing:
+		return job.segments[last].Data.Sync()
+	case job.unsynced.dir || !job.unsynced.since.IsZero():
+		return job.segments[last].Sync()
 	}
-	l.sealedSyncedBelow = active.Base
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.synced = max(l.synced, job.end)
 	return nil
 }
 
@@ -95,8 +111,11 @@ func (l *Log) syncMetadata(job *syncJob) (err error) {
 			return err
 		}
 	}
-	if job.unsynced.epochs {
-		err = vfs.ReplaceFile(l.fs(), l.path(epochsFile), job.epochs.Encode())
+	// The epoch file is due only when recovery will no longer read the batches that it describes.
+	if (job.closing || len(job.segments) > 1) && !slices.Equal(job.epochs, l.storedEpochs) {
+		if err = vfs.ReplaceFile(l.fs(), l.path(epochsFile), job.epochs.Encode()); err == nil {
+			l.storedEpochs = job.epochs
+		}
 	} else if job.unsynced.dir {
 		err = l.fs().SyncDir(l.dir)
 	}
@@ -106,12 +125,22 @@ func (l *Log) syncMetadata(job *syncJob) (err error) {
 	return err
 }
 
-// Tend does what appends put off: it writes waiting index entries, and syncs once flush.ms has passed.
+// overdueLocked reports whether a batch has waited flush.ms for its fsync.
+func (l *Log) overdueLocked(now time.Time) bool {
+	return !l.unsynced.since.IsZero() && now.Sub(l.unsynced.since).Milliseconds() >= l.config.Load().FlushMs
+}
+
+// Tend does what appends and reads put off: it writes waiting index entries,
+// syncs once flush.ms has passed, and tells of damage.
 func (l *Log) Tend(now time.Time) error {
 	l.mu.Lock()
-	since := l.unsynced.since
+	overdue, untold := l.overdueLocked(now), l.untold
+	l.untold = false
 	l.mu.Unlock()
-	if !since.IsZero() && now.Sub(since).Milliseconds() >= l.config.Load().FlushMs {
+	if untold {
+		l.notify()
+	}
+	if overdue {
 		l.env.SyncSoon(l)
 	}
 	l.writing.Lock()
@@ -141,19 +170,14 @@ func (l *Log) Close() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	defer l.retire()
-	if err := l.changeActive((*segment.Segment).Seal); err != nil {
+	end := l.active().Next
+	if err := l.changeActive((*segment.Segment).Seal); err != nil || end == 0 {
+		return err // a log that is empty is made again if it is lost
+	}
+	if err := l.writeSnapshot(end); err != nil {
 		return err
 	}
-	if end := l.active().Next; end > 0 && !slices.Contains(l.snapshots, end) {
-		if err := l.writeSnapshot(end); err != nil {
-			return err
-		}
-	}
-	job, err := l.planSync(l.active().Next, true)
-	if err != nil {
-		return err
-	}
-	return l.runSync(job, true)
+	return l.sync(end, true)
 }
 
 // Abandon closes the log without a write, before its folder is deleted.

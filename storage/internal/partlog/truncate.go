@@ -22,9 +22,7 @@ func (l *Log) TruncateTo(offset int64) error {
 	if end := l.active().Next; offset >= end {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if kept := l.epochs.Before(end); len(kept) < len(l.epochs) {
-			l.setEpochsLocked(kept)
-		}
+		l.epochs = l.epochs.Before(end)
 		return nil
 	}
 	if offset < l.Offsets().Start || offset < l.segments[0].Base {
@@ -59,11 +57,13 @@ func (l *Log) truncate(segments []segment.Segment, offset int64) ([]segment.Segm
 	if err := active.TruncateAt(cut, interval); err != nil {
 		return nil, err
 	}
-	if err := active.CutAborts(active.Next); err != nil {
+	// Compaction may have left a gap before the cut, and then the log ends lower still.
+	if err := errors.Join(l.rewindMarks(active.Next), active.CutAborts(active.Next)); err != nil {
 		return nil, err
 	}
 	l.mu.Lock()
 	history := l.epochs
+	l.unsynced.dir = true // so that Close syncs the indexes that were cut
 	l.mu.Unlock()
 	state, err := l.derive(segments[:kept], history, active.Next, time.Now())
 	if err != nil {
@@ -100,9 +100,7 @@ func (l *Log) adopt(segments []segment.Segment, state derived) {
 	l.start = min(max(l.start, segments[0].Base), active.Next)
 	l.highWatermark = min(max(l.highWatermark, l.start), active.Next)
 	l.synced = min(l.synced, active.Next)
-	if history := state.epochs.From(l.start); !slices.Equal(history, l.epochs) {
-		l.setEpochsLocked(history)
-	}
+	l.epochs = state.epochs.From(l.start)
 }
 
 // ResetTo empties the log, which then starts and ends at offset.
@@ -130,6 +128,7 @@ func (l *Log) reset(offset int64) error {
 		if err := errors.Join(l.fs().RemoveAll(l.path(epochsFile)), fresh[0].Create(), l.fs().SyncDir(l.dir)); err != nil {
 			return nil, err
 		}
+		l.storedEpochs = nil
 		l.adopt(fresh, derived{producers: new(producers.State)})
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -39,6 +39,14 @@ func (s *Segment) AddAbort(a Abort) error {
 	return s.aborts.flush()
 }
 
+// SealAborts leaves an empty file if there is no abort, so that one that goes missing is noticed.
+func (s *Segment) SealAborts() error {
+	if s.aborts.stored > 0 || s.Size == 0 {
+		return nil
+	}
+	return vfs.WriteFile(s.files.FS(), s.aborts.file.Path(), nil)
+}
+
 // EachAbort calls visit, until it returns false, for the aborts whose markers are at or after offset.
 func (s *Segment) EachAbort(offset int64, visit func(Abort) bool) error {
 	if s.aborts.stored == 0 {
@@ -80,10 +88,10 @@ func (s *Segment) LoadAborts() error {
 		return decodeAbort(earlier).LastOffset < decodeAbort(later).LastOffset
 	})
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist) && s.Size == 0:
 		return nil
 	case last != nil && (decodeAbort(last).LastOffset < s.Base || decodeAbort(last).LastOffset >= s.Next):
 		return ErrBadIndex
 	}
-	return err
+	return indexError(err)
 }

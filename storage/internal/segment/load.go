@@ -105,7 +105,7 @@ func (s *Segment) Rebuild(floor, ceiling int64, interval int32) (damage, err err
 	if err != nil {
 		return nil, err
 	}
-	return damage, s.Seal()
+	return damage, s.sealTimes()
 }
 
 // checkNext checks offsets as well as the CRC, which does not cover them.

@@ -56,7 +56,7 @@ type Segment struct {
 	offsets, times   table
 	indexedPosition  int64
 	indexedTimestamp int64
-	// aborts has a file only once it has had an entry.
+	// aborts has a file only once it has had an entry, or was sealed.
 	aborts table
 }
 
@@ -183,7 +183,9 @@ func (s *Segment) flushFullIndexes() error {
 func (s *Segment) FlushIndexes() error { return errors.Join(s.offsets.flush(), s.times.flush()) }
 
 // Seal completes the indexes of a segment that gets no more batches for now.
-func (s *Segment) Seal() error {
+func (s *Segment) Seal() error { return errors.Join(s.sealTimes(), s.SealAborts()) }
+
+func (s *Segment) sealTimes() error {
 	s.indexMaxTimestamp()
 	return s.FlushIndexes()
 }
