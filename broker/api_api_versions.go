@@ -1,0 +1,65 @@
+package broker
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol"
+)
+
+var softwareText = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$`)
+
+// A feature is always finalized at its newest level: there is nothing to upgrade.
+type feature struct {
+	name           string
+	oldest, newest int16
+}
+
+func features() []feature {
+	return []feature{
+		{"eligible.leader.replicas.version", 0, 1},
+		// Level 25 is Kafka 4.0's. Tools refuse a level that is newer than they are.
+		{"metadata.version", 7, 25},
+	}
+}
+
+func (b *Broker) apiVersions(_ context.Context, _ *protocol.Call, req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
+	resp := kmsg.NewPtrApiVersionsResponse()
+	if err := b.checkGreeting(req); err != nil {
+		resp.ErrorCode = err.Code
+		return resp
+	}
+	for _, key := range slices.Sorted(maps.Keys(b.routes)) {
+		versions := b.routes[key].versions
+		resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key, MinVersion: versions.Min, MaxVersion: versions.Max})
+	}
+	resp.FinalizedFeaturesEpoch = int64(len(features()))
+	for _, f := range features() {
+		// Clients before v4 reject a feature whose range starts at 0.
+		if f.oldest > 0 || req.Version >= 4 {
+			resp.SupportedFeatures = append(resp.SupportedFeatures,
+				kmsg.ApiVersionsResponseSupportedFeature{Name: f.name, MinVersion: f.oldest, MaxVersion: f.newest})
+		}
+		resp.FinalizedFeatures = append(resp.FinalizedFeatures,
+			kmsg.ApiVersionsResponseFinalizedFeature{Name: f.name, MinVersionLevel: f.newest, MaxVersionLevel: f.newest})
+	}
+	return resp
+}
+
+// checkGreeting also tells a client that this is not the broker it meant to reach (KIP-1242).
+func (b *Broker) checkGreeting(req *kmsg.ApiVersionsRequest) *kerr.Error {
+	switch {
+	case req.Version >= 3 && !(softwareText.MatchString(req.ClientSoftwareName) && softwareText.MatchString(req.ClientSoftwareVersion)):
+		return kerr.InvalidRequest
+	case (req.ClusterID == nil) != (req.NodeID == -1):
+		return kerr.InvalidRequest
+	case req.ClusterID != nil && (*req.ClusterID != b.image().ClusterID || req.NodeID != b.static.NodeID):
+		return kerr.RebootstrapRequired
+	}
+	return nil
+}

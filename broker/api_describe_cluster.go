@@ -1,0 +1,43 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+const (
+	brokerEndpoints     = 1
+	controllerEndpoints = 2
+)
+
+func (b *Broker) describeCluster(_ context.Context, call *protocol.Call, req *kmsg.DescribeClusterRequest) *kmsg.DescribeClusterResponse {
+	resp := kmsg.NewPtrDescribeClusterResponse()
+	if req.EndpointType != brokerEndpoints {
+		err := kafkaerr.New(kerr.UnsupportedEndpointType, "endpoint type %d is unknown", req.EndpointType)
+		if req.EndpointType == controllerEndpoints {
+			err = kafkaerr.New(kerr.MismatchedEndpointType, "this is a broker's listener, not a controller's")
+		}
+		resp.ErrorCode, resp.ErrorMessage = kafkaerr.Code(err), kafkaerr.Message(err)
+		return resp
+	}
+	image := b.image()
+	resp.ClusterID, resp.ControllerID = image.ClusterID, b.adminBroker(image, call.Listener)
+	if req.IncludeClusterAuthorizedOperations {
+		resp.ClusterAuthorizedOperations = allClusterOperations
+	}
+	for _, broker := range image.Brokers() {
+		fenced := broker.State == metadata.Joining
+		if rack, endpoint, ok := locate(image, broker.ID, call.Listener); ok && (!fenced || req.IncludeFencedBrokers) {
+			resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{
+				NodeID: broker.ID, Host: endpoint.Host, Port: endpoint.Port, Rack: rack, IsFenced: fenced,
+			})
+		}
+	}
+	return resp
+}

@@ -1,0 +1,109 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"sazava/controller"
+	"sazava/coordinator"
+	"sazava/internal/etcdnode"
+	"sazava/internal/metadata"
+	"sazava/internal/settings"
+	"sazava/replication"
+	"sazava/storage"
+)
+
+// Config says where a node's settings come from. They carry Kafka's names, and
+// a later field wins over an earlier one. The zero Config is a lone broker on
+// localhost:9092 that logs nothing.
+type Config struct {
+	// File is the path of a server.properties.
+	File string
+	// Environ is in the form of os.Environ. Its KAFKA_* variables are settings.
+	Environ []string
+	// Overrides are key=value pairs.
+	Overrides []string
+	Settings  map[string]string
+
+	Logger zerolog.Logger
+}
+
+// A Broker is a running node.
+type Broker struct {
+	log       zerolog.Logger
+	static    *settings.Server
+	effective atomic.Pointer[settings.Server]
+	// applied belongs to the goroutine that calls apply.
+	applied applied
+
+	store       *storage.Store
+	etcd        *etcdnode.Node
+	controller  *controller.Controller
+	replicas    *replication.Manager
+	coordinator *coordinator.Coordinator
+
+	listeners      []listener
+	routes         map[int16]route
+	produceReplies sync.Pool
+
+	failed chan error
+	// closers undo the steps of Start, last first.
+	closers   []func() error
+	closeOnce sync.Once
+	closeErr  error
+}
+
+// Start returns once the node serves. A node of a cluster waits for enough of
+// the others, until ctx ends. Once Start has returned, ctx has no effect.
+func Start(ctx context.Context, config Config) (*Broker, error) {
+	static, warnings, err := settings.Load(settings.Sources{
+		File: config.File, Environ: config.Environ, Overrides: config.Overrides, Settings: config.Settings,
+	})
+	if err != nil {
+		return nil, err
+	}
+	b := &Broker{log: config.Logger, static: static, failed: make(chan error, 1)}
+	if static.IsSet("log.level") {
+		b.log = b.log.Level(static.LogLevel)
+	}
+	for _, warning := range warnings {
+		b.log.Warn().Msg(warning)
+	}
+	b.effective.Store(static)
+	if err := b.start(ctx); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+// Addr returns the host and port that the first listener advertises, or "" on
+// a node that is only a controller.
+func (b *Broker) Addr() string {
+	if len(b.listeners) == 0 {
+		return ""
+	}
+	return b.listeners[0].advertised.Address()
+}
+
+// Failed yields the reason why the node cannot go on. Call Close after that.
+func (b *Broker) Failed() <-chan error { return b.failed }
+
+// Close hands leadership over, flushes the logs, and returns once all work has
+// stopped. Repeat calls are safe.
+func (b *Broker) Close() error {
+	b.closeOnce.Do(func() {
+		for _, undo := range slices.Backward(b.closers) {
+			b.closeErr = errors.Join(b.closeErr, undo())
+		}
+	})
+	return b.closeErr
+}
+
+func (b *Broker) settings() *settings.Server { return b.effective.Load() }
+
+func (b *Broker) image() *metadata.Image { return b.controller.Image() }

@@ -1,0 +1,60 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/options"
+	"sazava/protocol"
+	"sazava/replication"
+)
+
+// A connection is what the broker remembers between one client's requests.
+type connection struct {
+	broker *Broker
+	call   *protocol.Call
+	// reader is made by the first Fetch.
+	reader *replication.Reader
+}
+
+func (c *connection) Handle(ctx context.Context, req kmsg.Request) (protocol.Reply, error) {
+	return c.broker.routes[req.Key()].handle(ctx, c, req)
+}
+
+func (c *connection) Close() {
+	if c.reader != nil {
+		c.reader.Close()
+	}
+}
+
+// A route is one row of the API table.
+type route struct {
+	key      kmsg.Key
+	versions options.VersionRange
+	handle   func(context.Context, *connection, kmsg.Request) (protocol.Reply, error)
+}
+
+// serve makes the route of an API that always answers with a message.
+func serve[Request kmsg.Request, Response kmsg.Response](
+	key kmsg.Key, oldest, newest int16, handle func(context.Context, *protocol.Call, Request) Response,
+) route {
+	return stream(key, oldest, newest, func(c *connection, ctx context.Context, req Request) (protocol.Reply, error) {
+		return protocol.Reply{Message: handle(ctx, c.call, req)}, nil
+	})
+}
+
+// stream makes the route of an API that carries records, and chooses how to reply.
+func stream[Request kmsg.Request](
+	key kmsg.Key, oldest, newest int16, handle func(*connection, context.Context, Request) (protocol.Reply, error),
+) route {
+	return route{key, options.VersionRange{Min: oldest, Max: newest},
+		func(ctx context.Context, c *connection, req kmsg.Request) (protocol.Reply, error) {
+			typed, ok := req.(Request)
+			if !ok {
+				panic(fmt.Sprintf("the route of %s handles %T", key.Name(), typed))
+			}
+			return handle(c, ctx, typed)
+		}}
+}

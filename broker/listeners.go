@@ -1,0 +1,71 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"sazava/internal/metadata"
+	"sazava/internal/options"
+	"sazava/internal/settings"
+	"sazava/protocol"
+)
+
+type listener struct {
+	socket     *net.TCPListener
+	advertised settings.Listener
+}
+
+// listen takes the ports before anything is written. Clients wait in the backlog until serve.
+func (b *Broker) listen() error {
+	for i, bind := range b.static.Listeners {
+		socket, err := listenTCP(bind.Address())
+		if err != nil {
+			return fmt.Errorf("listener %s: %w: free that address, or choose another in listeners", bind.Name, err)
+		}
+		b.onClose(func() { _ = socket.Close() }) // serve closes it first, if it gets that far
+		advertised := b.static.AdvertisedListeners[i]
+		if bound, ok := socket.Addr().(*net.TCPAddr); ok && advertised.Port == 0 {
+			advertised.Port = int32(bound.Port)
+		}
+		b.listeners = append(b.listeners, listener{socket, advertised})
+	}
+	return nil
+}
+
+func listenTCP(address string) (*net.TCPListener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return net.ListenTCP("tcp", resolved)
+}
+
+func (b *Broker) endpoints() []metadata.Endpoint {
+	var endpoints []metadata.Endpoint
+	for _, l := range b.listeners {
+		endpoints = append(endpoints, metadata.Endpoint{Listener: l.advertised.Name, Host: l.advertised.Host, Port: l.advertised.Port})
+	}
+	return endpoints
+}
+
+func (b *Broker) serve() {
+	b.routes = make(map[int16]route)
+	versions := make(map[int16]options.VersionRange)
+	for _, r := range b.table() {
+		b.routes[r.key.Int16()], versions[r.key.Int16()] = r, r.versions
+	}
+	server := protocol.NewServer(options.Protocol{
+		Versions:                 versions,
+		MaxRequestBytes:          int(b.static.SocketRequestMaxBytes),
+		ProduceBudgetBytes:       b.static.QueuedMaxRequestBytes,
+		MaxConnections:           int(b.static.MaxConnections),
+		MaxConnectionsPerAddress: int(b.static.MaxConnectionsPerIP),
+		IdleTimeout:              b.static.ConnectionsMaxIdle,
+		PeerListener:             b.static.InterBrokerListener,
+		Logger:                   b.log,
+	}, func(call *protocol.Call) protocol.Handler { return &connection{broker: b, call: call} })
+	for _, l := range b.listeners {
+		b.runUntilClose(func(ctx context.Context) { server.Serve(ctx, l.advertised.Name, l.socket) })
+	}
+}

@@ -1,0 +1,5 @@
+package broker
+
+func (b *Broker) clusterRoutes() []route {
+	return []route{}
+}

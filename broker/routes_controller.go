@@ -1,0 +1,5 @@
+package broker
+
+func (b *Broker) controllerRoutes() []route {
+	return []route{}
+}

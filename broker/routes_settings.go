@@ -1,0 +1,5 @@
+package broker
+
+func (b *Broker) settingsRoutes() []route {
+	return []route{}
+}

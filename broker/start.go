@@ -1,0 +1,175 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"sazava/controller"
+	"sazava/coordinator"
+	"sazava/internal/etcdnode"
+	"sazava/internal/metadata"
+	"sazava/internal/options"
+	"sazava/replication"
+	"sazava/storage"
+)
+
+const (
+	// metadataFolder holds the embedded etcd member's files, inside a log directory.
+	metadataFolder = "__metadata"
+	// handoverTimeout bounds a stop's wait for etcd: the last voter of a stopping cluster has no quorum.
+	handoverTimeout = 3 * time.Second
+)
+
+// start takes all that can be refused before it writes anything.
+func (b *Broker) start(ctx context.Context) (err error) {
+	began := time.Now()
+	b.store, err = storage.Open(options.Storage{Dirs: b.static.LogDirs, NodeID: b.static.NodeID, Settings: b.settings, Logger: b.log})
+	if err != nil {
+		return err
+	}
+	b.closers = append(b.closers, b.store.Close)
+	if err := b.listen(); err != nil {
+		return err
+	}
+	b.etcd, err = etcdnode.Start(ctx, etcdnode.Options{
+		Settings: b.static, Dir: filepath.Join(b.static.MetadataLogDir, metadataFolder), Logger: b.log,
+	})
+	if err != nil {
+		return err
+	}
+	b.closers = append(b.closers, b.etcd.Close)
+	b.watchFailure(b.etcd.Failed())
+	if b.static.IsBroker {
+		if err := b.startBroker(ctx); err != nil {
+			return err
+		}
+	}
+	b.announce(time.Since(began))
+	return nil
+}
+
+func (b *Broker) startBroker(ctx context.Context) (err error) {
+	b.controller, err = controller.Open(ctx, options.Controller{Client: b.etcd.Client(), Settings: b.static, Peers: peers{b}, Logger: b.log})
+	if err != nil {
+		return err
+	}
+	identity, cluster := b.store.Identity(), b.controller.Latest()
+	if err = b.controller.CheckDirectory(identity.StoreID, identity.ClusterID, identity.HighestBrokerEpoch); err == nil {
+		err = b.store.Bind(cluster.ClusterID, cluster.StoreID)
+	}
+	if err != nil {
+		return errors.Join(err, b.controller.Close())
+	}
+	b.startPartitions()
+	// The controller stops before them, so that no image is applied to what has closed.
+	b.closers = append(b.closers, b.controller.Close)
+	b.watchFailure(b.controller.Failed())
+	b.watchFailure(b.store.Failed())
+
+	err = b.controller.Join(ctx, options.Registration{
+		Endpoints: b.endpoints(), Rack: b.static.Rack, Apply: b.apply,
+		DirectoryID: identity.DirectoryID, CleanStop: identity.CleanStop, HighestBrokerEpoch: identity.HighestBrokerEpoch,
+	})
+	if err != nil {
+		return err
+	}
+	b.serve()
+	if b.static.ControlledShutdownEnable {
+		b.onClose(b.handOver)
+	}
+	return nil
+}
+
+func (b *Broker) startPartitions() {
+	b.replicas = replication.New(options.Replication{
+		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, Propose: b.controller.Propose, Logger: b.log,
+	}, b.store)
+	b.onClose(b.replicas.Close)
+	b.coordinator = coordinator.New(options.Coordinator{
+		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, Logger: b.log,
+		NextProducerID: b.controller.NextProducerID,
+		EnsureTopic: func(ctx context.Context, name string) error {
+			return b.controller.EnsureTopics(ctx, []string{name})[0]
+		},
+	}, b.replicas)
+	b.onClose(b.coordinator.Close)
+}
+
+// apply passes an image down, before requests see it.
+func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
+	if brokerEpoch != b.applied.brokerEpoch {
+		if err := b.store.RecordBrokerEpoch(brokerEpoch); err != nil {
+			b.fail(err)
+		}
+	}
+	defaults, own := image.ClusterConfigs(), image.BrokerConfigs(b.static.NodeID)
+	if !maps.Equal(defaults, b.applied.defaults) || !maps.Equal(own, b.applied.own) {
+		b.effective.Store(b.static.WithDynamic(defaults, own))
+	}
+	b.applied = applied{brokerEpoch, defaults, own}
+	b.replicas.Apply(image, brokerEpoch)
+	b.coordinator.Apply(image)
+}
+
+// applied is what the last image held for this broker.
+type applied struct {
+	brokerEpoch   int64
+	defaults, own map[string]string
+}
+
+func (b *Broker) handOver() {
+	ctx, cancel := context.WithTimeout(context.Background(), handoverTimeout)
+	defer cancel()
+	if err := b.controller.Handover(ctx); err != nil {
+		b.log.Warn().Err(err).Msg("stopping without handing leadership over")
+	}
+}
+
+func (b *Broker) announce(took time.Duration) {
+	var listeners []string
+	for _, l := range b.listeners {
+		listeners = append(listeners, l.advertised.Name+"://"+l.advertised.Address())
+	}
+	if l := b.static.AdvertisedControllerListener; l != nil && !b.static.IsBroker {
+		listeners = append(listeners, l.Name+"://"+l.Address())
+	}
+	b.log.Info().Int32("node", b.static.NodeID).Strs("listeners", listeners).Strs("data", b.static.LogDirs).
+		Stringer("took", took.Round(time.Millisecond)).Msg("ready")
+}
+
+func (b *Broker) onClose(undo func()) {
+	b.closers = append(b.closers, func() error { undo(); return nil })
+}
+
+// runUntilClose starts a goroutine that Close cancels and waits for.
+func (b *Broker) runUntilClose(work func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	b.onClose(func() {
+		cancel()
+		running.Wait()
+	})
+}
+
+func (b *Broker) watchFailure(failed <-chan error) {
+	b.runUntilClose(func(ctx context.Context) {
+		select {
+		case err := <-failed:
+			b.fail(err)
+		case <-ctx.Done():
+		}
+	})
+}
+
+// fail keeps the first reason only.
+func (b *Broker) fail(err error) {
+	select {
+	case b.failed <- err:
+	default:
+	}
+}
