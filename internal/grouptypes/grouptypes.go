@@ -3,6 +3,7 @@
 package grouptypes
 
 import (
+	"slices"
 	"time"
 
 	"sazava/internal/metadata"
@@ -58,4 +59,18 @@ type Fetch struct {
 // NoOffset is the position of a group that has never committed.
 func NoOffset(tp metadata.TopicPartition, id metadata.TopicID) Offset {
 	return Offset{TopicPartition: tp, TopicID: id, Offset: -1, LeaderEpoch: -1}
+}
+
+// At returns o with a position as a commit gives it.
+func (o Offset) At(offset int64, leaderEpoch int32, text *string) Offset {
+	o.Offset, o.LeaderEpoch = offset, leaderEpoch
+	if text != nil {
+		o.Metadata = *text
+	}
+	return o
+}
+
+// AnyValid reports whether one of offsets has no error.
+func AnyValid(offsets []Offset) bool {
+	return slices.ContainsFunc(offsets, func(o Offset) bool { return o.Err == nil })
 }

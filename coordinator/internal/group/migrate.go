@@ -55,6 +55,9 @@ func (m *Machine) upgrade(classic *classicGroup, draft *consumerGroup) error {
 	if classic.protocolType != consumerProtocol {
 		return fmt.Errorf("its protocol type is %q", classic.protocolType)
 	}
+	if limit := int(m.options.Settings().GroupConsumerMaxSize); len(classic.members) > limit {
+		return fmt.Errorf("it has more members than the %d of group.consumer.max.size", limit)
+	}
 	for _, member := range classic.sortedMembers() {
 		if err := m.upgradeMember(draft, member, classic.generation); err != nil {
 			return fmt.Errorf("member %q: %w", member.id, err)
