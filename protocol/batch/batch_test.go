@@ -82,7 +82,7 @@ func TestFilterKeepsOffsetsTimesAndHeaders(t *testing.T) {
 	odd := func(r Record) bool { return r.Offset%2 == 1 }
 	var filter Filter
 	for _, f := range framings {
-		for _, horizon := range []int64{-1, now + 1<<30, math.MaxInt64} {
+		for _, horizon := range []int64{0, now + 1<<30, math.MaxInt64} {
 			records := sample(4)
 			records[3].Value = nil
 			b := Batch(f.send(records))
@@ -94,10 +94,10 @@ func TestFilterKeepsOffsetsTimesAndHeaders(t *testing.T) {
 			if got.Codec() != f.codec || got.BaseOffset() != 0 || got.LastOffset() != 3 || got.MaxTimestamp() != now {
 				t.Errorf("%s: header %x", f.name, got[:HeaderSize])
 			}
-			if at, ok := got.DeleteHorizon(); ok != (horizon >= 0) || ok && at != horizon {
+			if at, ok := got.DeleteHorizon(); !ok || at != horizon {
 				t.Errorf("%s: horizon %d, %v; want %d", f.name, at, ok, horizon)
 			}
-			if again, _ := new(Filter).Apply(got, odd, min(horizon, 1), 0); &again[0] != &got[0] {
+			if again, _ := new(Filter).Apply(got, odd, 1, 0); &again[0] != &got[0] {
 				t.Errorf("%s: a second pass changed the batch", f.name)
 			}
 		}

@@ -14,7 +14,7 @@ type Filter struct {
 
 // Apply returns b with only the records that keep accepts, at their offsets and
 // in b's codec at the given level. If a tombstone or a marker remains and b has
-// no delete horizon, it gets horizon, unless that is negative.
+// no delete horizon, it gets horizon.
 //
 // The batch still spans the same offsets, even with no record left. If nothing
 // changes, the result is b itself.
@@ -35,7 +35,7 @@ func (f *Filter) Apply(b Batch, keep func(Record) bool, horizon int64, level int
 		return nil, err
 	}
 	_, stamped := b.DeleteHorizon()
-	stamp := expires && !stamped && horizon >= 0
+	stamp := expires && !stamped
 	if count == b.RecordCount() && !stamp {
 		return b, nil
 	}
