@@ -26,6 +26,7 @@ const (
 func (s *Store) startWorkers(ctx context.Context) {
 	config := s.options.Settings()
 	s.repeat(ctx, sweepInterval, nil, s.files.Sweep)
+	s.workers.Go(func() { s.runCleaner(ctx) })
 	for _, d := range s.dirs {
 		s.repeat(ctx, never, d.failing, d.spreadFailure)
 		s.repeat(ctx, never, d.syncDue, d.syncWaiting)

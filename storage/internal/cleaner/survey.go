@@ -82,7 +82,7 @@ func (v *surveyor) visit(s *source, b batch.Batch) error {
 		s.oldest = b.MaxTimestamp()
 	}
 	s.records += int64(b.RecordCount())
-	s.transient = s.transient || b.IsTransactional() || b.RecordCount() == 0
+	s.transient = s.transient || b.IsTransactional() || b.RecordCount() == 0 && b.LastOffset()+1 < s.Next
 	if b.IsControl() {
 		return nil
 	}

@@ -90,7 +90,7 @@ type Log struct {
 	// untold is set from when damage stops the log until onChange has been called.
 	untold bool
 
-	cleanedThrough, removalBound atomic.Int64
+	compaction compaction
 }
 
 func (l *Log) fs() vfs.FS               { return l.env.Files.FS() }
@@ -119,12 +119,6 @@ func (l *Log) Size() (size int64) {
 	}
 	return size
 }
-
-// CleanedThrough returns the offset below which this replica has compacted its log.
-func (l *Log) CleanedThrough() int64 { return l.cleanedThrough.Load() }
-
-// SetRemovalBound lets compaction remove tombstones and markers below offset.
-func (l *Log) SetRemovalBound(offset int64) { l.removalBound.Store(offset) }
 
 // LostRecords reports whether the log lacks records that it once held durably.
 func (l *Log) LostRecords() bool {

@@ -63,6 +63,9 @@ func open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, n
 	if err == nil {
 		err = l.loadDerived(trusted, now)
 	}
+	if err == nil {
+		err = l.rewindCompaction(l.active().Next)
+	}
 	if err != nil {
 		l.retire()
 		return nil, err
@@ -84,7 +87,7 @@ func open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, n
 
 // listFiles finds the segments and snapshots, and removes what waited for removal.
 func (l *Log) listFiles() error {
-	entries, err := l.fs().List(l.dir)
+	entries, err := l.resumeCompaction()
 	if err != nil {
 		return err
 	}

@@ -96,7 +96,7 @@ func (l *Log) countExpired(now time.Time) (int, error) {
 	l.mu.Lock()
 	segments, start, stable, err := slices.Clone(l.segments), l.start, l.lastStableLocked(), l.err
 	l.mu.Unlock()
-	if err != nil {
+	if err != nil || l.compaction.running.Load() {
 		return 0, err
 	}
 	spans := make([]span, len(segments))

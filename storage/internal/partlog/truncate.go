@@ -82,8 +82,10 @@ func (l *Log) rewindMarks(offset int64) error {
 	l.mu.Lock()
 	stored := offset < max(l.synced, l.highWatermark)
 	l.synced, l.highWatermark, l.start = min(l.synced, offset), min(l.highWatermark, offset), min(l.start, offset)
-	l.cleanedThrough.Store(min(l.cleanedThrough.Load(), offset))
 	l.mu.Unlock()
+	if err := l.rewindCompaction(offset); err != nil {
+		return err
+	}
 	if stored {
 		return l.env.CheckpointNow()
 	}

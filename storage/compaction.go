@@ -1,0 +1,92 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/metadata"
+	"sazava/storage/internal/partlog"
+)
+
+const (
+	// cleanerBackoffMin keeps a backoff of 0 from spinning.
+	cleanerBackoffMin = 10 * time.Millisecond
+	// cleanerRetryDelay is how long a log is left alone after a pass over it has failed.
+	cleanerRetryDelay = 5 * time.Minute
+)
+
+// A dirtyLog is one that is due for compaction.
+type dirtyLog struct {
+	metadata.TopicPartition
+	log        *Log
+	directory  *directory
+	dirtyRatio float64
+}
+
+// runCleaner compacts one log at a time, so that one buffer bounds its memory.
+func (s *Store) runCleaner(ctx context.Context) {
+	retryAt := map[*Log]time.Time{}
+	for s.options.Settings().LogCleanerEnable {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(max(s.options.Settings().LogCleanerBackoff, cleanerBackoffMin)):
+		}
+		maps.DeleteFunc(retryAt, func(_ *Log, at time.Time) bool { return time.Now().After(at) })
+		for _, dirty := range s.dirtyLogs() {
+			if _, resting := retryAt[dirty.log]; !resting && ctx.Err() == nil && !s.compact(ctx, dirty) {
+				retryAt[dirty.log] = time.Now().Add(cleanerRetryDelay)
+			}
+		}
+	}
+}
+
+// dirtyLogs returns the dirtiest first.
+func (s *Store) dirtyLogs() (dirty []dirtyLog) {
+	for _, d := range s.dirs {
+		for _, candidate := range d.compactable() {
+			// A coordinator is unavailable while it reads its whole log, so those are kept short.
+			due, ratio, err := candidate.log.CompactionDue(time.Now(), metadata.IsInternal(candidate.Topic))
+			d.report(err, "look at a log for compaction")
+			if candidate.dirtyRatio = ratio; due {
+				dirty = append(dirty, candidate)
+			}
+		}
+	}
+	slices.SortFunc(dirty, func(a, b dirtyLog) int { return cmp.Compare(b.dirtyRatio, a.dirtyRatio) })
+	return dirty
+}
+
+func (d *directory) compactable() (logs []dirtyLog) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for tp, e := range d.entries {
+		if e.log != nil && configuredLog(e) && e.log.Compacts() {
+			logs = append(logs, dirtyLog{TopicPartition: tp, log: e.log, directory: d})
+		}
+	}
+	return logs
+}
+
+// compact reports whether the log may be tried again at once.
+func (s *Store) compact(ctx context.Context, dirty dirtyLog) bool {
+	config, started := s.options.Settings(), time.Now()
+	result, err := dirty.log.Compact(ctx, partlog.CompactOptions{
+		BufferBytes: config.LogCleanerDedupeBufferSize, BytesPerSecond: config.LogCleanerIOMaxBytesPerSecond, Now: started,
+	})
+	logger := dirty.directory.logger.With().Stringer("partition", dirty.TopicPartition).Logger()
+	switch {
+	case err == nil:
+		logger.Info().Int64("records", result.Records).Int64("keys", result.Keys).Int64("bytesBefore", result.BytesBefore).
+			Int64("bytesAfter", result.BytesAfter).Dur("took", time.Since(started)).Msg("compacted a log")
+	case ctx.Err() == nil && !errors.Is(err, partlog.ErrOvertaken) && !errors.Is(err, logtypes.ErrClosed):
+		logger.Error().Err(err).Dur("retryIn", cleanerRetryDelay).Msg("cannot compact a log")
+		return false
+	}
+	return true
+}

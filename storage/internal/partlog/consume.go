@@ -1,0 +1,96 @@
+package partlog
+
+import (
+	"fmt"
+	"sync"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/records"
+	"sazava/protocol/batch"
+)
+
+// emptiedReadsMax bounds the reads that one call spends on finding a record.
+const emptiedReadsMax = 64
+
+// ReadForConsumer is Read, but passes over the batches that compaction has
+// emptied where they would come first or two in a row: some clients stall on
+// the one and crash on the other. It serves one alone only if it is the last
+// below limit, which is how a reader gets there. Followers need them all.
+func (l *Log) ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool) (logtypes.Read, error) {
+	for from, reads := offset, 1; ; reads++ {
+		mayHoldEmptied := l.mayHoldEmptied(from)
+		read, err := l.Read(from, limit, maxBytes, atLeastOne)
+		if err != nil || read.Region.Size == 0 {
+			return logtypes.Read{Next: offset, More: read.More}, err
+		}
+		if !mayHoldEmptied {
+			return read, nil
+		}
+		holdsRecords, err := narrow(&read)
+		if err != nil {
+			read.Region.Release()
+			return logtypes.Read{Next: offset}, err
+		}
+		if holdsRecords || !read.More || reads == emptiedReadsMax {
+			return read, nil
+		}
+		read.Region.Release()
+		from = read.Next
+	}
+}
+
+func (l *Log) mayHoldEmptied(offset int64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return offset < l.compaction.progress.Through || l.Compacts() && offset < l.active().Base
+}
+
+// narrow cuts a read down to batches that start with records and have no two
+// emptied ones in a row, or else to its last batch.
+func narrow(read *logtypes.Read) (holdsRecords bool, err error) {
+	whole, afterEmptied := *read, false
+	err = eachHeader(whole.Region, func(b batch.Batch, at int) bool {
+		emptied := b.RecordCount() == 0
+		switch {
+		case !holdsRecords:
+			read.Region.Position, read.Region.Size = whole.Region.Position+int64(at), whole.Region.Size-at
+		case emptied && afterEmptied:
+			read.Region.Size -= whole.Region.Size - at
+			read.Next, read.More = b.BaseOffset(), true
+			return false
+		}
+		holdsRecords, afterEmptied = holdsRecords || !emptied, emptied
+		return true
+	})
+	if !whole.Region.Intact() {
+		return false, records.ErrTruncated
+	}
+	return holdsRecords, err
+}
+
+type headerWindow [8 << 10]byte
+
+var headerWindows = sync.Pool{New: func() any { return new(headerWindow) }}
+
+func eachHeader(region records.Region, visit func(header batch.Batch, at int) bool) error {
+	scratch, _ := headerWindows.Get().(*headerWindow)
+	defer headerWindows.Put(scratch)
+	var window []byte // the bytes from at on
+	for at := 0; at < region.Size; {
+		if len(window) < batch.HeaderSize {
+			window = scratch[:max(min(len(scratch), region.Size-at), batch.HeaderSize)]
+			if _, err := region.Source.ReadAt(window, region.Position+int64(at)); err != nil {
+				return err
+			}
+		}
+		header := batch.Batch(window)
+		if err := header.CheckHeader(); err != nil {
+			return fmt.Errorf("%w: %w", logtypes.ErrCorrupt, err)
+		}
+		if !visit(header, at) {
+			break
+		}
+		at, window = at+header.Size(), window[min(header.Size(), len(window)):]
+	}
+	return nil
+}
