@@ -23,8 +23,10 @@ type feature struct {
 func features() []feature {
 	return []feature{
 		{"eligible.leader.replicas.version", 0, 1},
+		{"group.version", 0, 1},
 		// Level 25 is Kafka 4.0's. Tools refuse a level that is newer than they are.
 		{"metadata.version", 7, 25},
+		{"transaction.version", 0, 2},
 	}
 }
 

@@ -15,5 +15,8 @@ func (b *Broker) table() []route {
 		serve(kmsg.Metadata, 0, 13, b.metadata),
 		serve(kmsg.ApiVersions, 0, 5, b.apiVersions),
 		serve(kmsg.DescribeCluster, 0, 2, b.describeCluster),
+		serve(kmsg.DescribeACLs, 0, 3, b.describeACLs),
+		serve(kmsg.CreateACLs, 0, 3, b.createACLs),
+		serve(kmsg.DeleteACLs, 0, 3, b.deleteACLs),
 	}, b.replicationRoutes(), b.logRoutes(), b.controllerRoutes(), b.settingsRoutes(), b.clusterRoutes(), b.groupsRoutes(), b.txnRoutes())
 }
