@@ -1,0 +1,44 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/internal/logtypes"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+func (b *Broker) describeProducers(_ context.Context, _ *protocol.Call, req *kmsg.DescribeProducersRequest) *kmsg.DescribeProducersResponse {
+	resp := kmsg.NewPtrDescribeProducersResponse()
+	for _, topic := range req.Topics {
+		answers := kmsg.DescribeProducersResponseTopic{Topic: topic.Topic}
+		for _, index := range topic.Partitions {
+			producers, err := b.producersOf(topic.Topic, index)
+			answer := kmsg.DescribeProducersResponseTopicPartition{Partition: index, ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)}
+			for _, p := range producers {
+				answer.ActiveProducers = append(answer.ActiveProducers, kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
+					ProducerID: p.ID, ProducerEpoch: int32(p.Epoch), LastSequence: p.LastSequence, LastTimestamp: p.LastTimestamp,
+					CoordinatorEpoch: p.CoordinatorEpoch, CurrentTxnStartOffset: p.TransactionStart,
+				})
+			}
+			answers.Partitions = append(answers.Partitions, answer)
+		}
+		resp.Topics = append(resp.Topics, answers)
+	}
+	return resp
+}
+
+func (b *Broker) producersOf(topic string, index int32) ([]logtypes.ProducerInfo, error) {
+	if err := metadata.ValidateTopicName(topic); err != nil {
+		return nil, kafkaerr.Wrap(kerr.InvalidTopicException, err)
+	}
+	partition, err := b.replicas.Partition(topic, index)
+	if err != nil {
+		return nil, err
+	}
+	return partition.Producers()
+}

@@ -1,0 +1,106 @@
+package broker
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/internal/replicatypes"
+	"sazava/protocol"
+)
+
+// The replica ids of ListOffsets that name no broker.
+const (
+	consumerReplicaID  = -1
+	debuggingReplicaID = -2
+)
+
+func (b *Broker) listOffsets(_ context.Context, _ *protocol.Call, req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
+	mentions := map[metadata.TopicPartition]int{}
+	for _, topic := range req.Topics {
+		for _, asked := range topic.Partitions {
+			mentions[metadata.TopicPartition{Topic: topic.Topic, Partition: asked.Partition}]++
+		}
+	}
+	resp := kmsg.NewPtrListOffsetsResponse()
+	for _, topic := range req.Topics {
+		answers := kmsg.ListOffsetsResponseTopic{Topic: topic.Topic}
+		for _, asked := range topic.Partitions {
+			answer := kmsg.NewListOffsetsResponseTopicPartition()
+			answer.Partition = asked.Partition
+			var err error
+			switch {
+			case req.Version == 0:
+				answer.OldStyleOffsets, err = b.listOldStyleOffsets(req, topic.Topic, asked)
+			case mentions[metadata.TopicPartition{Topic: topic.Topic, Partition: asked.Partition}] > 1:
+				err = kerr.InvalidRequest
+			default:
+				var listed replicatypes.ListedOffset
+				if listed, err = b.listOffset(req, topic.Topic, asked); err == nil {
+					answer.Offset, answer.Timestamp, answer.LeaderEpoch = listed.Offset, listed.Timestamp, listed.LeaderEpoch
+				}
+			}
+			if req.Version < 5 && errors.Is(err, kerr.OffsetNotAvailable) {
+				err = kerr.LeaderNotAvailable
+			}
+			answer.ErrorCode = kafkaerr.Code(err)
+			answers.Partitions = append(answers.Partitions, answer)
+		}
+		resp.Topics = append(resp.Topics, answers)
+	}
+	return resp
+}
+
+func (b *Broker) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) (replicatypes.ListedOffset, error) {
+	if !knowsTimestamp(req.Version, asked.Timestamp) {
+		return replicatypes.ListedOffset{}, kerr.UnsupportedVersion
+	}
+	partition, err := b.replicas.Partition(topic, asked.Partition)
+	if err != nil {
+		return replicatypes.ListedOffset{}, err
+	}
+	return partition.ListOffset(replicatypes.OffsetQuery{
+		Timestamp: asked.Timestamp, LeaderEpoch: asked.CurrentLeaderEpoch, ReadCommitted: req.IsolationLevel == 1,
+		Uncommitted: req.ReplicaID != consumerReplicaID, AnyReplica: req.ReplicaID == debuggingReplicaID,
+	})
+}
+
+func knowsTimestamp(version int16, timestamp int64) bool {
+	switch timestamp {
+	case replicatypes.MaxTimestamp:
+		return version >= 7
+	case replicatypes.EarliestLocal:
+		return version >= 8
+	case replicatypes.LatestTiered:
+		return version >= 9
+	case replicatypes.PendingUpload:
+		return version >= 11
+	}
+	return timestamp >= replicatypes.Earliest
+}
+
+// listOldStyleOffsets serves version 0, which asks for offsets from which all
+// that came after a time can be read, latest first. Kafka gives the starts of
+// segments; this gives the exact offset, and then the log's start.
+func (b *Broker) listOldStyleOffsets(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) ([]int64, error) {
+	var offsets []int64
+	for _, timestamp := range []int64{asked.Timestamp, replicatypes.Earliest} {
+		asked.Timestamp = timestamp
+		listed, err := b.listOffset(req, topic, asked)
+		if err == nil && listed.Offset < 0 {
+			asked.Timestamp = replicatypes.Latest
+			listed, err = b.listOffset(req, topic, asked)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(offsets) < int(asked.MaxNumOffsets) && (len(offsets) == 0 || listed.Offset < offsets[0]) {
+			offsets = append(offsets, listed.Offset)
+		}
+	}
+	return offsets, nil
+}
