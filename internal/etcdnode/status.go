@@ -3,6 +3,7 @@ package etcdnode
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"sync"
@@ -77,4 +78,15 @@ func silent(answers []answer) []string {
 		}
 	}
 	return addresses
+}
+
+// CheckVoter returns nil if the voter that listens at address follows a leader, or is one.
+func CheckVoter(ctx context.Context, address string) error {
+	switch a := askAll(ctx, []string{address})[0]; {
+	case a.status == nil:
+		return fmt.Errorf("no voter answers at %q", address)
+	case !a.Established || !a.HasLeader:
+		return fmt.Errorf("the voter at %q is not part of a quorum", address)
+	}
+	return nil
 }

@@ -1,0 +1,67 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// A reader follows a topic from its start, and keeps the first fault it sees.
+type reader struct {
+	client  *kgo.Client
+	reading sync.WaitGroup
+
+	mu   sync.Mutex
+	read []int64 // by partition
+	err  error
+}
+
+func startReader(seeds []string, topic string, partitions int) (*reader, error) {
+	// With no reset, truncation below the reader's position is an error.
+	client, err := NewClient(seeds, kgo.ConsumeTopics(topic),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset()))
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{client: client, read: make([]int64, partitions)}
+	r.reading.Go(func() {
+		for {
+			fetches := client.PollFetches(context.Background())
+			if fetches.IsClientClosed() || !r.take(fetches) {
+				return
+			}
+		}
+	})
+	return r, nil
+}
+
+func (r *reader) take(fetches kgo.Fetches) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := fetches.Err()
+	for record := range fetches.RecordsAll() {
+		if err = errors.Join(err, inPlace(record, r.read[record.Partition])); err != nil {
+			break
+		}
+		r.read[record.Partition]++
+	}
+	if err != nil {
+		r.err = fmt.Errorf("consuming: %w", err)
+	}
+	return err == nil
+}
+
+func (r *reader) state() ([]int64, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.read), r.err
+}
+
+func (r *reader) close() {
+	r.client.Close()
+	r.reading.Wait()
+}

@@ -1,0 +1,206 @@
+// Package workload writes numbered records through faults, and then proves that
+// none was lost, doubled or moved.
+//
+// # Invariants
+//
+//   - The producer is idempotent, asks for acks=all and never gives up, so every
+//     record must be acknowledged in the end.
+//   - A partition's records are numbered from 0, so each must land at the offset
+//     of its own number.
+//   - A consumer reads all along, which catches records that are shown too early.
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	// MetadataAge is how long a client answers from its own copy of the metadata.
+	MetadataAge = 50 * time.Millisecond
+	pace        = 20 * time.Millisecond
+	// A round of progress is several requests for each partition.
+	progressRecords = 10
+)
+
+// NewClient returns a client that gives up on a paused broker within seconds.
+func NewClient(seeds []string, options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(seeds...),
+		kgo.MetadataMinAge(MetadataAge),
+		kgo.RetryBackoffFn(func(int) time.Duration { return MetadataAge }),
+		kgo.RequestTimeoutOverhead(2 * time.Second),
+		kgo.ProduceRequestTimeout(2 * time.Second),
+		kgo.FetchMaxWait(250 * time.Millisecond),
+	}, options...)...)
+}
+
+// A Load writes to every partition of an empty topic. It is safe for concurrent use.
+type Load struct {
+	seeds    []string
+	topic    string
+	producer *kgo.Client
+	reader   *reader
+
+	stop    context.CancelFunc
+	writing sync.WaitGroup
+
+	// sending is held from numbering a record until the client has it.
+	sending sync.Mutex
+	mu      sync.Mutex
+	sent    []int64 // by partition
+	acked   []int64
+	err     error
+}
+
+// Start begins a paced load, which runs until Verify or Close.
+func Start(seeds []string, topic string, partitions int) (*Load, error) {
+	l := &Load{seeds: seeds, topic: topic, sent: make([]int64, partitions), acked: make([]int64, partitions)}
+	var err error
+	l.producer, err = NewClient(seeds,
+		kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(64<<10),
+		kgo.StopProducerOnDataLossDetected())
+	if err != nil {
+		return nil, err
+	}
+	if l.reader, err = startReader(seeds, topic, partitions); err != nil {
+		l.producer.Close()
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	l.stop = stop
+	l.writing.Go(func() {
+		for await(ctx, pace) {
+			l.Send(1, 100)
+		}
+	})
+	return l, nil
+}
+
+// Send adds records of that size to each partition.
+func (l *Load) Send(records, size int) {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	for range records {
+		for partition := range l.sent {
+			l.mu.Lock()
+			number := l.sent[partition]
+			l.sent[partition]++
+			l.mu.Unlock()
+			record := &kgo.Record{Partition: int32(partition), Key: key(int32(partition), number), Value: make([]byte, size)}
+			l.producer.TryProduce(context.Background(), record, l.settle)
+		}
+	}
+}
+
+func key(partition int32, number int64) []byte {
+	return strconv.AppendInt(fmt.Appendf(nil, "%d/", partition), number, 10)
+}
+
+// inPlace checks that r is the next record of its partition.
+func inPlace(r *kgo.Record, next int64) error {
+	if r.Offset != next || !slices.Equal(r.Key, key(r.Partition, next)) {
+		return fmt.Errorf("record %s is at offset %d of partition %d, where %d is next", r.Key, r.Offset, r.Partition, next)
+	}
+	return nil
+}
+
+func (l *Load) settle(r *kgo.Record, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		err = inPlace(r, l.acked[r.Partition])
+	}
+	if err != nil && l.err == nil {
+		l.err = fmt.Errorf("producing %s: %w", r.Key, err)
+	}
+	l.acked[r.Partition]++
+}
+
+func (l *Load) state() (sent, acked []int64, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.sent), slices.Clone(l.acked), l.err
+}
+
+// AwaitProgress returns once every partition has acknowledged, and the consumer
+// has read, records that are sent after this call.
+func (l *Load) AwaitProgress(ctx context.Context) error {
+	goal, _, _ := l.state()
+	for i := range goal {
+		goal[i] += progressRecords
+	}
+	return l.awaitCounts(ctx, goal, l.reader)
+}
+
+func (l *Load) awaitCounts(ctx context.Context, goal []int64, r *reader) error {
+	for {
+		_, acked, produceErr := l.state()
+		read, readErr := r.state()
+		if err := errors.Join(produceErr, readErr); err != nil || reaches(acked, goal) && reaches(read, goal) {
+			return err
+		}
+		if !await(ctx, pace) {
+			return fmt.Errorf("of %v records, %v are acknowledged and %v read: %w", goal, acked, read, ctx.Err())
+		}
+	}
+}
+
+func reaches(counts, goal []int64) bool {
+	return slices.EqualFunc(counts, goal, func(count, wanted int64) bool { return count >= wanted })
+}
+
+// Verify stops writing, and reads the topic again from its start. It must hold
+// exactly the records that were sent.
+func (l *Load) Verify(ctx context.Context) error {
+	l.stop()
+	l.writing.Wait()
+	sent, _, _ := l.state()
+	if err := l.awaitCounts(ctx, sent, l.reader); err != nil {
+		return err
+	}
+	again, err := startReader(l.seeds, l.topic, len(sent))
+	if err != nil {
+		return err
+	}
+	defer again.close()
+	if err := l.awaitCounts(ctx, sent, again); err != nil {
+		return fmt.Errorf("reading again: %w", err)
+	}
+	ends, err := kadm.NewClient(again.client).ListEndOffsets(ctx, l.topic)
+	if err := errors.Join(err, ends.Error()); err != nil {
+		return fmt.Errorf("listing end offsets: %w", err)
+	}
+	for partition, count := range sent {
+		if end := ends[l.topic][int32(partition)].Offset; end != count {
+			return fmt.Errorf("partition %d ends at %d after %d records", partition, end, count)
+		}
+	}
+	return nil
+}
+
+// Close ends the load and its clients.
+func (l *Load) Close() {
+	l.stop()
+	l.writing.Wait()
+	l.producer.Close()
+	l.reader.close()
+}
+
+func await(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,51 @@
+// Package health asks a running node whether it serves.
+//
+// # Invariants
+//
+//   - Only the node's own listeners are dialled, at the addresses they are bound
+//     to: an advertised address may not route from inside a container.
+//   - A port that is merely open is not healthy.
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/etcdnode"
+	"sazava/internal/settings"
+)
+
+// Check returns nil if the broker answers and is part of its cluster, or if a
+// node that is only a controller is part of a quorum.
+func Check(ctx context.Context, s *settings.Server) error {
+	if !s.IsBroker {
+		return etcdnode.CheckVoter(ctx, localAddress(*s.ControllerListener))
+	}
+	address := localAddress(s.Listeners[0])
+	client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.ClientID("sazava-health"))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{} // none, where nil is all
+	response, err := request.RequestWith(ctx, client.SeedBrokers()[0])
+	if err != nil {
+		return fmt.Errorf("no broker answers at %q: %w", address, err)
+	}
+	if !slices.ContainsFunc(response.Brokers, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == s.NodeID }) {
+		return fmt.Errorf("the broker at %q does not list node %d in its cluster", address, s.NodeID)
+	}
+	return nil
+}
+
+func localAddress(listener settings.Listener) string {
+	if listener.Host == "" {
+		listener.Host = "127.0.0.1"
+	}
+	return listener.Address()
+}
