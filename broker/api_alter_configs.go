@@ -1,0 +1,120 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/internal/settings"
+	"sazava/protocol"
+)
+
+// alterConfigsTimeout bounds requests that carry no timeout of their own. It is
+// below clients' 30 s, so that they hear a retriable code and not silence.
+const alterConfigsTimeout = 15 * time.Second
+
+type configTarget struct {
+	kind kmsg.ConfigResourceType
+	name string
+}
+
+// An alteration is what a request asks of one resource.
+type alteration struct {
+	configTarget
+	changes []settings.Change
+	replace bool // settings that changes leave out are removed
+}
+
+func (b *Broker) alterConfigs(ctx context.Context, _ *protocol.Call, req *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
+	all := make([]alteration, len(req.Resources))
+	for i, resource := range req.Resources {
+		all[i] = alteration{configTarget: configTarget{resource.ResourceType, resource.ResourceName}, replace: true}
+		for _, config := range resource.Configs {
+			all[i].changes = append(all[i].changes, settings.Change{Key: config.Name, Op: kmsg.IncrementalAlterConfigOpSet, Value: config.Value})
+		}
+	}
+	resp := kmsg.NewPtrAlterConfigsResponse()
+	for i, err := range b.alterEach(ctx, all, req.ValidateOnly) {
+		resp.Resources = append(resp.Resources, kmsg.AlterConfigsResponseResource{
+			ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err), ResourceType: all[i].kind, ResourceName: all[i].name,
+		})
+	}
+	return resp
+}
+
+func (b *Broker) incrementalAlterConfigs(ctx context.Context, _ *protocol.Call, req *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
+	all := make([]alteration, len(req.Resources))
+	for i, resource := range req.Resources {
+		all[i].configTarget = configTarget{resource.ResourceType, resource.ResourceName}
+		for _, config := range resource.Configs {
+			all[i].changes = append(all[i].changes, settings.Change{Key: config.Name, Op: config.Op, Value: config.Value})
+		}
+	}
+	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
+	for i, err := range b.alterEach(ctx, all, req.ValidateOnly) {
+		resp.Resources = append(resp.Resources, kmsg.IncrementalAlterConfigsResponseResource{
+			ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err), ResourceType: all[i].kind, ResourceName: all[i].name,
+		})
+	}
+	return resp
+}
+
+// alterEach returns one outcome for each alteration. Each succeeds or fails alone.
+func (b *Broker) alterEach(ctx context.Context, all []alteration, validateOnly bool) []error {
+	ctx, cancel := context.WithTimeout(ctx, alterConfigsTimeout)
+	defer cancel()
+	mentions := map[configTarget]int{}
+	for _, a := range all {
+		mentions[a.configTarget]++
+	}
+	outcomes := make([]error, len(all))
+	for i, a := range all {
+		if mentions[a.configTarget] > 1 {
+			outcomes[i] = kafkaerr.New(kerr.InvalidRequest, "the request names %.200q more than once", a.name)
+		} else {
+			outcomes[i] = b.alter(ctx, a, validateOnly)
+		}
+	}
+	return outcomes
+}
+
+func (b *Broker) alter(ctx context.Context, a alteration, validateOnly bool) error {
+	if a.kind == kmsg.ConfigResourceTypeTopic && a.name == "" {
+		return kafkaerr.New(kerr.InvalidRequest, "the topic has no name; defaults for topics are broker settings")
+	}
+	resource, err := b.configResource(a.kind, a.name)
+	if err != nil {
+		return err
+	}
+	edit := func(current map[string]string) (map[string]string, error) {
+		if a.replace {
+			current = nil
+		}
+		return alterRules(b.settings(), resource)(current, a.changes)
+	}
+	if !validateOnly {
+		return b.controller.AlterConfigs(ctx, resource, edit)
+	}
+	current, err := b.storedConfigs(ctx, resource)
+	if err == nil {
+		_, err = edit(current)
+	}
+	return err
+}
+
+func alterRules(s *settings.Server, resource metadata.ConfigResource) settings.Alter {
+	switch resource.Kind {
+	case metadata.ConfigTopic:
+		return s.AlterTopic
+	case metadata.ConfigGroup:
+		return s.AlterGroup
+	case metadata.ConfigCluster:
+		return s.AlterCluster
+	default:
+		return s.AlterBroker
+	}
+}

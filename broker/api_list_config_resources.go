@@ -1,0 +1,43 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol"
+)
+
+func (b *Broker) listConfigResources(_ context.Context, _ *protocol.Call, req *kmsg.ListConfigResourcesRequest) *kmsg.ListConfigResourcesResponse {
+	resp := kmsg.NewPtrListConfigResourcesResponse()
+	if req.Version == 0 {
+		return resp // asks only for client metrics subscriptions, and there are none
+	}
+	known := []kmsg.ConfigResourceType{
+		kmsg.ConfigResourceTypeTopic, kmsg.ConfigResourceTypeBroker, kmsg.ConfigResourceTypeGroupConfig,
+		kmsg.ConfigResourceTypeBrokerLogger, kmsg.ConfigResourceTypeClientMetrics,
+	}
+	if slices.ContainsFunc(req.ResourceTypes, func(kind int8) bool { return !slices.Contains(known, kmsg.ConfigResourceType(kind)) }) {
+		resp.ErrorCode = kerr.UnsupportedVersion.Code
+		return resp
+	}
+	list := func(kind kmsg.ConfigResourceType, name string) {
+		if len(req.ResourceTypes) == 0 || slices.Contains(req.ResourceTypes, int8(kind)) {
+			resp.ConfigResources = append(resp.ConfigResources, kmsg.ListConfigResourcesResponseConfigResource{Name: name, Type: int8(kind)})
+		}
+	}
+	image := b.image()
+	for topic := range image.Topics() {
+		list(kmsg.ConfigResourceTypeTopic, topic.Name)
+	}
+	for _, broker := range image.Brokers() {
+		list(kmsg.ConfigResourceTypeBroker, strconv.Itoa(int(broker.ID)))
+	}
+	for _, group := range image.GroupsWithConfigs() {
+		list(kmsg.ConfigResourceTypeGroupConfig, group)
+	}
+	return resp
+}
