@@ -1,0 +1,17 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/txntypes"
+	"sazava/protocol"
+)
+
+func (b *Broker) addOffsetsToTxn(ctx context.Context, _ *protocol.Call, req *kmsg.AddOffsetsToTxnRequest) *kmsg.AddOffsetsToTxnResponse {
+	err := b.coordinator.AddOffsets(ctx, req.TransactionalID, txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, req.Group)
+	resp := kmsg.NewPtrAddOffsetsToTxnResponse()
+	resp.ErrorCode = fencingCode(err, req.Version >= 2)
+	return resp
+}

@@ -1,0 +1,79 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"sazava/internal/txntypes"
+	"sazava/protocol"
+)
+
+// claimsAtOnce bounds the transactions of one request that wait for their commits side by side.
+const claimsAtOnce = 128
+
+// addPartitionsToTxn answers in the order of the request, which other brokers rely on.
+func (b *Broker) addPartitionsToTxn(ctx context.Context, _ *protocol.Call, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
+	if req.Version < 4 {
+		return b.addClientPartitions(ctx, req)
+	}
+	resp := kmsg.NewPtrAddPartitionsToTxnResponse()
+	resp.Transactions = make([]kmsg.AddPartitionsToTxnResponseTransaction, len(req.Transactions))
+	var claims errgroup.Group
+	claims.SetLimit(claimsAtOnce)
+	for i, t := range req.Transactions {
+		claims.Go(func() error {
+			resp.Transactions[i] = b.serveClaim(ctx, t, true)
+			return nil
+		})
+	}
+	_ = claims.Wait()
+	return resp
+}
+
+func (b *Broker) addClientPartitions(ctx context.Context, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
+	t := kmsg.AddPartitionsToTxnRequestTransaction{TransactionalID: req.TransactionalID, ProducerID: req.ProducerID, ProducerEpoch: req.ProducerEpoch}
+	for _, topic := range req.Topics {
+		t.Topics = append(t.Topics, kmsg.AddPartitionsToTxnRequestTransactionTopic(topic))
+	}
+	resp := kmsg.NewPtrAddPartitionsToTxnResponse()
+	for _, topic := range b.serveClaim(ctx, t, req.Version >= 2).Topics {
+		answer := kmsg.AddPartitionsToTxnResponseTopic{Topic: topic.Topic}
+		for _, p := range topic.Partitions {
+			answer.Partitions = append(answer.Partitions, kmsg.AddPartitionsToTxnResponseTopicPartition(p))
+		}
+		resp.Topics = append(resp.Topics, answer)
+	}
+	return resp
+}
+
+func (b *Broker) serveClaim(ctx context.Context, t kmsg.AddPartitionsToTxnRequestTransaction, knowsFenced bool) kmsg.AddPartitionsToTxnResponseTransaction {
+	claim := txntypes.Claim{
+		TransactionalID: t.TransactionalID, Producer: txntypes.Producer{ID: t.ProducerID, Epoch: t.ProducerEpoch}, VerifyOnly: t.VerifyOnly,
+	}
+	var unknown []string
+	for _, topic := range t.Topics {
+		claim.Partitions = txntypes.AppendPartitions(claim.Partitions, topic.Topic, topic.Partitions)
+		if b.image().Topic(topic.Topic) == nil {
+			unknown = append(unknown, topic.Topic)
+		}
+	}
+	if len(unknown) > 0 {
+		// They may just have been created through another broker. If not, the coordinator says so.
+		_, _ = b.controller.Lookup(ctx, unknown)
+	}
+	errs := b.coordinator.AddPartitions(ctx, claim)
+	result := kmsg.AddPartitionsToTxnResponseTransaction{TransactionalID: t.TransactionalID}
+	for _, topic := range t.Topics {
+		answer := kmsg.AddPartitionsToTxnResponseTransactionTopic{Topic: topic.Topic}
+		for i, p := range topic.Partitions {
+			answer.Partitions = append(answer.Partitions, kmsg.AddPartitionsToTxnResponseTransactionTopicPartition{
+				Partition: p, ErrorCode: fencingCode(errs[i], knowsFenced),
+			})
+		}
+		errs = errs[len(topic.Partitions):]
+		result.Topics = append(result.Topics, answer)
+	}
+	return result
+}

@@ -1,0 +1,23 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/txntypes"
+	"sazava/protocol"
+)
+
+func (b *Broker) endTxn(ctx context.Context, _ *protocol.Call, req *kmsg.EndTxnRequest) *kmsg.EndTxnResponse {
+	next, err := b.coordinator.EndTransaction(ctx, txntypes.End{
+		TransactionalID: req.TransactionalID,
+		Producer:        txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch},
+		Commit:          req.Commit,
+		V2:              req.Version >= 5,
+	})
+	resp := kmsg.NewPtrEndTxnResponse()
+	resp.ProducerID, resp.ProducerEpoch = next.ID, next.Epoch
+	resp.ErrorCode = fencingCode(err, req.Version >= 2)
+	return resp
+}

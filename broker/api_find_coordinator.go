@@ -1,0 +1,53 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/coordinator"
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+func (b *Broker) findCoordinator(ctx context.Context, call *protocol.Call, req *kmsg.FindCoordinatorRequest) *kmsg.FindCoordinatorResponse {
+	keys := req.CoordinatorKeys
+	if req.Version < 4 {
+		keys = []string{req.CoordinatorKey}
+	}
+	resp := kmsg.NewPtrFindCoordinatorResponse()
+	directory, directoryErr := b.coordinator.Directory(ctx, req.CoordinatorType)
+	for _, key := range keys {
+		found, err := kmsg.FindCoordinatorResponseCoordinator{}, directoryErr
+		if err == nil {
+			found, err = b.coordinatorOf(directory, key, call.Listener)
+		}
+		if err != nil {
+			found = kmsg.FindCoordinatorResponseCoordinator{
+				NodeID: metadata.NoLeader, Port: -1, ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err),
+			}
+		}
+		found.Key = key
+		resp.Coordinators = append(resp.Coordinators, found)
+	}
+	if req.Version < 4 {
+		only := resp.Coordinators[0]
+		resp.NodeID, resp.Host, resp.Port = only.NodeID, only.Host, only.Port
+		resp.ErrorCode, resp.ErrorMessage = only.ErrorCode, only.ErrorMessage
+	}
+	return resp
+}
+
+func (b *Broker) coordinatorOf(directory coordinator.Directory, key, listener string) (kmsg.FindCoordinatorResponseCoordinator, error) {
+	id, err := directory.Find(key)
+	if err != nil {
+		return kmsg.FindCoordinatorResponseCoordinator{}, err
+	}
+	_, endpoint, ok := locate(b.image(), id, listener)
+	if !ok {
+		return kmsg.FindCoordinatorResponseCoordinator{}, kafkaerr.New(kerr.CoordinatorNotAvailable, "broker %d has no address on listener %s", id, listener)
+	}
+	return kmsg.FindCoordinatorResponseCoordinator{NodeID: id, Host: endpoint.Host, Port: endpoint.Port}, nil
+}
