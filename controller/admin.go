@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -34,25 +35,19 @@ func (c *Controller) LookupIDs(ctx context.Context, ids []metadata.TopicID) (*me
 }
 
 func lookup[K any](ctx context.Context, c *Controller, keys []K, find func(*metadata.Image, K) *metadata.Topic) (*metadata.Image, error) {
-	image := c.Image()
-	for _, key := range keys {
-		if find(image, key) == nil {
-			return c.Current(ctx)
-		}
+	if image := c.Image(); !slices.ContainsFunc(keys, func(key K) bool { return find(image, key) == nil }) {
+		return image, nil
 	}
-	return image, nil
+	ctx, cancel := c.bound(ctx, lookupTimeout)
+	defer cancel()
+	return c.Current(ctx)
 }
 
 // Current returns Image once that shows every change that was made before the
-// call. After half a second it returns it as it is, with an error.
+// call. With an error, it returns Image as it is.
 func (c *Controller) Current(ctx context.Context) (*metadata.Image, error) {
-	ctx, cancel := c.bound(ctx, lookupTimeout)
-	defer cancel()
-	err := c.store.Sync(ctx)
-	if err == nil {
-		err = c.awaitApplied(ctx)
-	}
-	return c.Image(), unavailable(err)
+	err := c.withEtcd(ctx, c.awaitApplied)
+	return c.Image(), err
 }
 
 // UnregisterBroker forgets a broker, so that it gets no new replicas. One that
