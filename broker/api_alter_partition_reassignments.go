@@ -1,0 +1,37 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+func (b *Broker) alterPartitionReassignments(ctx context.Context, _ *protocol.Call, req *kmsg.AlterPartitionAssignmentsRequest) *kmsg.AlterPartitionAssignmentsResponse {
+	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
+	resp.AllowReplicationFactorChange = req.AllowReplicationFactorChange
+	var moves []metadata.Reassignment
+	for _, topic := range req.Topics {
+		for _, p := range topic.Partitions {
+			moves = append(moves, metadata.Reassignment{
+				TopicPartition: metadata.TopicPartition{Topic: topic.Topic, Partition: p.Partition},
+				Replicas:       p.Replicas,
+				KeepFactor:     !req.AllowReplicationFactorChange,
+			})
+		}
+	}
+	errs := b.controller.AlterReassignments(ctx, moves)
+	for _, topic := range req.Topics {
+		out := kmsg.AlterPartitionAssignmentsResponseTopic{Topic: topic.Topic}
+		for i, p := range topic.Partitions {
+			out.Partitions = append(out.Partitions, kmsg.AlterPartitionAssignmentsResponseTopicPartition{
+				Partition: p.Partition, ErrorCode: kafkaerr.Code(errs[i]), ErrorMessage: kafkaerr.Message(errs[i]),
+			})
+		}
+		resp.Topics, errs = append(resp.Topics, out), errs[len(topic.Partitions):]
+	}
+	return resp
+}

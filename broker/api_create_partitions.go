@@ -1,0 +1,36 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+func (b *Broker) createPartitions(ctx context.Context, _ *protocol.Call, req *kmsg.CreatePartitionsRequest) *kmsg.CreatePartitionsResponse {
+	resp := kmsg.NewPtrCreatePartitionsResponse()
+	answer := func(topic string, err error) {
+		resp.Topics = append(resp.Topics, kmsg.CreatePartitionsResponseTopic{Topic: topic, ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)})
+	}
+	single, repeated := splitRepeats(req.Topics, func(t kmsg.CreatePartitionsRequestTopic) string { return t.Topic })
+	specs := make([]metadata.NewPartitions, len(single))
+	for i, topic := range single {
+		specs[i] = metadata.NewPartitions{Topic: topic.Topic, Count: topic.Count}
+		if topic.Assignment != nil {
+			specs[i].Assignment = make([][]int32, len(topic.Assignment))
+		}
+		for j, assigned := range topic.Assignment {
+			specs[i].Assignment[j] = assigned.Replicas
+		}
+	}
+	for i, err := range b.controller.CreatePartitions(ctx, specs, req.ValidateOnly) {
+		answer(specs[i].Topic, err)
+	}
+	for _, topic := range repeated {
+		answer(topic.Topic, errRepeatedTopic)
+	}
+	return resp
+}

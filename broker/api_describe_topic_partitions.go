@@ -1,0 +1,96 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+func (b *Broker) describeTopicPartitions(ctx context.Context, call *protocol.Call, req *kmsg.DescribeTopicPartitionsRequest) *kmsg.DescribeTopicPartitionsResponse {
+	resp := kmsg.NewPtrDescribeTopicPartitionsResponse()
+	names := b.topicsToDescribe(req)
+	cursor := cmp.Or(req.Cursor, new(kmsg.DescribeTopicPartitionsRequestCursor))
+	start, found := slices.BinarySearch(names, cursor.Topic)
+	if cursor.Partition < 0 || req.Cursor != nil && len(req.Topics) > 0 && !found {
+		for _, topic := range req.Topics {
+			resp.Topics = append(resp.Topics, undescribedTopic(topic.Topic, kerr.InvalidRequest))
+		}
+		return resp
+	}
+	image, err := b.controller.Lookup(ctx, names)
+	var missing error = kerr.UnknownTopicOrPartition
+	if err != nil {
+		missing = kerr.LeaderNotAvailable
+	}
+	view := metadataView{image: image, listener: call.Listener, version: kmsg.NewPtrMetadataRequest().MaxVersion()}
+	room := max(min(req.ResponsePartitionLimit, b.settings().MaxRequestPartitionSizeLimit), 1)
+	for _, name := range names[start:] {
+		if room == 0 {
+			resp.NextCursor = &kmsg.DescribeTopicPartitionsResponseNextCursor{Topic: name}
+			break
+		}
+		topic := image.Topic(name)
+		if topic == nil {
+			if len(req.Topics) > 0 {
+				resp.Topics = append(resp.Topics, undescribedTopic(name, cmp.Or(metadata.ValidateTopicName(name), missing)))
+			}
+			continue
+		}
+		from, count := int32(0), int32(len(topic.Partitions))
+		if name == cursor.Topic {
+			from = min(cursor.Partition, count)
+		}
+		to := from + min(room, count-from)
+		resp.Topics = append(resp.Topics, view.describedTopic(topic, from, to))
+		if room -= to - from; to < count {
+			resp.NextCursor = &kmsg.DescribeTopicPartitionsResponseNextCursor{Topic: name, Partition: to}
+			break
+		}
+	}
+	return resp
+}
+
+// topicsToDescribe returns each name once, in order. No names mean all topics.
+func (b *Broker) topicsToDescribe(req *kmsg.DescribeTopicPartitionsRequest) []string {
+	var names []string
+	for _, topic := range req.Topics {
+		names = append(names, topic.Topic)
+	}
+	if len(names) == 0 {
+		for topic := range b.image().Topics() {
+			names = append(names, topic.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func undescribedTopic(name string, err error) kmsg.DescribeTopicPartitionsResponseTopic {
+	out := kmsg.NewDescribeTopicPartitionsResponseTopic()
+	out.Topic, out.IsInternal, out.ErrorCode = &name, metadata.IsInternal(name), kafkaerr.Code(err)
+	return out
+}
+
+func (v metadataView) describedTopic(topic *metadata.Topic, from, to int32) kmsg.DescribeTopicPartitionsResponseTopic {
+	out := kmsg.DescribeTopicPartitionsResponseTopic{
+		Topic: &topic.Name, TopicID: topic.ID, IsInternal: metadata.IsInternal(topic.Name), AuthorizedOperations: allTopicOperations,
+	}
+	for index := from; index < to; index++ {
+		p := topic.Partitions[index]
+		seen := v.partition(index, p)
+		out.Partitions = append(out.Partitions, kmsg.DescribeTopicPartitionsResponseTopicPartition{
+			Partition: index, LeaderID: seen.Leader, LeaderEpoch: p.LeaderEpoch,
+			Replicas: p.Replicas, ISR: p.ISR, OfflineReplicas: seen.OfflineReplicas,
+			// Null would tell the tools that the broker does not track these.
+			EligibleLeaderReplicas: append([]int32{}, p.ELR...), LastKnownELR: append([]int32{}, p.LastKnown...),
+		})
+	}
+	return out
+}
