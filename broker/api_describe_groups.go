@@ -1,0 +1,29 @@
+package broker
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/protocol"
+)
+
+func (b *Broker) describeGroups(ctx context.Context, _ *protocol.Call, req *kmsg.DescribeGroupsRequest) *kmsg.DescribeGroupsResponse {
+	resp := kmsg.NewPtrDescribeGroupsResponse()
+	for _, id := range distinctGroups(req.Groups) {
+		group, err := b.coordinator.DescribeClassicGroup(ctx, id)
+		if errors.Is(err, kerr.GroupIDNotFound) {
+			// Before v6 this state alone says so, and offset resets depend on it.
+			if group.State = "Dead"; req.Version < 6 {
+				err = nil
+			}
+		}
+		group.Group, group.ErrorCode, group.ErrorMessage = id, kafkaerr.Code(err), kafkaerr.Message(err)
+		group.AuthorizedOperations = groupOperations(req.IncludeAuthorizedOperations && err == nil)
+		resp.Groups = append(resp.Groups, group)
+	}
+	return resp
+}

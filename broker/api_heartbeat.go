@@ -1,0 +1,16 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/grouptypes"
+	"sazava/internal/kafkaerr"
+	"sazava/protocol"
+)
+
+func (b *Broker) heartbeat(ctx context.Context, _ *protocol.Call, req *kmsg.HeartbeatRequest) *kmsg.HeartbeatResponse {
+	who := grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation}
+	return &kmsg.HeartbeatResponse{ErrorCode: kafkaerr.Code(b.coordinator.Heartbeat(ctx, req.Group, who))}
+}

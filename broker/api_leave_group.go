@@ -1,0 +1,26 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/protocol"
+)
+
+func (b *Broker) leaveGroup(ctx context.Context, _ *protocol.Call, req *kmsg.LeaveGroupRequest) *kmsg.LeaveGroupResponse {
+	members, single := req.Members, req.Version < 3
+	if single {
+		members = []kmsg.LeaveGroupRequestMember{{MemberID: req.MemberID}}
+	}
+	errs, err := b.coordinator.LeaveGroup(ctx, req.Group, members)
+	if single && err == nil {
+		err = errs[0]
+	}
+	resp := &kmsg.LeaveGroupResponse{ErrorCode: kafkaerr.Code(err)}
+	for i, err := range errs {
+		resp.Members = append(resp.Members, kmsg.LeaveGroupResponseMember{MemberID: members[i].MemberID, InstanceID: members[i].InstanceID, ErrorCode: kafkaerr.Code(err)})
+	}
+	return resp
+}

@@ -1,0 +1,28 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/protocol"
+)
+
+func (b *Broker) listGroups(ctx context.Context, _ *protocol.Call, req *kmsg.ListGroupsRequest) *kmsg.ListGroupsResponse {
+	groups, err := b.coordinator.ListGroups(ctx)
+	hasState, hasType := groupFilter(req.StatesFilter), groupFilter(req.TypesFilter)
+	groups = slices.DeleteFunc(groups, func(g kmsg.ListGroupsResponseGroup) bool { return !hasState(g.GroupState) || !hasType(g.GroupType) })
+	return &kmsg.ListGroupsResponse{ErrorCode: kafkaerr.Code(err), Groups: groups}
+}
+
+// groupFilter ignores case, and with no names lets everything through.
+func groupFilter(names []string) func(string) bool {
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[strings.ToLower(strings.TrimSpace(name))] = true
+	}
+	return func(name string) bool { return len(wanted) == 0 || wanted[strings.ToLower(name)] }
+}

@@ -1,0 +1,34 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/grouptypes"
+	"sazava/internal/kafkaerr"
+	"sazava/protocol"
+)
+
+func (b *Broker) offsetDelete(ctx context.Context, _ *protocol.Call, req *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteResponse {
+	var offsets []grouptypes.Offset
+	topics := offsetTopics{broker: b}
+	for _, t := range req.Topics {
+		topic := topics.find(ctx, t.Topic, [16]byte{})
+		for _, p := range t.Partitions {
+			offsets = append(offsets, topics.offset(topic, p.Partition))
+		}
+	}
+	if err := b.coordinator.DeleteOffsets(ctx, req.Group, offsets); err != nil {
+		return &kmsg.OffsetDeleteResponse{ErrorCode: kafkaerr.Code(err)}
+	}
+	resp := kmsg.NewPtrOffsetDeleteResponse()
+	for _, t := range req.Topics {
+		topic := kmsg.OffsetDeleteResponseTopic{Topic: t.Topic}
+		for _, o := range offsets[:len(t.Partitions)] {
+			topic.Partitions = append(topic.Partitions, kmsg.OffsetDeleteResponseTopicPartition{Partition: o.Partition, ErrorCode: kafkaerr.Code(o.Err)})
+		}
+		resp.Topics, offsets = append(resp.Topics, topic), offsets[len(t.Partitions):]
+	}
+	return resp
+}

@@ -1,0 +1,109 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/grouptypes"
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+func (b *Broker) offsetFetch(ctx context.Context, _ *protocol.Call, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
+	if req.Version < 8 {
+		return b.offsetFetchOfOneGroup(ctx, req)
+	}
+	resp := kmsg.NewPtrOffsetFetchResponse()
+	topics := &offsetTopics{broker: b, byID: req.Version >= 10}
+	for _, group := range req.Groups {
+		fetched, err := b.fetchOffsets(ctx, topics, group, req.RequireStable)
+		resp.Groups = append(resp.Groups, kmsg.OffsetFetchResponseGroup{Group: group.Group, Topics: fetched, ErrorCode: kafkaerr.Code(err)})
+	}
+	return resp
+}
+
+func (b *Broker) offsetFetchOfOneGroup(ctx context.Context, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
+	group := kmsg.NewOffsetFetchRequestGroup()
+	if group.Group = req.Group; req.Topics != nil || req.Version < 2 {
+		group.Topics = make([]kmsg.OffsetFetchRequestGroupTopic, len(req.Topics))
+	}
+	for i, t := range req.Topics {
+		group.Topics[i] = kmsg.OffsetFetchRequestGroupTopic{Topic: t.Topic, Partitions: t.Partitions}
+	}
+	fetched, err := b.fetchOffsets(ctx, &offsetTopics{broker: b}, group, req.RequireStable)
+	if err != nil && req.Version < 2 {
+		fetched = refusedOffsets(req.Topics, err)
+	}
+	resp := &kmsg.OffsetFetchResponse{ErrorCode: kafkaerr.Code(err)}
+	for _, t := range fetched {
+		topic := kmsg.OffsetFetchResponseTopic{Topic: t.Topic}
+		for _, p := range t.Partitions {
+			topic.Partitions = append(topic.Partitions, kmsg.OffsetFetchResponseTopicPartition(p))
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return resp
+}
+
+// refusedOffsets is for the versions that have no field for the group's error.
+func refusedOffsets(topics []kmsg.OffsetFetchRequestTopic, err error) []kmsg.OffsetFetchResponseGroupTopic {
+	refused := make([]kmsg.OffsetFetchResponseGroupTopic, len(topics))
+	for i, t := range topics {
+		refused[i].Topic = t.Topic
+		for _, partition := range t.Partitions {
+			o := grouptypes.NoOffset(metadata.TopicPartition{Partition: partition}, metadata.TopicID{})
+			o.Err = err
+			refused[i].Partitions = append(refused[i].Partitions, fetchedOffset(o))
+		}
+	}
+	return refused
+}
+
+func (b *Broker) fetchOffsets(ctx context.Context, topics *offsetTopics, group kmsg.OffsetFetchRequestGroup, stable bool) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+	fetch := &grouptypes.Fetch{Group: group.Group, RequireStable: stable, All: group.Topics == nil}
+	if group.MemberID != nil {
+		fetch.Member = &grouptypes.Identity{MemberID: *group.MemberID, Epoch: group.MemberEpoch}
+	} else if group.MemberEpoch >= 0 {
+		fetch.Member = &grouptypes.Identity{Epoch: group.MemberEpoch}
+	}
+	for _, t := range group.Topics {
+		fetch.Offsets = appendWantedOffsets(ctx, fetch.Offsets, topics, t)
+	}
+	if err := b.coordinator.FetchOffsets(ctx, fetch); err != nil {
+		return nil, err
+	}
+	var fetched []kmsg.OffsetFetchResponseGroupTopic
+	for i, o := range fetch.Offsets {
+		if i == 0 || o.Topic != fetch.Offsets[i-1].Topic || o.TopicID != fetch.Offsets[i-1].TopicID {
+			fetched = append(fetched, kmsg.OffsetFetchResponseGroupTopic{Topic: o.Topic, TopicID: o.TopicID})
+		}
+		last := &fetched[len(fetched)-1]
+		last.Partitions = append(last.Partitions, fetchedOffset(o))
+	}
+	return fetched, nil
+}
+
+// appendWantedOffsets takes an unknown name or partition for one with no offset: the Java client throws on an error.
+func appendWantedOffsets(ctx context.Context, offsets []grouptypes.Offset, topics *offsetTopics, t kmsg.OffsetFetchRequestGroupTopic) []grouptypes.Offset {
+	wanted := grouptypes.NoOffset(metadata.TopicPartition{Topic: t.Topic}, t.TopicID)
+	if topics.byID {
+		if topic := topics.find(ctx, "", t.TopicID); topic != nil {
+			wanted.Topic = topic.Name
+		} else {
+			wanted.Err = kerr.UnknownTopicID
+		}
+	}
+	for _, wanted.Partition = range t.Partitions {
+		offsets = append(offsets, wanted)
+	}
+	return offsets
+}
+
+func fetchedOffset(o grouptypes.Offset) kmsg.OffsetFetchResponseGroupTopicPartition {
+	return kmsg.OffsetFetchResponseGroupTopicPartition{
+		Partition: o.Partition, Offset: o.Offset, LeaderEpoch: o.LeaderEpoch, Metadata: new(o.Metadata), ErrorCode: kafkaerr.Code(o.Err),
+	}
+}
