@@ -17,11 +17,6 @@ import (
 // below clients' 30 s, so that they hear a retriable code and not silence.
 const alterConfigsTimeout = 15 * time.Second
 
-type configTarget struct {
-	kind kmsg.ConfigResourceType
-	name string
-}
-
 // An alteration is what a request asks of one resource.
 type alteration struct {
 	configTarget
@@ -71,39 +66,49 @@ func (b *Broker) alterEach(ctx context.Context, all []alteration, validateOnly b
 	for _, a := range all {
 		mentions[a.configTarget]++
 	}
+	commit := b.controller.AlterConfigs
+	if validateOnly {
+		commit = b.configView(ctx).rehearse
+	}
 	outcomes := make([]error, len(all))
 	for i, a := range all {
 		if mentions[a.configTarget] > 1 {
 			outcomes[i] = kafkaerr.New(kerr.InvalidRequest, "the request names %.200q more than once", a.name)
 		} else {
-			outcomes[i] = b.alter(ctx, a, validateOnly)
+			outcomes[i] = b.alter(ctx, a, commit)
 		}
 	}
 	return outcomes
 }
 
-func (b *Broker) alter(ctx context.Context, a alteration, validateOnly bool) error {
-	if a.kind == kmsg.ConfigResourceTypeTopic && a.name == "" {
-		return kafkaerr.New(kerr.InvalidRequest, "the topic has no name; defaults for topics are broker settings")
-	}
-	resource, err := b.configResource(a.kind, a.name)
-	if err != nil {
-		return err
-	}
-	edit := func(current map[string]string) (map[string]string, error) {
-		if a.replace {
-			current = nil
-		}
-		return alterRules(b.settings(), resource)(current, a.changes)
-	}
-	if !validateOnly {
-		return b.controller.AlterConfigs(ctx, resource, edit)
-	}
-	current, err := b.storedConfigs(ctx, resource)
+type (
+	configEdit   = func(current map[string]string) (map[string]string, error)
+	configCommit = func(context.Context, metadata.ConfigResource, configEdit) error
+)
+
+// rehearse is a configCommit that stores nothing.
+func (v configView) rehearse(_ context.Context, resource metadata.ConfigResource, edit configEdit) error {
+	current, err := v.stored(resource)
 	if err == nil {
 		_, err = edit(current)
 	}
 	return err
+}
+
+func (b *Broker) alter(ctx context.Context, a alteration, commit configCommit) error {
+	if a.kind == kmsg.ConfigResourceTypeTopic && a.name == "" {
+		return kafkaerr.New(kerr.InvalidRequest, "the topic has no name; defaults for topics are broker settings")
+	}
+	resource, err := b.configResource(a.configTarget)
+	if err != nil {
+		return err
+	}
+	return commit(ctx, resource, func(current map[string]string) (map[string]string, error) {
+		if a.replace {
+			current = nil
+		}
+		return alterRules(b.settings(), resource)(current, a.changes)
+	})
 }
 
 func alterRules(s *settings.Server, resource metadata.ConfigResource) settings.Alter {

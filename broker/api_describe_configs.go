@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
@@ -12,12 +13,19 @@ import (
 	"sazava/protocol"
 )
 
+// describeMentionsMax is how often one request may name a resource. Without it
+// a small request could ask for a reply a thousand times its size.
+const describeMentionsMax = 8
+
 func (b *Broker) describeConfigs(ctx context.Context, _ *protocol.Call, req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
 	resp := kmsg.NewPtrDescribeConfigsResponse()
+	view, mentions := b.configView(ctx), map[configTarget]int{}
 	for _, asked := range req.Resources {
 		result := kmsg.NewDescribeConfigsResponseResource()
 		result.ResourceType, result.ResourceName = asked.ResourceType, asked.ResourceName
-		entries, err := b.configEntries(ctx, asked.ResourceType, asked.ResourceName)
+		target := configTarget{asked.ResourceType, asked.ResourceName}
+		mentions[target]++
+		entries, err := b.configEntries(view, target, mentions[target])
 		result.ErrorCode, result.ErrorMessage = kafkaerr.Code(err), kafkaerr.Message(err)
 		for _, entry := range entries {
 			if len(asked.ConfigNames) == 0 || slices.Contains(asked.ConfigNames, entry.Name) {
@@ -29,12 +37,15 @@ func (b *Broker) describeConfigs(ctx context.Context, _ *protocol.Call, req *kms
 	return resp
 }
 
-func (b *Broker) configEntries(ctx context.Context, kind kmsg.ConfigResourceType, name string) ([]settings.Entry, error) {
-	resource, err := b.configResource(kind, name)
+func (b *Broker) configEntries(view configView, target configTarget, mentions int) ([]settings.Entry, error) {
+	if mentions > describeMentionsMax {
+		return nil, kafkaerr.New(kerr.InvalidRequest, "the request names this resource more than %d times", describeMentionsMax)
+	}
+	resource, err := b.configResource(target)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := b.storedConfigs(ctx, resource)
+	stored, err := view.stored(resource)
 	if err != nil {
 		return nil, err
 	}

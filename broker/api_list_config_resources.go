@@ -11,7 +11,7 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) listConfigResources(_ context.Context, _ *protocol.Call, req *kmsg.ListConfigResourcesRequest) *kmsg.ListConfigResourcesResponse {
+func (b *Broker) listConfigResources(ctx context.Context, _ *protocol.Call, req *kmsg.ListConfigResourcesRequest) *kmsg.ListConfigResourcesResponse {
 	resp := kmsg.NewPtrListConfigResourcesResponse()
 	if req.Version == 0 {
 		return resp // asks only for client metrics subscriptions, and there are none
@@ -29,7 +29,7 @@ func (b *Broker) listConfigResources(_ context.Context, _ *protocol.Call, req *k
 			resp.ConfigResources = append(resp.ConfigResources, kmsg.ListConfigResourcesResponseConfigResource{Name: name, Type: int8(kind)})
 		}
 	}
-	image := b.image()
+	image := b.configView(ctx).image
 	for topic := range image.Topics() {
 		list(kmsg.ConfigResourceTypeTopic, topic.Name)
 	}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 
@@ -11,10 +12,16 @@ import (
 	"sazava/internal/metadata"
 )
 
+// A configTarget is a resource as a request names it.
+type configTarget struct {
+	kind kmsg.ConfigResourceType
+	name string
+}
+
 // configResource checks what a config request names. A broker answers for
 // itself alone, since no other knows its start-up settings.
-func (b *Broker) configResource(kind kmsg.ConfigResourceType, name string) (metadata.ConfigResource, error) {
-	switch kind {
+func (b *Broker) configResource(target configTarget) (metadata.ConfigResource, error) {
+	switch name := target.name; target.kind {
 	case kmsg.ConfigResourceTypeTopic:
 		return metadata.ConfigResource{Kind: metadata.ConfigTopic, Name: name}, metadata.ValidateTopicName(name)
 	case kmsg.ConfigResourceTypeGroupConfig:
@@ -32,27 +39,25 @@ func (b *Broker) configResource(kind kmsg.ConfigResourceType, name string) (meta
 		}
 		return metadata.ConfigResource{}, kafkaerr.New(kerr.InvalidRequest, "this is broker %s, not %.200q", own, name)
 	}
-	return metadata.ConfigResource{}, kafkaerr.New(kerr.InvalidRequest, "only topics, brokers and groups have settings, not resources of type %d", kind)
+	return metadata.ConfigResource{}, kafkaerr.New(kerr.InvalidRequest, "only topics, brokers and groups have settings, not resources of type %d", target.kind)
 }
 
-// storedConfigs returns the run-time settings of a resource.
-func (b *Broker) storedConfigs(ctx context.Context, resource metadata.ConfigResource) (map[string]string, error) {
-	image := b.image()
-	switch resource.Kind {
-	case metadata.ConfigCluster:
-		return image.ClusterConfigs(), nil
-	case metadata.ConfigBroker:
-		return image.BrokerConfigs(b.static.NodeID), nil
-	case metadata.ConfigGroup:
-		return image.GroupConfigs(resource.Name), nil
+// A configView reads run-time settings, with every change that any broker has
+// acknowledged. While etcd has no quorum it reads the last that were seen.
+type configView struct {
+	image *metadata.Image
+	stale error
+}
+
+func (b *Broker) configView(ctx context.Context) configView {
+	image, err := b.controller.Current(ctx)
+	return configView{image, err}
+}
+
+func (v configView) stored(resource metadata.ConfigResource) (map[string]string, error) {
+	if resource.Kind == metadata.ConfigTopic && v.image.Topic(resource.Name) == nil {
+		// Only a current image proves that a topic does not exist.
+		return nil, cmp.Or(v.stale, kafkaerr.New(kerr.UnknownTopicOrPartition, "there is no topic %q", resource.Name))
 	}
-	image, err := b.controller.Lookup(ctx, []string{resource.Name})
-	if err != nil {
-		return nil, err
-	}
-	topic := image.Topic(resource.Name)
-	if topic == nil {
-		return nil, kafkaerr.New(kerr.UnknownTopicOrPartition, "there is no topic %q", resource.Name)
-	}
-	return topic.Configs, nil
+	return v.image.Configs(resource).Values, nil
 }
