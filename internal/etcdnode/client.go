@@ -38,7 +38,7 @@ func (n *Node) startClient(ctx context.Context, endpoints []string) error {
 	}
 	for waiting := newWaiting(n.log); ; {
 		try, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), askTimeout)
-		_, err := client.Get(try, n.settings.EtcdPrefix+"/"+probeKey)
+		_, err := client.Get(try, n.settings.EtcdPrefix+"/"+birthKey)
 		cancel()
 		if err == nil {
 			return nil

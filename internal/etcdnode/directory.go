@@ -30,6 +30,8 @@ type record struct {
 	Voters []string `json:"voters"`
 	// Established is set once the member has been part of a quorum.
 	Established bool `json:"established"`
+	// Birth tells apart clusters that the same voters founded at different times.
+	Birth string `json:"birth,omitempty"`
 }
 
 // A directory is a member's data directory, locked by this process.
@@ -62,7 +64,7 @@ func (d *directory) load() error {
 	text, err := os.ReadFile(filepath.Join(d.path, recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if d.hasLog() {
-			return d.establish() // restored from a snapshot
+			return d.establish("") // restored from a snapshot
 		}
 		return nil
 	}
@@ -76,7 +78,7 @@ func (d *directory) load() error {
 	if !d.hasLog() && stored.Version <= recordVersion {
 		return nil
 	}
-	d.record.Established = stored.Established
+	d.record.Established, d.record.Birth = stored.Established, stored.Birth
 	return stored.admits(d.record)
 }
 
@@ -109,15 +111,15 @@ func (d *directory) reset() error {
 	if err := os.RemoveAll(datadir.ToMemberDir(d.path)); err != nil {
 		return err
 	}
-	d.record.Established = false
+	d.record.Established, d.record.Birth = false, ""
 	return d.save()
 }
 
-func (d *directory) establish() error {
-	if d.record.Established {
+func (d *directory) establish(birth string) error {
+	if d.record.Established && d.record.Birth == birth {
 		return nil
 	}
-	d.record.Established = true
+	d.record.Established, d.record.Birth = true, birth
 	return d.save()
 }
 

@@ -168,7 +168,7 @@ func (e *election) turnAfter(lost types.ID) time.Duration {
 
 // tell hands Raft a message from the member itself.
 func tell(ctx context.Context, server *etcdserver.EtcdServer, kind raftpb.MessageType, term uint64) {
-	message := &raftpb.Message{Type: &kind, Term: &term, From: new(uint64(raft.LocalApplyThread)), To: new(uint64(server.MemberID()))}
+	message := &raftpb.Message{Type: &kind, Term: &term, From: new(raft.LocalApplyThread), To: new(uint64(server.MemberID()))}
 	_ = server.Process(ctx, message) // fails only when stopping
 }
 

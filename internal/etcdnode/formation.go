@@ -49,6 +49,18 @@ func nextMove(self status, answers []answer) (move, error) {
 	return awaitMajority, nil
 }
 
+// sameBirth keeps a voter from a cluster that an empty majority founded in its
+// absence. Raft would take the two for one, and mix their logs.
+func sameBirth(dir *directory, answers []answer) error {
+	for _, a := range answers {
+		if own := dir.record.Birth; a.status != nil && own != "" && a.Birth != "" && a.Birth != own {
+			return fmt.Errorf("the voter at %q is part of another cluster than the metadata in %q, as happens when most voters lose their data: "+
+				"restore the wanted cluster's metadata on every voter, or give this node empty directories to join the other", a.address, dir.path)
+		}
+	}
+	return nil
+}
+
 // ownAddress returns the voter's address at which this process answered, or ""
 // if it is too early to tell. A node that is not reached there must not take
 // the place of the one that is.

@@ -47,11 +47,11 @@ func (n *Node) startLone(ctx context.Context, path string) error {
 	if err := awaitQuorum(ctx, server, time.Millisecond, standNow); err != nil {
 		return err
 	}
-	if err := dir.establish(); err != nil {
+	if err := dir.establish(""); err != nil {
 		return err
 	}
 	if port != nil {
-		port.established.Store(true)
+		port.publish(dir.record)
 		n.serveMember(port, server, nil)
 	}
 	n.adoptClient(v3client.New(server))

@@ -27,8 +27,8 @@ const (
 	tick          = 100 * time.Millisecond
 	electionTicks = 7
 
-	// probeKey is read, and never written, to learn whether there is a quorum.
-	probeKey   = "quorum"
+	// birthKey holds a record's Birth. Reading it also shows whether there is a quorum.
+	birthKey   = "quorum"
 	namePrefix = "node-"
 )
 
@@ -130,6 +130,6 @@ func awaitQuorum(ctx context.Context, server *etcdserver.EtcdServer, every time.
 func hasQuorum(ctx context.Context, server *etcdserver.EtcdServer) bool {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	_, err := server.Range(ctx, &pb.RangeRequest{Key: []byte(probeKey)})
+	_, err := server.Range(ctx, &pb.RangeRequest{Key: []byte(birthKey)})
 	return err == nil
 }

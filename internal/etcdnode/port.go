@@ -31,10 +31,10 @@ const (
 // A port is the controller listener. It answers for the node's status from the
 // start, and carries Raft over HTTP/1 and gRPC over HTTP/2 once a member runs.
 type port struct {
-	server      *http.Server
-	self        status // the fields that never change
-	established atomic.Bool
-	member      atomic.Pointer[servedMember]
+	server *http.Server
+	self   status // the fields that never change
+	record atomic.Pointer[record]
+	member atomic.Pointer[servedMember]
 	// open is read-locked by requests that may touch the member's database.
 	open sync.RWMutex
 }
@@ -114,9 +114,13 @@ func (p *port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (p *port) publish(r record) { p.record.Store(&r) }
+
 func (p *port) status(member *servedMember) status {
 	s := p.self
-	s.Established = p.established.Load()
+	if r := p.record.Load(); r != nil {
+		s.Established, s.Birth = r.Established, r.Birth
+	}
 	if member != nil {
 		s.Member, s.Applied = uint64(member.server.MemberID()), member.server.AppliedIndex()
 		s.HasLeader = member.server.Lead() != raft.None

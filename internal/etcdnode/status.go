@@ -23,6 +23,7 @@ type status struct {
 	NodeID      int32    `json:"nodeId"`
 	Voters      []string `json:"voters"`
 	Established bool     `json:"established"`
+	Birth       string   `json:"birth"`
 	HasLeader   bool     `json:"hasLeader"`
 	// Member and Applied are 0 until the node runs a member.
 	Member  uint64 `json:"member"`

@@ -137,6 +137,18 @@ func TestEmptyMajorityDoesNotOutvoteTheData(t *testing.T) {
 	}
 }
 
+func TestVoterStaysOutOfAClusterFoundedInItsAbsence(t *testing.T) {
+	t.Parallel()
+	v := newVoters(t, 3, votersKey)
+	start(t, v...)
+	for _, s := range v {
+		check(t, s.Close())
+	}
+	v[0].dir, v[1].dir = t.TempDir(), t.TempDir()
+	start(t, v[0], v[1])
+	v[2].refused(t, "part of another cluster")
+}
+
 func TestOtherVotersAreRefused(t *testing.T) {
 	t.Parallel()
 	v := newVoters(t, 3, votersKey)
