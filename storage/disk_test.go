@@ -2,6 +2,9 @@ package storage
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
+	"sync"
 	"sync/atomic"
 
 	"sazava/internal/vfs"
@@ -10,9 +13,9 @@ import (
 // A testDisk is the real file system without its fsyncs, under a rule that sees each operation and may fail it.
 type testDisk struct {
 	vfs.OS
-	rule   atomic.Pointer[diskRule]
-	usable atomic.Int64
-	open   atomic.Int64
+	rule            atomic.Pointer[diskRule]
+	usable          atomic.Int64
+	open, bytesRead atomic.Int64
 }
 
 type diskRule func(op, path string) error
@@ -20,11 +23,13 @@ type diskRule func(op, path string) error
 func newTestDisk() *testDisk {
 	d := new(testDisk)
 	d.usable.Store(1 << 40)
-	d.obey(func(string, string) error { return nil })
+	d.heal()
 	return d
 }
 
 func (d *testDisk) obey(rule diskRule) { d.rule.Store(&rule) }
+
+func (d *testDisk) heal() { d.obey(func(string, string) error { return nil }) }
 
 func (d *testDisk) do(op, path string, act func() error) error {
 	if err := (*d.rule.Load())(op, path); err != nil {
@@ -74,6 +79,7 @@ type testFile struct {
 func (f testFile) ReadAt(p []byte, position int64) (n int, err error) {
 	err = f.disk.do("read", f.path, func() error {
 		n, err = f.File.ReadAt(p, position)
+		f.disk.bytesRead.Add(int64(n))
 		return err
 	})
 	return n, err
@@ -97,4 +103,28 @@ func (f testFile) Sync() error { return f.disk.do("sync", f.path, nothing) }
 func (f testFile) Close() error {
 	f.disk.open.Add(-1)
 	return f.File.Close()
+}
+
+// failing fails one kind of operation on the paths that contain part.
+func failing(kind, part string, err error) diskRule {
+	return func(op, path string) error {
+		if op == kind && strings.Contains(path, part) {
+			return err
+		}
+		return nil
+	}
+}
+
+// trace returns the operations that work causes, each as its kind and the last part of its path.
+func (d *testDisk) trace(work func()) (ops []string) {
+	var mu sync.Mutex
+	defer d.rule.Store(d.rule.Load())
+	d.obey(func(op, path string) error {
+		mu.Lock()
+		defer mu.Unlock()
+		ops = append(ops, op+" "+strings.TrimLeft(filepath.Base(path), "0"))
+		return nil
+	})
+	work()
+	return ops
 }

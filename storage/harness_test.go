@@ -85,6 +85,15 @@ func (n *node) start() {
 	n.log = n.open(events, eventsID)
 }
 
+// startQuiet starts with no background work, so that the test alone decides what happens when.
+func (n *node) startQuiet() {
+	n.t.Helper()
+	n.start()
+	n.store.stop()
+	n.store.workers.Wait()
+	n.store.dirs[0].syncWaiting()
+}
+
 func (n *node) open(tp metadata.TopicPartition, id metadata.TopicID) *Log {
 	n.t.Helper()
 	log, err := n.store.OpenLog(tp, id, new(n.config))

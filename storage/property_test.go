@@ -2,7 +2,6 @@ package storage
 
 import (
 	"bytes"
-	"errors"
 	"flag"
 	"os"
 	"slices"
@@ -35,7 +34,7 @@ func TestLogFollowsModel(t *testing.T) {
 		m.config.SegmentMs = rapid.SampledFrom([]int64{1 << 40, 100}).Draw(rt, "segment.ms")
 		m.config.SegmentIndexBytes = rapid.SampledFrom([]int32{1 << 20, 48}).Draw(rt, "segment.index.bytes")
 		m.config.IndexIntervalBytes = rapid.Int32Range(0, 300).Draw(rt, "index.interval.bytes")
-		m.start()
+		m.startQuiet()
 		rt.Repeat(rapid.StateMachineActions(m))
 	})
 }
@@ -106,10 +105,13 @@ func (m *machine) Commit(t *rapid.T) {
 	m.log.SetHighWatermark(m.model.highWatermark)
 }
 
-func (m *machine) Flush(t *rapid.T) {
-	check(t, errors.Join(m.log.Tend(time.Now()), m.log.Sync(), m.store.dirs[0].checkpoint()))
-	if synced := m.log.Offsets().Synced; synced != m.model.end {
-		t.Fatalf("synced to %d, want %d", synced, m.model.end)
+func (m *machine) Tend(t *rapid.T) { check(t, m.log.Tend(time.Now())) }
+
+func (m *machine) Checkpoint(t *rapid.T) { check(t, m.store.dirs[0].checkpoint()) }
+
+func (m *machine) Sync(t *rapid.T) {
+	if check(t, m.log.Sync()); m.log.Offsets().Synced != m.model.end {
+		t.Fatalf("synced to %d, want %d", m.log.Offsets().Synced, m.model.end)
 	}
 }
 
@@ -165,7 +167,7 @@ func (m *machine) Restart(t *rapid.T) {
 		}
 		derived = slices.Delete(derived, i, i+1)
 	}
-	m.start()
+	m.startQuiet()
 }
 
 // Kill may leave half a batch behind. The start and the high watermark may fall back.
@@ -176,7 +178,7 @@ func (m *machine) Kill(t *rapid.T) {
 	torn.SetBaseOffset(m.model.end)
 	torn = torn[:rapid.IntRange(0, len(torn)-1).Draw(t, "torn")]
 	editFile(t, segments[len(segments)-1], func(content []byte) []byte { return append(content, torn...) })
-	m.start()
+	m.startQuiet()
 	got := m.log.Offsets()
 	if got.Start > m.model.start || got.HighWatermark > m.model.highWatermark || len(m.files("*.damaged")) > 0 {
 		t.Fatalf("recovered %+v and set aside %q, from the start %d and the high watermark %d",

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strconv"
+	"strings"
 
 	"github.com/magiconair/properties"
 
@@ -19,6 +19,9 @@ const (
 	format    = 1
 	formatKey = "sazava.format"
 )
+
+// escaper keeps a cluster id, which is the user's text, one value.
+var escaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`, "\t", `\t`, "\f", `\f`, " ", `\ `)
 
 // Meta is the content of meta.properties. ClusterID and StoreID are empty until the directory is claimed.
 type Meta struct {
@@ -112,20 +115,8 @@ func damagedMeta(cause error) error {
 }
 
 func (m Meta) encode() []byte {
-	var text []byte
-	for _, pair := range [][2]string{
-		{formatKey, strconv.Itoa(format)},
-		{"cluster.id", m.ClusterID},
-		{"store.id", m.StoreID},
-		{"node.id", strconv.Itoa(int(m.NodeID))},
-		{"directory.id", m.DirectoryID},
-		{"broker.epoch", strconv.FormatInt(m.BrokerEpoch, 10)},
-	} {
-		// A cluster id is the user's text, and Go's escapes are those of a properties file.
-		quoted := strconv.Quote(pair[1])
-		text = fmt.Appendf(text, "%s=%s\n", pair[0], quoted[1:len(quoted)-1])
-	}
-	return text
+	return fmt.Appendf(nil, "%s=%d\ncluster.id=%s\nstore.id=%s\nnode.id=%d\ndirectory.id=%s\nbroker.epoch=%d\n",
+		formatKey, format, escaper.Replace(m.ClusterID), m.StoreID, m.NodeID, m.DirectoryID, m.BrokerEpoch)
 }
 
 func random() []byte {

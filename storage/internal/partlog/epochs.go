@@ -1,5 +1,7 @@
 package partlog
 
+import "sazava/storage/internal/epochs"
+
 const epochsFile = "leader-epoch-checkpoint"
 
 // BeginEpoch notes that a leader's appends start here, and returns the epoch's
@@ -28,7 +30,11 @@ func (l *Log) LastEpoch() int32 {
 func (l *Log) EndOfEpoch(epoch int32) (int32, int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.epochs.End(epoch, l.active().Next)
+	found, end := l.epochs.End(epoch, l.active().Next)
+	if found != epochs.None && end < l.start {
+		return epoch, l.start
+	}
+	return found, end
 }
 
 // EpochAt returns the leader epoch of an offset, or -1.

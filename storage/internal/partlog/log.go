@@ -74,7 +74,8 @@ type Log struct {
 
 	mu sync.Mutex
 	// segments is never empty, and changes only under writing as well. The last one is active.
-	segments  []segment.Segment
+	segments []segment.Segment
+	// epochs reaches below start to the first segment, since a crash may take start back there.
 	epochs    epochs.History
 	producers *producers.State
 	marks     recentMarks

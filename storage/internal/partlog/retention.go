@@ -84,7 +84,7 @@ func (l *Log) detachExpired(now time.Time) (gone []segment.Segment, err error) {
 	}
 	l.mu.Lock()
 	gone, l.segments = l.segments[:count], slices.Clone(l.segments[count:])
-	l.raiseStartLocked(l.segments[0].Base)
+	l.start, l.epochs = max(l.start, l.segments[0].Base), l.epochs.From(l.segments[0].Base)
 	l.mu.Unlock()
 	if err := l.dropSnapshots(func(offset int64) bool { return offset < l.segments[0].Base }); err != nil {
 		return nil, l.fail(err)
@@ -155,15 +155,8 @@ func (l *Log) AdvanceStart(offset int64) error {
 	case offset > l.highWatermark:
 		return fmt.Errorf("%w: %d is above the high watermark, %d", logtypes.ErrOutOfRange, offset, l.highWatermark)
 	case offset > l.start:
-		l.raiseStartLocked(offset)
+		l.start = offset
 		l.env.CheckpointSoon()
 	}
 	return nil
-}
-
-func (l *Log) raiseStartLocked(offset int64) {
-	if offset > l.start {
-		l.start, l.highWatermark = offset, max(l.highWatermark, offset)
-		l.epochs = l.epochs.From(offset)
-	}
 }

@@ -102,7 +102,7 @@ func (l *Log) adopt(segments []segment.Segment, state derived) {
 	l.start = min(max(l.start, segments[0].Base), active.Next)
 	l.highWatermark = min(max(l.highWatermark, l.start), active.Next)
 	l.synced = min(l.synced, active.Next)
-	l.epochs = state.epochs.From(l.start)
+	l.epochs = state.epochs.From(segments[0].Base)
 }
 
 // ResetTo empties the log, which then starts and ends at offset.

@@ -1,0 +1,261 @@
+package storage
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/settings"
+	"sazava/protocol/batch"
+)
+
+// batchBytes is the size of what appendOne appends, of which a segment takes ten.
+const batchBytes = 78
+
+func flip(position int) func([]byte) []byte {
+	return func(content []byte) []byte {
+		content[position] ^= 0x40
+		return content
+	}
+}
+
+func TestUnsyncedDamageIsATornTail(t *testing.T) {
+	for name, test := range map[string]struct {
+		segment int
+		edit    func([]byte) []byte
+		end     int64
+	}{
+		"half a batch":        {2, func(b []byte) []byte { return b[:len(b)-5] }, 24},
+		"zeros":               {2, func(b []byte) []byte { return append(b, make([]byte, 4096)...) }, 25},
+		"a record":            {2, flip(3*batchBytes - 1), 22},
+		"a length":            {2, flip(batchBytes + 9), 21},
+		"a repeated offset":   {2, func(b []byte) []byte { return append(b, b[:batchBytes]...) }, 25},
+		"an older segment":    {0, flip(5*batchBytes - 1), 4},
+		"a short old segment": {1, func(b []byte) []byte { return b[:2*batchBytes] }, 12},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := newNode(t, t.TempDir())
+			n.startQuiet()
+			fill(t, n.log, 25)
+			n.kill()
+			editFile(t, n.files("*.log")[test.segment], test.edit)
+			n.start()
+			if n.log.LostRecords() || len(n.files("*.damaged")) > 0 {
+				t.Error("taken for damage")
+			}
+			fill(t, n.log, 1)
+			wantRecords(t, n.log, 0, test.end+1)
+		})
+	}
+}
+
+func TestSyncedDamageIsReportedAndKept(t *testing.T) {
+	for name, test := range map[string]struct {
+		spoil func(*node)
+		end   int64
+	}{
+		"found by recovery": {func(n *node) {
+			n.kill()
+			editFile(n.t, n.files("*.log")[2], flip(2*batchBytes-1))
+		}, 21},
+		"found at a clean start": {func(n *node) {
+			n.stop()
+			editFile(n.t, n.files("*.log")[2], flip(16))
+		}, 20},
+		"found by a read": {func(n *node) {
+			editFile(n.t, n.files("*.log")[0], flip(4*batchBytes+16))
+			told := make(chan struct{}, 1)
+			n.log.OnChange(func() { told <- struct{}{} })
+			if _, err := readBatches(n.log, 4, 100); !errors.Is(err, logtypes.ErrCorrupt) || n.log.Err() == nil {
+				n.t.Fatalf("the read gave %v, and the log %v", err, n.log.Err())
+			}
+			<-told
+			check(n.t, n.store.DescribeDirs()[0].Err)
+			wantError(n.t, n.store.Close(), "corrupt")
+		}, 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := startNode(t)
+			fill(t, n.log, 25)
+			n.checkpoint()
+			test.spoil(n)
+			n.start()
+			wantRecords(t, n.log, 0, test.end)
+			kept := 0
+			for _, path := range n.files("*.damaged") {
+				content, err := os.ReadFile(path)
+				check(t, err)
+				kept += len(content)
+			}
+			if want := int(25-test.end) * batchBytes; kept != want || !n.log.LostRecords() {
+				t.Errorf("kept %d bytes of %d, and reported a loss: %t", kept, want, n.log.LostRecords())
+			}
+			n.stop()
+			if n.start(); n.store.Identity().CleanStop {
+				t.Error("a restart hides the loss from the cluster")
+			}
+		})
+	}
+}
+
+func TestVanishedFolderIsReported(t *testing.T) {
+	n := startNode(t)
+	fill(t, n.log, 3)
+	n.stop()
+	check(t, os.RemoveAll(filepath.Join(n.dirs[0], "events-0")))
+	n.bind() // a run that never opens the log does not forget it
+	n.stop()
+	n.start()
+	if wantRecords(t, n.log, 0, 0); !n.log.LostRecords() {
+		t.Error("no loss is reported")
+	}
+}
+
+func TestSideFilesCanBeLost(t *testing.T) {
+	spoilers := map[string]func(path string){
+		"removed": func(path string) { check(t, os.Remove(path)) },
+		"emptied": func(path string) { check(t, os.Truncate(path, 0)) },
+		"zeroed":  func(path string) { check(t, os.WriteFile(path, make([]byte, 408), 0o644)) },
+		"flipped": func(path string) { editFile(t, path, flip(7)) },
+	}
+	for _, pattern := range []string{"*.index", "*.timeindex", "*.snapshot", "leader-epoch-checkpoint", "partition.metadata", "../log-checkpoint"} {
+		for how, spoil := range spoilers {
+			if how == "flipped" && pattern == "leader-epoch-checkpoint" {
+				continue
+			}
+			t.Run(filepath.Base(pattern)+" "+how, func(t *testing.T) {
+				n := startNode(t)
+				first := idempotent(0)
+				_, err := n.log.Append(first, logtypes.AppendOptions{Now: time.Now()})
+				check(t, err)
+				fill(t, n.log, 24)
+				n.stop()
+				for _, path := range n.files(pattern) {
+					spoil(path)
+				}
+				n.start()
+				wantRecords(t, n.log, 0, 25)
+				for offset := range int64(25) {
+					if found, err := n.log.OffsetForTime(testTime.UnixMilli()+offset, 25); err != nil || found.Offset != offset {
+						t.Fatalf("the time of %d gave %+v, %v", offset, found, err)
+					}
+				}
+				retry, err := n.log.Append(first, logtypes.AppendOptions{Now: time.Now()})
+				if check(t, err); !retry.Duplicate || n.log.EpochAt(24) != 0 || n.log.LostRecords() {
+					t.Errorf("a retry gave %+v; epoch %d; lost records: %t", retry, n.log.EpochAt(24), n.log.LostRecords())
+				}
+			})
+		}
+	}
+}
+
+// idempotent returns what appendOne would append at offset 0, from a producer.
+func idempotent(sequence int32) batch.Batch {
+	var builder batch.Builder
+	builder.Add(testTime.UnixMilli(), nil, valueAt(0))
+	return builder.Finish(&batch.Producer{ID: 7, BaseSequence: sequence})
+}
+
+func TestTruncationRewindsProducers(t *testing.T) {
+	n := startNode(t)
+	for sequence := range int32(25) {
+		_, err := n.log.Append(idempotent(sequence), logtypes.AppendOptions{Now: time.Now()})
+		check(t, err)
+	}
+	n.checkpoint()
+	check(t, n.log.TruncateTo(13))
+	for range 2 {
+		if got := n.log.Producers(); len(got) != 1 || got[0].LastSequence != 12 || n.log.Offsets().HighWatermark != 13 || n.log.LostRecords() {
+			t.Fatalf("got %+v and %+v", got, n.log.Offsets())
+		}
+		n.kill()
+		n.start()
+	}
+}
+
+func TestFollowerRefusesBadBatches(t *testing.T) {
+	at := func(offset int64, epoch int32) []byte {
+		b := idempotent(0)
+		b.SetBaseOffset(offset)
+		b.SetLeaderEpoch(epoch)
+		return b
+	}
+	for name, test := range map[string]struct {
+		second []byte
+		want   error
+	}{
+		"bad checksum":    {flip(70)(at(1, 3)), logtypes.ErrCorrupt},
+		"repeated offset": {at(0, 3), logtypes.ErrCorrupt},
+		"falling epoch":   {at(1, 2), logtypes.ErrCorrupt},
+		"later epoch":     {at(1, 5), nil},
+	} {
+		n := startNode(t)
+		err := n.log.AppendReplicated(append(at(0, 3), test.second...), 4, time.Now())
+		if !errors.Is(err, test.want) || n.log.Offsets().End != 1 || n.log.Err() != nil {
+			t.Errorf("%s: got %v and %+v", name, err, n.log.Offsets())
+		}
+	}
+
+	n := startNode(t)
+	far := at(3*math.MaxInt32, 3)
+	check(t, n.log.AppendReplicated(append(at(0, 3), far...), 3, time.Now()))
+	n.kill()
+	n.start()
+	if got, err := readBatches(n.log, 1, 100); err != nil || len(got) != 1 || !bytes.Equal(got[0], far) {
+		t.Errorf("after a gap of more than 32 bits: %d batches, %v", len(got), err)
+	}
+}
+
+func TestKillAtEveryFileOperation(t *testing.T) {
+	for name, test := range map[string]struct {
+		work func(*node) error
+		// The log must keep the offsets from startMax up to endMin.
+		startMax, endMin int64
+	}{
+		"roll": {func(n *node) (err error) {
+			for range 6 {
+				err = errors.Join(err, appendOne(n.log))
+			}
+			return errors.Join(err, n.log.Sync())
+		}, 0, 25},
+		"truncate": {func(n *node) error { return n.log.TruncateTo(7) }, 0, 7},
+		"retain": {func(n *node) error {
+			n.configure(func(c *settings.Topic) { c.RetentionBytes = 0 })
+			return n.log.Retain(time.Now())
+		}, 25, 25},
+		"stop": {func(n *node) error { return n.store.Close() }, 0, 25},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for allowed, finished := int64(0), false; !finished; allowed++ {
+				n := newNode(t, t.TempDir())
+				n.startQuiet()
+				fill(t, n.log, 25)
+				n.checkpoint()
+				var done atomic.Int64
+				n.disk.obey(func(op, _ string) error {
+					if op != "sync" && op != "read" && done.Add(1) > allowed {
+						return syscall.EIO
+					}
+					return nil
+				})
+				finished = test.work(n) == nil
+				n.kill()
+				n.start()
+				got := n.log.Offsets()
+				if got.Start > test.startMax || got.End < test.endMin || n.log.LostRecords() {
+					t.Fatalf("after %d operations: %+v, lost records: %t", allowed, got, n.log.LostRecords())
+				}
+				fill(t, n.log, 1)
+				wantRecords(t, n.log, got.Start, got.End+1)
+				n.kill()
+			}
+		})
+	}
+}
