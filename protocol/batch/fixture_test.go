@@ -72,7 +72,7 @@ var (
 			return w
 		})},
 		{"zstd", Zstd, func(src []byte) []byte {
-			w, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest))
+			w, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true))
 			return w.EncodeAll(src, nil)
 		}},
 		{"zstd stream", Zstd, zstdStream(21)},

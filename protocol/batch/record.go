@@ -75,8 +75,8 @@ type cursor struct {
 	start, end                  int // the current record, after its length
 	timestampDelta, offsetDelta int64
 	offsetDeltaAt               int
-	keyAt, keySize              int // a size of -1 is null
-	valueAt, valueSize          int
+	keyAt, valueAt              int
+	keySize, valueSize          int64 // -1 is null
 }
 
 // next moves to the next record and reports whether it is well formed.
@@ -89,18 +89,18 @@ func (c *cursor) next() bool {
 	record := c.data[:c.end]
 	c.timestampDelta, c.offsetDeltaAt = varint(record, at+1, binary.MaxVarintLen64) // after the unused attributes
 	c.offsetDelta, at = varint(record, c.offsetDeltaAt, binary.MaxVarintLen32)
-	c.keyAt, c.keySize = sized(record, at)
-	c.valueAt, c.valueSize = sized(record, c.keyAt+max(c.keySize, 0))
-	headers, at := varint(record, c.valueAt+max(c.valueSize, 0), binary.MaxVarintLen32)
+	c.keySize, c.keyAt = varint(record, at, binary.MaxVarintLen32)
+	c.valueSize, c.valueAt = varint(record, after(c.keyAt, c.keySize), binary.MaxVarintLen32)
+	headers, at := varint(record, after(c.valueAt, c.valueSize), binary.MaxVarintLen32)
 	for ; headers > 0 && at < c.end; headers-- {
-		nameAt, nameSize := sized(record, at)
-		if nameSize < 0 {
+		nameSize, nameAt := varint(record, at, binary.MaxVarintLen32)
+		valueSize, valueAt := varint(record, after(nameAt, nameSize), binary.MaxVarintLen32)
+		if nameSize < 0 || valueSize < -1 {
 			return false
 		}
-		valueAt, valueSize := sized(record, nameAt+nameSize)
-		at = valueAt + max(valueSize, 0)
+		at = after(valueAt, valueSize)
 	}
-	return headers == 0 && at == c.end
+	return headers == 0 && at == c.end && min(c.keySize, c.valueSize) >= -1
 }
 
 // finish refuses bytes after the last record.
@@ -111,11 +111,11 @@ func (c *cursor) finish() error {
 	return nil
 }
 
-func (c *cursor) field(at, size int) []byte {
+func (c *cursor) field(at int, size int64) []byte {
 	if size < 0 {
 		return nil
 	}
-	return c.data[at : at+size : at+size]
+	return c.data[at:][:size:size]
 }
 
 // varint reads a zig-zag integer of at most width bytes and returns the position
@@ -134,11 +134,5 @@ func varint(data []byte, at, width int) (value int64, next int) {
 	return 0, len(data) + 1
 }
 
-// sized reads the length of a nullable field and returns where its bytes start.
-func sized(data []byte, at int) (start, size int) {
-	length, start := varint(data, at, binary.MaxVarintLen32)
-	if length < -1 {
-		return len(data) + 1, -1
-	}
-	return start, int(length)
-}
+// after returns the position that follows a nullable field.
+func after(at int, size int64) int { return at + int(max(size, 0)) }

@@ -140,11 +140,11 @@ func (s *State) checkTransaction(p *producer, b batch.Batch, guard logtypes.Guar
 // nextSequence returns the sequence at which b must start.
 func (s *State) nextSequence(p *producer, b batch.Batch, v2 bool, logEnd int64) int32 {
 	switch {
-	case p != nil && p.epoch == b.ProducerEpoch():
+	case p != nil && p.epoch == b.ProducerEpoch() && p.count > 0:
 		return advance(p.last().lastSequence, 1)
-	case p != nil, logEnd == 0, v2 && b.IsTransactional():
+	case p != nil && p.epoch != b.ProducerEpoch(), logEnd == 0, v2 && b.IsTransactional():
 		return 0
-	case b.IsTransactional():
+	case b.IsTransactional(): // a marker alone does not tell where its epoch's sequence stands
 		return min(b.BaseSequence(), s.verifications[incarnationOf(b)].lowestSequence)
 	}
 	return b.BaseSequence() // the producer may have expired, and some cannot recover from a refusal

@@ -152,9 +152,6 @@ func (s *State) Expire(now time.Time, idle time.Duration) {
 	}
 }
 
-// Empty reports whether a snapshot would hold no producer.
-func (s *State) Empty() bool { return len(s.producers) == 0 }
-
 // Describe lists the producers by id.
 func (s *State) Describe() []logtypes.ProducerInfo {
 	infos := make([]logtypes.ProducerInfo, 0, len(s.producers))

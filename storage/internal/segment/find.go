@@ -147,7 +147,7 @@ func (s *Segment) MaxTimestampIn(from, limit int64) (int64, error) {
 	c := s.Scan(start.Position)
 	for err == nil && c.Next() && c.Header.BaseOffset() < limit {
 		if c.Header.BaseOffset() >= from && c.Header.LastOffset() < limit {
-			highest = max(highest, c.Header.MaxTimestamp())
+			highest = max(highest, newestTime(c.Header))
 			continue
 		}
 		err = eachRecordTime(&c, func(record logtypes.TimedOffset) {

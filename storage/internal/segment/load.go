@@ -65,7 +65,7 @@ func (s *Segment) resume(size int64, interval int32) error {
 	scratch := takeScratch()
 	defer lookupBuffers.Put(scratch)
 	c, ok := s.seek(scratch[:], func([]byte) bool { return false })
-	if ok && c.Position > 0 && c.Header.MaxTimestamp() > s.MaxTimestamp { // each offset entry came with a time entry
+	if ok && c.Position > 0 && newestTime(c.Header) > s.MaxTimestamp { // each offset entry came with a time entry
 		return ErrBadIndex
 	}
 	for s.Size = s.indexedPosition; ok; ok = c.Next() {

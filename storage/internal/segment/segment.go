@@ -149,7 +149,7 @@ func (s *Segment) Trim() error {
 
 // note takes in the header of the batch that lies at the segment's end.
 func (s *Segment) note(b batch.Batch, interval int32) {
-	if b.MaxTimestamp() > s.MaxTimestamp {
+	if newestTime(b) > s.MaxTimestamp {
 		s.MaxTimestamp, s.maxTimestampAt = b.MaxTimestamp(), b.LastOffset()
 	}
 	if s.Size-s.indexedPosition > int64(interval) {
@@ -162,6 +162,14 @@ func (s *Segment) note(b batch.Batch, interval int32) {
 	}
 	s.Size += int64(b.Size())
 	s.Next = b.LastOffset() + 1
+}
+
+// newestTime passes over a batch that compaction has emptied, whose time is no record's.
+func newestTime(header batch.Batch) int64 {
+	if header.RecordCount() == 0 {
+		return noTimestamp
+	}
+	return header.MaxTimestamp()
 }
 
 func (s *Segment) indexMaxTimestamp() {

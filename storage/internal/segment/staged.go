@@ -6,10 +6,10 @@ import (
 	"sazava/storage/internal/openfile"
 )
 
-// FilesInUse returns those of Files that certainly exist.
+// FilesInUse returns those of a sealed segment's Files that exist.
 func (s *Segment) FilesInUse() []*openfile.File {
 	files := s.Files()
-	if s.aborts.stored == 0 {
+	if s.Size == 0 {
 		return files[:len(files)-1]
 	}
 	return files
