@@ -1,5 +1,9 @@
 package broker
 
+import "github.com/twmb/franz-go/pkg/kmsg"
+
 func (b *Broker) clusterRoutes() []route {
-	return []route{}
+	return []route{
+		serve(kmsg.DescribeQuorum, 0, 2, b.describeQuorum),
+	}
 }
