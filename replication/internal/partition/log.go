@@ -23,6 +23,7 @@ type Log interface {
 
 	Offsets() logtypes.Offsets
 	Read(offset, limit int64, maxBytes int, atLeastOne bool) (logtypes.Read, error)
+	ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool) (logtypes.Read, error)
 	Aborted(from, to int64) ([]records.AbortedTransaction, error)
 	OffsetForTime(timestamp, limit int64) (logtypes.TimedOffset, error)
 	MaxTimestampOffset(limit int64) (logtypes.TimedOffset, error)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"sazava/internal/logtypes"
 	"sazava/internal/records"
 	"sazava/replication/internal/replica"
 )
@@ -113,7 +114,12 @@ func (p *Partition) acknowledge(r *Reader, c *Cursor, now time.Time) {
 
 // Read adds to answer the records from offset on. It reports whether the view holds more.
 func (p *Partition) Read(r *Reader, offset int64, view View, maxBytes int, atLeastOne bool, answer *records.FetchedPartition) (more bool, err error) {
-	read, err := p.log.Read(offset, view.Limit, maxBytes, atLeastOne)
+	var read logtypes.Read
+	if r.IsFollower() {
+		read, err = p.log.Read(offset, view.Limit, maxBytes, atLeastOne)
+	} else {
+		read, err = p.log.ReadForConsumer(offset, view.Limit, maxBytes, atLeastOne)
+	}
 	if err == nil && r.ReadCommitted && read.Region.Size > 0 {
 		var aborted []records.AbortedTransaction
 		if aborted, err = p.log.Aborted(offset, read.Next); len(aborted) > 0 {
