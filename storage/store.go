@@ -164,8 +164,11 @@ func (s *Store) DescribeDirs() []logtypes.DirInfo {
 	infos := make([]logtypes.DirInfo, len(s.dirs))
 	for i, d := range s.dirs {
 		info := &infos[i]
+		var err error
+		if info.TotalBytes, info.UsableBytes, err = d.Space(); err != nil {
+			d.fail(err)
+		}
 		if info.Path, info.Err = d.Path(), d.Err(); info.Err == nil {
-			info.TotalBytes, info.UsableBytes, info.Err = d.Space()
 			info.Logs = d.stored()
 		}
 	}

@@ -108,5 +108,6 @@ type DirInfo struct {
 	// Err is set if the directory has failed.
 	Err                     error
 	TotalBytes, UsableBytes int64
-	Logs                    []StoredLog
+	// Logs are in order of topic and partition.
+	Logs []StoredLog
 }

@@ -1,0 +1,48 @@
+package broker
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+// describeLogDirs lists every directory, with all its logs unless the request names some.
+func (b *Broker) describeLogDirs(_ context.Context, _ *protocol.Call, req *kmsg.DescribeLogDirsRequest) *kmsg.DescribeLogDirsResponse {
+	named := make(map[metadata.TopicPartition]bool)
+	for _, topic := range req.Topics {
+		for _, partition := range topic.Partitions {
+			named[metadata.TopicPartition{Topic: topic.Topic, Partition: partition}] = true
+		}
+	}
+	resp := kmsg.NewPtrDescribeLogDirsResponse()
+	for _, info := range b.store.DescribeDirs() {
+		if req.Topics != nil {
+			info.Logs = slices.DeleteFunc(info.Logs, func(log logtypes.StoredLog) bool { return !named[log.TopicPartition] })
+		}
+		resp.Dirs = append(resp.Dirs, describeLogDir(info))
+	}
+	return resp
+}
+
+func describeLogDir(info logtypes.DirInfo) kmsg.DescribeLogDirsResponseDir {
+	dir := kmsg.NewDescribeLogDirsResponseDir()
+	if dir.Dir = info.Path; info.Err != nil {
+		dir.ErrorCode = kerr.KafkaStorageError.Code
+		return dir
+	}
+	dir.TotalBytes, dir.UsableBytes = info.TotalBytes, info.UsableBytes
+	for i, log := range info.Logs {
+		if i == 0 || log.Topic != info.Logs[i-1].Topic {
+			dir.Topics = append(dir.Topics, kmsg.DescribeLogDirsResponseDirTopic{Topic: log.Topic})
+		}
+		topic := &dir.Topics[len(dir.Topics)-1]
+		topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: log.Partition, Size: log.Size})
+	}
+	return dir
+}
