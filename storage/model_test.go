@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 
@@ -14,6 +15,14 @@ import (
 type model struct {
 	batches                   []batch.Batch
 	start, highWatermark, end int64
+	// removed is what compaction took out, last when the high watermark was at settled.
+	removed []batch.Batch
+	settled int64
+}
+
+// written returns the batches as if compaction had taken none out.
+func (m *model) written() []batch.Batch {
+	return slices.SortedFunc(slices.Values(slices.Concat(m.batches, m.removed)), func(a, b batch.Batch) int { return cmp.Compare(a.BaseOffset(), b.BaseOffset()) })
 }
 
 func (m *model) add(b batch.Batch) {
@@ -72,7 +81,7 @@ type transaction struct {
 
 func (m *model) transactions() (all []transaction) {
 	open := map[int64]int{}
-	for _, b := range m.batches {
+	for _, b := range m.written() {
 		switch i, isOpen := open[b.ProducerID()]; {
 		case b.IsControl() && isOpen:
 			marker, _ := b.Marker()
@@ -108,7 +117,7 @@ func (m *model) aborted(from, to int64) (found []records.AbortedTransaction) {
 
 // lastOf returns a producer's last batch of data, or nil.
 func (m *model) lastOf(producerID int64) batch.Batch {
-	for _, b := range slices.Backward(m.batches) {
+	for _, b := range slices.Backward(m.written()) {
 		if b.ProducerID() == producerID && !b.IsControl() {
 			return b
 		}

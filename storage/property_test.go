@@ -43,7 +43,8 @@ func (m *machine) drawBatch(t *rapid.T, producer *batch.Producer) batch.Batch {
 	var builder batch.Builder
 	for range rapid.IntRange(1, 3).Draw(t, "records") {
 		m.clock += rapid.Int64Range(-10, 20).Draw(t, "step")
-		builder.Add(m.clock, []byte{rapid.ByteRange('a', 'e').Draw(t, "key")}, valueAt(m.clock%1000))
+		value := rapid.SampledFrom([][]byte{valueAt(m.clock % 1000), {}, nil}).Draw(t, "value")
+		builder.Add(m.clock, []byte{rapid.ByteRange('a', 'e').Draw(t, "key")}, value)
 	}
 	return builder.Finish(producer)
 }
@@ -122,6 +123,9 @@ func (m *machine) DeleteRecords(t *rapid.T) {
 
 func (m *machine) Truncate(t *rapid.T) {
 	offset := m.model.end - rapid.Int64Range(0, m.model.end).Draw(t, "dropped")
+	if offset >= m.model.start { // what compaction did on the strength of committed records cannot be undone
+		offset = max(offset, m.model.settled)
+	}
 	check(t, m.log.TruncateTo(offset))
 	if offset < m.model.start {
 		m.model = model{start: offset, highWatermark: offset, end: offset}
@@ -239,7 +243,7 @@ func (m *machine) checkLookups(t *rapid.T, from, limit int64) {
 		t.Fatalf("the highest time below %d is %+v, want %+v", limit, found, m.model.maxTimestampOffset(limit))
 	}
 	aborted, err := m.log.Aborted(from, limit)
-	if check(t, err); from < limit && !slices.Equal(aborted, m.model.aborted(from, limit)) {
+	if check(t, err); from < limit && !m.model.sameAborts(aborted, from, limit) {
 		t.Fatalf("aborted from %d to %d: %+v, want %+v", from, limit, aborted, m.model.aborted(from, limit))
 	}
 }
