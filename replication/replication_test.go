@@ -39,15 +39,12 @@ func TestAcksAllWaitsForEveryInSyncReplica(t *testing.T) {
 }
 
 func TestISRShrinksAndGrows(t *testing.T) {
-	c := newCluster(t, 3, map[string]string{"replica.lag.time.max.ms": "400", "replica.fetch.wait.max.ms": "20"})
+	c := newCluster(t, 3, map[string]string{"replica.lag.time.max.ms": "1500", "replica.fetch.wait.max.ms": "20"})
 	c.create("t", 1, minISR2, 0, 1, 2)
 	leader := c.nodes[0].partition("t", 0)
 	c.nodes[1].cut.Store(true)
 	c.nodes[2].cut.Store(true)
-	eventually(t, "a write is refused", func() bool {
-		_, err := leader.Append(write("a", nil))
-		return err != nil
-	})
+	wantError(t, settle(leader, send(t, leader, "a")), kerr.NotEnoughReplicasAfterAppend)
 	c.awaitISR("t", 0)
 	_, err := leader.Append(write("b", nil))
 	wantError(t, err, kerr.NotEnoughReplicas)
