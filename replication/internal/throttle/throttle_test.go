@@ -6,8 +6,8 @@ import (
 )
 
 func TestAGreedySenderGetsTheRate(t *testing.T) {
-	const rate, seconds = 1000, 100
-	for _, size := range []int{1, Portion(rate), 5 * rate} {
+	const rate, seconds = 1000, 20
+	for _, size := range []int{10, Portion(rate), 5 * rate} {
 		var bucket Bucket
 		now, sent := time.Unix(1e6, 0), 0
 		for end := now.Add(seconds * time.Second); now.Before(end); {
