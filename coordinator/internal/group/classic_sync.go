@@ -10,8 +10,14 @@ import (
 	"sazava/internal/grouptypes"
 )
 
+// syncNamesProtocol is the first SyncGroup version that must name the protocol.
+const syncNamesProtocol = 5
+
 // Sync serves SyncGroup. Unless it fails, reply gets the answer, now or once the leader has synced.
 func (m *Machine) Sync(req *kmsg.SyncGroupRequest, reply SyncReply) error {
+	if req.Version >= syncNamesProtocol && (req.ProtocolType == nil || req.Protocol == nil) {
+		return kerr.InconsistentGroupProtocol
+	}
 	who := grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation}
 	if c := m.consumerGroup(req.Group); c != nil {
 		return m.syncAsGuest(c, who, req, reply)

@@ -49,6 +49,10 @@ func (m *Machine) removeConsumers(c *consumerGroup, leavers ...*consumerMember) 
 		m.writeMemberTombstones(c, member.id)
 	}
 	m.write(record.KindGroupEpoch, c.id, "", record.GroupEpoch{Epoch: c.epoch.Epoch + 1, TopicsHash: m.topicsHash(c, leavers, nil)}.Encode())
+	if len(leavers) == len(c.members) {
+		// There is nothing to assign, and the next member need not wait for the assignor to rest.
+		m.write(record.KindTargetEpoch, c.id, "", record.TargetEpoch{Epoch: c.epoch.Epoch + 1}.Encode())
+	}
 }
 
 func (m *Machine) writeMemberTombstones(c *consumerGroup, id string) {

@@ -57,7 +57,11 @@ func (s *step) describe(described record.Member) {
 	}
 	s.write(record.KindMember, s.group.id, s.member.id, value)
 	s.member.Member, s.member.subscription = described, s.group.subscriptionOf(described)
-	s.resubscribed = s.before == nil || s.before.subscription != s.member.subscription || s.before.Assignor != described.Assignor
+	if s.before == nil {
+		s.resubscribed = len(described.Topics) > 0 || described.Regex != ""
+	} else {
+		s.resubscribed = s.before.subscription != s.member.subscription || s.before.Assignor != described.Assignor
+	}
 }
 
 // retarget raises the group's epoch if a subscription or a subscribed topic has

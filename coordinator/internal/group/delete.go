@@ -6,6 +6,7 @@ import (
 	"sazava/coordinator/internal/group/record"
 	"sazava/internal/grouptypes"
 	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
 )
 
 // Delete removes a group that has no members, with its offsets.
@@ -46,14 +47,15 @@ func (m *Machine) DeleteOffsets(id string, offsets []grouptypes.Offset) error {
 		return kerr.NonEmptyGroup
 	}
 	m.decision.Separable = true
-	subscribed := g.subscribed()
+	subscribed, done := g.subscribed(), map[metadata.TopicPartition]bool{}
 	for i := range offsets {
 		switch o := &offsets[i]; {
-		case o.Err != nil:
+		case o.Err != nil || done[o.TopicPartition]:
 		case subscribed(o.Topic):
 			o.Err = kerr.GroupSubscribedToTopic
 		case g.offsets[o.TopicPartition] != nil || g.isPending(o.TopicPartition):
 			m.writeOffsetTombstone(g, o.TopicPartition)
+			done[o.TopicPartition] = true
 		}
 	}
 	return nil

@@ -1,9 +1,12 @@
 package group
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/internal/group/assignor"
 	"sazava/internal/kafkaerr"
 )
 
@@ -28,7 +31,7 @@ func (m *Machine) List() []kmsg.ListGroupsResponseGroup {
 	return listed
 }
 
-// DescribeClassic serves DescribeGroups. Subscriptions and assignments show only while the group is stable.
+// DescribeClassic serves DescribeGroups. The protocol and its metadata show only while the group is stable.
 func (m *Machine) DescribeClassic(id string) (kmsg.DescribeGroupsResponseGroup, error) {
 	described := kmsg.DescribeGroupsResponseGroup{State: string(classicEmpty)}
 	g := m.groups[id]
@@ -44,8 +47,9 @@ func (m *Machine) DescribeClassic(id string) (kmsg.DescribeGroupsResponseGroup, 
 	described.State, described.ProtocolType = string(c.state), c.protocolType
 	for _, member := range c.sortedMembers() {
 		entry := kmsg.DescribeGroupsResponseGroupMember{MemberID: member.id, InstanceID: member.instanceID, ClientID: member.client.ID, ClientHost: member.client.Host}
+		entry.MemberAssignment = member.assignment
 		if c.state == classicStable {
-			described.Protocol, entry.ProtocolMetadata, entry.MemberAssignment = c.protocol, metadataFor(member.protocols, c.protocol), member.assignment
+			described.Protocol, entry.ProtocolMetadata = c.protocol, metadataFor(member.protocols, c.protocol)
 		}
 		described.Members = append(described.Members, entry)
 	}
@@ -69,7 +73,7 @@ func (m *Machine) DescribeConsumer(id string) (described kmsg.ConsumerGroupDescr
 			MemberID: member.id, InstanceID: nullable(member.InstanceID), RackID: nullable(member.RackID), MemberEpoch: member.Epoch,
 			ClientID: member.ClientID, ClientHost: member.ClientHost, MemberType: consumerMemberType,
 			SubscribedTopics: member.Topics, SubscribedTopicRegex: new(member.Regex),
-			Assignment:       kmsg.Assignment{TopicPartitions: m.namedTopics(member.Assigned)},
+			Assignment:       kmsg.Assignment{TopicPartitions: m.namedTopics(assignor.NewSet(slices.Concat(member.Assigned, member.Revoking)))},
 			TargetAssignment: kmsg.Assignment{TopicPartitions: m.namedTopics(c.targets[member.id])},
 		}
 		if member.Classic != nil {

@@ -75,8 +75,8 @@ func (m *Machine) Decide(now time.Time, operation func(*Machine) error) (shard.D
 	return decision, err
 }
 
-// Loaded starts the members' sessions afresh, and looks for offsets whose time
-// ran out, or whose topic went, while nobody served the shard.
+// Loaded starts the members' sessions afresh, and looks for offsets whose topic
+// went while nobody served the shard.
 func (m *Machine) Loaded(now time.Time) {
 	m.now, m.loaded = now, true
 	for _, id := range sortedKeys(m.groups) {
@@ -89,7 +89,8 @@ func (m *Machine) Loaded(now time.Time) {
 		}
 	}
 	if len(m.groups) > 0 {
-		m.timers.Set(timer{kind: sweepTimer}, now)
+		m.timers.Set(timer{kind: orphanTimer}, now)
+		m.scheduleSweep()
 	}
 }
 
@@ -107,7 +108,7 @@ func (m *Machine) Unloaded() {
 func (m *Machine) TopicsChanged(anyDeleted bool) {
 	m.topicsVersion++
 	if anyDeleted {
-		m.sweep()
+		m.removeOrphans()
 	}
 }
 

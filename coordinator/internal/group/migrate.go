@@ -58,39 +58,49 @@ func (m *Machine) upgrade(classic *classicGroup, draft *consumerGroup) error {
 	if limit := int(m.options.Settings().GroupConsumerMaxSize); len(classic.members) > limit {
 		return fmt.Errorf("it has more members than the %d of group.consumer.max.size", limit)
 	}
-	for _, member := range classic.sortedMembers() {
-		if err := m.upgradeMember(draft, member, classic.generation); err != nil {
-			return fmt.Errorf("member %q: %w", member.id, err)
-		}
-	}
-	// The group's epoch is ahead of the targets, as the classic group may have been in mid-rebalance.
-	epoch := record.GroupEpoch{Epoch: max(classic.generation, firstEpoch) + 1, TopicsHash: m.topicsHash(draft, nil, nil)}
-	if err := m.writeDraft(draft, record.KindGroupEpoch, "", epoch.Encode()); err != nil {
+	if err := m.upgradeMembers(classic, draft); err != nil {
 		return err
 	}
-	return m.writeDraft(draft, record.KindTargetEpoch, "", record.TargetEpoch{Epoch: classic.generation}.Encode())
+	// With no hash of the topics the assignor runs at once, as it must: the classic assignment may be out of date.
+	return cmp.Or(
+		m.writeDraft(draft, record.KindGroupEpoch, "", record.GroupEpoch{Epoch: max(classic.generation, firstEpoch)}.Encode()),
+		m.writeDraft(draft, record.KindTargetEpoch, "", record.TargetEpoch{Epoch: classic.generation}.Encode()),
+	)
 }
 
-func (m *Machine) upgradeMember(draft *consumerGroup, member *classicMember, generation int32) error {
-	described, owned, err := m.describeGuest(member)
-	if err != nil {
-		return err
+func (m *Machine) upgradeMembers(classic *classicGroup, draft *consumerGroup) error {
+	members, assignees := classic.sortedMembers(), map[assignor.Partition]*classicMember{}
+	assignments := make([]assignor.Set, len(members))
+	for i, member := range members {
+		var err error
+		if assignments[i], err = m.readAssignment(member.assignment); err != nil {
+			return fmt.Errorf("member %q: %w", member.id, err)
+		}
+		for _, p := range assignments[i] {
+			assignees[p] = member
+		}
 	}
-	assigned, err := m.readAssignment(member.assignment)
-	if err != nil {
-		return err
+	for i, member := range members {
+		described, owned, err := m.describeGuest(member)
+		if err != nil {
+			return fmt.Errorf("member %q: %w", member.id, err)
+		}
+		// A cooperative member may still hold what it owned when it joined, unless that has passed on.
+		held := assignor.NewSet(slices.Concat(assignments[i], owned)).Where(func(p assignor.Partition) bool {
+			return assignees[p] == member || assignees[p] == nil && draft.owners[p] == nil
+		})
+		if err := m.writeDraftMember(draft, member.id, described, holding(held, classic.generation)); err != nil {
+			return err
+		}
 	}
-	if member.assignment == nil || member.parkedJoin != nil {
-		// In mid-rebalance it holds what it reported when it joined.
-		assigned = owned
-	}
-	held := assigned.Where(func(p assignor.Partition) bool { return draft.owners[p] == nil })
-	progress := holding(held, generation)
-	progress.PreviousEpoch = generation
+	return nil
+}
+
+func (m *Machine) writeDraftMember(draft *consumerGroup, id string, described record.Member, progress record.Progress) error {
 	return cmp.Or(
-		m.writeDraft(draft, record.KindMember, member.id, described.Encode()),
-		m.writeDraft(draft, record.KindTarget, member.id, record.EncodeTarget(held)),
-		m.writeDraft(draft, record.KindProgress, member.id, progress.Encode()),
+		m.writeDraft(draft, record.KindMember, id, described.Encode()),
+		m.writeDraft(draft, record.KindTarget, id, record.EncodeTarget(progress.Assigned)),
+		m.writeDraft(draft, record.KindProgress, id, progress.Encode()),
 	)
 }
 
@@ -120,9 +130,23 @@ func (m *Machine) downgradeOnReturn(s *step, j join) bool {
 	}
 	m.writeMemberTombstones(c, s.member.id)
 	m.writeConsumerTombstones(c)
-	m.write(record.KindClassic, c.id, "", classic.encode())
 	m.answerJoin(j.reply, classic.joinResult(classic.members[s.member.id]))
+	if s.movesNothing() {
+		classic.leader = s.member.id
+	}
+	m.write(record.KindClassic, c.id, "", classic.encode())
 	return true
+}
+
+// movesNothing reports whether every member has its target, and the targets are up to date.
+func (s *step) movesNothing() bool {
+	c := s.group
+	for _, member := range c.members {
+		if member != s.before && !member.hasReached(s.epoch) {
+			return false
+		}
+	}
+	return !s.resubscribed && s.epoch == s.targetEpoch && slices.Equal(s.member.Assigned, s.target) && s.topicsHash(c, nil, nil) == c.epoch.TopicsHash
 }
 
 // asClassic returns nil unless the members are all guests and may form a classic group.

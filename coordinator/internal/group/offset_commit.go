@@ -11,14 +11,22 @@ import (
 	"sazava/internal/grouptypes"
 )
 
-// offsetRecordBytes is about what an offset's record takes beside its texts.
-const offsetRecordBytes = 56
+const (
+	// offsetRecordBytes is about what an offset's record takes beside its texts.
+	offsetRecordBytes = 56
+	// commitBytesMax stops a commit that no batch could hold before it is encoded:
+	// each record repeats the group's id, so a small request can make many bytes.
+	commitBytesMax = 32 << 20
+)
 
 // Commit serves OffsetCommit, and TxnOffsetCommit if transaction is not nil.
 // It sets the Err of an offset that it leaves out.
 func (m *Machine) Commit(commit *grouptypes.Commit, transaction *shard.Transaction) error {
 	if err := m.checkCommitter(commit, transaction != nil); err != nil {
 		return err
+	}
+	if len(commit.Offsets)*(offsetRecordBytes+len(commit.Group)) > commitBytesMax {
+		return kerr.InvalidCommitOffsetSize
 	}
 	metadataMax := int(m.options.Settings().OffsetMetadataMaxBytes)
 	m.decision.Transaction = transaction
@@ -60,7 +68,7 @@ func (m *Machine) checkCommitter(commit *grouptypes.Commit, transactional bool) 
 	g := m.groups[commit.Group]
 	anonymous := commit.Epoch < 0 && commit.MemberID == "" && commit.InstanceID == nil
 	switch {
-	case len(commit.Group) > record.TextMax:
+	case len(commit.Group) > record.TextMax || commit.Group == "" && transactional:
 		return kerr.InvalidGroupID
 	case commit.Epoch < 0 && (g == nil || !g.hasMembers()):
 		return nil

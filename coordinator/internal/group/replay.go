@@ -84,7 +84,7 @@ func (m *Machine) replayConsumer(key record.Key, value []byte) error {
 	if member := c.members[key.Name]; member == nil {
 		m.timers.Cancel(timer{consumerSessionTimer, c.id, key.Name})
 		m.timers.Cancel(timer{rebalanceTimer, c.id, key.Name})
-	} else if key.Kind != record.KindTarget {
+	} else if key.Kind == record.KindProgress {
 		m.watchConsumer(c, member)
 	}
 	return nil

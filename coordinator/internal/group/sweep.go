@@ -36,6 +36,21 @@ func (m *Machine) sweepGroup(g *group) {
 	}
 }
 
+// removeOrphans is the part of a sweep that does not wait for its turn. It leaves the groups.
+func (m *Machine) removeOrphans() {
+	m.decision.Separable = true
+	image := m.options.Image()
+	for _, id := range sortedKeys(m.groups) {
+		g := m.groups[id]
+		for _, tp := range g.partitions() {
+			if g.outlivedTopic(image, tp) {
+				m.writeOffsetTombstone(g, tp)
+			}
+		}
+	}
+	m.retryIfRefused(timer{kind: orphanTimer})
+}
+
 // outlivedTopic reports whether none of the group's offsets for tp, pending or not, is of today's topic.
 func (g *group) outlivedTopic(image *metadata.Image, tp metadata.TopicPartition) bool {
 	for _, table := range g.pending {

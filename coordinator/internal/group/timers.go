@@ -14,6 +14,8 @@ type timerKind int8
 const (
 	// sweepTimer looks for expired offsets and groups.
 	sweepTimer timerKind = iota
+	// orphanTimer looks for offsets whose topic has been deleted.
+	orphanTimer
 	// phaseTimer ends a classic group's wait for joins, or for syncs.
 	phaseTimer
 	classicSessionTimer
@@ -45,6 +47,8 @@ func (m *Machine) expire(t timer) {
 	switch t.kind {
 	case sweepTimer:
 		m.sweep()
+	case orphanTimer:
+		m.removeOrphans()
 	case phaseTimer:
 		m.endPhase(m.classicGroup(t.group))
 	case classicSessionTimer:
