@@ -18,7 +18,7 @@ func (b *Broker) offsetFetch(ctx context.Context, _ *protocol.Call, req *kmsg.Of
 	}
 	resp := kmsg.NewPtrOffsetFetchResponse()
 	topics := &offsetTopics{broker: b, byID: req.Version >= 10}
-	for _, group := range req.Groups {
+	for _, group := range withoutRepeats(req.Groups, func(g kmsg.OffsetFetchRequestGroup) string { return g.Group }) {
 		fetched, err := b.fetchOffsets(ctx, topics, group, req.RequireStable)
 		resp.Groups = append(resp.Groups, kmsg.OffsetFetchResponseGroup{Group: group.Group, Topics: fetched, ErrorCode: kafkaerr.Code(err)})
 	}
@@ -72,6 +72,7 @@ func (b *Broker) fetchOffsets(ctx context.Context, topics *offsetTopics, group k
 	for _, t := range group.Topics {
 		fetch.Offsets = appendWantedOffsets(ctx, fetch.Offsets, topics, t)
 	}
+	fetch.Offsets = withoutRepeats(fetch.Offsets, func(o grouptypes.Offset) grouptypes.Offset { return o })
 	if err := b.coordinator.FetchOffsets(ctx, fetch); err != nil {
 		return nil, err
 	}

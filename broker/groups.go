@@ -67,12 +67,16 @@ func (t *offsetTopics) offset(topic *metadata.Topic, partition int32) grouptypes
 	return o
 }
 
-// distinctGroups keeps a short request that repeats a large group from making a huge reply.
-func distinctGroups(ids []string) []string {
-	seen := make(map[string]bool, len(ids))
-	return slices.DeleteFunc(ids, func(id string) bool {
-		repeated := seen[id]
-		seen[id] = true
+// withoutRepeats keeps a short request that names something large many times from making a huge reply.
+func withoutRepeats[T any, K comparable](items []T, key func(T) K) []T {
+	seen := make(map[K]bool, len(items))
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[key(item)]
+		seen[key(item)] = true
 		return repeated
 	})
+}
+
+func distinctGroups(ids []string) []string {
+	return withoutRepeats(ids, func(id string) string { return id })
 }
