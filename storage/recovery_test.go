@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -211,6 +212,35 @@ func TestFollowerRefusesBadBatches(t *testing.T) {
 	if got, err := readBatches(n.log, 1, 100); err != nil || len(got) != 1 || !bytes.Equal(got[0], far) {
 		t.Errorf("after a gap of more than 32 bits: %d batches, %v", len(got), err)
 	}
+}
+
+func TestSyncsComeInTimeForAPowerCut(t *testing.T) {
+	n := newNode(t, filepath.Join(t.TempDir(), "data"))
+	n.startQuiet()
+	wantInOrder := func(work func(), want ...string) {
+		t.Helper()
+		ops := n.disk.trace(work)
+		rest := ops
+		for _, op := range want {
+			i := slices.Index(rest, op)
+			if i < 0 {
+				t.Fatalf("%q is missing or early in %q", op, ops)
+			}
+			rest = rest[i+1:]
+		}
+	}
+	sync := func() { check(t, n.log.Sync()) }
+	fill(t, n.log, 10)
+	wantInOrder(sync, "sync .log", "sync partition.metadata", "sync events-0", "sync data")
+	fill(t, n.log, 5)
+	wantInOrder(sync, "sync .log", "sync .index", "sync .timeindex", "sync 10.log", "sync 10.snapshot",
+		"sync leader-epoch-checkpoint.tmp", "rename leader-epoch-checkpoint.tmp", "sync events-0")
+	n.checkpoint()
+	wantInOrder(func() { check(t, n.log.TruncateTo(12)) },
+		"sync log-checkpoint.tmp", "rename log-checkpoint.tmp", "sync data", "truncate 10.log", "sync 10.log")
+	fill(t, n.log, 1)
+	wantInOrder(n.stop, "sync 10.log", "sync 13.snapshot", "sync events-0", "rename log-checkpoint.tmp", "rename clean-shutdown.tmp", "sync data")
+	wantInOrder(n.start, "remove clean-shutdown", "sync data", "open .log")
 }
 
 func TestKillAtEveryFileOperation(t *testing.T) {

@@ -280,7 +280,7 @@ func TestStoredLogsAreSorted(t *testing.T) {
 	n.bind()
 	var got []string
 	for _, stored := range n.store.Stored() {
-		got = append(got, stored.TopicPartition.String()+" "+stored.TopicID.String()[:2])
+		got = append(got, stored.String()+" "+stored.TopicID.String()[:2])
 	}
 	if want := []string{"a-1-2 Ag", "a-1-10 Ag", "events-0 AQ"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
