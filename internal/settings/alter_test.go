@@ -75,6 +75,7 @@ func TestAlterRefusals(t *testing.T) {
 		{s.AlterGroup, "set:share.isolation.level=read_committed", kerr.InvalidConfig},
 		{s.AlterBroker, "set:unknown=1", kerr.InvalidConfig},
 		{s.AlterBroker, "set:min.insync.replicas=2", kerr.InvalidConfig},
+		{s.AlterBroker, "set:unclean.leader.election.enable=true", kerr.InvalidConfig},
 		{s.AlterBroker, "set:log.retention.hours=1", kerr.InvalidRequest},
 		{s.AlterBroker, "set:log.retention.ms=x", kerr.InvalidRequest},
 		{s.AlterCluster, "set:num.partitions=3", kerr.InvalidRequest},
