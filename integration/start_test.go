@@ -165,7 +165,7 @@ func TestEmptiedEtcdIsRefused(t *testing.T) {
 	check(t, s.Etcd.Kill())
 	check(t, s.Etcd.Wipe())
 	check(t, s.Etcd.Start())
-	refuses(t, s.Node(1), "etcd")
+	refuses(t, s.Node(1), "emptied")
 }
 
 func TestEtcdEmptiedUnderARunningBroker(t *testing.T) {
