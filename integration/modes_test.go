@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -82,22 +83,20 @@ func TestExternalEtcd(t *testing.T) {
 func (s *site) servesWithoutEtcd(t *testing.T, load *workload.Load) {
 	t.Helper()
 	longerThanALease := time.After(4 * time.Second)
+	client := s.newClient(t, kgo.RequestTimeoutOverhead(patience))
 	create := func(ctx context.Context, name string) error {
 		request := kmsg.NewPtrCreateTopicsRequest()
 		request.TimeoutMillis = 500
 		request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: 1, ReplicationFactor: 3}}
-		response, err := request.RequestWith(ctx, s.client.Broker(2))
+		response, err := request.RequestWith(ctx, client.Broker(2))
 		if err != nil {
 			return err
 		}
 		return kerr.ErrorForCode(response.Topics[0].ErrorCode)
 	}
-	eventually(t, func(ctx context.Context) error {
-		if err := create(ctx, "too-early"); !kerr.IsRetriable(err) {
-			return fmt.Errorf("creating a topic with no quorum gave %s", fmt.Sprint(err))
-		}
-		return nil
-	})
+	if err := create(patient(t), "too-early"); !kerr.IsRetriable(err) {
+		t.Errorf("creating a topic with no quorum gave %v", err)
+	}
 	<-longerThanALease
 	flows(t, load)
 
