@@ -286,3 +286,30 @@ func wantMention(t *testing.T, err error, want string) {
 		t.Errorf("got %v, want an error that says %q", err, want)
 	}
 }
+
+// expire ends a broker's lease behind its back.
+func (c *cluster) expire(id int32) {
+	c.t.Helper()
+	_, err := c.etcd.Revoke(c.ctx, clientv3.LeaseID(c.node(id).Latest().Broker(id).Lease))
+	must(c.t, err)
+}
+
+func (c *cluster) keys(prefix string) []string {
+	c.t.Helper()
+	response, err := c.etcd.Get(c.ctx, "/sazava"+prefix, clientv3.WithPrefix())
+	must(c.t, err)
+	var keys []string
+	for _, kv := range response.Kvs {
+		keys = append(keys, string(kv.Key))
+	}
+	return keys
+}
+
+func (c *cluster) failure(n *node) error {
+	select {
+	case err := <-n.Failed():
+		return err
+	case <-c.ctx.Done():
+		return nil
+	}
+}

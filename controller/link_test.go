@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"sazava/internal/wake"
 )
 
 var errLinkDown = errors.New("the link to etcd is down")
@@ -19,6 +21,7 @@ type link struct {
 	lostReplies atomic.Int32
 	// beforeTxn runs just before each transaction is sent.
 	beforeTxn atomic.Pointer[func()]
+	renewals  atomic.Int32
 }
 
 func (l *link) client() *clientv3.Client {
@@ -73,6 +76,7 @@ func (l linkLease) KeepAliveOnce(ctx context.Context, id clientv3.LeaseID) (*cli
 	if l.link.dead.Load() {
 		return nil, errLinkDown
 	}
+	l.link.renewals.Add(1)
 	return l.Lease.KeepAliveOnce(ctx, id)
 }
 
@@ -104,4 +108,15 @@ func (w linkWatcher) Watch(ctx context.Context, key string, opts ...clientv3.OpO
 		}
 	}()
 	return out
+}
+
+// pause holds the node's transactions until resume. paused yields once one is held.
+func (l *link) pause(c *cluster) (paused <-chan struct{}, resume func()) {
+	held := wake.NewSignal()
+	ctx, resume := context.WithCancel(c.ctx)
+	l.beforeTxn.Store(new(func() {
+		held.Notify()
+		<-ctx.Done()
+	}))
+	return held, resume
 }

@@ -15,7 +15,7 @@ type Controller struct {
 	Client *clientv3.Client
 	// Settings are those given at start-up.
 	Settings *settings.Server
-	// Peers is first used once Join has registered the broker.
+	// Peers is not used before Join.
 	Peers  peer.Dialer
 	Logger zerolog.Logger
 }

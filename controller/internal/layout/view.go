@@ -34,7 +34,7 @@ func (e Entry) deleted() bool { return e.Revision == 0 }
 
 // Advance returns the view after entries, which are whole revisions in order.
 func (v View) Advance(entries []Entry, revision int64) (View, error) {
-	r := reader{v, v.Image.Edit()}
+	r := reader{v, v.Image.Edit(), map[string]stateValue{}}
 	for _, entry := range entries {
 		if err := r.read(entry); err != nil {
 			return View{}, fmt.Errorf("metadata key %q cannot be read: %w", entry.Key, err)
@@ -94,6 +94,8 @@ func (v View) revisions() map[string]int64 {
 type reader struct {
 	View
 	draft *metadata.Draft
+	// states is keyed by text. Partitions on the same brokers mostly change alike, so few need parsing.
+	states map[string]stateValue
 }
 
 func (r *reader) read(e Entry) error {
@@ -184,12 +186,18 @@ func (r *reader) state(name, number string, e Entry) error {
 		r.draft.SetPartition(name, index, &unstored)
 		return nil
 	}
-	v, err := decode[stateValue](e.Value)
-	if err == nil && len(v.Replicas) == 0 {
-		return errors.New("it lacks replicas")
+	v, seen := r.states[string(e.Value)]
+	if !seen {
+		if v, err = decode[stateValue](e.Value); err != nil {
+			return err
+		}
+		if len(v.Replicas) == 0 {
+			return errors.New("it lacks replicas")
+		}
+		r.states[string(e.Value)] = v
 	}
 	r.draft.SetPartition(name, index, v.partition(e.Revision))
-	return err
+	return nil
 }
 
 func (r *reader) broker(name string, e Entry) error {

@@ -77,14 +77,18 @@ func (p *Placer) Place(count, factor int) ([][]int32, error) {
 }
 
 // start gives the partitions beyond whole laps to the brokers that lead least.
+// Among equals it carries on where the last topic ended, which leaves no gaps.
 func (p *Placer) start(count int) int {
-	loads := make([]int, len(p.ready))
-	for start := range loads {
-		for _, b := range rotated(p.ready, start)[:count%len(p.ready)] {
-			loads[start] += p.leaders[b.ID]
+	ranks := make([][]int, len(p.ready))
+	for start := range ranks {
+		ring, load := rotated(p.ready, start), 0
+		for _, b := range ring[:count%len(ring)] {
+			load += p.leaders[b.ID]
 		}
+		ranks[start] = []int{load, p.leaders[ring[0].ID], -p.leaders[ring[len(ring)-1].ID], start}
 	}
-	return slices.Index(loads, slices.Min(loads))
+	best := slices.MinFunc(ranks, slices.Compare)
+	return best[len(best)-1]
 }
 
 // Widen returns replicas with ready brokers added, up to factor, in an order

@@ -10,6 +10,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"slices"
 
 	"sazava/controller/internal/placement"
@@ -67,6 +68,8 @@ func Make(in Input) Plan {
 			}
 		}
 	}
+	// Neighbours then rely on the same registration, which etcd compares once for them all.
+	slices.SortStableFunc(elections, func(a, b Write) int { return cmp.Compare(a.After.Leader, b.After.Leader) })
 	plan := Plan{Writes: append(elections, others...)}
 	for _, b := range in.Image.Brokers() {
 		if b.State == metadata.Joining && !slices.ContainsFunc(plan.Writes, func(w Write) bool { return transition.Mentions(w.Before, b.ID) }) {

@@ -72,7 +72,11 @@ func (s *Store) CommitEach(ctx context.Context, txns []Txn) ([]bool, error) {
 	for start := 0; start < len(txns); {
 		end := start + fitting(txns[start:])
 		batch, held := txns[start:end], held[start:end]
-		group.Go(func() error { return s.commitBatch(ctx, batch, held) })
+		pace := queued
+		if len(batch) == len(txns) {
+			pace = Steady
+		}
+		group.Go(func() error { return s.commitBatch(ctx, pace, batch, held) })
 		start = end
 	}
 	if err := group.Wait(); err != nil {
@@ -101,7 +105,7 @@ func fitting(txns []Txn) int {
 
 // commitBatch checks the guards that all of batch share only once. That spares
 // etcd from reading a large topic's key for each of its partitions.
-func (s *Store) commitBatch(ctx context.Context, batch []Txn, held []bool) error {
+func (s *Store) commitBatch(ctx context.Context, pace Pace, batch []Txn, held []bool) error {
 	shared := slices.Clone(batch[0].Guards)
 	for _, txn := range batch[1:] {
 		shared = slices.DeleteFunc(shared, func(g Guard) bool { return !slices.Contains(txn.Guards, g) })
@@ -111,7 +115,7 @@ func (s *Store) commitBatch(ctx context.Context, batch []Txn, held []bool) error
 		own := slices.DeleteFunc(slices.Clone(txn.Guards), func(g Guard) bool { return slices.Contains(shared, g) })
 		nested[i] = clientv3.OpTxn(s.compares(own), s.operations(txn.Ops), nil)
 	}
-	response, err := s.request(ctx, Steady, s.compares(shared), nested)
+	response, err := s.request(ctx, pace, s.compares(shared), nested)
 	if err != nil {
 		return err
 	}

@@ -12,31 +12,30 @@ import (
 )
 
 // A Pace says when an unanswered call is sent again: after a share of the time
-// that has passed so far, but no sooner than least.
+// that has passed so far, within bounds.
 type Pace struct {
-	least time.Duration
-	share float64
+	least, most time.Duration
+	share       float64
 }
 
 var (
 	// Urgent is for the small writes that a failover waits for.
-	Urgent = Pace{30 * time.Millisecond, 0.05}
-	// Steady is for everything else.
-	Steady = Pace{200 * time.Millisecond, 0.5}
+	Urgent = Pace{30 * time.Millisecond, time.Second, 0.05}
+	// Steady is for most else.
+	Steady = Pace{200 * time.Millisecond, time.Second, 0.5}
 
-	bulky      = Pace{time.Second, 1}
-	afterError = Pace{10 * time.Millisecond, 0.1}
+	// queued is for requests that wait behind one another, where repeats only add to the wait.
+	queued     = Pace{time.Second, 2 * time.Second, 1}
+	bulky      = Pace{2 * time.Second, 30 * time.Second, 1}
+	afterError = Pace{10 * time.Millisecond, time.Second, 0.1}
 )
 
 func (p Pace) interval(began time.Time) time.Duration {
-	return min(max(p.least, time.Duration(p.share*float64(time.Since(began)))), maxRepeatInterval)
+	return min(max(p.least, time.Duration(p.share*float64(time.Since(began)))), p.most)
 }
 
-const (
-	maxRepeatInterval = time.Second
-	// attemptTimeout bounds the calls that are out at once.
-	attemptTimeout = 5 * time.Second
-)
+// timeout bounds the runs that are out at once.
+func (p Pace) timeout() time.Duration { return 5 * p.most }
 
 // Insist repeats call until one of its runs succeeds, etcd refuses it for good,
 // or ctx ends. A request that is lost with etcd's leader hangs for seconds, and
@@ -54,7 +53,7 @@ func Insist[T any](ctx context.Context, pace Pace, call func(context.Context) (T
 
 	results := make(chan result)
 	run := func() {
-		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		attempt, cancel := context.WithTimeout(ctx, pace.timeout())
 		defer cancel()
 		value, err := call(attempt)
 		select {

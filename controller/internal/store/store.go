@@ -13,7 +13,6 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -168,17 +167,14 @@ func (s *Store) initialise(ctx context.Context, clusterID string) error {
 }
 
 func (s *Store) list(ctx context.Context) (*clientv3.GetResponse, error) {
-	for {
-		attempt, cancel := context.WithTimeout(ctx, waitNotice)
-		listing, err := Insist(attempt, bulky, func(ctx context.Context) (*clientv3.GetResponse, error) {
-			return s.client.Get(ctx, s.prefix+"/", clientv3.WithPrefix())
-		})
-		cancel()
-		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
-			return listing, err
+	began := time.Now()
+	log := s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: waitNotice})
+	return Insist(ctx, bulky, func(ctx context.Context) (*clientv3.GetResponse, error) {
+		if time.Since(began) >= bulky.least {
+			log.Warn().Strs("endpoints", s.client.Endpoints()).Msg("waiting for etcd to answer")
 		}
-		s.log.Warn().Strs("endpoints", s.client.Endpoints()).Err(err).Msg("waiting for etcd to answer")
-	}
+		return s.client.Get(ctx, s.prefix+"/", clientv3.WithPrefix())
+	})
 }
 
 func (s *Store) load(listing *clientv3.GetResponse) error {

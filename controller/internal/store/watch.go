@@ -16,8 +16,9 @@ const (
 	// progressInterval is how often a watch that is behind a wanted revision is
 	// asked where it stands. The revisions between may be of other prefixes.
 	progressInterval = 10 * time.Millisecond
-	// stallLimit is how long such a watch may say nothing before it is replaced.
-	stallLimit = time.Second
+	// Such a watch is replaced if it says nothing for a time between these, which
+	// grows while replacing does not help: a large response may just be slow.
+	minStall, maxStall = time.Second, 16 * time.Second
 	// rewatchPause keeps a member that refuses watches from being asked in a tight loop.
 	rewatchPause = 50 * time.Millisecond
 )
@@ -30,8 +31,14 @@ var (
 // follow keeps the snapshot current until ctx ends or the metadata is unusable.
 func (s *Store) follow(ctx context.Context, watching wake.Signal) {
 	defer watching.Notify()
-	for {
-		err := s.watch(ctx, watching)
+	for stallLimit := minStall; ; {
+		began, through := time.Now(), s.Snapshot().Through
+		err := s.watch(ctx, stallLimit, watching)
+		if s.Snapshot().Through > through {
+			stallLimit = minStall
+		} else if time.Since(began) >= stallLimit {
+			stallLimit = min(2*stallLimit, maxStall)
+		}
 		if errors.Is(err, errCompacted) {
 			var listing *clientv3.GetResponse
 			if listing, err = s.list(ctx); err == nil {
@@ -48,7 +55,7 @@ func (s *Store) follow(ctx context.Context, watching wake.Signal) {
 	}
 }
 
-func (s *Store) watch(ctx context.Context, watching wake.Signal) error {
+func (s *Store) watch(ctx context.Context, stallLimit time.Duration, watching wake.Signal) error {
 	// Watches with equal gRPC metadata share a stream. A new one may reach another member.
 	ctx = grpcmetadata.AppendToOutgoingContext(clientv3.WithRequireLeader(ctx), "sazava-watch", NewID().String())
 	ctx, cancel := context.WithCancel(ctx)
@@ -70,6 +77,9 @@ func (s *Store) watch(ctx context.Context, watching wake.Signal) error {
 			}
 			if err := s.take(response); err != nil {
 				return err
+			}
+			if !response.Created {
+				stallLimit = minStall
 			}
 			watching.Notify()
 		case <-s.wanting:

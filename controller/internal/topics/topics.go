@@ -36,12 +36,19 @@ type Planner struct {
 	image    *metadata.Image
 	settings *settings.Server
 	placer   *placement.Placer
-	planned  []string
+	// names holds, by folded form, those that are planned and those that could collide.
+	names map[string]string
 }
 
 // NewPlanner costs a pass over all partitions.
 func NewPlanner(image *metadata.Image, s *settings.Server) *Planner {
-	return &Planner{image: image, settings: s, placer: placement.New(image)}
+	p := &Planner{image, s, placement.New(image), map[string]string{}}
+	for topic := range image.Topics() {
+		if strings.ContainsAny(topic.Name, "._") {
+			p.names[fold(topic.Name)] = topic.Name
+		}
+	}
+	return p
 }
 
 // Create returns the topic that spec asks for.
@@ -60,7 +67,7 @@ func (p *Planner) Create(spec metadata.NewTopic, id metadata.TopicID) (*metadata
 	if err := CheckSize(layout.Topic(topic)); err != nil {
 		return nil, err
 	}
-	p.planned = append(p.planned, spec.Name)
+	p.names[fold(spec.Name)] = spec.Name
 	p.placer.Count(assignment...)
 	return topic, nil
 }
@@ -72,27 +79,18 @@ func (p *Planner) checkName(name string) error {
 	if name == reservedName {
 		return kafkaerr.New(kerr.InvalidRequest, "the name %q is reserved", name)
 	}
-	if p.image.Topic(name) != nil || slices.Contains(p.planned, name) {
-		// Scripts and clients look for Kafka's last two words.
+	other := p.names[fold(name)]
+	if p.image.Topic(name) != nil || other == name {
+		// Scripts look for Kafka's last two words.
 		return kafkaerr.New(kerr.TopicAlreadyExists, "topic '%s' already exists", name)
 	}
-	if !strings.ContainsAny(name, "._") {
-		return nil
-	}
-	others := slices.Clone(p.planned)
-	for topic := range p.image.Topics() {
-		if len(topic.Name) == len(name) {
-			others = append(others, topic.Name)
-		}
-	}
-	folded := strings.ReplaceAll(name, ".", "_")
-	for _, other := range others {
-		if strings.ReplaceAll(other, ".", "_") == folded {
-			return kafkaerr.New(kerr.InvalidTopicException, "topic %q collides with %q, because metric names do not tell '.' from '_'", name, other)
-		}
+	if other != "" {
+		return kafkaerr.New(kerr.InvalidTopicException, "topic %q collides with %q, because metric names do not tell '.' from '_'", name, other)
 	}
 	return nil
 }
+
+func fold(name string) string { return strings.ReplaceAll(name, ".", "_") }
 
 func (p *Planner) assign(spec metadata.NewTopic) ([][]int32, error) {
 	count, factor := spec.Partitions, spec.ReplicationFactor

@@ -90,7 +90,10 @@ func (w *Writer) Run(ctx context.Context) {
 		// Taken in this order, the image is no older than any that a request was made on.
 		queue := w.takeQueue()
 		snapshot := w.Store.Snapshot()
-		r := &round{image: snapshot.Image, settings: w.Settings(snapshot.Image), taken: map[metadata.TopicPartition]bool{}}
+		r := &round{
+			image: snapshot.Image, settings: w.Settings(snapshot.Image),
+			taken: map[metadata.TopicPartition]bool{}, envs: map[*metadata.Topic]transition.Env{},
+		}
 		w.govern(r)
 		w.serve(r, queue)
 		if len(r.txns) > 0 {
@@ -112,11 +115,20 @@ type round struct {
 	image    *metadata.Image
 	settings *settings.Server
 	taken    map[metadata.TopicPartition]bool
+	envs     map[*metadata.Topic]transition.Env
 	txns     []store.Txn
 	// then[i] learns whether the guards of txns[i] held.
 	then []func(held bool)
 	// stored gathers the writes that took effect.
 	stored []reconcile.Write
+}
+
+// env parses each topic's settings once.
+func (r *round) env(topic *metadata.Topic) transition.Env {
+	if _, ok := r.envs[topic]; !ok {
+		r.envs[topic] = transition.NewEnv(r.image, r.settings, topic)
+	}
+	return r.envs[topic]
 }
 
 func (r *round) add(txn store.Txn, then func(held bool)) {
@@ -175,7 +187,7 @@ func (w *Writer) decide(r *round, request Request) {
 		request.Done(nil, kafkaerr.New(kerr.UnknownTopicOrPartition, "partition %.260q does not exist", request.TopicPartition))
 		return
 	}
-	step, err := transition.Next(partition, transition.NewEnv(r.image, r.settings, topic), request.Change)
+	step, err := transition.Next(partition, r.env(topic), request.Change)
 	if !step.Changed() {
 		request.Done(partition, err)
 		return
