@@ -11,6 +11,8 @@ import (
 )
 
 func (b *Broker) alterPartitionReassignments(ctx context.Context, _ *protocol.Call, req *kmsg.AlterPartitionAssignmentsRequest) *kmsg.AlterPartitionAssignmentsResponse {
+	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
+	defer cancel()
 	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
 	resp.AllowReplicationFactorChange = req.AllowReplicationFactorChange
 	var moves []metadata.Reassignment

@@ -11,6 +11,8 @@ import (
 )
 
 func (b *Broker) createPartitions(ctx context.Context, _ *protocol.Call, req *kmsg.CreatePartitionsRequest) *kmsg.CreatePartitionsResponse {
+	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
+	defer cancel()
 	resp := kmsg.NewPtrCreatePartitionsResponse()
 	answer := func(topic string, err error) {
 		resp.Topics = append(resp.Topics, kmsg.CreatePartitionsResponseTopic{Topic: topic, ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)})

@@ -12,6 +12,8 @@ import (
 )
 
 func (b *Broker) createTopics(ctx context.Context, _ *protocol.Call, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
+	defer cancel()
 	resp := kmsg.NewPtrCreateTopicsResponse()
 	single, repeated := splitRepeats(req.Topics, func(t kmsg.CreateTopicsRequestTopic) string { return t.Topic })
 	resp.Topics = make([]kmsg.CreateTopicsResponseTopic, len(single))

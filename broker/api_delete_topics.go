@@ -12,6 +12,8 @@ import (
 )
 
 func (b *Broker) deleteTopics(ctx context.Context, _ *protocol.Call, req *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopicsResponse {
+	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
+	defer cancel()
 	resp := kmsg.NewPtrDeleteTopicsResponse()
 	answer := func(topic kmsg.DeleteTopicsRequestTopic, err error) {
 		resp.Topics = append(resp.Topics, kmsg.DeleteTopicsResponseTopic{

@@ -19,6 +19,8 @@ const (
 )
 
 func (b *Broker) electLeaders(ctx context.Context, _ *protocol.Call, req *kmsg.ElectLeadersRequest) *kmsg.ElectLeadersResponse {
+	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
+	defer cancel()
 	resp := kmsg.NewPtrElectLeadersResponse()
 	var partitions []metadata.TopicPartition
 	for _, topic := range req.Topics {

@@ -11,6 +11,8 @@ import (
 )
 
 func (b *Broker) listPartitionReassignments(ctx context.Context, _ *protocol.Call, req *kmsg.ListPartitionReassignmentsRequest) *kmsg.ListPartitionReassignmentsResponse {
+	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
+	defer cancel()
 	resp := kmsg.NewPtrListPartitionReassignmentsResponse()
 	// A move that is not listed counts as finished, so an old image will not do.
 	image, err := b.controller.Current(ctx)

@@ -117,7 +117,7 @@ func (c *Controller) bound(ctx context.Context, timeout time.Duration) (context.
 // unavailable gives a wait that was cut short a retriable code.
 func unavailable(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) || errors.Is(err, errClosed) {
-		return kafkaerr.New(kerr.RequestTimedOut, "the metadata store did not answer in time, and may have no quorum: %w", err)
+		return kafkaerr.New(kerr.RequestTimedOut, "etcd, which holds the metadata, did not answer in time, and may have no quorum: %w", err)
 	}
 	return err
 }

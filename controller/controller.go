@@ -78,10 +78,10 @@ func (c *Controller) CheckDirectory(storeID, clusterID string, highestBrokerEpoc
 	switch now := c.store.Snapshot(); {
 	case clusterID != "" && clusterID != now.Image.ClusterID:
 		return fmt.Errorf("the log directory belongs to cluster %q, but the metadata is that of cluster %q: "+
-			"if the metadata store was emptied, restore it; otherwise correct log.dirs or where this node looks for its cluster",
+			"if etcd was emptied, restore it; otherwise correct log.dirs or where this node looks for its cluster",
 			clusterID, now.Image.ClusterID)
 	case storeID != "" && storeID != now.Image.StoreID:
-		return fmt.Errorf("the log directory belongs with metadata store %q, not %q, so the store was emptied or replaced: "+
+		return fmt.Errorf("the log directory belongs with metadata store %q, not %q, so etcd was emptied or replaced: "+
 			"restore it, or start with an empty log directory", storeID, now.Image.StoreID)
 	case highestBrokerEpoch > now.Through:
 		return fmt.Errorf("the log directory has seen revision %d of the metadata, which is only at %d: "+

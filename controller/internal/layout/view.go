@@ -134,14 +134,14 @@ func (r *reader) read(e Entry) error {
 
 func (r *reader) cluster(e Entry) error {
 	if e.deleted() {
-		return errors.New("it is gone, so the metadata store was emptied")
+		return errors.New("it is gone, so etcd was emptied")
 	}
 	v, err := decode[clusterValue](e.Value)
 	if err != nil {
 		return err
 	}
 	if known := r.Image.StoreID; known != "" && known != v.StoreID {
-		return fmt.Errorf("it names store %q in place of %q, so the metadata store was emptied or replaced", v.StoreID, known)
+		return fmt.Errorf("it names store %q in place of %q, so etcd was emptied or replaced", v.StoreID, known)
 	}
 	r.draft.SetIdentity(v.ClusterID, v.StoreID)
 	return nil

@@ -1,6 +1,9 @@
 package broker
 
 import (
+	"context"
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/kafkaerr"
@@ -25,4 +28,13 @@ func splitRepeats[T any, K comparable](items []T, key func(T) K) (single, repeat
 		}
 	}
 	return single, repeated
+}
+
+// withinAdminTimeout makes a request answer before its client hangs up. One that
+// gives no time still gets its result, within the controller's own bounds.
+func withinAdminTimeout(ctx context.Context, millis int32) (context.Context, context.CancelFunc) {
+	if millis <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, time.Duration(millis)*time.Millisecond)
 }
