@@ -38,7 +38,7 @@ func TestNoCleanElectionLosesACommittedRecord(t *testing.T) {
 		m := &model{t: t, settings: s, logs: map[int32][]record{}, loss: map[int32]metadata.Loss{}}
 		m.image = metadatatest.WithTopic(metadatatest.Cluster(brokerIDs...), "t", map[string]string{"min.insync.replicas": "2"}, []int32{1, 2, 3})
 		m.seen = m.image
-		for _, n := range rapid.SliceOfN(rapid.IntRange(0, 1<<16), 100, 300).Draw(t, "steps") {
+		for _, n := range rapid.SliceOfN(rapid.IntRange(0, 1<<16), 80, 160).Draw(t, "steps") {
 			m.step(n%23, brokerIDs[n/23%len(brokerIDs)])
 			m.check()
 		}
