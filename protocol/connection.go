@@ -84,11 +84,24 @@ func (c *connection) serveRequest(ctx context.Context) error {
 	if _, isProduce := req.Body.(*kmsg.ProduceRequest); isProduce {
 		return c.serveProduce(ctx, req)
 	}
-	c.frames.Release()
+	if parks(req.Body) {
+		c.frames.Release()
+	}
 	if err := c.replies.drain(ctx); err != nil {
 		return err
 	}
 	return c.serveAlone(ctx, req)
+}
+
+// parks reports whether req may wait for other requests, and so must leave them
+// its share of the budget. The rest keep theirs while they are handled, which
+// takes many times their size.
+func parks(req kmsg.Request) bool {
+	switch req.(type) {
+	case *kmsg.FetchRequest, *kmsg.JoinGroupRequest, *kmsg.SyncGroupRequest:
+		return true
+	}
+	return false
 }
 
 func (c *connection) identify(clientID string) {
@@ -115,9 +128,11 @@ func (c *connection) serveProduce(ctx context.Context, req frame.Request) error 
 func (c *connection) serveAlone(ctx context.Context, req frame.Request) error {
 	out := c.replies.out
 	if req.Body == nil {
+		c.frames.Release()
 		return out.Message(req.CorrelationID, c.unsupportedApiVersions())
 	}
 	answer, err := c.handler.Handle(ctx, req.Body)
+	c.frames.Release()
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", kmsg.NameForKey(req.Body.Key()), err)

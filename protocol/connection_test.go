@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -42,6 +43,10 @@ func TestBadRequestClosesOnlyItsConnectionWithOneLogLine(t *testing.T) {
 		{"over 200000 topics and partitions", encode(1, produceOf(8, crowd...))},
 		{"over 200000 topics and partitions", encode(1, produceOf(9, crowd...))},
 		{"over 200000 topics and partitions", encode(1, produceOf(13, crowd...))},
+		{"Metadata has over 500000 items", encode(1, &kmsg.MetadataRequest{Topics: make([]kmsg.MetadataRequestTopic, 500_001)})},
+		{"Fetch has over 500000 items", encode(1, &kmsg.FetchRequest{
+			Version: 12, ForgottenTopics: []kmsg.FetchRequestForgottenTopic{{Partitions: make([]int32, 500_000)}},
+		})},
 		{"ended 14 bytes into a request", encode(1, &kmsg.MetadataRequest{})[:14]},
 	} {
 		t.Run(tc.cause, func(t *testing.T) {
@@ -102,6 +107,40 @@ func TestFramesOfAnySizeArriveWhole(t *testing.T) {
 		}
 	}
 	must(t, <-written)
+}
+
+func TestOnlyParkedRequestsLeaveTheirBudgetToOthers(t *testing.T) {
+	for _, tc := range []struct {
+		req    kmsg.Request
+		atOnce int
+	}{{&kmsg.MetadataRequest{}, 2}, {&kmsg.FetchRequest{Version: 4}, 3}} {
+		entered, proceed := make(chan struct{}, 3), make(chan struct{})
+		s := startServer(t, func(ctx context.Context, req kmsg.Request) (Reply, error) {
+			entered <- struct{}{}
+			<-proceed
+			return answerEmpty(ctx, req)
+		})
+		// Two of these fit the budget, and three do not.
+		large := framed(append(encode(1, tc.req)[4:], make([]byte, 6<<20)...)...)
+		var senders sync.WaitGroup
+		clients := []testClient{s.connect(t), s.connect(t), s.connect(t)}
+		for _, c := range clients {
+			senders.Go(func() { _, _ = c.Write(large) }) // a failure shows as a missing reply
+		}
+		for range tc.atOnce {
+			<-entered
+		}
+		select {
+		case <-entered:
+			t.Errorf("more than %d large %T were handled at once", tc.atOnce, tc.req)
+		case <-time.After(200 * time.Millisecond):
+		}
+		close(proceed)
+		for _, c := range clients {
+			c.receive(1)
+		}
+		senders.Wait()
+	}
 }
 
 func TestIdleClientIsClosedButAnIdlePeerIsNot(t *testing.T) {

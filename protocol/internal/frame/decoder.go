@@ -3,6 +3,7 @@ package frame
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -72,6 +73,9 @@ func (d *Decoder) Decode(frame []byte) (Request, error) {
 	}
 	if err := req.Body.ReadFrom(body); err != nil {
 		return req, fmt.Errorf("%w: the body of %s v%d is malformed or cut short", ErrBad, key.Name(), version)
+	}
+	if key != kmsg.Produce && len(body) > otherItemsMax && decodedItems(reflect.ValueOf(req.Body)) > otherItemsMax {
+		return req, fmt.Errorf("%w: %s has over %d items", ErrBad, key.Name(), otherItemsMax)
 	}
 	return req, nil
 }
