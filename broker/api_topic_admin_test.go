@@ -149,13 +149,13 @@ func summariseAdminReply(reply kmsg.Response) string {
 	switch r := reply.(type) {
 	case *kmsg.CreateTopicsResponse:
 		for _, t := range r.Topics {
-			text := fmt.Sprintf("%dx%d", t.NumPartitions, t.ReplicationFactor)
+			words := []string{fmt.Sprintf("%dx%d", t.NumPartitions, t.ReplicationFactor)}
 			for _, c := range t.Configs {
 				if c.Source == int8(kmsg.ConfigSourceDynamicTopicConfig) {
-					text += " " + c.Name + "=" + *c.Value
+					words = append(words, c.Name+"="+*c.Value)
 				}
 			}
-			add(t.Topic, t.ErrorCode, text)
+			add(t.Topic, t.ErrorCode, strings.Join(words, " "))
 		}
 	case *kmsg.CreatePartitionsResponse:
 		for _, t := range r.Topics {

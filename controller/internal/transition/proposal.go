@@ -86,8 +86,8 @@ func (p Proposed) report(d *draft) error {
 	}
 	report := metadata.LogReport{Broker: p.Broker, BrokerEpoch: p.BrokerEpoch, LastEpoch: p.LastEpoch, EndOffset: p.EndOffset}
 	if !slices.Contains(d.Reports, report) {
-		others := slices.DeleteFunc(slices.Clone(d.Reports), func(r metadata.LogReport) bool { return r.Broker == p.Broker })
-		d.Reports = append(others, report)
+		d.Reports = slices.DeleteFunc(slices.Clone(d.Reports), func(r metadata.LogReport) bool { return r.Broker == p.Broker })
+		d.Reports = append(d.Reports, report)
 	}
 	return nil
 }

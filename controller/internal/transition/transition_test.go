@@ -150,17 +150,17 @@ func (s *script) change(command string, args []int32) Change {
 }
 
 func describe(p *metadata.Partition) string {
-	text := fmt.Sprintf("leader=%d epoch=%d isr=%v", p.Leader, p.LeaderEpoch, p.ISR)
+	words := []string{fmt.Sprintf("leader=%d epoch=%d isr=%v", p.Leader, p.LeaderEpoch, p.ISR)}
 	for _, list := range []struct {
 		name string
 		ids  []int32
 	}{{"elr", p.ELR}, {"last-known", p.LastKnown}, {"offline", p.Offline}, {"adding", p.Adding}, {"removing", p.Removing}} {
 		if len(list.ids) > 0 {
-			text += fmt.Sprintf(" %s=%v", list.name, list.ids)
+			words = append(words, fmt.Sprintf("%s=%v", list.name, list.ids))
 		}
 	}
 	if p.AllMustReport {
-		text += " all-must-report"
+		words = append(words, "all-must-report")
 	}
-	return strings.TrimSpace(text + " " + string(p.Election))
+	return strings.TrimSpace(strings.Join(append(words, string(p.Election)), " "))
 }
