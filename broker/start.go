@@ -3,8 +3,11 @@ package broker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +16,7 @@ import (
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
+	"sazava/internal/settings"
 	"sazava/replication"
 	"sazava/storage"
 )
@@ -35,6 +39,9 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	if err := b.listen(); err != nil {
 		return err
 	}
+	if err := checkMetadataPlace(b.static); err != nil {
+		return err
+	}
 	b.etcd, err = etcdnode.Start(ctx, etcdnode.Options{
 		Settings: b.static, Dir: filepath.Join(b.static.MetadataLogDir, metadataFolder), Logger: b.log,
 	})
@@ -50,6 +57,21 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	}
 	b.announce(time.Since(began))
 	return nil
+}
+
+// checkMetadataPlace keeps a node from founding an empty store because another
+// directory has come first in log.dirs.
+func checkMetadataPlace(s *settings.Server) error {
+	holdsMetadata := func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, metadataFolder))
+		return err == nil
+	}
+	i := slices.IndexFunc(s.LogDirs, holdsMetadata)
+	if i < 0 || !s.IsController || len(s.EtcdEndpoints) > 0 || holdsMetadata(s.MetadataLogDir) {
+		return nil
+	}
+	return fmt.Errorf("the metadata is in %[1]q, not in %[2]q: set metadata.log.dir to %[1]q, or move its %[3]s folder",
+		s.LogDirs[i], s.MetadataLogDir, metadataFolder)
 }
 
 func (b *Broker) startBroker(ctx context.Context) (err error) {
