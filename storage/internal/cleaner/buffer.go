@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// otherBytes of the buffer, or a quarter if that is less, are left for the
+	// otherBytes of the buffer, or half if that is less, are left for the
 	// batches that are being read and written.
 	otherBytes = 8 << 20
 	// entriesMin is what a merge of two runs needs, with some to spare.
@@ -28,7 +28,7 @@ type buffer struct {
 func newBuffer(bytes int64) (*buffer, error) {
 	const keySize, offsetSize = int(unsafe.Sizeof(keyed{})), int(unsafe.Sizeof(int64(0)))
 	bytes = min(bytes, bufferBytesMax)
-	count := max(int(bytes-min(bytes/4, otherBytes))/(keySize+offsetSize), entriesMin)
+	count := max(int(bytes-min(bytes/2, otherBytes))/(keySize+offsetSize), entriesMin)
 	mapping, err := unix.Mmap(-1, 0, count*(keySize+offsetSize), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err != nil {
 		return nil, fmt.Errorf("map the %d bytes of log.cleaner.dedupe.buffer.size: %w", bytes, err)
