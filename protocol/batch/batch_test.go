@@ -13,7 +13,7 @@ import (
 
 func TestNextSplitsBatchesAndTellsACutTail(t *testing.T) {
 	first, second := plain.send(sample(1)), plain.send(sample(2))
-	for cut := range len(second) {
+	for cut := range second {
 		b, rest, err := Next(slices.Concat(first, second[:cut]))
 		if err != nil || !bytes.Equal(b, first) {
 			t.Fatalf("first batch: %v", err)

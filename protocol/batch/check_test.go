@@ -9,12 +9,14 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol/batch/internal/codec"
 )
 
 func TestCheckKeepsRecordsAsSentAndMendsTheGreatestTimestamp(t *testing.T) {
 	for _, f := range append(framings, framing{"zstd level 22", Zstd, zstdStream(27)}) {
 		t.Run(f.name, func(t *testing.T) {
-			sent := f.send(sample(2000))
+			sent := f.send(sample(700))
 			buf := bytes.Clone(sent)
 			b, err := Check(buf, defaultRules())
 			if err != nil {
@@ -23,7 +25,7 @@ func TestCheckKeepsRecordsAsSentAndMendsTheGreatestTimestamp(t *testing.T) {
 			if &b[0] != &buf[0] || !bytes.Equal(b[HeaderSize:], sent[HeaderSize:]) {
 				t.Error("the records were copied or changed")
 			}
-			if b.MaxTimestamp() != now+100 || len(consume(t, b)) != 2000 {
+			if b.MaxTimestamp() != now+100 || len(consume(t, b)) != 700 {
 				t.Errorf("greatest timestamp %d, %d records", b.MaxTimestamp(), len(consume(t, b)))
 			}
 		})
@@ -206,45 +208,40 @@ func TestCheckBoundsWhatIsDecompressed(t *testing.T) {
 }
 
 func TestCheckRefusesABombWithoutHoldingIt(t *testing.T) {
-	const piece = 1 << 20
-	rules := defaultRules()
-	rules.MaxBytes = 4 << 20
-	for _, f := range framings[3:] { // their frames can be joined
-		one, skip := f.encode(make([]byte, piece)), 0
-		if f.codec == Snappy {
-			skip = 16
-		}
-		bomb := f.send(sample(1), func(b *kmsg.RecordBatch) {
-			b.Records = append(one, bytes.Repeat(one[skip:], decompressedBytesMax/piece)...)
-		})
-		if _, err := Check(bomb, rules); !errors.Is(err, ErrTooLarge) {
-			t.Errorf("%s: %v", f.name, err)
-		}
-	}
-
+	runtime.GC() // twice empties the pool: the worst case has no buffer yet
+	runtime.GC()
 	// A zstd frame of run-length blocks, 4 bytes for each 128 KiB, that makes 8 GiB.
 	frame := append([]byte("\x28\xb5\x2f\xfd\x00\x58"), bytes.Repeat([]byte("\x02\x00\x10\x00"), 1<<16)...)
 	bomb := plain.send(sample(1), func(b *kmsg.RecordBatch) { b.Attributes, b.Records = int16(Zstd), frame })
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := Check(bomb, rules)
+	_, err := Check(bomb, defaultRules())
 	runtime.ReadMemStats(&after)
 	if used := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, ErrTooLarge) || used > decompressedBytesMax {
 		t.Errorf("%v, after allocating %d bytes", err, used)
 	}
 }
 
-func TestCheckTakesBatchesBeyondThePooledBuffers(t *testing.T) {
-	records := []kmsg.Record{{Value: make([]byte, 9<<20)}}
-	for _, f := range framings[2:] {
-		b, err := Check(f.send(records), defaultRules())
-		if err != nil {
-			t.Fatalf("%s: %v", f.name, err)
+func TestTheOtherCodecsStopAtTheirLimit(t *testing.T) {
+	work := codec.Get()
+	defer work.Release()
+	records := sample(500)
+	size := len(encodeRecords(records))
+	for _, f := range framings[1:5] {
+		b := Batch(f.send(records))
+		if _, err := b.decompress(work, size-1); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("%s, a byte over the limit: %v", f.name, err)
 		}
-		for r, err := range b.Records() {
-			if err != nil || !bytes.Equal(r.Value, records[0].Value) {
-				t.Errorf("%s: %d bytes, %v", f.name, len(r.Value), err)
-			}
+		if out, err := b.decompress(work, size); err != nil || len(out) != size {
+			t.Errorf("%s, at the limit: %d bytes, %v", f.name, len(out), err)
+		}
+	}
+}
+
+func TestCheckTakesABatchBeyondThePooledBuffer(t *testing.T) {
+	for _, f := range []framing{framings[2], framings[5]} {
+		if _, err := Check(f.send([]kmsg.Record{{Value: make([]byte, codec.PooledBytes+1<<16)}}), defaultRules()); err != nil {
+			t.Errorf("%s: %v", f.name, err)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -27,11 +28,14 @@ func (w *Workspace) DecodeZstd(src []byte, limit int) ([]byte, error) {
 	}
 	// In one call the output is its own window, which saves copying every byte.
 	out, err := w.zstdReader.DecodeAll(src, w.room(zstdSlack))
-	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
-		return w.decodeLargeZstd(src, limit)
+	if len(out)+zstdSlack > w.decoded.Cap() { // also after a failure, so that a bomb grows it only once
+		w.decoded = *bytes.NewBuffer(slices.Grow(out, zstdSlack))
 	}
-	if wanted := min(len(out)+zstdSlack, PooledBytes); wanted > w.decoded.Cap() {
-		w.decoded = *bytes.NewBuffer(make([]byte, 0, wanted)) // for the next batch; out keeps the old one
+	switch large := errors.Is(err, zstd.ErrDecoderSizeExceeded); {
+	case large && limit <= PooledBytes:
+		return nil, ErrLimit
+	case large || errors.Is(err, zstd.ErrWindowSizeExceeded):
+		return w.decodeLargeZstd(src, limit)
 	}
 	return out, err
 }
