@@ -27,7 +27,7 @@ func (s *step) reconcile(claimed claim) {
 	if !settled && !claimed.mayHoldAny(s.member.Revoking) {
 		s.member.Progress = s.advance(claimed)
 	}
-	if !s.isStored() || !settled && !s.member.Progress.Equal(s.before.Progress) {
+	if !s.isStored() || !settled && !s.member.Equal(s.before.Progress) {
 		s.write(record.KindProgress, s.group.id, s.member.id, s.member.Progress.Encode())
 	}
 }

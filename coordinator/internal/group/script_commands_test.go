@@ -40,14 +40,14 @@ func (p *player) join(a args) {
 			return
 		}
 		c.epoch = resp.Generation
-		line := fmt.Sprintf("%s: generation=%d protocol=%s leader=%s", c.id, c.epoch, *resp.Protocol, resp.LeaderID)
+		var more []string
 		for _, member := range resp.Members {
-			line += " +" + member.MemberID
+			more = append(more, "+"+member.MemberID)
 		}
 		if resp.SkipAssignment {
-			line += " skip-assignment"
+			more = append(more, "skip-assignment")
 		}
-		p.printf("%s", line)
+		p.printf("%s: generation=%d protocol=%s leader=%s %s", c.id, c.epoch, *resp.Protocol, resp.LeaderID, strings.Join(more, " "))
 	}
 	if err := p.decide(func(m *Machine) error { return m.Join(grouptypes.Client{ID: c.name}, req, reply) }); err != nil && !answered {
 		reply(JoinRefusal("", err))
@@ -178,18 +178,17 @@ func (p *player) beat(a args) {
 }
 
 func (p *player) describe(args) {
+	var members []string
 	if classic, err := p.machine.DescribeClassic(scriptGroup); err == nil {
-		line := "classic " + classic.State
 		for _, member := range classic.Members {
-			line += " " + member.MemberID + p.formatEmbedded(member.MemberAssignment)
+			members = append(members, member.MemberID+p.formatEmbedded(member.MemberAssignment))
 		}
-		p.printf("%s", line)
+		p.printf("classic %s %s", classic.State, strings.Join(members, " "))
 	} else if consumer, err := p.machine.DescribeConsumer(scriptGroup); err == nil {
-		line := fmt.Sprintf("consumer %s epoch=%d %s", consumer.State, consumer.Epoch, consumer.AssignorName)
 		for _, member := range consumer.Members {
-			line += " " + member.MemberID + formatTopics(member.Assignment.TopicPartitions)
+			members = append(members, member.MemberID+formatTopics(member.Assignment.TopicPartitions))
 		}
-		p.printf("%s", line)
+		p.printf("consumer %s epoch=%d %s %s", consumer.State, consumer.Epoch, consumer.AssignorName, strings.Join(members, " "))
 	} else {
 		p.printf("%s", errName(err))
 	}
