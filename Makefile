@@ -40,7 +40,7 @@ bench: build
 
 # Rewrites the pages that are generated from the code.
 docs:
-	go test ./internal/settings -run Reference -update
+	go test ./internal/settings ./broker -run Reference -update
 
 $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint:
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

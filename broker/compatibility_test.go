@@ -1,0 +1,50 @@
+package broker
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+var update = flag.Bool("update", false, "rewrite the end of docs/compatibility.md")
+
+func TestCompatibilityReferenceIsCurrent(t *testing.T) {
+	const path = "../docs/compatibility.md"
+	const marker = "<!-- What follows is generated from the API table by `make docs`. -->\n"
+	page, err := os.ReadFile(path)
+	must(t, err)
+	prose, _, _ := strings.Cut(string(page), marker)
+	want := prose + marker + apiReference()
+	if *update {
+		must(t, os.WriteFile(path, []byte(want), 0o644))
+	} else if string(page) != want {
+		t.Error("docs/compatibility.md is stale: run make docs")
+	}
+}
+
+func apiReference() string {
+	var page strings.Builder
+	page.WriteString("\n## APIs\n\n| Key | API | Versions |\n|--:|---|---|\n")
+	table := new(Broker).table()
+	slices.SortFunc(table, func(a, b route) int { return int(a.key - b.key) })
+	for _, r := range table {
+		fmt.Fprintf(&page, "| %d | %s | %d to %d |\n", r.key, r.key.Name(), r.versions.Min, r.versions.Max)
+	}
+	var absent []string
+	for key := range kmsg.Key(kmsg.MaxKey + 1) {
+		if key.Request() != nil && !slices.ContainsFunc(table, func(r route) bool { return r.key == key }) {
+			absent = append(absent, key.Name())
+		}
+	}
+	fmt.Fprintf(&page, "\nNeither served nor advertised, including those that only Kafka's own nodes exchange: %s.\n", strings.Join(absent, ", "))
+	page.WriteString("\n## Features\n\n| Feature | Finalized level |\n|---|--:|\n")
+	for _, f := range features() {
+		fmt.Fprintf(&page, "| `%s` | %d |\n", f.name, f.newest)
+	}
+	return page.String()
+}
