@@ -50,15 +50,16 @@ func (in *inbox) add(p *partition.Partition, urgent bool) {
 	}
 }
 
-// drain must not call into a partition, whose lock comes before the inbox's.
+// drain calls take under no lock, since a partition's lock comes before the inbox's.
 func (in *inbox) drain(take func(*partition.Partition)) {
+	var taken map[*partition.Partition]struct{}
 	in.mu.Lock()
-	defer in.mu.Unlock()
-	for p := range in.partitions {
-		take(p)
-	}
 	if len(in.partitions) > 0 {
-		in.partitions = map[*partition.Partition]struct{}{} // ranging over a cleared map costs its old size
+		taken, in.partitions = in.partitions, map[*partition.Partition]struct{}{}
+	}
+	in.mu.Unlock()
+	for p := range taken {
+		take(p)
 	}
 }
 
