@@ -81,6 +81,10 @@ func (d *directory) stopCleanly() error {
 	return d.MarkCleanStop(d.store.identity.DirectoryID)
 }
 
+// lacksRecords reports a possible loss that the cluster has not learned of yet.
 func (d *directory) lacksRecords() bool {
+	if !d.store.identity.CleanStop && !d.store.admitted.Load() {
+		return true
+	}
 	return len(d.logs(func(e entry) bool { return e.log.LostRecords() })) > 0
 }

@@ -98,6 +98,7 @@ func TestSyncedDamageIsReportedAndKept(t *testing.T) {
 			if want := int(25-test.end) * batchBytes; kept != want || !n.log.LostRecords() {
 				t.Errorf("kept %d bytes of %d, and reported a loss: %t", kept, want, n.log.LostRecords())
 			}
+			check(t, n.store.RecordBrokerEpoch(1))
 			n.stop()
 			if n.start(); n.store.Identity().CleanStop {
 				t.Error("a restart hides the loss from the cluster")

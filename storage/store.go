@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"sazava/internal/logtypes"
@@ -32,6 +33,8 @@ type Store struct {
 	dirs     []*directory
 	identity logtypes.Identity
 	failed   chan error
+	// admitted is set once the cluster has acted on what identity says.
+	admitted atomic.Bool
 
 	// placing makes the choice of a new log's directory one step.
 	placing sync.Mutex
@@ -131,7 +134,9 @@ func (s *Store) Bind(clusterID, storeID string) error {
 }
 
 // RecordBrokerEpoch durably notes an epoch of this broker, so that metadata that was rewound is noticed.
+// Call it once the broker is ready: until then, an unclean stop stays on record through any clean one.
 func (s *Store) RecordBrokerEpoch(epoch int64) error {
+	s.admitted.Store(true)
 	for _, d := range s.dirs {
 		if d.Err() != nil {
 			continue

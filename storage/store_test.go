@@ -114,9 +114,9 @@ func TestIdentity(t *testing.T) {
 	if first.ClusterID != "" || first.CleanStop || first.DirectoryID == "" {
 		t.Fatalf("a new directory has %+v", first)
 	}
-	check(t, errors.Join(n.store.RecordBrokerEpoch(9), n.store.RecordBrokerEpoch(4)))
 	want := logtypes.Identity{ClusterID: "cluster", StoreID: "store", DirectoryID: first.DirectoryID, HighestBrokerEpoch: 9}
 	for _, want.CleanStop = range []bool{true, false, true} {
+		check(t, errors.Join(n.store.RecordBrokerEpoch(9), n.store.RecordBrokerEpoch(4)))
 		if want.CleanStop {
 			n.stop()
 		} else {
@@ -131,6 +131,26 @@ func TestIdentity(t *testing.T) {
 		n.dirs = dirs
 		if n.start(); n.store.Identity().CleanStop || n.store.Identity().DirectoryID == first.DirectoryID {
 			t.Fatalf("other disks have %+v", n.store.Identity())
+		}
+	}
+}
+
+func TestOnlyAReadyBrokerCanStopCleanlyAfterACrash(t *testing.T) {
+	n := startNode(t)
+	check(t, n.store.RecordBrokerEpoch(1))
+	n.kill()
+	for range 3 {
+		if n.start(); n.store.Identity().CleanStop {
+			t.Fatal("a start that was given up hides the crash from the cluster")
+		}
+		n.stop()
+	}
+	n.start()
+	check(t, n.store.RecordBrokerEpoch(2))
+	for range 2 {
+		n.stop()
+		if n.start(); !n.store.Identity().CleanStop {
+			t.Fatal("a crash that the cluster knows of is still on record")
 		}
 	}
 }
@@ -200,6 +220,7 @@ func TestFailedDirectoryTakesOnlyItsOwnLogs(t *testing.T) {
 		t.Errorf("the good directory has %+v", info)
 	}
 
+	check(t, n.store.RecordBrokerEpoch(1))
 	n.stop()
 	if n.start(); n.store.Identity().CleanStop {
 		t.Error("the stop counts as clean")
