@@ -168,4 +168,9 @@ func TestALeaderThatLostItsLogStepsOutAndRefetches(t *testing.T) {
 	for _, n := range c.nodes {
 		n.holds("t", "a", "b")
 	}
+
+	must(t, c.nodes[0].store.RecordBrokerEpoch(c.nodes[0].broker.Epoch))
+	c.nodes[0].stop()
+	c.nodes[0].start()
+	wantEqual(t, "the next stop counts as clean", c.nodes[0].store.Identity().CleanStop, true)
 }

@@ -14,6 +14,7 @@ type Log interface {
 	Configure(*settings.Topic)
 	Err() error
 	LostRecords() bool
+	ForgetLoss()
 
 	Check(buf []byte, origin logtypes.Origin, now time.Time) (batch.Batch, error)
 	Append(batch.Batch, logtypes.AppendOptions) (logtypes.Appended, error)

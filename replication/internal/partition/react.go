@@ -104,6 +104,9 @@ func (p *Partition) resolve(kind metadata.ProposalKind, outcome metadata.Outcome
 	if outcome.Accepted {
 		p.logOutcome(kind, outcome.State)
 	}
+	if outcome.Accepted && kind == metadata.ProposeResync {
+		p.log.ForgetLoss()
+	}
 	now := time.Now()
 	p.core.Resolve(outcome, now)
 	p.announce(now)

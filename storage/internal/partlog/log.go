@@ -135,6 +135,13 @@ func (l *Log) MarkLost() {
 	l.lostRecords = true
 }
 
+// ForgetLoss notes that the cluster no longer counts on the records that were lost.
+func (l *Log) ForgetLoss() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lostRecords = false
+}
+
 // OnChange has notify called, under none of the Log's locks, after background
 // work has moved its start or its compaction, or after Fail.
 func (l *Log) OnChange(notify func()) {
