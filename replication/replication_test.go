@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/protocol/batch"
@@ -91,6 +92,29 @@ func TestAlternatingLeadersWithUnreplicatedTailsConverge(t *testing.T) {
 		n.holds("t", "committed", "1", "3", "last")
 	}
 	c.awaitISR("t", 0, 1, 2)
+}
+
+func TestALogWithNoEpochsIsCutToItsHighWatermark(t *testing.T) {
+	c := newCluster(t, 2, nearFollowers)
+	id := c.create("t", 1, nil, 0)
+	produce(t, c.nodes[0].partition("t", 0), "a", "b", "c")
+
+	follower := c.nodes[1]
+	log, err := follower.store.OpenLog(metadata.TopicPartition{Topic: "t"}, id, follower.settings.Load().Topic(nil))
+	must(t, err)
+	// The committed record differs from the leader's only to show that it is not fetched again.
+	for _, value := range []string{"committed", "uncommitted"} {
+		w := write(value, nil)
+		checked, err := log.Check(w.Records, w.Origin, w.Now)
+		must(t, err)
+		_, err = log.Append(checked, logtypes.AppendOptions{LeaderEpoch: -1, Now: w.Now})
+		must(t, err)
+	}
+	log.SetHighWatermark(1)
+	wantEqual(t, "last epoch", log.LastEpoch(), -1)
+
+	c.edit("t", 0, func(p *metadata.Partition) { p.Replicas = []int32{0, 1} })
+	follower.holds("t", "committed", "b", "c")
 }
 
 func TestNoAcknowledgedRecordIsLostAsLeadersChangeUnderLoad(t *testing.T) {
