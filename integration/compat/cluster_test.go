@@ -4,6 +4,7 @@ package compat
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 func TestClusterAndQuorumTools(t *testing.T) {
@@ -28,12 +30,14 @@ func TestClusterAndQuorumTools(t *testing.T) {
 	replication := c.tool(t, "metadata-quorum", "describe", "--replication").run()
 	equal(t, "leaders and followers", [2]int{strings.Count(replication, "Leader"), strings.Count(replication, "Follower")}, [2]int{1, 2})
 
+	// A broker that is only down still takes replicas of new topics.
+	placeThree := func() error {
+		return must(c.admin.ValidateCreateTopics(patient(t), 1, 3, nil, "wide"))(t).Error()
+	}
 	c.stop(t, 3)
+	succeed(t, placeThree())
 	shows(t, c.tool(t, "cluster", "unregister", "--id", "3").run(), `Broker 3 is no longer registered`)
-	eventually(t, "two brokers are listed", func() bool {
-		listed, err := c.admin.BrokerMetadata(t.Context())
-		return err == nil && slices.Equal(listed.Brokers.NodeIDs(), []int32{1, 2})
-	})
+	eventually(t, "three replicas are too many", func() bool { return errors.Is(placeThree(), kerr.InvalidReplicationFactor) })
 }
 
 func TestReassignPartitionsTool(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -40,8 +41,9 @@ func TestConsoleToolsAndConsumerGroups(t *testing.T) {
 	shows(t, groups("--describe", "--group", group), `^`+group+` lines 0 4 10 6 `)
 	equal(t, "groups", lines(groups("--list")), []string{group})
 
-	commits := c.tool(t, "console-consumer", "--topic", "__consumer_offsets", "--partition", "35", "--offset", "earliest", "--timeout-ms", "3000",
-		"--formatter", toolsPackage+"consumer.OffsetsMessageFormatter").run()
+	written := must(c.admin.ListEndOffsets(t.Context(), "__consumer_offsets"))(t)["__consumer_offsets"][35].Offset
+	commits := c.tool(t, "console-consumer", "--topic", "__consumer_offsets", "--partition", "35", "--offset", "earliest",
+		"--max-messages", strconv.FormatInt(written, 10), "--formatter", toolsPackage+"consumer.OffsetsMessageFormatter").run()
 	shows(t, commits, `"group":"`+group+`","topic":"lines","partition":0.*"offset":4\b`)
 
 	groups("--reset-offsets", "--group", group, "--topic", "lines", "--to-offset", "7", "--execute")
