@@ -7,7 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sazava/coordinator/internal/group/deadline"
+	"sazava/coordinator/internal/deadline"
 	"sazava/coordinator/internal/group/record"
 	"sazava/coordinator/internal/shard"
 	"sazava/internal/metadata"

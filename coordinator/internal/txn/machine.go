@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"sazava/coordinator/internal/deadline"
 	"sazava/coordinator/internal/shard"
 	"sazava/internal/metadata"
 )
@@ -41,7 +42,7 @@ type Config struct {
 type Machine struct {
 	config    Config
 	entries   map[string]*entry
-	deadlines deadlines
+	deadlines deadline.Queue[*entry]
 }
 
 // An entry is an id's latest record and the soft state that hangs on it.
@@ -50,9 +51,6 @@ type entry struct {
 	offset int64
 	// ended is made for the first caller that finds the transaction ending.
 	ended chan struct{}
-	// deadline is valid while slot, the place among the deadlines, is not negative.
-	deadline time.Time
-	slot     int
 }
 
 // New returns a machine with no ids.
@@ -69,7 +67,7 @@ func (m *Machine) Replay(r shard.Record, at shard.Position) error {
 	e := m.entries[id]
 	if r.Value == nil {
 		if e != nil {
-			m.deadlines.clear(e)
+			m.deadlines.Cancel(e)
 			delete(m.entries, id)
 		}
 		return nil
@@ -79,7 +77,7 @@ func (m *Machine) Replay(r shard.Record, at shard.Position) error {
 		return err
 	}
 	if e == nil {
-		e = &entry{slot: -1}
+		e = new(entry)
 		m.entries[id] = e
 	}
 	e.transaction, e.offset = t, at.Offset

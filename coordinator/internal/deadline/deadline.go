@@ -64,14 +64,20 @@ func (q *Queue[K]) Next() time.Time {
 	return q.order[0].at
 }
 
-// PopDue removes the earliest deadline if it has come, and returns its key.
-func (q *Queue[K]) PopDue(now time.Time) (key K, due bool) {
+// Due returns the key of the earliest deadline, if that has come.
+func (q *Queue[K]) Due(now time.Time) (key K, due bool) {
 	if len(q.order) == 0 || q.order[0].at.After(now) {
 		return key, false
 	}
-	key = q.order[0].key
-	q.Cancel(key)
-	return key, true
+	return q.order[0].key, true
+}
+
+// PopDue is Due, and removes that deadline.
+func (q *Queue[K]) PopDue(now time.Time) (key K, due bool) {
+	if key, due = q.Due(now); due {
+		q.Cancel(key)
+	}
+	return key, due
 }
 
 type entries[K comparable] []*entry[K]
