@@ -207,7 +207,7 @@ func (c *cluster) grant(p metadata.Proposal, state *metadata.Partition) {
 		}
 	case metadata.ProposeReport:
 		state.Reports = append(slices.Clone(state.Reports), metadata.LogReport{
-			Broker: p.Broker, BrokerEpoch: p.BrokerEpoch, LastEpoch: p.LastEpoch, EndOffset: p.EndOffset,
+			Broker: p.Broker, BrokerEpoch: p.BrokerEpoch, LastEpoch: p.LastEpoch, EpochStart: p.EpochStart, EndOffset: p.EndOffset,
 		})
 	default:
 		if p.Kind == metadata.ProposeOffline {

@@ -203,12 +203,15 @@ func TestFollowersKeepTheLeadersLogStart(t *testing.T) {
 func TestReplicasReportTheirLogsWhenNobodyCanBeElected(t *testing.T) {
 	c := newCluster(t, 2, nil)
 	c.create("t", 1, nil, 0, 1)
+	produce(t, c.nodes[0].partition("t", 0), "a")
 	c.elect("t", 0, 1)
-	produce(t, c.nodes[0].partition("t", 0), "a", "b")
+	produce(t, c.nodes[0].partition("t", 0), "b")
 	c.edit("t", 0, func(p *metadata.Partition) { p.Leader, p.ISR, p.LeaderEpoch = metadata.NoLeader, nil, 2 })
 	eventually(t, "both report", func() bool { return len(c.state("t").Reports) == 2 })
 	for _, report := range c.state("t").Reports {
-		wantEqual(t, "report", report, metadata.LogReport{Broker: report.Broker, BrokerEpoch: c.nodes[report.Broker].broker.Epoch, LastEpoch: 1, EndOffset: 2})
+		wantEqual(t, "report", report, metadata.LogReport{
+			Broker: report.Broker, BrokerEpoch: c.nodes[report.Broker].broker.Epoch, LastEpoch: 1, EpochStart: 1, EndOffset: 2,
+		})
 	}
 }
 

@@ -61,5 +61,7 @@ type LogReport struct {
 	Broker      int32 `json:"broker"`
 	BrokerEpoch int64 `json:"broker_epoch"`
 	LastEpoch   int32 `json:"last_epoch"`
-	EndOffset   int64 `json:"end_offset"`
+	// EpochStart is the first offset of LastEpoch.
+	EpochStart int64 `json:"epoch_start"`
+	EndOffset  int64 `json:"end_offset"`
 }

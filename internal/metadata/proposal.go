@@ -36,9 +36,10 @@ type Proposal struct {
 	ISR []Member
 	// MinISR is the effective minimum that the leader applied, for ProposeISR.
 	MinISR int32
-	// LastEpoch and EndOffset are for ProposeReport, and LastEpoch for ProposeRewound too.
-	LastEpoch int32
-	EndOffset int64
+	// These are as in a LogReport, for ProposeReport, and LastEpoch for ProposeRewound too.
+	LastEpoch  int32
+	EpochStart int64
+	EndOffset  int64
 }
 
 // A Member is a proposed in-sync replica. BrokerEpoch is the one that its

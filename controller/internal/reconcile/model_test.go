@@ -156,7 +156,10 @@ func (m *model) setBroker(b metadata.Broker) {
 }
 
 func (m *model) report(id int32) {
-	m.propose(id, metadata.Proposal{Kind: metadata.ProposeReport, LastEpoch: m.lastEpoch(id), EndOffset: int64(len(m.logs[id]))})
+	start := slices.IndexFunc(m.logs[id], func(r record) bool { return r.epoch == m.lastEpoch(id) })
+	m.propose(id, metadata.Proposal{
+		Kind: metadata.ProposeReport, LastEpoch: m.lastEpoch(id), EpochStart: int64(start), EndOffset: int64(len(m.logs[id])),
+	})
 }
 
 func (m *model) proposeISR(isr []int32) {

@@ -90,7 +90,7 @@ func (d *draft) electBestLog() bool {
 	if len(reports) == 0 {
 		return false
 	}
-	best := slices.MaxFunc(reports, compareLogs)
+	best := d.bestLog(reports)
 	d.LeaderEpoch = max(d.LeaderEpoch, best.LastEpoch)
 	d.AllMustReport = false
 	d.setISR([]int32{best.Broker})
@@ -107,7 +107,7 @@ func (d *draft) electUnclean() bool {
 		return false
 	}
 	if reports := d.currentReports(); len(reports) > 0 {
-		id = slices.MaxFunc(reports, compareLogs).Broker
+		id = d.bestLog(reports).Broker
 	}
 	d.restartFrom(id, metadata.UncleanElection)
 	return true
@@ -131,6 +131,20 @@ func (d *draft) currentReports() []metadata.LogReport {
 		}
 	}
 	return current
+}
+
+// bestLog passes over an outsider whose later epoch began inside the best
+// last-known log. Had that epoch committed anything, that log would have been
+// cut there; it was not, so its own tail may have been committed since.
+func (d *draft) bestLog(reports []metadata.LogReport) metadata.LogReport {
+	outsider := func(r metadata.LogReport) bool { return !slices.Contains(d.LastKnown, r.Broker) }
+	if known := slices.DeleteFunc(slices.Clone(reports), outsider); len(known) > 0 {
+		best := slices.MaxFunc(known, compareLogs)
+		reports = slices.DeleteFunc(slices.Clone(reports), func(r metadata.LogReport) bool {
+			return best.LastEpoch >= 0 && r.LastEpoch > best.LastEpoch && r.EpochStart < best.EndOffset
+		})
+	}
+	return slices.MaxFunc(reports, compareLogs)
 }
 
 func compareLogs(a, b metadata.LogReport) int {

@@ -84,7 +84,9 @@ func (p Proposed) report(d *draft) error {
 	if d.LeaderEpoch != p.LeaderEpoch || len(d.ISR)+len(d.ELR) > 0 {
 		return kerr.FencedLeaderEpoch
 	}
-	report := metadata.LogReport{Broker: p.Broker, BrokerEpoch: p.BrokerEpoch, LastEpoch: p.LastEpoch, EndOffset: p.EndOffset}
+	report := metadata.LogReport{
+		Broker: p.Broker, BrokerEpoch: p.BrokerEpoch, LastEpoch: p.LastEpoch, EpochStart: p.EpochStart, EndOffset: p.EndOffset,
+	}
 	if !slices.Contains(d.Reports, report) {
 		d.Reports = slices.DeleteFunc(slices.Clone(d.Reports), func(r metadata.LogReport) bool { return r.Broker == p.Broker })
 		d.Reports = append(d.Reports, report)

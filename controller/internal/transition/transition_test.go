@@ -141,6 +141,9 @@ func (s *script) change(command string, args []int32) Change {
 		p.Kind = metadata.ProposeResign
 	case "report":
 		p.Kind, p.LastEpoch, p.EndOffset = metadata.ProposeReport, args[1], int64(args[2])
+		if len(args) > 3 {
+			p.EpochStart = int64(args[3])
+		}
 	case "rewound":
 		p.Kind, p.LastEpoch = metadata.ProposeRewound, args[1]
 	default:

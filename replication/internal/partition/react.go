@@ -91,6 +91,8 @@ func (p *Partition) propose(proposal metadata.Proposal) {
 	proposal.Topic, proposal.TopicID, proposal.Partition = p.Name.Topic, p.TopicID, p.Name.Partition
 	if proposal.Kind == metadata.ProposeReport || proposal.Kind == metadata.ProposeRewound {
 		proposal.LastEpoch, proposal.EndOffset = p.log.LastEpoch(), p.log.Offsets().End
+		_, proposal.EpochStart = p.log.EndOfEpoch(proposal.LastEpoch - 1)
+		proposal.EpochStart = max(proposal.EpochStart, 0)
 	}
 	p.host.Propose(proposal, func(outcome metadata.Outcome) { p.resolve(proposal.Kind, outcome) })
 }
