@@ -40,6 +40,9 @@ func NewClient(seeds []string, options ...kgo.Opt) (*kgo.Client, error) {
 		kgo.RequestTimeoutOverhead(2 * time.Second),
 		kgo.ProduceRequestTimeout(2 * time.Second),
 		kgo.FetchMaxWait(250 * time.Millisecond),
+		// A dying broker, or Docker's proxy for a dead one, accepts and then closes.
+		// The client would take that for a missing TLS setting, and fail its records.
+		kgo.AlwaysRetryEOF(),
 	}, options...)...)
 }
 
