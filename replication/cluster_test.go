@@ -1,12 +1,14 @@
 package replication
 
 import (
+	"io"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
 
 	"sazava/internal/metadata"
@@ -46,6 +48,8 @@ type node struct {
 	frozen atomic.Bool
 	// fetches counts the node's requests, and mentions the partitions in them and their replies.
 	fetches, mentions atomic.Int64
+	// logged counts the lines of the node's log.
+	logged atomic.Int64
 }
 
 // newCluster starts nodes 0 to size-1. Followers park for an hour, so a missed wake-up fails a test.
@@ -87,7 +91,8 @@ func (n *node) start() {
 	n.broker = &metadata.Broker{
 		ID: n.id, Epoch: c.epochs, State: metadata.Ready, Rack: string('a' + n.id), Endpoints: []metadata.Endpoint{{Listener: "CLIENT"}},
 	}
-	n.manager.Store(New(options.Replication{NodeID: n.id, Settings: n.settings.Load, Peers: n, Propose: c.propose}, n.store))
+	logger := zerolog.New(io.Discard).Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) { n.logged.Add(1) }))
+	n.manager.Store(New(options.Replication{NodeID: n.id, Settings: n.settings.Load, Peers: n, Propose: c.propose, Logger: logger}, n.store))
 	c.publish()
 }
 

@@ -21,7 +21,9 @@ package replication
 
 import (
 	"sync/atomic"
+	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/metadata"
@@ -33,8 +35,12 @@ import (
 	"sazava/storage"
 )
 
-// concurrentSyncsMax bounds the threads that wait in fsync for flush.messages=1.
-const concurrentSyncsMax = 64
+const (
+	// concurrentSyncsMax bounds the threads that wait in fsync for flush.messages=1.
+	concurrentSyncsMax = 64
+	// isrLinesMax is how many changes of an ISR are logged in a minute.
+	isrLinesMax = 20
+)
 
 // A Manager is the replicas of one broker.
 type Manager struct {
@@ -60,6 +66,7 @@ func New(o options.Replication, store *storage.Store) *Manager {
 	m.host = &partition.Host{
 		NodeID: o.NodeID, Cluster: &m.table, BrokerEpoch: m.table.brokerEpoch.Load, Propose: o.Propose,
 		Review: m.fetchers.Review, SyncSlots: make(chan struct{}, concurrentSyncsMax), Logger: o.Logger,
+		ISRLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: isrLinesMax, Period: time.Minute}),
 	}
 	return m
 }

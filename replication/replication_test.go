@@ -64,6 +64,19 @@ func TestAnIdleFollowerRejoinsAfterTheControllerRemovedIt(t *testing.T) {
 	c.awaitISR("t", 0, 1)
 }
 
+func TestManyISRChangesDoNotFloodTheLog(t *testing.T) {
+	const changes = 3 * isrLinesMax
+	c := newCluster(t, 2, nil)
+	c.create("t", 1, nil, 0, 1)
+	for range changes {
+		c.edit("t", 0, func(p *metadata.Partition) { p.ISR = []int32{0} })
+		c.awaitISR("t", 0, 1)
+	}
+	if lines := c.nodes[0].logged.Load(); lines < isrLinesMax || lines >= changes {
+		t.Fatalf("%d changes took %d lines", changes, lines)
+	}
+}
+
 // nearFollowers also makes the high watermark reach followers without waiting for more records.
 var nearFollowers = map[string]string{"replica.selector.class": "org.apache.kafka.common.replica.RackAwareReplicaSelector"}
 

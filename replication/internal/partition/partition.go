@@ -37,6 +37,8 @@ type Host struct {
 	// SyncSlots bounds the fsyncs, and so the threads, at work at once.
 	SyncSlots chan struct{}
 	Logger    zerolog.Logger
+	// ISRLogger is sampled, since one broker's return changes thousands of ISRs.
+	ISRLogger zerolog.Logger
 
 	work sync.WaitGroup
 }

@@ -121,7 +121,7 @@ func (p *Partition) logOutcome(kind metadata.ProposalKind, stored *metadata.Part
 	log := &p.host.Logger
 	switch {
 	case kind == metadata.ProposeISR && stored != nil:
-		log.Info().Stringer("partition", p.Name).Ints32("isr", stored.ISR).Msg("changed the in-sync replicas")
+		p.host.ISRLogger.Info().Stringer("partition", p.Name).Ints32("isr", stored.ISR).Msg("changed the in-sync replicas")
 	case kind == metadata.ProposeResync:
 		log.Warn().Stringer("partition", p.Name).Msg("a replica that lost records has stepped out to fetch them again")
 	case kind == metadata.ProposeRewound:
