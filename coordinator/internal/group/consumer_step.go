@@ -51,12 +51,13 @@ func (s *step) isStored() bool { return s.before != nil && !s.replaces() }
 
 // describe stores what the member says of itself, if that is news.
 func (s *step) describe(described record.Member) {
+	s.member.Member = described
 	value := described.Encode()
 	if s.isStored() && bytes.Equal(value, s.before.Member.Encode()) {
 		return
 	}
 	s.write(record.KindMember, s.group.id, s.member.id, value)
-	s.member.Member, s.member.subscription = described, s.group.subscriptionOf(described)
+	s.member.subscription = s.group.subscriptionOf(described)
 	if s.before == nil {
 		s.resubscribed = len(described.Topics) > 0 || described.Regex != ""
 	} else {
