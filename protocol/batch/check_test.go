@@ -2,12 +2,14 @@ package batch
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"math"
 	"runtime"
 	"slices"
 	"testing"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/protocol/batch/internal/codec"
@@ -95,6 +97,33 @@ func TestCheckRefusesDamagedCompression(t *testing.T) {
 		}
 		if _, err := Check(f.send(sample(50)), defaultRules()); err != nil {
 			t.Errorf("%s, after the failures: %v", f.name, err)
+		}
+	}
+}
+
+func TestCheckRefusesSnappyThatJavaCannotRead(t *testing.T) {
+	standard := func(src []byte) []byte { return s2.EncodeSnappy(nil, src) }
+	extended := func(src []byte) []byte { return s2.Encode(nil, src) }
+	framed := func(version uint32, encode func([]byte) []byte) func([]byte) []byte {
+		return func(src []byte) []byte {
+			out, block := []byte("\x82SNAPPY\x00"), encode(src)
+			for _, field := range []uint32{version, 1, uint32(len(block))} {
+				out = binary.BigEndian.AppendUint32(out, field)
+			}
+			return append(out, block...)
+		}
+	}
+	for name, c := range map[string]struct {
+		encode func([]byte) []byte
+		want   error
+	}{
+		"standard":          {framed(1, standard), nil},
+		"raw S2":            {extended, ErrInvalid},
+		"framed S2":         {framed(1, extended), ErrInvalid},
+		"framing version 0": {framed(0, standard), ErrInvalid},
+	} {
+		if _, err := Check(framing{name, Snappy, c.encode}.send(sample(200)), defaultRules()); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
 }

@@ -18,12 +18,20 @@ const (
 	snappyRatioMax = 22
 )
 
-var errSnappyRatio = errors.New("it claims more bytes than snappy can hold in that space")
+var (
+	errSnappyRatio   = errors.New("it claims more bytes than snappy can hold in that space")
+	errXerialVersion = errors.New("its snappy framing has a version below 1")
+)
 
 // DecodeSnappy takes one raw block or xerial's framing, and returns at most
-// limit bytes, or ErrLimit.
+// limit bytes, or ErrLimit. It refuses S2's extensions, which only Go clients can read.
 func (w *Workspace) DecodeSnappy(src []byte, limit int) ([]byte, error) {
-	size, err := snappySize(src)
+	size := 0
+	err := eachSnappyBlock(src, func(block []byte) error {
+		declared, err := snappy.DecodedLen(block)
+		size += declared
+		return err
+	})
 	switch {
 	case err != nil:
 		return nil, err
@@ -32,26 +40,33 @@ func (w *Workspace) DecodeSnappy(src []byte, limit int) ([]byte, error) {
 	case size > limit:
 		return nil, ErrLimit
 	}
-	return xerial.DecodeCapped(w.room(max(size, 1)), src)
+	out := w.room(size)
+	err = eachSnappyBlock(src, func(block []byte) error {
+		decoded, err := snappy.DecodeStrict(out[len(out):], block) // in place, as there is room
+		out = out[:len(out)+len(decoded)]
+		return err
+	})
+	return out, err
 }
 
-// snappySize adds up the sizes that the blocks declare.
-func snappySize(src []byte) (total int, err error) {
+func eachSnappyBlock(src []byte, visit func(block []byte) error) error {
 	if len(src) < len(xerialHeader) || !bytes.HasPrefix(src, []byte(xerialMagic)) {
-		return snappy.DecodedLen(src)
+		return visit(src)
+	}
+	if int32(binary.BigEndian.Uint32(src[len(xerialMagic):])) < 1 { // Java's reader refuses it
+		return errXerialVersion
 	}
 	for rest := src[len(xerialHeader):]; len(rest) > 0; {
 		if len(rest) < 4 || int(binary.BigEndian.Uint32(rest)) > len(rest)-4 {
-			return 0, xerial.ErrMalformed
+			return xerial.ErrMalformed
 		}
 		end := 4 + int(binary.BigEndian.Uint32(rest))
-		size, err := snappy.DecodedLen(rest[4:end])
-		if err != nil {
-			return 0, err
+		if err := visit(rest[4:end]); err != nil {
+			return err
 		}
-		total, rest = total+size, rest[end:]
+		rest = rest[end:]
 	}
-	return total, nil
+	return nil
 }
 
 // AppendSnappy compresses in xerial's framing.
