@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"sazava/internal/logtypes"
@@ -28,18 +29,48 @@ type dirtyLog struct {
 	dirtyRatio float64
 }
 
-// runCleaner compacts one log at a time, so that one buffer bounds its memory.
+// cleanerLimits is the cleaner's settings that can change at run time.
+type cleanerLimits struct {
+	backoff        time.Duration
+	bufferBytes    int64
+	bytesPerSecond float64
+}
+
+func (s *Store) cleanerLimits() cleanerLimits {
+	config := s.options.Settings()
+	return cleanerLimits{config.LogCleanerBackoff, config.LogCleanerDedupeBufferSize, config.LogCleanerIOMaxBytesPerSecond}
+}
+
+// runCleaner starts afresh when the limits change, as a pause or a pass under the old ones may last for days.
 func (s *Store) runCleaner(ctx context.Context) {
+	for ticks := time.Tick(tendInterval); s.options.Settings().LogCleanerEnable && ctx.Err() == nil; {
+		limits := s.cleanerLimits()
+		current, end := context.WithCancel(ctx)
+		var cleaning sync.WaitGroup
+		cleaning.Go(func() { s.clean(current, limits) })
+		for ctx.Err() == nil && s.cleanerLimits() == limits {
+			select {
+			case <-ctx.Done():
+			case <-ticks:
+			}
+		}
+		end()
+		cleaning.Wait()
+	}
+}
+
+// clean compacts one log at a time, so that one buffer bounds its memory.
+func (s *Store) clean(ctx context.Context, limits cleanerLimits) {
 	retryAt := map[*Log]time.Time{}
-	for s.options.Settings().LogCleanerEnable {
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(max(s.options.Settings().LogCleanerBackoff, cleanerBackoffMin)):
+		case <-time.After(max(limits.backoff, cleanerBackoffMin)):
 		}
 		maps.DeleteFunc(retryAt, func(_ *Log, at time.Time) bool { return time.Now().After(at) })
 		for _, dirty := range s.dirtyLogs() {
-			if _, resting := retryAt[dirty.log]; !resting && ctx.Err() == nil && !s.compact(ctx, dirty) {
+			if _, resting := retryAt[dirty.log]; !resting && ctx.Err() == nil && !s.compact(ctx, dirty, limits) {
 				retryAt[dirty.log] = time.Now().Add(cleanerRetryDelay)
 			}
 		}
@@ -74,10 +105,10 @@ func (d *directory) compactable() (logs []dirtyLog) {
 }
 
 // compact reports whether the log may be tried again at once.
-func (s *Store) compact(ctx context.Context, dirty dirtyLog) bool {
-	config, started := s.options.Settings(), time.Now()
+func (s *Store) compact(ctx context.Context, dirty dirtyLog, limits cleanerLimits) bool {
+	started := time.Now()
 	result, err := dirty.log.Compact(ctx, partlog.CompactOptions{
-		BufferBytes: config.LogCleanerDedupeBufferSize, BytesPerSecond: config.LogCleanerIOMaxBytesPerSecond, Now: started,
+		BufferBytes: limits.bufferBytes, BytesPerSecond: limits.bytesPerSecond, Now: started,
 	})
 	logger := dirty.directory.logger.With().Stringer("partition", dirty.TopicPartition).Logger()
 	switch {

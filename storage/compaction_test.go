@@ -6,7 +6,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"sazava/internal/metadata"
@@ -252,5 +254,32 @@ func TestTheCleanerKeepsCoordinatorsLogsSmallUnasked(t *testing.T) {
 	eventually(t, "the offsets are compacted", func() bool { return offsets.Size() < 1300_000 })
 	if ordinary.Size() < 5_000_000 || n.table()["k"] != value {
 		t.Errorf("an ordinary log has %d bytes left, or the newest value is lost", ordinary.Size())
+	}
+}
+
+func TestTheCleanerFollowsItsSettingsAtOnce(t *testing.T) {
+	for key, slow := range map[string]string{"log.cleaner.backoff.ms": "86400000", "log.cleaner.io.max.bytes.per.second": "1"} {
+		synctest.Test(t, func(t *testing.T) {
+			n := newCompacted(t, t.TempDir())
+			static, _, err := settings.FromMap(nil)
+			check(t, err)
+			var current atomic.Pointer[settings.Server]
+			current.Store(static.WithDynamic(map[string]string{key: slow}, nil))
+			o := n.options()
+			o.Settings = current.Load
+			n.store, err = Open(o)
+			check(t, err)
+			check(t, n.store.Bind("cluster", "store"))
+			n.log = n.open(events, eventsID)
+			n.put(slices.Repeat([]string{"k=" + strings.Repeat("v", 100_000)}, 5)...)
+			n.roll()
+			if pass(time.Minute); n.log.CleanedThrough() != 0 {
+				t.Fatalf("%s=%s does not hold the cleaner back", key, slow)
+			}
+			current.Store(static)
+			if pass(time.Minute); n.log.CleanedThrough() == 0 {
+				t.Errorf("the cleaner still goes by %s=%s", key, slow)
+			}
+		})
 	}
 }
