@@ -155,6 +155,14 @@ func TestFailedDirectoryTakesOnlyItsOwnReplicas(t *testing.T) {
 	}
 
 	check(t, s.Node(1).Kill())
+	s.awaitPartitions(t, topic, func(p kadm.PartitionDetail) bool { return !slices.Contains(p.ISR, 1) })
+	check(t, s.Start(patient(t)))
+	s.awaitPartitions(t, topic, func(p kadm.PartitionDetail) bool {
+		offline := slices.Contains(doomed, p.Partition)
+		return slices.Contains(p.ISR, 1) != offline && slices.Contains(p.OfflineReplicas, 1) == offline
+	})
+
+	check(t, s.Node(1).Kill())
 	check(t, os.Remove(second))
 	check(t, os.Rename(second+".away", second))
 	s.heal(t)

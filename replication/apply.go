@@ -21,6 +21,7 @@ func (m *Manager) Apply(image *metadata.Image, brokerEpoch int64) {
 	registeredAnew := m.table.brokerEpoch.Swap(brokerEpoch) != brokerEpoch
 	if previous == nil {
 		m.deleteStrays(image)
+		m.expectLogs(image)
 	}
 	var names []string
 	for before, after := range image.ChangedTopics(previous) {
@@ -148,6 +149,17 @@ func (m *Manager) deleteStrays(image *metadata.Image) {
 		if state == nil || !m.holds(state) {
 			m.options.Logger.Info().Stringer("partition", name).Msg("deleting a log that this broker no longer holds")
 			m.deleteLog(name)
+		}
+	}
+}
+
+// expectLogs tells the store which logs an earlier run may have left.
+func (m *Manager) expectLogs(image *metadata.Image) {
+	for topic := range image.Topics() {
+		for i, state := range topic.Partitions {
+			if m.holds(state) {
+				m.store.Expect(metadata.TopicPartition{Topic: topic.Name, Partition: int32(i)}, topic.ID)
+			}
 		}
 	}
 }

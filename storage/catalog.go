@@ -21,6 +21,23 @@ func (s *Store) Stored() (logs []logtypes.StoredLog) {
 	return logs
 }
 
+// Expect says that a replica was this broker's before it started. If no directory
+// has its log, one that could not be opened is taken to. OpenLog then fails,
+// since an empty log in its place could be elected and hide the records.
+func (s *Store) Expect(tp metadata.TopicPartition, id metadata.TopicID) {
+	var unopened *directory
+	for _, d := range s.dirs {
+		if e, ok := d.entry(tp); ok && e.id == id {
+			return
+		} else if d.unopened {
+			unopened = d
+		}
+	}
+	if unopened != nil {
+		unopened.put(tp, entry{id: id})
+	}
+}
+
 // OpenLog returns a partition's log, making it if there is none. The log of an
 // earlier topic of the same name is deleted.
 func (s *Store) OpenLog(tp metadata.TopicPartition, id metadata.TopicID, config *settings.Topic) (*Log, error) {

@@ -29,6 +29,8 @@ type directory struct {
 	stopNote string
 	// checkpointLost says that nothing is known of how far the logs were synced.
 	checkpointLost bool
+	// unopened says that the directory had failed before its logs were known.
+	unopened bool
 
 	failing, syncDue, checkpointDue, removalDue wake.Signal
 

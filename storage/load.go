@@ -16,8 +16,11 @@ import (
 	"sazava/storage/internal/partlog"
 )
 
-// loadersMax is how many logs of one directory recover at once.
-const loadersMax = 8
+const (
+	// loadersMax is how many logs of one directory recover at once.
+	loadersMax   = 8
+	repairAdvice = "repair it, or take it out of log.dirs"
+)
 
 func (s *Store) openDirectory(path string) (*directory, error) {
 	dir, err := logdir.Open(s.options.FS, path, s.options.NodeID)
@@ -35,8 +38,16 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 		Files: s.files, Logger: s.options.Logger, Reserve: d.Reserve, Fail: d.fail, SyncSoon: d.syncSoon,
 		CheckpointSoon: d.checkpointDue.Notify, CheckpointNow: d.checkpoint, Discard: d.discard,
 	}
-	if err := d.survey(); err != nil {
-		return nil, errors.Join(fmt.Errorf("log directory %q: %w: repair it, or take it out of log.dirs", path, err), d.Close())
+	if d.Err() == nil {
+		if err := d.survey(); logdir.IsFault(err) {
+			d.Fail(fmt.Errorf("%w: %s", err, repairAdvice))
+		} else if err != nil {
+			return nil, errors.Join(fmt.Errorf("log directory %q: %w: %s", path, err, repairAdvice), d.Close())
+		}
+	}
+	if d.unopened = d.Err() != nil; d.unopened {
+		d.stopNote = ""
+		clear(d.entries)
 	}
 	return d, nil
 }

@@ -47,6 +47,7 @@ type Store struct {
 }
 
 // Open locks the directories and checks that this node may use them. It leaves their content untouched.
+// One that does not work has failed from the start, and is an error only if all have.
 func Open(o options.Storage) (*Store, error) {
 	if o.FS == nil {
 		o.FS = vfs.OS{}
@@ -79,6 +80,9 @@ func (s *Store) openDirectories() error {
 			return err
 		}
 		s.dirs = append(s.dirs, d)
+	}
+	if err := s.errIfAllFailed(); err != nil {
+		return err
 	}
 	if err := s.identify(); err != nil {
 		return err
@@ -119,6 +123,10 @@ func (s *Store) Bind(clusterID, storeID string) error {
 		}
 	}
 	inParallel(s.dirs, len(s.dirs), func(d *directory) {
+		if d.unopened {
+			d.logger.Error().Err(d.Err()).Msg("cannot open a log directory; its replicas are offline until the broker is restarted")
+			return
+		}
 		if err := d.Claim(clusterID, storeID); err != nil {
 			d.fail(err)
 		}

@@ -228,6 +228,56 @@ func TestFailedDirectoryTakesOnlyItsOwnLogs(t *testing.T) {
 	wantRecords(t, n.log, 0, 2)
 }
 
+func TestStartWithADirectoryThatCannotBeOpened(t *testing.T) {
+	for name, fault := range map[string]struct{ op, file string }{
+		"missing":    {"mkdir", ""},
+		"unreadable": {"open", "meta.properties"},
+		"unwritable": {"open", ".write-probe"},
+		"a bad log":  {"open", "events-1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := newNode(t, t.TempDir(), t.TempDir())
+			n.start()
+			stranded := metadata.TopicPartition{Topic: "events", Partition: 1}
+			fill(t, n.log, 2)
+			fill(t, n.open(stranded, eventsID), 3)
+			n.stop()
+			before := contents(t, n.dirs[1])
+
+			n.disk.obey(failing(fault.op, filepath.Join(n.dirs[1], fault.file), syscall.EIO))
+			n.bind()
+			n.store.Expect(events, eventsID)
+			n.store.Expect(stranded, eventsID)
+			_, err := n.store.OpenLog(stranded, eventsID, &n.config)
+			if !errors.Is(err, logtypes.ErrFailed) || n.store.DescribeDirs()[1].Err == nil || n.store.Identity().CleanStop {
+				t.Errorf("its log answers %v, with %+v and %+v", err, n.store.DescribeDirs(), n.store.Identity())
+			}
+			wantRecords(t, n.open(events, eventsID), 0, 2)
+			fill(t, n.open(metadata.TopicPartition{Topic: "new"}, metadata.TopicID{2}), 1)
+			if n.stop(); !maps.Equal(before, contents(t, n.dirs[1])) {
+				t.Error("the directory was changed")
+			}
+
+			n.disk.heal()
+			n.start()
+			wantRecords(t, n.open(stranded, eventsID), 0, 3)
+		})
+	}
+}
+
+func TestOneDirectoryOfAnotherUserStopsTheStart(t *testing.T) {
+	other, n := startNode(t), newNode(t, t.TempDir())
+	n.dirs = append(n.dirs, other.dirs[0])
+	_, err := Open(n.options())
+	wantError(t, err, "another process", other.dirs[0])
+
+	other.stop()
+	stranger := n.options()
+	stranger.NodeID++
+	_, err = Open(stranger)
+	wantError(t, err, "belongs to node 1", other.dirs[0])
+}
+
 func TestStoreFailsWithItsLastDirectory(t *testing.T) {
 	n := startNode(t)
 	n.disk.obey(failing("write", "", syscall.EIO))

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"sazava/internal/logtypes"
 	"sazava/internal/vfs"
@@ -44,30 +45,38 @@ type Dir struct {
 }
 
 // Open locks a directory, making it if need be, and checks that this node may use it.
+// If the system refuses a step, the Dir that it returns has failed.
 func Open(disk vfs.FS, path string, nodeID int32) (*Dir, error) {
 	d := &Dir{fs: disk, path: path}
-	if err := d.open(nodeID); err != nil {
-		return nil, fmt.Errorf("log directory %q: %w", path, err)
+	if err := d.open(nodeID); IsFault(err) {
+		d.Fail(err)
+	} else if err != nil {
+		return nil, errors.Join(fmt.Errorf("log directory %q: %w", path, err), d.Close())
 	}
 	return d, nil
 }
 
-func (d *Dir) open(nodeID int32) (err error) {
+// IsFault tells a directory that does not work from one that is not this node's to use.
+func IsFault(err error) bool {
+	_, ok := errors.AsType[syscall.Errno](err)
+	return ok
+}
+
+func (d *Dir) open(nodeID int32) error {
 	if err := d.fs.MkdirAll(d.path); err != nil {
 		return unusable(err)
 	}
-	if d.lock, err = d.fs.Lock(d.path); errors.Is(err, vfs.ErrLocked) {
+	lock, err := d.fs.Lock(d.path)
+	if errors.Is(err, vfs.ErrLocked) {
 		return fmt.Errorf("%w: stop that process, or set log.dirs to another directory", err)
 	} else if err != nil {
 		return unusable(err)
 	}
-	if d.meta, err = d.readMeta(nodeID); err == nil {
-		err = d.probe()
+	d.lock = lock
+	if d.meta, err = d.readMeta(nodeID); err != nil {
+		return err
 	}
-	if err != nil {
-		return errors.Join(err, d.Close())
-	}
-	return nil
+	return d.probe()
 }
 
 func (d *Dir) probe() error {
@@ -82,7 +91,12 @@ func unusable(cause error) error {
 }
 
 // Close gives up the lock.
-func (d *Dir) Close() error { return d.lock.Close() }
+func (d *Dir) Close() error {
+	if d.lock == nil {
+		return nil
+	}
+	return d.lock.Close()
+}
 
 // Path returns the directory's name.
 func (d *Dir) Path() string { return d.path }
