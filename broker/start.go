@@ -83,6 +83,9 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	if err = b.controller.CheckDirectory(identity.StoreID, identity.ClusterID, identity.HighestBrokerEpoch); err == nil {
 		err = b.store.Bind(cluster.ClusterID, cluster.StoreID)
 	}
+	if err == nil {
+		err = b.store.KeepStrays(cluster, b.controller.RestoredAt())
+	}
 	if err != nil {
 		return errors.Join(err, b.controller.Close())
 	}

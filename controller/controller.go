@@ -44,7 +44,8 @@ type Controller struct {
 }
 
 // Open waits for etcd and loads the metadata. It writes nothing but the
-// identity of a new cluster. Once it has returned, ctx has no effect.
+// identity of a new cluster, and what makes a restored one safe.
+// Once it has returned, ctx has no effect.
 func Open(ctx context.Context, o options.Controller) (*Controller, error) {
 	c := &Controller{
 		static: o.Settings, log: o.Logger, failed: make(chan error, 1), creating: make(chan struct{}, 1),
@@ -65,7 +66,11 @@ func Open(ctx context.Context, o options.Controller) (*Controller, error) {
 		c.store.Close()
 		return nil, fmt.Errorf("the cluster id is set to %q, but the metadata is that of cluster %q", want, image.ClusterID)
 	}
-	c.applied.Store(&applied{image, make(chan struct{})})
+	if err := c.finishRestore(ctx); err != nil {
+		c.store.Close()
+		return nil, err
+	}
+	c.applied.Store(&applied{c.Latest(), make(chan struct{})})
 	c.member = member.New(member.Config{Store: c.store, Leases: o.Client, Peers: o.Peers, Settings: o.Settings, Logger: o.Logger})
 	c.writer = writer.New(writer.Config{Store: c.store, Settings: c.settings, Own: c.member.Own, Logger: o.Logger})
 	return c, nil

@@ -22,12 +22,16 @@ const (
 	ProducerIDsKey = "/latest_producer_id_block"
 	// CreationsKey is written with every new topic, so that creations take turns.
 	CreationsKey = "/brokers/topic_creations"
+	// RestoredKey is written once after each restore from a backup.
+	RestoredKey = "/restored"
 
 	clusterConfigKey = "/config/brokers/<default>"
 )
 
+// BrokersPrefix starts the keys of all registrations.
+const BrokersPrefix = "/brokers/ids/"
+
 const (
-	brokersPrefix       = "/brokers/ids/"
 	knownPrefix         = "/brokers/known/"
 	suspicionsPrefix    = "/brokers/suspicions/"
 	topicsPrefix        = "/brokers/topics/"
@@ -39,7 +43,7 @@ const (
 )
 
 // BrokerKey holds a live registration.
-func BrokerKey(id int32) string { return brokersPrefix + strconv.Itoa(int(id)) }
+func BrokerKey(id int32) string { return BrokersPrefix + strconv.Itoa(int(id)) }
 
 // KnownKey holds what is remembered of a broker.
 func KnownKey(id int32) string { return knownPrefix + strconv.Itoa(int(id)) }

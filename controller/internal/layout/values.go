@@ -135,6 +135,9 @@ func Configs(configs map[string]string) string {
 // Signature is the value of a key that tells only which broker last wrote it.
 func Signature(broker int32) string { return encode(signatureValue{versioned{version}, broker}) }
 
+// Mark is the value of a key of which only the revision matters.
+func Mark() string { return encode(versioned{version}) }
+
 // Suspicion is the value of SuspicionKey.
 func Suspicion(broker, observer int32) string {
 	return encode(suspicionValue{versioned{version}, broker, observer})

@@ -19,6 +19,8 @@ type View struct {
 	Suspicions map[int64]int64
 	// Creations is the revision of CreationsKey.
 	Creations int64
+	// Restored is the revision of RestoredKey.
+	Restored int64
 }
 
 // An Entry is a key as it was written, or as it was deleted if Revision is 0.
@@ -105,6 +107,9 @@ func (r *reader) read(e Entry) error {
 	case CreationsKey:
 		r.Creations = e.Revision
 		return nil
+	case RestoredKey:
+		r.Restored = e.Revision
+		return nil
 	case clusterConfigKey:
 		return r.configs(metadata.ConfigResource{Kind: metadata.ConfigCluster}, e)
 	}
@@ -117,7 +122,7 @@ func (r *reader) read(e Entry) error {
 	switch name := e.Key[split:]; e.Key[:split] {
 	case topicsPrefix:
 		return r.topic(name, e)
-	case brokersPrefix:
+	case BrokersPrefix:
 		return r.broker(name, e)
 	case knownPrefix:
 		return r.known(name, e)

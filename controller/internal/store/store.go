@@ -163,6 +163,9 @@ func (s *Store) initialise(ctx context.Context, clusterID string) error {
 	if s.Image().StoreID == "" {
 		return fmt.Errorf("etcd has keys under %q but no %q: choose an etcd.prefix that nothing else uses", s.prefix, s.prefix+layout.ClusterKey)
 	}
+	if wasRestored(listing) {
+		return s.noteRestore(ctx)
+	}
 	return nil
 }
 

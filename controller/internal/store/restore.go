@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"sazava/controller/internal/layout"
+)
+
+// restoreGap is the least --bump-revision that is taken for a restore. If others
+// who share an etcd really write this often between two writes of this cluster,
+// the mistake costs one round of elections.
+const restoreGap = 1_000_000_000
+
+// wasRestored reports whether etcd's revision has leapt since the cluster last wrote.
+func wasRestored(listing *clientv3.GetResponse) bool {
+	var lastWrite int64
+	for _, kv := range listing.Kvs {
+		lastWrite = max(lastWrite, kv.ModRevision)
+	}
+	return listing.Header.Revision-lastWrite >= restoreGap
+}
+
+// noteRestore records a restore, unless another broker just has, and ends the
+// registrations that came back with the backup.
+func (s *Store) noteRestore(ctx context.Context) error {
+	s.log.Warn().Msg("the metadata was restored from a backup; each partition waits for all its replicas")
+	_, err := s.send(ctx, Steady, Txn{
+		Guards: []Guard{{Key: layout.RestoredKey, Revision: s.Snapshot().Restored}},
+		Ops:    []Op{{Key: layout.RestoredKey, Value: layout.Mark()}, {Key: layout.BrokersPrefix, Prefix: true}},
+	})
+	if err != nil {
+		return err
+	}
+	listing, err := s.list(ctx)
+	if err != nil {
+		return err
+	}
+	return s.load(listing)
+}
