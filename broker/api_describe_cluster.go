@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -31,11 +32,12 @@ func (b *Broker) describeCluster(_ context.Context, call *protocol.Call, req *km
 	if req.IncludeClusterAuthorizedOperations {
 		resp.ClusterAuthorizedOperations = allClusterOperations
 	}
-	for _, broker := range image.Brokers() {
-		fenced := broker.State == metadata.Joining
-		if rack, endpoint, ok := locate(image, broker.ID, call.Listener); ok && (!fenced || req.IncludeFencedBrokers) {
+	for _, known := range image.KnownBrokers() {
+		fenced := !listed(image, known.ID, call.Listener)
+		last := cmp.Or(image.Broker(known.ID), &metadata.Broker{Rack: known.Rack, Endpoints: known.Endpoints})
+		if rack, endpoint, ok := addressOf(last, call.Listener); ok && (!fenced || req.IncludeFencedBrokers) {
 			resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{
-				NodeID: broker.ID, Host: endpoint.Host, Port: endpoint.Port, Rack: rack, IsFenced: fenced,
+				NodeID: known.ID, Host: endpoint.Host, Port: endpoint.Port, Rack: rack, IsFenced: fenced,
 			})
 		}
 	}

@@ -36,7 +36,10 @@ func (p peers) Dial(ctx context.Context, id int32) (peer.Conn, error) {
 
 // locate returns where a client of the listener finds a broker.
 func locate(image *metadata.Image, id int32, listener string) (rack *string, endpoint metadata.Endpoint, ok bool) {
-	broker := image.Broker(id)
+	return addressOf(image.Broker(id), listener)
+}
+
+func addressOf(broker *metadata.Broker, listener string) (rack *string, endpoint metadata.Endpoint, ok bool) {
 	if broker == nil {
 		return nil, endpoint, false
 	}

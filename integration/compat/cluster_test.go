@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,10 @@ func TestClusterAndQuorumTools(t *testing.T) {
 	}
 	c.stop(t, 3)
 	succeed(t, placeThree())
+	everyBroker := func() string { return c.tool(t, "cluster", "list-endpoints", "--include-fenced-brokers").run() }
+	eventually(t, "the stopped broker is listed as fenced", func() bool {
+		return regexp.MustCompile(`(?m)^3 .* fenced `).MatchString(everyBroker())
+	})
 	shows(t, c.tool(t, "cluster", "unregister", "--id", "3").run(), `Broker 3 is no longer registered`)
 	eventually(t, "three replicas are too many", func() bool { return errors.Is(placeThree(), kerr.InvalidReplicationFactor) })
 }

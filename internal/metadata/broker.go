@@ -53,6 +53,7 @@ const (
 type KnownBroker struct {
 	ID        int32
 	Rack      string
+	Endpoints []Endpoint
 	Directory string
 	Process   string
 	// Since is at most the epoch of that registration, and above every earlier one.

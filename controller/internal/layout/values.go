@@ -39,10 +39,11 @@ type brokerValue struct {
 
 type knownValue struct {
 	versioned
-	Rack      string `json:"rack,omitempty"`
-	Directory string `json:"directory"`
-	Process   string `json:"process"`
-	Since     int64  `json:"since"`
+	Rack      string              `json:"rack,omitempty"`
+	Endpoints []metadata.Endpoint `json:"endpoints"`
+	Directory string              `json:"directory"`
+	Process   string              `json:"process"`
+	Since     int64               `json:"since"`
 }
 
 type topicValue struct {
@@ -98,7 +99,7 @@ func Broker(b *metadata.Broker) string {
 
 // Known is the value of KnownKey for a broker that is becoming ready.
 func Known(b *metadata.Broker, since int64) string {
-	return encode(knownValue{versioned{version}, b.Rack, b.Directory, b.Process, since})
+	return encode(knownValue{versioned{version}, b.Rack, b.Endpoints, b.Directory, b.Process, since})
 }
 
 // Topic is the value of TopicKey.

@@ -227,7 +227,7 @@ func (r *reader) known(name string, e Entry) error {
 	}
 	v, err := decode[knownValue](e.Value)
 	r.draft.SetKnownBroker(id, &metadata.KnownBroker{
-		ID: id, Rack: v.Rack, Directory: v.Directory, Process: v.Process, Since: v.Since, Revision: e.Revision,
+		ID: id, Rack: v.Rack, Endpoints: v.Endpoints, Directory: v.Directory, Process: v.Process, Since: v.Since, Revision: e.Revision,
 	})
 	return err
 }

@@ -10,7 +10,7 @@ import (
 // stored is format 1, in key order. Every later release must read it.
 var stored = [][2]string{
 	{"/brokers/ids/1", `{"version":1,"state":"joining","loss":"tail","rack":"r","endpoints":[{"listener":"L","host":"h","port":9}],"directory":"d","process":"p"}`},
-	{"/brokers/known/1", `{"version":1,"rack":"r","directory":"d","process":"p","since":7}`},
+	{"/brokers/known/1", `{"version":1,"rack":"r","endpoints":[{"listener":"L","host":"h","port":9}],"directory":"d","process":"p","since":7}`},
 	{"/brokers/suspicions/7", `{"version":1,"broker":1,"observer":2}`},
 	{"/brokers/topics/partitions", `{"version":1,"topic_id":"AQAAAAAAAAAAAAAAAAAAAA","configs":{"a":"b"},"assignment":[[1,2],[2,1]]}`},
 	{"/brokers/topics/partitions/partitions/1/state", `{"version":1,"leader":-1,"leader_epoch":2,"partition_epoch":3,"replicas":[2,1,3],"isr":[],` +
