@@ -212,7 +212,8 @@ func (c *cluster) grant(p metadata.Proposal, state *metadata.Partition) {
 		}
 	case metadata.ProposeReport:
 		state.Reports = append(slices.Clone(state.Reports), metadata.LogReport{
-			Broker: p.Broker, BrokerEpoch: p.BrokerEpoch, LastEpoch: p.LastEpoch, EpochStart: p.EpochStart, EndOffset: p.EndOffset,
+			Broker: p.Broker, BrokerEpoch: p.BrokerEpoch,
+			LastEpoch: p.LastEpoch, EpochStart: p.EpochStart, PriorEpoch: p.PriorEpoch, EndOffset: p.EndOffset,
 		})
 	default:
 		if p.Kind == metadata.ProposeOffline {

@@ -61,7 +61,8 @@ type LogReport struct {
 	Broker      int32 `json:"broker"`
 	BrokerEpoch int64 `json:"broker_epoch"`
 	LastEpoch   int32 `json:"last_epoch"`
-	// EpochStart is the first offset of LastEpoch.
+	// EpochStart is the first offset of LastEpoch, and PriorEpoch that of the record before it, or -1.
 	EpochStart int64 `json:"epoch_start"`
+	PriorEpoch int32 `json:"prior_epoch"`
 	EndOffset  int64 `json:"end_offset"`
 }

@@ -39,6 +39,7 @@ type Proposal struct {
 	// These are as in a LogReport, for ProposeReport, and LastEpoch for ProposeRewound too.
 	LastEpoch  int32
 	EpochStart int64
+	PriorEpoch int32
 	EndOffset  int64
 }
 

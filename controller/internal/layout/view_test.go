@@ -15,7 +15,7 @@ var stored = [][2]string{
 	{"/brokers/topics/partitions", `{"version":1,"topic_id":"AQAAAAAAAAAAAAAAAAAAAA","configs":{"a":"b"},"assignment":[[1,2],[2,1]]}`},
 	{"/brokers/topics/partitions/partitions/1/state", `{"version":1,"leader":-1,"leader_epoch":2,"partition_epoch":3,"replicas":[2,1,3],"isr":[],` +
 		`"elr":[1],"last_known":[2],"adding":[3],"removing":[1],"offline":[2],` +
-		`"reports":[{"broker":1,"broker_epoch":7,"last_epoch":1,"epoch_start":4,"end_offset":5}],"all_must_report":true,"election":"unclean","sole_epoch":4}`},
+		`"reports":[{"broker":1,"broker_epoch":7,"last_epoch":1,"epoch_start":4,"prior_epoch":0,"end_offset":5}],"all_must_report":true,"election":"unclean","sole_epoch":4}`},
 	{"/cluster", `{"version":1,"cluster_id":"c","store_id":"s"}`},
 	{"/config/brokers/1", `{"version":1,"configs":{"x":"1"}}`},
 	{"/config/brokers/<default>", `{"version":1,"configs":{"x":"2"}}`},

@@ -157,8 +157,12 @@ func (m *model) setBroker(b metadata.Broker) {
 
 func (m *model) report(id int32) {
 	start := slices.IndexFunc(m.logs[id], func(r record) bool { return r.epoch == m.lastEpoch(id) })
+	prior := int32(-1)
+	if start > 0 {
+		prior = m.logs[id][start-1].epoch
+	}
 	m.propose(id, metadata.Proposal{
-		Kind: metadata.ProposeReport, LastEpoch: m.lastEpoch(id), EpochStart: int64(start), EndOffset: int64(len(m.logs[id])),
+		Kind: metadata.ProposeReport, LastEpoch: m.lastEpoch(id), EpochStart: int64(start), PriorEpoch: prior, EndOffset: int64(len(m.logs[id])),
 	})
 }
 

@@ -133,15 +133,16 @@ func (d *draft) currentReports() []metadata.LogReport {
 	return current
 }
 
-// bestLog passes over an outsider whose later epoch began inside the best
-// last-known log. Had that epoch committed anything, that log would have been
-// cut there; it was not, so its own tail may have been committed since.
+// bestLog lets an outsider's later epoch win only if its log goes on from the
+// best last-known one, all of which may have been committed since that epoch
+// was abandoned. Once a last-known disk is lost, a log that may go on is enough.
 func (d *draft) bestLog(reports []metadata.LogReport) metadata.LogReport {
 	outsider := func(r metadata.LogReport) bool { return !slices.Contains(d.LastKnown, r.Broker) }
 	if known := slices.DeleteFunc(slices.Clone(reports), outsider); len(known) > 0 {
 		best := slices.MaxFunc(known, compareLogs)
 		reports = slices.DeleteFunc(slices.Clone(reports), func(r metadata.LogReport) bool {
-			return best.LastEpoch >= 0 && r.LastEpoch > best.LastEpoch && r.EpochStart < best.EndOffset
+			goesOn := r.EpochStart >= best.EndOffset && (r.PriorEpoch == best.LastEpoch || d.AllMustReport)
+			return best.LastEpoch >= 0 && r.LastEpoch > best.LastEpoch && !goesOn
 		})
 	}
 	return slices.MaxFunc(reports, compareLogs)

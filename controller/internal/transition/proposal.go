@@ -85,7 +85,8 @@ func (p Proposed) report(d *draft) error {
 		return kerr.FencedLeaderEpoch
 	}
 	report := metadata.LogReport{
-		Broker: p.Broker, BrokerEpoch: p.BrokerEpoch, LastEpoch: p.LastEpoch, EpochStart: p.EpochStart, EndOffset: p.EndOffset,
+		Broker: p.Broker, BrokerEpoch: p.BrokerEpoch,
+		LastEpoch: p.LastEpoch, EpochStart: p.EpochStart, PriorEpoch: p.PriorEpoch, EndOffset: p.EndOffset,
 	}
 	if !slices.Contains(d.Reports, report) {
 		d.Reports = slices.DeleteFunc(slices.Clone(d.Reports), func(r metadata.LogReport) bool { return r.Broker == p.Broker })

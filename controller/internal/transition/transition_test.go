@@ -142,7 +142,7 @@ func (s *script) change(command string, args []int32) Change {
 	case "report":
 		p.Kind, p.LastEpoch, p.EndOffset = metadata.ProposeReport, args[1], int64(args[2])
 		if len(args) > 3 {
-			p.EpochStart = int64(args[3])
+			p.EpochStart, p.PriorEpoch = int64(args[3]), args[4]
 		}
 	case "rewound":
 		p.Kind, p.LastEpoch = metadata.ProposeRewound, args[1]

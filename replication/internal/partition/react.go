@@ -93,6 +93,7 @@ func (p *Partition) propose(proposal metadata.Proposal) {
 		proposal.LastEpoch, proposal.EndOffset = p.log.LastEpoch(), p.log.Offsets().End
 		_, proposal.EpochStart = p.log.EndOfEpoch(proposal.LastEpoch - 1)
 		proposal.EpochStart = max(proposal.EpochStart, 0)
+		proposal.PriorEpoch = p.log.EpochAt(proposal.EpochStart - 1)
 	}
 	p.host.Propose(proposal, func(outcome metadata.Outcome) { p.resolve(proposal.Kind, outcome) })
 }
