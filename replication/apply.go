@@ -149,8 +149,19 @@ func (m *Manager) deleteStrays(image *metadata.Image) {
 		if state == nil || !m.holds(state) {
 			m.options.Logger.Info().Stringer("partition", name).Msg("deleting a log that this broker no longer holds")
 			m.deleteLog(name)
+		} else if m.addedAnew(state) && m.options.Settings().Topic(image.Topic(name.Topic).Configs).Compact {
+			// It may date from an earlier assignment, and tombstones have not waited for it since.
+			m.options.Logger.Info().Stringer("partition", name).Msg("copying a compacted log that is being moved here from its start")
+			m.deleteLog(name)
 		}
 	}
+}
+
+// addedAnew reports whether this broker's replica is on its way in, and nobody counts on its log.
+func (m *Manager) addedAnew(state *metadata.Partition) bool {
+	self := m.options.NodeID
+	return state.Leader != metadata.NoLeader && slices.Contains(state.Adding, self) &&
+		!slices.Contains(slices.Concat(state.ISR, state.ELR, state.LastKnown), self)
 }
 
 // expectLogs tells the store which logs an earlier run may have left.

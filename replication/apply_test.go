@@ -47,6 +47,23 @@ func TestLogsGoWithTheirTopicsAndAssignments(t *testing.T) {
 	c.awaitISR("kept", 0, 1)
 }
 
+func TestACompactedLogThatWasMovedAwayAndBackStartsEmpty(t *testing.T) {
+	c := newCluster(t, 2, nil)
+	for _, policy := range []string{"compact", "delete"} {
+		c.create(policy, 1, nil, 0, 1)
+		produce(t, c.nodes[0].partition(policy, 0), "old")
+		c.configure(policy, map[string]string{"cleanup.policy": policy})
+	}
+	c.nodes[1].stop()
+	c.nodes[0].stop()
+	for _, name := range []string{"compact", "delete"} {
+		c.edit(name, 0, func(p *metadata.Partition) { p.ISR, p.Adding = []int32{0}, []int32{1} })
+	}
+	c.nodes[1].start()
+	wantEqual(t, "the compacted log's end", c.nodes[1].partition("compact", 0).Offsets().End, 0)
+	wantEqual(t, "the other log's end", c.nodes[1].partition("delete", 0).Offsets().End, 1)
+}
+
 func TestConfigChangesReachTheLogButNotWhatFollowersCopy(t *testing.T) {
 	c := newCluster(t, 2, nil)
 	c.create("t", 1, nil, 0, 1)
