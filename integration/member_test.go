@@ -34,6 +34,7 @@ func (s *site) join(t *testing.T) (m member) {
 		}
 		sync := kmsg.NewPtrSyncGroupRequest()
 		sync.Group, sync.MemberID, sync.Generation = group, m.id, m.generation
+		sync.ProtocolType, sync.Protocol = joined.ProtocolType, joined.Protocol
 		synced, err := sync.RequestWith(ctx, client)
 		if err != nil {
 			return err

@@ -35,9 +35,10 @@ type ledger struct {
 }
 
 func TestTransactionsStayAtomicThroughKillsOfTheirCoordinator(t *testing.T) {
+	t.Parallel()
+	c := cluster.Run(t, cluster.Config{Brokers: 3, Settings: []string{"min.insync.replicas=2", "transaction.state.log.num.partitions=1"}})
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	c := cluster.Run(t, cluster.Config{Brokers: 3, Settings: []string{"min.insync.replicas=2", "transaction.state.log.num.partitions=1"}})
 	l := &ledger{t: t, ctx: ctx, cluster: c, copies: map[string]int{}, commits: make([]atomic.Int64, 4)}
 	admin := kadm.NewClient(l.client())
 	if _, err := admin.CreateTopic(ctx, ledgerPartitions, 3, nil, ledgerTopic); err != nil {
