@@ -41,6 +41,7 @@ func TestAlter(t *testing.T) {
 		{s.AlterCluster, "", "set:min.insync.replicas=2 append:log.cleanup.policy=compact", "min.insync.replicas=2 log.cleanup.policy=delete,compact"},
 		{compacting.AlterBroker, "", "append:log.cleanup.policy=delete", "log.cleanup.policy=compact,delete"},
 		{s.AlterBroker, "", "set:log.cleaner.threads=2 delete:log.retention.hours", "log.cleaner.threads=2"},
+		{s.AlterBroker, "", "set:sasl.kerberos.min.time.before.relogin=58000", "sasl.kerberos.min.time.before.relogin=58000"},
 	} {
 		current := pairs(c.current)
 		got, err := c.alter(current, changes(c.changes))

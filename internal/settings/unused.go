@@ -30,6 +30,8 @@ func noEffectRows() []setting {
 		row("socket.receive.buffer.bytes", "102400", integer(new(int32), -1), kernelBuffers).ignored(),
 		row("replica.alter.log.dirs.io.max.bytes.per.second", maxLong, long(new(int64), 0),
 			"Replicas do not move between the directories of one broker.").dynamic().ignored(),
+		row("sasl.kerberos.min.time.before.relogin", "60000", long(new(int64), 0),
+			"Sazava never logs in to Kerberos.").dynamic().ignored(),
 	}
 }
 
