@@ -56,7 +56,7 @@ func (b *Broker) apiVersions(_ context.Context, _ *protocol.Call, req *kmsg.ApiV
 // checkGreeting also tells a client that this is not the broker it meant to reach (KIP-1242).
 func (b *Broker) checkGreeting(req *kmsg.ApiVersionsRequest) *kerr.Error {
 	switch {
-	case req.Version >= 3 && !(softwareText.MatchString(req.ClientSoftwareName) && softwareText.MatchString(req.ClientSoftwareVersion)):
+	case req.Version >= 3 && (!softwareText.MatchString(req.ClientSoftwareName) || !softwareText.MatchString(req.ClientSoftwareVersion)):
 		return kerr.InvalidRequest
 	case (req.ClusterID == nil) != (req.NodeID == -1):
 		return kerr.InvalidRequest

@@ -30,7 +30,7 @@ func program(t *testing.T, environ []string, args ...string) *exec.Cmd {
 		t.Fatal(err)
 	}
 	cmd := exec.CommandContext(t.Context(), self, args...)
-	cmd.Dir, cmd.Env = t.TempDir(), append(environ, asProgram+"=1")
+	cmd.Dir, cmd.Env = t.TempDir(), append([]string{asProgram + "=1"}, environ...)
 	return cmd
 }
 

@@ -54,10 +54,10 @@ func topology(s *Server) string {
 	}
 	words = append(words, fmt.Sprintf("voters=%d", len(s.Voters)))
 	if s.ControllerListener != nil {
-		words = append(words, "at=" + s.ControllerListener.Address())
+		words = append(words, "at="+s.ControllerListener.Address())
 	}
 	if s.InterBrokerListener != "" {
-		words = append(words, "via=" + s.InterBrokerListener)
+		words = append(words, "via="+s.InterBrokerListener)
 	}
 	for _, listener := range s.AdvertisedListeners {
 		words = append(words, fmt.Sprintf("[%s %s]", listener.Name, listener.Address()))

@@ -146,7 +146,7 @@ func TestTickComesAtTheDeadlineAndOutlastsARefusal(t *testing.T) {
 		r.log.failWith(kerr.NotEnoughReplicas)
 		time.Sleep(time.Minute + tickBackoff - 1)
 		wantEqual(t, r.state())
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		synctest.Wait()
 		wantEqual(t, r.state(), "tick@0")
 	})

@@ -88,11 +88,11 @@ func (w *world) describe(id string) []string {
 	if err != nil {
 		return showCodes(err)
 	}
-	line := fmt.Sprintf("%s %d/%d", d.State, d.ProducerID, d.ProducerEpoch)
+	line := fmt.Appendf(nil, "%s %d/%d", d.State, d.ProducerID, d.ProducerEpoch)
 	for _, topic := range d.Topics {
-		line += fmt.Sprint(" ", topic.Topic, topic.Partitions)
+		line = fmt.Append(line, " ", topic.Topic, topic.Partitions)
 	}
-	return []string{line}
+	return []string{string(line)}
 }
 
 func (w *world) list(args []string) (lines []string) {

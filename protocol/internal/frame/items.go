@@ -12,7 +12,7 @@ func decodedItems(v reflect.Value) (items int) {
 	case kind == reflect.Pointer:
 		return decodedItems(v.Elem())
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields describes each field too, which a Fetch cannot afford
 			items += decodedItems(v.Field(i))
 		}
 	case kind == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8:
