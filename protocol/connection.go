@@ -47,7 +47,7 @@ func (s *Server) serveConnection(ctx context.Context, listener string, socket *n
 
 	c := &connection{
 		server:  s,
-		call:    Call{RemoteAddr: from, Listener: listener},
+		call:    Call{RemoteAddr: from, Listener: listener, Principal: anonymous},
 		frames:  frame.NewReader(socket, raw, s.requestBuffers, s.opts.IdleTimeout),
 		decoder: frame.Decoder{Versions: s.opts.Versions},
 	}

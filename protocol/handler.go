@@ -16,7 +16,12 @@ type Call struct {
 	ClientID   string
 	RemoteAddr netip.AddrPort
 	Listener   string
+	// Principal is who the connection has proved to be, such as User:alice.
+	Principal string
 }
+
+// anonymous is the principal of a connection that has proved nothing.
+const anonymous = "User:ANONYMOUS"
 
 // A Handler serves the requests of one connection, one at a time.
 type Handler interface {
