@@ -20,6 +20,7 @@ type Image struct {
 	topics     *tree[Topic]
 	topicsByID *tree[Topic]
 	configs    [ConfigGroup + 1]*tree[Configs]
+	entries    [EntryKinds]Entries
 }
 
 // Topic returns nil if there is no such topic.

@@ -82,6 +82,11 @@ func (v View) revisions() map[string]int64 {
 	for resource, configs := range v.Image.StoredConfigs() {
 		keys[ConfigKey(resource)] = configs.Revision
 	}
+	for kind := range metadata.EntryKinds {
+		for entry := range v.Image.Entries(kind).All() {
+			keys[EntryKey(kind, entry.Name)] = entry.Revision
+		}
+	}
 	for topic := range v.Image.Topics() {
 		keys[TopicKey(topic.Name)] = topic.Revision
 		for index, p := range topic.Partitions {
@@ -133,6 +138,11 @@ func (r *reader) read(e Entry) error {
 	case groupConfigsPrefix:
 		group, err := url.PathUnescape(name)
 		return errors.Join(err, r.configs(metadata.ConfigResource{Kind: metadata.ConfigGroup, Name: group}, e))
+	}
+	for kind := range metadata.EntryKinds {
+		if name, ok := strings.CutPrefix(e.Key, entriesPrefix(kind)); ok {
+			return r.entry(kind, name, e)
+		}
 	}
 	return nil
 }
