@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/controller/internal/layout"
 	"sazava/controller/internal/store"
+	"sazava/internal/core/layout"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 )

@@ -4,9 +4,9 @@ import (
 	"context"
 	"maps"
 
-	"sazava/controller/internal/layout"
 	"sazava/controller/internal/store"
-	"sazava/controller/internal/topics"
+	"sazava/internal/core/layout"
+	"sazava/internal/core/topics"
 	"sazava/internal/metadata"
 )
 

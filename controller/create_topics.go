@@ -7,9 +7,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/controller/internal/layout"
 	"sazava/controller/internal/store"
-	"sazava/controller/internal/topics"
+	"sazava/internal/core/layout"
+	"sazava/internal/core/topics"
 	"sazava/internal/metadata"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/controller/internal/layout"
+	"sazava/internal/core/layout"
 	"sazava/internal/metadata"
 )
 

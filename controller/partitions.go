@@ -3,9 +3,9 @@ package controller
 import (
 	"context"
 
-	"sazava/controller/internal/topics"
-	"sazava/controller/internal/transition"
 	"sazava/controller/internal/writer"
+	"sazava/internal/core/topics"
+	"sazava/internal/core/transition"
 	"sazava/internal/metadata"
 )
 

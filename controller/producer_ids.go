@@ -3,8 +3,8 @@ package controller
 import (
 	"context"
 
-	"sazava/controller/internal/layout"
 	"sazava/controller/internal/store"
+	"sazava/internal/core/layout"
 )
 
 // producerIDBlock is part of the stored format: block n starts at n times this.

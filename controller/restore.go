@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"sazava/controller/internal/layout"
 	"sazava/controller/internal/store"
-	"sazava/controller/internal/transition"
+	"sazava/internal/core/layout"
+	"sazava/internal/core/transition"
 )
 
 // RestoredAt returns the revision at which the last restore from a backup was

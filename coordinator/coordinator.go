@@ -3,11 +3,11 @@ package coordinator
 import (
 	"sync/atomic"
 
-	"sazava/coordinator/internal/group"
 	"sazava/coordinator/internal/markers"
 	"sazava/coordinator/internal/relay"
-	"sazava/coordinator/internal/shard"
-	"sazava/coordinator/internal/txn"
+	"sazava/internal/core/group"
+	"sazava/internal/core/shard"
+	"sazava/internal/core/txn"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 	"sazava/internal/txntypes"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/coordinator/internal/shard"
+	"sazava/internal/core/shard"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 )

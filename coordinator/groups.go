@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"sazava/coordinator/internal/group"
-	"sazava/coordinator/internal/shard"
+	"sazava/internal/core/group"
+	"sazava/internal/core/shard"
 	"sazava/internal/metadata"
 )
 

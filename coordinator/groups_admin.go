@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/coordinator/internal/group"
-	"sazava/coordinator/internal/shard"
+	"sazava/internal/core/group"
+	"sazava/internal/core/shard"
 )
 
 // ListGroups returns the groups that this broker coordinates.

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/coordinator/internal/group"
+	"sazava/internal/core/group"
 	"sazava/internal/grouptypes"
 )
 

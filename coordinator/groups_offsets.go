@@ -6,8 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/coordinator/internal/group"
-	"sazava/coordinator/internal/shard"
+	"sazava/internal/core/group"
+	"sazava/internal/core/shard"
 	"sazava/internal/grouptypes"
 	"sazava/internal/txntypes"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/coordinator/internal/shard"
-	"sazava/coordinator/internal/txn"
+	"sazava/internal/core/shard"
+	"sazava/internal/core/txn"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/peer"

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/internal/markers"
-	"sazava/coordinator/internal/shard"
+	"sazava/internal/core/shard"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/logtypes"
 	"sazava/internal/metadata"

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"sazava/internal/core/partition"
 	"sazava/internal/metadata"
-	"sazava/replication/internal/partition"
 )
 
 // concurrentChangesMax lets the file operations of many partitions overlap.

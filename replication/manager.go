@@ -26,12 +26,12 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"sazava/internal/core/partition"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 	"sazava/internal/settings"
 	"sazava/replication/internal/fetch"
 	"sazava/replication/internal/follow"
-	"sazava/replication/internal/partition"
 	"sazava/storage"
 )
 

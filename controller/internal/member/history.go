@@ -3,7 +3,7 @@ package member
 import (
 	"slices"
 
-	"sazava/controller/internal/transition"
+	"sazava/internal/core/transition"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 )

@@ -21,8 +21,8 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/controller/internal/layout"
 	"sazava/controller/internal/store"
+	"sazava/internal/core/layout"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 	"sazava/internal/peer"

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"sazava/controller/internal/layout"
 	"sazava/controller/internal/store"
+	"sazava/internal/core/layout"
 	"sazava/internal/metadata"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/controller/internal/layout"
+	"sazava/internal/core/layout"
 )
 
 // restoreGap is the least --bump-revision that is taken for a restore. If others

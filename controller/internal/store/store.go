@@ -23,7 +23,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/controller/internal/layout"
+	"sazava/internal/core/layout"
 	"sazava/internal/metadata"
 	"sazava/internal/wake"
 )

@@ -6,7 +6,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/controller/internal/layout"
+	"sazava/internal/core/layout"
 )
 
 // probeInterval is how often an idle broker checks that its watch keeps up.

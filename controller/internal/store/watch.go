@@ -8,7 +8,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	grpcmetadata "google.golang.org/grpc/metadata"
 
-	"sazava/controller/internal/layout"
+	"sazava/internal/core/layout"
 	"sazava/internal/wake"
 )
 

@@ -3,9 +3,9 @@ package writer
 import (
 	"github.com/rs/zerolog"
 
-	"sazava/controller/internal/layout"
-	"sazava/controller/internal/reconcile"
 	"sazava/controller/internal/store"
+	"sazava/internal/core/layout"
+	"sazava/internal/core/reconcile"
 	"sazava/internal/metadata"
 )
 

@@ -18,10 +18,10 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/controller/internal/layout"
-	"sazava/controller/internal/reconcile"
 	"sazava/controller/internal/store"
-	"sazava/controller/internal/transition"
+	"sazava/internal/core/layout"
+	"sazava/internal/core/reconcile"
+	"sazava/internal/core/transition"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"

@@ -21,8 +21,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/coordinator/internal/relay"
-	"sazava/coordinator/internal/shard"
-	"sazava/coordinator/internal/txn"
+	"sazava/internal/core/shard"
+	"sazava/internal/core/txn"
 	"sazava/internal/metadata"
 	"sazava/internal/peer"
 )

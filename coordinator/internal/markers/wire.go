@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/coordinator/internal/shard"
+	"sazava/internal/core/shard"
 	"sazava/internal/peer"
 	"sazava/internal/txntypes"
 )

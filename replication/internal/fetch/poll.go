@@ -11,10 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/core/partition"
+	"sazava/internal/core/throttle"
 	"sazava/internal/records"
 	"sazava/internal/settings"
-	"sazava/replication/internal/partition"
-	"sazava/replication/internal/throttle"
 )
 
 // A poll is one request, from its arrival to its reply.

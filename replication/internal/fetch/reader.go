@@ -18,11 +18,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/core/partition"
+	"sazava/internal/core/throttle"
 	"sazava/internal/metadata"
 	"sazava/internal/records"
 	"sazava/internal/settings"
-	"sazava/replication/internal/partition"
-	"sazava/replication/internal/throttle"
 )
 
 // The session epochs that make a request a full one.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/core/partition"
 	"sazava/internal/metadata"
 	"sazava/internal/records"
 	"sazava/internal/wake"
-	"sazava/replication/internal/partition"
 )
 
 // spareEntriesMax bounds what a connection keeps for its next sessionless request.

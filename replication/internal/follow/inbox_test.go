@@ -3,8 +3,8 @@ package follow
 import (
 	"testing"
 
+	"sazava/internal/core/partition"
 	"sazava/internal/wake"
-	"sazava/replication/internal/partition"
 )
 
 // A partition adds itself while it holds its own lock, which the fetcher needs to adopt it.

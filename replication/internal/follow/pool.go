@@ -17,10 +17,10 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"sazava/internal/core/partition"
+	"sazava/internal/core/throttle"
 	"sazava/internal/peer"
 	"sazava/internal/settings"
-	"sazava/replication/internal/partition"
-	"sazava/replication/internal/throttle"
 )
 
 // Config is what the fetchers need of their broker.

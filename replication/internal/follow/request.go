@@ -9,10 +9,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/core/partition"
+	"sazava/internal/core/throttle"
 	"sazava/internal/records"
 	"sazava/internal/settings"
-	"sazava/replication/internal/partition"
-	"sazava/replication/internal/throttle"
 )
 
 // syncWait is how long the other partitions wait for the fsync of one.

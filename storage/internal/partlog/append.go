@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"sazava/internal/core/producers"
 	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
-	"sazava/storage/internal/producers"
 	"sazava/storage/internal/segment"
 )
 

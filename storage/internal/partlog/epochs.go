@@ -1,6 +1,6 @@
 package partlog
 
-import "sazava/storage/internal/epochs"
+import "sazava/internal/core/epochs"
 
 const epochsFile = "leader-epoch-checkpoint"
 

@@ -27,12 +27,12 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"sazava/internal/core/epochs"
+	"sazava/internal/core/producers"
 	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/internal/vfs"
-	"sazava/storage/internal/epochs"
 	"sazava/storage/internal/openfile"
-	"sazava/storage/internal/producers"
 	"sazava/storage/internal/segment"
 )
 

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"sazava/internal/core/epochs"
+	"sazava/internal/core/producers"
 	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/internal/vfs"
-	"sazava/storage/internal/epochs"
-	"sazava/storage/internal/producers"
 	"sazava/storage/internal/segment"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"sazava/internal/core/epochs"
+	"sazava/internal/core/producers"
 	"sazava/internal/logtypes"
 	"sazava/internal/vfs"
-	"sazava/storage/internal/epochs"
-	"sazava/storage/internal/producers"
 	"sazava/storage/internal/segment"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"sazava/internal/core/epochs"
 	"sazava/internal/logtypes"
 	"sazava/internal/vfs"
-	"sazava/storage/internal/epochs"
 	"sazava/storage/internal/segment"
 )
 

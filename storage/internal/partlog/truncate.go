@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"sazava/storage/internal/producers"
+	"sazava/internal/core/producers"
 	"sazava/storage/internal/segment"
 )
 

@@ -1,0 +1,120 @@
+package txn
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"sazava/internal/core/deadline"
+	"sazava/internal/core/shard"
+	"sazava/internal/metadata"
+)
+
+// An Ending asks for the markers of a prepared transaction.
+type Ending struct {
+	TransactionalID string
+	Marker          shard.Marker
+	Partitions      []metadata.TopicPartition
+	// prepareOffset tells this end from a later one in the same epoch.
+	prepareOffset int64
+}
+
+// An Outbox writes markers for one machine. Its methods must not block.
+type Outbox interface {
+	// Send has the markers written, and then Complete called.
+	Send(Ending)
+	// Close gives up all that was sent.
+	Close()
+}
+
+// Config is what a machine is given.
+type Config struct {
+	// CoordinatorEpoch is the leader epoch of the machine's partition.
+	CoordinatorEpoch int32
+	// IDExpiration is how long an id with no open transaction is kept.
+	IDExpiration time.Duration
+	// BatchBytesMax returns the largest batch that the topic takes.
+	BatchBytesMax func() int
+	Outbox        Outbox
+}
+
+// A Machine holds the transactional ids of one partition.
+type Machine struct {
+	config    Config
+	entries   map[string]*entry
+	deadlines deadline.Queue[*entry]
+}
+
+// An entry is an id's latest record and the soft state that hangs on it.
+type entry struct {
+	transaction
+	offset int64
+	// ended is made for the first caller that finds the transaction ending.
+	ended chan struct{}
+}
+
+// New returns a machine with no ids.
+func New(config Config) *Machine {
+	return &Machine{config: config, entries: make(map[string]*entry)}
+}
+
+// Replay implements shard.Machine.
+func (m *Machine) Replay(r shard.Record, at shard.Position) error {
+	id, err := decodeKey(r.Key)
+	if err != nil {
+		return err
+	}
+	e := m.entries[id]
+	if r.Value == nil {
+		if e != nil {
+			m.deadlines.Cancel(e)
+			delete(m.entries, id)
+		}
+		return nil
+	}
+	t, err := decodeValue(id, r.Value)
+	if err != nil {
+		return err
+	}
+	if e == nil {
+		e = new(entry)
+		m.entries[id] = e
+	}
+	e.transaction, e.offset = t, at.Offset
+	m.schedule(e)
+	if !e.ending() {
+		e.wake()
+	}
+	return nil
+}
+
+// ReplayMarker implements shard.Machine. No transaction writes to this topic.
+func (m *Machine) ReplayMarker(int64, bool) {}
+
+// Loaded resumes the ends that an earlier coordinator left half done.
+func (m *Machine) Loaded(time.Time) {
+	for _, id := range slices.Sorted(maps.Keys(m.entries)) {
+		if e := m.entries[id]; e.ending() {
+			m.sendMarkers(e)
+		}
+	}
+}
+
+// Unloaded implements shard.Machine.
+func (m *Machine) Unloaded() {
+	m.config.Outbox.Close()
+	for _, e := range m.entries {
+		e.wake()
+	}
+}
+
+func (e *entry) wake() {
+	if e.ended != nil {
+		close(e.ended)
+		e.ended = nil
+	}
+}
+
+func write(t transaction) shard.Decision {
+	return shard.Decision{Records: []shard.Record{t.record()}}
+}
