@@ -1,0 +1,53 @@
+package keystore
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"strings"
+)
+
+// Client returns the configuration for a connection to host. Without checkHost,
+// which is an empty ssl.endpoint.identification.algorithm, the server's
+// certificate must be trusted but may bear any name.
+func (s *Stores) Client(host string, checkHost bool) *tls.Config {
+	config := &tls.Config{
+		ServerName:         host,
+		InsecureSkipVerify: true, // verifyServer takes its place
+		VerifyConnection: func(state tls.ConnectionState) error {
+			return s.verifyServer(state.PeerCertificates, host, checkHost)
+		},
+	}
+	if s.Certificate != nil {
+		config.Certificates = []tls.Certificate{*s.Certificate}
+	}
+	return config
+}
+
+// Dialer returns a function for kgo.Dialer. Its caller's context bounds the handshake.
+func (s *Stores) Dialer(checkHost bool) func(ctx context.Context, network, address string) (net.Conn, error) {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		host, _, err := net.SplitHostPort(address)
+		if err != nil {
+			return nil, err
+		}
+		return (&tls.Dialer{Config: s.Client(host, checkHost)}).DialContext(ctx, network, address)
+	}
+}
+
+func (s *Stores) verifyServer(chain []*x509.Certificate, host string, checkHost bool) error {
+	intermediates := x509.NewCertPool()
+	for _, certificate := range chain[1:] {
+		intermediates.AddCert(certificate)
+	}
+	leaf := *chain[0]
+	if _, err := leaf.Verify(x509.VerifyOptions{Roots: s.Roots, Intermediates: intermediates}); err != nil || !checkHost {
+		return err
+	}
+	// Java still takes the common name where there is no other, and many of Kafka's certificates rely on that.
+	if name := leaf.Subject.CommonName; len(leaf.DNSNames) == 0 && strings.TrimSpace(name) != "" {
+		leaf.DNSNames = []string{name}
+	}
+	return leaf.VerifyHostname(host)
+}
