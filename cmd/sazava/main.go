@@ -12,15 +12,24 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"sazava/internal/cli/kafkatools"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop. A second ends the process at once.
 	context.AfterFunc(ctx, stop)
+	// Under the name of one of Kafka's scripts, the binary is that tool.
+	if name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".sh"); slices.Contains(kafkatools.Names(), name) {
+		os.Exit(kafkatools.Run(ctx, name, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	}
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "sazava:", err)
 		os.Exit(1)

@@ -25,7 +25,7 @@ type Sources struct {
 
 // Load reads and checks the settings. Each warning names a key that has no effect.
 func Load(sources Sources) (*Server, []string, error) {
-	given, err := readFile(sources.File)
+	given, err := ReadFile(sources.File)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -45,7 +45,8 @@ func Load(sources Sources) (*Server, []string, error) {
 	return FromMap(given)
 }
 
-func readFile(path string) (map[string]string, error) {
+// ReadFile reads a properties file, as any editor saves it. No path means no settings.
+func ReadFile(path string) (map[string]string, error) {
 	if path == "" {
 		return map[string]string{}, nil
 	}
