@@ -1,0 +1,81 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+
+	"sazava/internal/health"
+	"sazava/internal/httpserver"
+	"sazava/internal/metrics"
+)
+
+// monitor is what the HTTP server shares with the rest of the node.
+type monitor struct {
+	// metrics is nil, and counts nothing, while there is no HTTP server.
+	metrics *metrics.Metrics
+	address string
+	// serving is set from the end of Start to the beginning of Close.
+	serving atomic.Bool
+}
+
+// HTTPAddr returns the address of the health checks, the metrics and the console, or "" if they are off.
+func (b *Broker) HTTPAddr() string { return b.monitor.address }
+
+// serveHTTP starts early, so that probes get an answer while the node waits for its cluster.
+func (b *Broker) serveHTTP(address string) error {
+	chosen := b.static.IsSet("http.listener")
+	if chosen {
+		address = b.static.HTTP.Listener
+	}
+	if address == "" {
+		return nil
+	}
+	socket, err := net.Listen("tcp", address)
+	switch {
+	case err != nil && chosen:
+		return fmt.Errorf("http.listener: %w: free that address, choose another, or set it to off", err)
+	case err != nil:
+		b.log.Warn().Err(err).Msg("running without health checks, metrics and console: set http.listener to a free address, or to off")
+		return nil
+	}
+	b.monitor.address = socket.Addr().String()
+	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness})
+	routes := httpserver.Routes{Ready: b.readiness, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTP.Pprof}
+	b.runUntilClose(func(ctx context.Context) { httpserver.Serve(ctx, socket, routes, b.log) })
+	return nil
+}
+
+func (b *Broker) namesInMetrics() bool {
+	if b.static.IsSet("http.metrics.names.enable") {
+		return b.static.HTTP.MetricNames
+	}
+	return true
+}
+
+// markServing is the last step of Start, and so the first that Close undoes.
+func (b *Broker) markServing() {
+	if b.static.IsBroker {
+		b.monitor.metrics.Watch(metrics.Broker{
+			Image: b.image, Settings: b.settings, Dirs: b.store.DescribeDirs, TakeTraffic: b.replicas.TakeTraffic,
+			Groups: b.coordinator.SummarizeGroups, Watermarks: b.watermarks,
+		})
+	}
+	b.monitor.serving.Store(true)
+	b.onClose(func() { b.monitor.serving.Store(false) })
+}
+
+// readiness returns why clients should not be sent to this node, or nil.
+func (b *Broker) readiness(ctx context.Context) error {
+	switch {
+	case !b.monitor.serving.Load():
+		return errors.New("the node is starting or stopping")
+	case !b.static.IsBroker:
+		return health.Check(ctx, b.static)
+	case !b.image().Broker(b.static.NodeID).IsReady():
+		return errors.New("the broker is not a ready member of its cluster")
+	}
+	return nil
+}

@@ -1,0 +1,20 @@
+package coordinator
+
+import (
+	"context"
+	"time"
+
+	"sazava/internal/core/group"
+	"sazava/internal/core/shard"
+	"sazava/internal/grouptypes"
+)
+
+// SummarizeGroups returns the groups that this broker coordinates. With an error, some may be missing.
+func (c *Coordinator) SummarizeGroups(ctx context.Context) ([]grouptypes.Summary, error) {
+	var summaries []grouptypes.Summary
+	err := c.groups.Each(ctx, func(m *group.Machine, _ time.Time) shard.Decision {
+		summaries = append(summaries, m.Summaries()...)
+		return shard.Decision{}
+	})
+	return summaries, err
+}

@@ -1,0 +1,104 @@
+// Package httpserver serves a node's health checks, metrics, profiles and console.
+//
+// # Invariants
+//
+//   - Connections, header and body sizes, and every wait for a client are bounded.
+//   - Only the routes that are switched on exist. Nothing is served from
+//     http.DefaultServeMux, on which libraries register whatever they like.
+package httpserver
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/net/netutil"
+)
+
+const (
+	connectionsMax = 256
+	headerBytesMax = 64 << 10 // a browser sends the cookies of every program on localhost
+	bodyBytesMax   = 16 << 10
+	readTimeout    = 10 * time.Second
+	writeTimeout   = 30 * time.Second
+	idleTimeout    = 90 * time.Second
+
+	// One contended lock in mutexSampling is recorded, and one block for each blockSampling spent blocked.
+	mutexSampling = 100
+	blockSampling = 100 * time.Microsecond
+)
+
+// Routes is what a server offers.
+type Routes struct {
+	// Ready returns why clients should not be sent to the node, or nil.
+	Ready   func(context.Context) error
+	Metrics http.Handler
+	// Console may be nil.
+	Console http.Handler
+	Pprof   bool
+}
+
+// Serve returns once ctx has ended and no request is being handled. It closes the listener.
+func Serve(ctx context.Context, listener net.Listener, routes Routes, logger zerolog.Logger) {
+	var connections sync.WaitGroup
+	server := &http.Server{
+		Handler:        http.MaxBytesHandler(routes.handler(), bodyBytesMax),
+		MaxHeaderBytes: headerBytesMax,
+		ReadTimeout:    readTimeout,
+		WriteTimeout:   writeTimeout,
+		IdleTimeout:    idleTimeout,
+		ErrorLog:       log.New(logger.With().Str("level", "warn").Logger(), "", 0),
+		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateNew:
+				connections.Add(1)
+			case http.StateClosed:
+				connections.Done()
+			}
+		},
+	}
+	defer connections.Wait()
+	defer server.Close()
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(netutil.LimitListener(listener, connectionsMax)); !errors.Is(err, http.ErrServerClosed) {
+		logger.Error().Err(err).Msg("HTTP is no longer served")
+	}
+}
+
+func (r Routes) handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /healthz", check(func(context.Context) error { return nil }))
+	mux.Handle("GET /readyz", check(r.Ready))
+	mux.Handle("GET /metrics", r.Metrics)
+	if r.Pprof {
+		runtime.SetMutexProfileFraction(mutexSampling)
+		runtime.SetBlockProfileRate(int(blockSampling))
+		// There is no route for the command line, which may hold passwords.
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	}
+	if r.Console != nil {
+		mux.Handle("/", r.Console)
+	}
+	return mux
+}
+
+func check(ask func(context.Context) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := ask(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	}
+}

@@ -1,0 +1,45 @@
+package settings
+
+import (
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// HTTP is the settings of the health checks, the metrics and the console.
+type HTTP struct {
+	// Listener is host:port, or "" for off.
+	Listener     string
+	AllowedHosts []string
+	Pprof        bool
+	// MetricNames holds only if its key is set.
+	MetricNames     bool
+	Console         bool
+	ConsoleListener string
+}
+
+func (s *Server) httpRows() []setting {
+	h := &s.HTTP
+	return []setting{
+		row("http.listener", "localhost:9644", addressOrOff(&h.Listener),
+			"Where the health checks, the metrics and the console are served. An empty host means every interface. If it is not set, a taken port only warns, and a broker inside a Go program serves no HTTP."),
+		row("http.pprof.enable", "false", boolean(&h.Pprof), "Serves Go's profiles under `/debug/pprof/`, to anyone who reaches `http.listener`."),
+		row("http.metrics.names.enable", unset, boolean(&h.MetricNames),
+			"Whether `/metrics`, which asks for no login, names topics and groups. Unset, it does unless there is an authorizer or a listener that authenticates."),
+		row("http.console.enable", "true", boolean(&h.Console), "Serves the web console at `/`."),
+		row("http.console.listener.name", unset, anyText(&h.ConsoleListener),
+			"The listener whose client the console is. Unset, it is the first that asks for a password, or else the first that asks for no certificate."),
+		row("http.allowed.hosts", unset, list(&h.AllowedHosts, "a list of host names"),
+			"Further names by which a browser may reach the console. Addresses, `localhost` and the advertised hosts always work."),
+	}
+}
+
+func addressOrOff(field *string) value {
+	return parsed(field, kmsg.ConfigTypeString, "host:port, or off", func(text string) (string, bool) {
+		if text == "" || strings.EqualFold(text, "off") {
+			return "", true
+		}
+		_, _, ok := splitAddress(text)
+		return text, ok
+	})
+}

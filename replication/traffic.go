@@ -1,0 +1,10 @@
+package replication
+
+import "sazava/internal/replicatypes"
+
+// TakeTraffic yields what each replica has carried since the last call.
+func (m *Manager) TakeTraffic(yield func(topic string, traffic replicatypes.Traffic)) {
+	for p := range m.table.all {
+		yield(p.Name.Topic, p.TakeTraffic())
+	}
+}
