@@ -30,6 +30,10 @@ type Config struct {
 	Overrides []string
 	Settings  map[string]string
 
+	// DefaultHTTPListener, unless empty, stands in for an http.listener that is
+	// not set. If it is taken, the node only warns.
+	DefaultHTTPListener string
+
 	Logger zerolog.Logger
 }
 
@@ -50,6 +54,8 @@ type Broker struct {
 	listeners      []listener
 	routes         map[int16]route
 	produceReplies sync.Pool
+
+	monitor monitor
 
 	failed chan error
 	// closers undo the steps of Start, last first.
@@ -75,6 +81,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		b.log.Warn().Msg(warning)
 	}
 	b.effective.Store(static)
+	b.monitor.fallback = config.DefaultHTTPListener
 	if err := b.start(ctx); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/metrics"
 	"sazava/internal/options"
 	"sazava/protocol"
 	"sazava/replication"
@@ -17,13 +18,22 @@ type connection struct {
 	call   *protocol.Call
 	// reader is made by the first Fetch.
 	reader *replication.Reader
+	meter  *metrics.Connection
 }
 
 func (c *connection) Handle(ctx context.Context, req kmsg.Request) (protocol.Reply, error) {
-	return c.broker.routes[req.Key()].handle(ctx, c, req)
+	timing := c.meter.Begin(req)
+	reply, err := c.broker.routes[req.Key()].handle(ctx, c, req)
+	if pending, ok := reply.Pending.(*produceReply); ok {
+		pending.timing = timing
+	} else {
+		timing.End()
+	}
+	return reply, err
 }
 
 func (c *connection) Close() {
+	c.meter.Close()
 	if c.reader != nil {
 		c.reader.Close()
 	}

@@ -16,7 +16,8 @@ import (
 type monitor struct {
 	// metrics is nil, and counts nothing, while there is no HTTP server.
 	metrics *metrics.Metrics
-	address string
+	// fallback is the address to try if none is set, and address the one that was bound.
+	fallback, address string
 	// serving is set from the end of Start to the beginning of Close.
 	serving atomic.Bool
 }
@@ -25,8 +26,8 @@ type monitor struct {
 func (b *Broker) HTTPAddr() string { return b.monitor.address }
 
 // serveHTTP starts early, so that probes get an answer while the node waits for its cluster.
-func (b *Broker) serveHTTP(address string) error {
-	chosen := b.static.IsSet("http.listener")
+func (b *Broker) serveHTTP() error {
+	address, chosen := b.monitor.fallback, b.static.IsSet("http.listener")
 	if chosen {
 		address = b.static.HTTP.Listener
 	}

@@ -64,7 +64,9 @@ func (b *Broker) serve() {
 		IdleTimeout:              b.static.ConnectionsMaxIdle,
 		PeerListener:             b.static.InterBrokerListener,
 		Logger:                   b.log,
-	}, func(call *protocol.Call) protocol.Handler { return &connection{broker: b, call: call} })
+	}, func(call *protocol.Call) protocol.Handler {
+		return &connection{broker: b, call: call, meter: b.monitor.metrics.Connect(call.Listener)}
+	})
 	for _, l := range b.listeners {
 		b.runUntilClose(func(ctx context.Context) { server.Serve(ctx, l.advertised.Name, l.socket) })
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
+	"sazava/internal/metrics"
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
 )
@@ -19,6 +20,7 @@ type produceReply struct {
 	broker   *Broker
 	listener string
 	deadline time.Time
+	timing   metrics.Timing
 	// writes[i] is answered in answers[i], which response's topics point into.
 	writes   []write
 	answers  []kmsg.ProduceResponseTopicPartition
@@ -123,6 +125,7 @@ func (r *produceReply) firstError() error {
 }
 
 func (r *produceReply) Release(changed wake.Signal) {
+	r.timing.End()
 	for i := range r.writes {
 		if w := &r.writes[i]; w.err == nil && !w.settled {
 			w.replica.Forget(changed)

@@ -39,6 +39,9 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	if err := b.listen(); err != nil {
 		return err
 	}
+	if err := b.serveHTTP(); err != nil {
+		return err
+	}
 	if err := checkMetadataPlace(b.static); err != nil {
 		return err
 	}
@@ -55,6 +58,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	b.markServing()
 	b.announce(time.Since(began))
 	return nil
 }
@@ -138,6 +142,7 @@ func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
 	b.applied = applied{brokerEpoch, defaults, own}
 	b.replicas.Apply(image, brokerEpoch)
 	b.coordinator.Apply(image)
+	b.monitor.metrics.Observe(image)
 }
 
 // applied is what the last image held for this broker.
@@ -162,7 +167,11 @@ func (b *Broker) announce(took time.Duration) {
 	if l := b.static.AdvertisedControllerListener; l != nil && !b.static.IsBroker {
 		listeners = append(listeners, l.Name+"://"+l.Address())
 	}
-	b.log.Info().Int32("node", b.static.NodeID).Strs("listeners", listeners).Strs("data", b.static.LogDirs).
+	line := b.log.Info()
+	if address := b.HTTPAddr(); address != "" {
+		line.Str("http", "http://"+address)
+	}
+	line.Int32("node", b.static.NodeID).Strs("listeners", listeners).Strs("data", b.static.LogDirs).
 		Stringer("took", took.Round(time.Millisecond)).Msg("ready")
 }
 

@@ -32,6 +32,7 @@ and keeps its data in ./sazava-data.`,
 				config.File = args[0]
 			}
 			config.Environ = os.Environ()
+			config.DefaultHTTPListener = "localhost:9644"
 			config.Logger = newLogger(command.ErrOrStderr())
 			return serve(command.Context(), config)
 		},

@@ -43,7 +43,7 @@ type logLine struct {
 func TestServeLogsJSONAndStopsOnASignal(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT} {
 		cmd := program(t, []string{"KAFKA_NODE_ID=7", "KAFKA_NUM_PARTITION=3"},
-			"serve", "--override", "listeners=PLAINTEXT://127.0.0.1:0", "--override", "log.dirs=a,b")
+			"serve", "--override", "listeners=PLAINTEXT://127.0.0.1:0", "--override", "log.dirs=a,b", "--override", "http.listener=off")
 		stderr, err := cmd.StderrPipe()
 		if err = errors.Join(err, cmd.Start()); err != nil {
 			t.Fatal(err)

@@ -108,6 +108,8 @@ type Server struct {
 	TransactionStateLogMinISR              int32
 	TransactionStateLogSegmentBytes        int32
 
+	HTTP HTTP
+
 	layers layers
 	topic  *Topic // the settings of a topic with no overrides
 	spelt  topologyText

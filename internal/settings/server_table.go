@@ -31,6 +31,7 @@ func (s *Server) sections() []section {
 		{"Groups", s.groupRows()},
 		{"Committed offsets", s.offsetRows()},
 		{"Transactions", s.transactionRows()},
+		{"Health checks, metrics and the console", s.httpRows()},
 		{"Defaults for topics", topicDefaultRows()},
 		{"Accepted with no effect", noEffectRows()},
 	}

@@ -127,6 +127,7 @@ func (c *Cluster) baseSettings(n *Node, brokers int) []string {
 	replicas := strconv.Itoa(min(brokers, 3))
 	return append(quorum,
 		"node.id={id}",
+		"http.listener=off",
 		"process.roles="+strings.Join(roles, ","),
 		"listeners="+strings.Join(listeners, ","),
 		"log.dirs="+n.DataDir(),

@@ -33,6 +33,10 @@ func (p *Partition) Append(w replicatypes.Write) (replicatypes.Receipt, error) {
 		return replicatypes.Receipt{}, coded(err)
 	}
 	p.endAppend(appended.EndOffset, w.Now)
+	if !appended.Duplicate {
+		p.traffic.recordsIn.Add(appended.EndOffset - appended.BaseOffset)
+		p.traffic.bytesIn.Add(int64(len(w.Records)))
+	}
 	return replicatypes.Receipt{
 		BaseOffset: appended.BaseOffset, EndOffset: appended.EndOffset,
 		LogAppendTime: appended.LogAppendTime, LogStartOffset: appended.LogStartOffset,

@@ -71,6 +71,8 @@ type Partition struct {
 
 	waiters              []waiter
 	consumers, followers watchList
+
+	traffic traffic
 }
 
 // New returns a partition that has no role until Apply. A nil log makes it step out.

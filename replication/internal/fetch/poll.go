@@ -218,6 +218,9 @@ func (p *poll) reply(result *records.Fetched) {
 	}
 	for _, e := range told {
 		result.Partitions = append(result.Partitions, e.answer)
+		if size := e.answer.Records.Size; size > 0 {
+			e.partition.CountSent(&p.reader, size)
+		}
 	}
 	p.session.scratch = told
 }
