@@ -43,23 +43,24 @@ func (c *connection) Close() {
 type route struct {
 	key      kmsg.Key
 	versions options.VersionRange
+	need     need
 	handle   func(context.Context, *connection, kmsg.Request) (protocol.Reply, error)
 }
 
 // serve makes the route of an API that always answers with a message.
 func serve[Request kmsg.Request, Response kmsg.Response](
-	key kmsg.Key, oldest, newest int16, handle func(context.Context, *protocol.Call, Request) Response,
+	key kmsg.Key, oldest, newest int16, handle func(context.Context, *protocol.Call, Request) Response, need need,
 ) route {
 	return stream(key, oldest, newest, func(c *connection, ctx context.Context, req Request) (protocol.Reply, error) {
 		return protocol.Reply{Message: handle(ctx, c.call, req)}, nil
-	})
+	}, need)
 }
 
 // stream makes the route of an API that carries records, and chooses how to reply.
 func stream[Request kmsg.Request](
-	key kmsg.Key, oldest, newest int16, handle func(*connection, context.Context, Request) (protocol.Reply, error),
+	key kmsg.Key, oldest, newest int16, handle func(*connection, context.Context, Request) (protocol.Reply, error), need need,
 ) route {
-	return route{key, options.VersionRange{Min: oldest, Max: newest},
+	return route{key, options.VersionRange{Min: oldest, Max: newest}, need,
 		func(ctx context.Context, c *connection, req kmsg.Request) (protocol.Reply, error) {
 			typed, ok := req.(Request)
 			if !ok {
