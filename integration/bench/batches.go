@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	produceVersion         = 8
 	zstdAttribute          = 4
 	transactionalAttribute = 1 << 4
 	// Where a batch's length and checksum sit, and where what each covers begins.
@@ -69,9 +70,15 @@ func plainBatch(s shape) []byte { return seal(s.template(), producer{-1, -1}, -1
 
 // produceRequest asks, with acks=all, to append the batch to each of the partitions.
 func produceRequest(topic string, batch []byte, partitions ...int32) *kmsg.ProduceRequest {
-	req := &kmsg.ProduceRequest{Version: 8, Acks: -1, TimeoutMillis: 30_000, Topics: []kmsg.ProduceRequestTopic{{Topic: topic}}}
+	req := &kmsg.ProduceRequest{Version: produceVersion, Acks: -1, TimeoutMillis: 30_000, Topics: []kmsg.ProduceRequestTopic{{Topic: topic}}}
 	for _, p := range partitions {
 		req.Topics[0].Partitions = append(req.Topics[0].Partitions, kmsg.ProduceRequestTopicPartition{Partition: p, Records: batch})
 	}
 	return req
+}
+
+// produceHead encodes a request for one partition up to its batch, which in this version comes last.
+func produceHead(req *kmsg.ProduceRequest) []byte {
+	frame := encode(nil, req)
+	return frame[:len(frame)-len(req.Topics[0].Partitions[0].Records)]
 }

@@ -55,14 +55,20 @@ func (c *conn) send(req kmsg.Request) error {
 	return err
 }
 
-func (c *conn) receive(resp kmsg.Response) error {
-	prefix, err := c.in.Peek(4)
+// readFrame returns a frame with its size, in buffer if that is large enough.
+func readFrame(in *bufio.Reader, buffer []byte) ([]byte, error) {
+	prefix, err := in.Peek(4)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	size := 4 + int(binary.BigEndian.Uint32(prefix))
-	c.buffer = slices.Grow(c.buffer[:0], size)[:size]
-	if _, err := io.ReadFull(c.in, c.buffer); err != nil {
+	buffer = slices.Grow(buffer[:0], size)[:size]
+	_, err = io.ReadFull(in, buffer)
+	return buffer, err
+}
+
+func (c *conn) receive(resp kmsg.Response) (err error) {
+	if c.buffer, err = readFrame(c.in, c.buffer); err != nil {
 		return err
 	}
 	header := 8

@@ -62,16 +62,14 @@ func (m *meter) produceBurst(ctx context.Context, s *subject, t topic, of shape)
 	}
 	end := time.Now().Add(loadDuration)
 	return m.burst(ctx, s, t.leaders, func(partition int32, c *conn) (int, error) {
-		return produce(c, produceRequest(t.name, batches[0], partition), batches, end)
+		return produce(c, produceHead(produceRequest(t.name, batches[0], partition)), batches, end)
 	})
 }
 
 // produce sends batches until end, and returns how many were acknowledged. As
 // with real clients, each request is a write of its own.
-func produce(c *conn, first *kmsg.ProduceRequest, batches [][]byte, end time.Time) (acked int, err error) {
-	frame := encode(nil, first)
-	head := frame[:len(frame)-len(batches[0])] // in this version the batch comes last
-	resp := &kmsg.ProduceResponse{Version: first.Version}
+func produce(c *conn, head []byte, batches [][]byte, end time.Time) (acked int, err error) {
+	resp := &kmsg.ProduceResponse{Version: produceVersion}
 	for sent := 0; ; acked++ {
 		for ; sent < len(batches) && sent-acked < requestsInFlight && time.Now().Before(end); sent++ {
 			if _, err := (&net.Buffers{head, batches[sent]}).WriteTo(c.Conn); err != nil {
@@ -162,7 +160,9 @@ func receiveFetch(c *conn) (next, end int64, err error) {
 	return next, p.HighWatermark, nil
 }
 
-func latencyLoad(ctx context.Context, s *subject) error {
+func latencyLoad(ctx context.Context, s *subject) error { return s.recordLatency(ctx, "latency") }
+
+func (s *subject) recordLatency(ctx context.Context, name string) error {
 	return s.withTopic(ctx, 1, func(t topic) error {
 		writer, err := dial(ctx, t.leaders[0])
 		if err != nil {
@@ -182,8 +182,8 @@ func latencyLoad(ctx context.Context, s *subject) error {
 			}
 		}
 		slices.Sort(took)
-		s.record("latency p50, ms", milliseconds(took[len(took)/2]))
-		s.record("latency p99, ms", milliseconds(took[len(took)*99/100]))
+		s.record(name+" p50, ms", milliseconds(took[len(took)/2]))
+		s.record(name+" p99, ms", milliseconds(took[len(took)*99/100]))
 		return nil
 	})
 }

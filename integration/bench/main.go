@@ -19,54 +19,74 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime"
+	"strings"
 	"syscall"
 )
 
+// A plan is what the flags ask for.
+type plan struct {
+	binary, suites, loads string
+	chart, profiles       string
+}
+
 func main() {
-	binary := flag.String("sazava", "bin/sazava", "the binary to measure")
-	suitesText := flag.String("suites", "", "run only the suites that match: one, many, three, failover")
-	loadsText := flag.String("loads", "", "run only the loads that match, such as 'single|16k'")
+	var p plan
+	var names []string
+	for _, s := range suites() {
+		names = append(names, s.name)
+	}
+	flag.StringVar(&p.binary, "sazava", "bin/sazava", "the binary to measure")
+	flag.StringVar(&p.suites, "suites", "", "run only the suites that match: "+strings.Join(names, ", "))
+	flag.StringVar(&p.loads, "loads", "", "run only the loads that match, such as 'single|16k'")
+	flag.StringVar(&p.chart, "chart", "", "draw the ratios to Kafka in this SVG file")
+	flag.StringVar(&p.profiles, "profiles", "", "write Sazava's CPU, mutex and block profiles to this directory, which slows it")
+	bare := flag.String(bareFlag, "", "be the bare server, with this settings file")
 	flag.Parse()
+	if *bare != "" {
+		log.Fatal(serveBare(*bare))
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *binary, *suitesText, *loadsText)
+	err := p.run(ctx)
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, binary, suitesText, loadsText string) error {
-	wantSuite, suitesErr := regexp.Compile(suitesText)
-	wantLoad, loadsErr := regexp.Compile(loadsText)
+func (p plan) run(ctx context.Context) error {
+	wantSuite, suitesErr := regexp.Compile(p.suites)
+	wantLoad, loadsErr := regexp.Compile(p.loads)
 	if err := errors.Join(suitesErr, loadsErr); err != nil {
 		return err
 	}
 	if runtime.GOOS != "linux" {
 		return errors.New("the benchmark reads CPU time and memory from /proc, and so needs Linux")
 	}
-	kafkaHome := os.Getenv("KAFKA_HOME")
-	products := []product{{name: "Sazava", binary: binary, kafkaHome: kafkaHome}}
-	if kafkaHome != "" {
-		products = append(products, product{name: "Kafka", isKafka: true, kafkaHome: kafkaHome})
-	} else {
+	sazava := product{name: "Sazava", binary: p.binary, kafkaHome: os.Getenv("KAFKA_HOME"), scale: 1, profiles: p.profiles}
+	if sazava.kafkaHome == "" {
 		log.Print("KAFKA_HOME is not set: measuring Sazava alone, and without the Java tools")
 	}
+	var tables []table
 	for _, suite := range suites() {
 		if !wantSuite.MatchString(suite.name) {
 			continue
 		}
-		var results []*samples
-		for _, p := range products {
-			log.Printf("%s: %s", suite.title, p.name)
-			result, err := measure(ctx, p, suite, wantLoad)
+		t := table{title: suite.title, targets: targets()[suite.name]}
+		for _, contender := range suite.contenders(sazava) {
+			log.Printf("%s: %s", suite.title, contender.name)
+			result, err := measure(ctx, contender, suite, wantLoad)
 			if err != nil {
-				return fmt.Errorf("%s, %s: %w", suite.title, p.name, err)
+				return fmt.Errorf("%s, %s: %w", suite.title, contender.name, err)
 			}
-			results = append(results, result)
+			t.results = append(t.results, result)
 		}
-		fmt.Print(report(suite.title, results))
+		fmt.Print(t.markdown())
+		tables = append(tables, t)
 	}
-	return nil
+	if p.chart == "" {
+		return nil
+	}
+	return os.WriteFile(p.chart, []byte(chart(tables)), 0o644)
 }
 
 func measure(ctx context.Context, p product, suite suite, wantLoad *regexp.Regexp) (_ *samples, err error) {

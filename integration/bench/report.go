@@ -35,35 +35,63 @@ func (s *samples) figure(measure string) float64 {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// report returns a Markdown table. With two products it adds the first's ratio to the second.
-func report(title string, results []*samples) string {
-	header := []string{title}
-	for _, r := range results {
+// A table is one suite's results.
+type table struct {
+	title   string
+	results []*samples
+	targets map[string]target
+}
+
+func (t table) compared() bool { return len(t.results) == 2 }
+
+func (t table) ratio(measure string) float64 {
+	return t.results[0].figure(measure) / t.results[1].figure(measure)
+}
+
+// markdown adds, with two products, the first's ratio to the second.
+func (t table) markdown() string {
+	header := []string{t.title}
+	for _, r := range t.results {
 		header = append(header, r.product)
 	}
-	compared := len(results) == 2
-	if compared {
+	if t.compared() {
 		header = append(header, "Ratio")
 	}
+	if len(t.targets) > 0 {
+		header = append(header, "Target")
+	}
 	lines := []string{"", row(header), "|---" + strings.Repeat("|--:", len(header)-1) + "|"}
-	for _, measure := range results[0].measures {
+	for _, measure := range t.results[0].measures {
 		cells := []string{measure}
-		for _, r := range results {
+		for _, r := range t.results {
 			cells = append(cells, threeDigits(r.figure(measure)))
 		}
-		if compared {
-			cells = append(cells, threeDigits(results[0].figure(measure)/results[1].figure(measure)))
+		if t.compared() {
+			cells = append(cells, threeDigits(t.ratio(measure)))
+		}
+		if len(t.targets) > 0 {
+			cells = append(cells, t.verdict(measure))
 		}
 		lines = append(lines, row(cells))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
 
+func (t table) verdict(measure string) string {
+	switch goal, ok := t.targets[measure]; {
+	case ok && goal.absolute:
+		return goal.judge(t.results[0].figure(measure))
+	case ok && t.compared():
+		return goal.judge(t.ratio(measure))
+	}
+	return ""
+}
+
 func row(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
 
 // threeDigits rounds away the digits that would differ from run to run.
 func threeDigits(value float64) string {
-	if math.Abs(value) < 1000 {
+	if math.Abs(value) < 999.5 || math.IsInf(value, 0) {
 		return fmt.Sprintf("%.3g", value)
 	}
 	unit := math.Pow(10, math.Floor(math.Log10(value))-2)

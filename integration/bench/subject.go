@@ -15,14 +15,6 @@ import (
 	"sazava/integration/internal/cluster"
 )
 
-// A product is a broker that can be measured.
-type product struct {
-	name    string
-	isKafka bool
-	// binary is Sazava's. kafkaHome holds Kafka's broker and tools, if it is set.
-	binary, kafkaHome string
-}
-
 // A subject is a running cluster and what has been measured of it.
 type subject struct {
 	product
@@ -35,13 +27,9 @@ type subject struct {
 }
 
 func launch(ctx context.Context, p product, nodes int, wantLoad *regexp.Regexp) (*subject, error) {
-	serve := []string{filepath.Join(p.kafkaHome, "bin", "kafka-server-start.sh")}
-	if !p.isKafka {
-		binary, err := filepath.Abs(p.binary)
-		if err != nil {
-			return nil, err
-		}
-		serve = []string{binary, "serve"}
+	serve, err := p.serve()
+	if err != nil {
+		return nil, err
 	}
 	c, err := cluster.New(cluster.Config{Brokers: nodes, Serve: serve, Settings: []string{
 		"log.segment.delete.delay.ms=0", "min.insync.replicas=" + strconv.Itoa(min(nodes, 2)),
@@ -50,7 +38,7 @@ func launch(ctx context.Context, p product, nodes int, wantLoad *regexp.Regexp) 
 		return nil, err
 	}
 	s := &subject{product: p, samples: samples{product: p.name}, cluster: c, wantLoad: wantLoad, sequences: make(map[shape][][]byte)}
-	if p.isKafka {
+	if p.kind == kafkaKind {
 		err = s.formatKafka(ctx)
 	}
 	if start := time.Now(); err == nil {
@@ -92,35 +80,4 @@ func (s *subject) checkFilesGone(topic string) error {
 		}
 	}
 	return nil
-}
-
-// The fields of /proc/PID/stat, counted from 1, and the unit of its times.
-const (
-	userTimeField, systemTimeField, residentPagesField = 14, 15, 24
-	clockTick                                          = 10 * time.Millisecond
-)
-
-// cpu returns the user and system time of all broker processes so far.
-func (s *subject) cpu() time.Duration {
-	return time.Duration(s.sumStat(userTimeField, systemTimeField)) * clockTick
-}
-
-func (s *subject) residentMiB() float64 {
-	return float64(s.sumStat(residentPagesField)*int64(os.Getpagesize())) / (1 << 20)
-}
-
-// sumStat counts nothing for a process that has gone, which close reports as a crash.
-func (s *subject) sumStat(fields ...int) (sum int64) {
-	for _, node := range s.cluster.Nodes {
-		text, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", node.PID()))
-		if err != nil {
-			continue
-		}
-		values := strings.Fields(string(text))
-		for _, field := range fields {
-			value, _ := strconv.ParseInt(values[field-1], 10, 64)
-			sum += value
-		}
-	}
-	return sum
 }

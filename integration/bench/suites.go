@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"slices"
@@ -13,15 +12,21 @@ import (
 type suite struct {
 	name, title string
 	nodes       int
+	contenders  func(sazava product) []product
 	run         func(context.Context, *subject) error
 }
 
 func suites() []suite {
 	return []suite{
-		{"one", "One node", 1, oneNode},
-		{"many", "5,000 partitions", 1, manyPartitions},
-		{"three", "Three nodes", 3, threeNodes},
-		{"failover", "Failover", 3, failover},
+		{"one", "One node", 1, besideKafka, oneNode},
+		{"three", "Three nodes", 3, besideKafka, threeNodes},
+		{"many", "5,000 partitions", 1, besideKafka, manyPartitions},
+		{"failover", "Failover", 3, besideKafka, failover},
+		{"bare", "Distance from a bare server", 1, besideBare, produceOnly},
+		{"wide", "Failover by partitions led", 3, besideItself("3,000", 300, "10", 1), failover},
+		{"growth", "Growth", 1, besideItself("Ten times the work", 10, "Base", 1), growth},
+		{"crowd", "1,000 producers", 1, alone, crowd},
+		{"neighbours", "Latency beside other consumers", 1, alone, neighbours},
 	}
 }
 
@@ -31,16 +36,19 @@ type load struct {
 	run  func(context.Context, *subject) error
 }
 
-func recordLoads() []load {
-	large := shape{records: 1000, valueBytes: 1000}
+func largeShape() shape { return shape{records: 1000, valueBytes: 1000} }
+
+func produceLoads() []load {
 	return []load{
 		produceLoad("single", shape{records: 1, valueBytes: 100}),
 		produceLoad("16k", shape{records: 16, valueBytes: 1000}),
 		produceLoad("zstd", shape{records: 640, valueBytes: 100, compressed: true}),
-		produceLoad("1m", large),
-		fetchLoad(large),
-		{"latency", latencyLoad},
+		produceLoad("1m", largeShape()),
 	}
+}
+
+func recordLoads() []load {
+	return append(produceLoads(), fetchLoad(largeShape()), load{"latency", latencyLoad})
 }
 
 // restTime is how long a broker is left alone before its footprint is read.
@@ -71,12 +79,14 @@ func threeNodes(ctx context.Context, s *subject) error {
 	return s.runRounds(ctx, recordLoads(), 3*time.Minute)
 }
 
+func produceOnly(ctx context.Context, s *subject) error { return s.runRounds(ctx, produceLoads(), 0) }
+
 // runRounds repeats the loads to warm up, Kafka for jitTime and Sazava once, and then for the samples that count.
 func (s *subject) runRounds(ctx context.Context, loads []load, jitTime time.Duration) error {
 	loads = slices.DeleteFunc(loads, func(l load) bool { return !s.wantLoad.MatchString(l.name) })
 	start := time.Now()
 	for round, counted := 1, 0; counted < countedSamples && len(loads) > 0; round++ {
-		if round > 1 && (!s.isKafka || time.Since(start) > jitTime) {
+		if round > 1 && (s.kind != kafkaKind || time.Since(start) > jitTime) {
 			counted++
 		}
 		log.Printf("  round %d", round)
@@ -121,52 +131,4 @@ func manyPartitions(ctx context.Context, s *subject) error {
 	_, err = writeEverywhere(ctx, s.addresses()[0], t.name, partitions)
 	s.record("start after kill -9 until each has taken a write, s", time.Since(start).Seconds())
 	return err
-}
-
-// failover kills each node in turn, so that one of them is the controller and one leads the metadata quorum.
-func failover(ctx context.Context, s *subject) error {
-	const partitions = 30
-	t, err := s.createTopic(ctx, "failover", partitions)
-	if err != nil {
-		return err
-	}
-	var gaps []float64
-	for victim := range s.addresses() {
-		if err := s.awaitFullISR(ctx, t); err != nil {
-			return err
-		}
-		start := time.Now()
-		if err := s.kill(victim); err != nil {
-			return err
-		}
-		survivor := s.addresses()[(victim+1)%len(s.addresses())]
-		if _, err := writeEverywhere(ctx, survivor, t.name, partitions); err != nil {
-			return err
-		}
-		gaps = append(gaps, time.Since(start).Seconds())
-		log.Printf("  node %d: %.2f s", victim+1, gaps[victim])
-		if err := s.restart(victim); err != nil {
-			return err
-		}
-	}
-	s.record("kill -9 until 30 partitions have taken a write, median, s", median(gaps))
-	s.record("the same, worst, s", slices.Max(gaps))
-	return nil
-}
-
-// awaitFullISR waits until every node knows that all replicas are in sync, and then lets the cluster rest.
-func (s *subject) awaitFullISR(ctx context.Context, t topic) error {
-	for _, via := range s.addresses() {
-		err := retry(ctx, "wait for a full ISR", func(ctx context.Context) error {
-			if _, inSync, err := describe(ctx, via, t.name); err != nil || inSync {
-				return err
-			}
-			return errors.New("a replica is out of sync")
-		})
-		if err != nil {
-			return err
-		}
-	}
-	time.Sleep(restTime)
-	return nil
 }

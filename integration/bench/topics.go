@@ -84,11 +84,15 @@ func describe(ctx context.Context, via, name string) (t topic, inSync bool, err 
 }
 
 // writeEverywhere returns once each partition has acknowledged a write.
-func writeEverywhere(ctx context.Context, via, name string, partitions int32) (t topic, err error) {
+func writeEverywhere(ctx context.Context, via, name string, partitions int32) (topic, error) {
 	owed := make(map[int32]bool)
 	for p := range partitions {
 		owed[p] = true
 	}
+	return writeToEach(ctx, via, name, owed)
+}
+
+func writeToEach(ctx context.Context, via, name string, owed map[int32]bool) (t topic, err error) {
 	batch := plainBatch(shape{records: 1, valueBytes: 100})
 	err = retry(ctx, "write to each partition of "+name, func(ctx context.Context) (err error) {
 		if t, _, err = describe(ctx, via, name); err != nil {

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+)
+
+type kind int
+
+const (
+	sazavaKind kind = iota
+	kafkaKind
+	bareKind
+)
+
+// A product is a broker that can be measured: one column of a table.
+type product struct {
+	name string
+	kind kind
+	// binary is Sazava's. kafkaHome holds Kafka's broker and tools, if it is set.
+	binary, kafkaHome string
+	// scale multiplies the work of a suite that compares Sazava with itself.
+	scale int
+	// profiles is where Sazava's profiles go, if anywhere.
+	profiles string
+}
+
+const kafkaName = "Kafka"
+
+// serve returns the command that is given a settings file.
+func (p product) serve() ([]string, error) {
+	switch p.kind {
+	case kafkaKind:
+		return []string{filepath.Join(p.kafkaHome, "bin", "kafka-server-start.sh")}, nil
+	case bareKind:
+		self, err := os.Executable()
+		return []string{self, "-" + bareFlag}, err
+	}
+	binary, err := filepath.Abs(p.binary)
+	return []string{binary, "serve"}, err
+}
+
+func alone(sazava product) []product { return []product{sazava} }
+
+func besideKafka(sazava product) []product {
+	if sazava.kafkaHome == "" {
+		return alone(sazava)
+	}
+	return []product{sazava, {name: kafkaName, kind: kafkaKind, kafkaHome: sazava.kafkaHome, scale: 1}}
+}
+
+func besideBare(sazava product) []product {
+	return []product{sazava, {name: "Bare server", kind: bareKind, scale: 1}}
+}
+
+// besideItself compares Sazava at some scale with Sazava at another.
+func besideItself(name string, scale int, baseName string, baseScale int) func(product) []product {
+	return func(sazava product) []product {
+		base := sazava
+		sazava.name, sazava.scale, base.name, base.scale = name, scale, baseName, baseScale
+		return []product{sazava, base}
+	}
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+const crowdPeak = "peak resident memory, MiB"
+
+// crowd has 1,000 connections write at once, as fast as they can.
+func crowd(ctx context.Context, s *subject) error {
+	const producers = 1000
+	for _, l := range []struct {
+		name    string
+		of      shape
+		batches int
+	}{
+		{"16k", shape{records: 16, valueBytes: 1000}, 60},
+		{"zstd", shape{records: 640, valueBytes: 100, compressed: true}, 20},
+		{"1m", largeShape(), 2},
+	} {
+		batches := slices.Repeat([][]byte{plainBatch(l.of)}, l.batches)
+		err := s.withTopic(ctx, loadPartitions, func(t topic) error {
+			var m meter
+			// Encoded once for each partition, or the client would hold a copy for each connection.
+			var heads [loadPartitions][]byte
+			for p := range heads {
+				heads[p] = produceHead(produceRequest(t.name, batches[0], int32(p)))
+			}
+			err := m.burst(ctx, s, slices.Repeat(t.leaders[:1], producers), func(i int32, c *conn) (int, error) {
+				return produce(c, heads[i%loadPartitions], batches, time.Now().Add(retryTimeout))
+			})
+			m.record(s, l.name, "MB", megabyte/float64(l.of.bytes()))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.record(crowdPeak, s.peakMiB())
+	return nil
+}
