@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"sazava/controller/internal/member"
 	"sazava/controller/internal/store"
+	"sazava/internal/core/enrol"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 )
@@ -104,7 +104,7 @@ func (c *Controller) Handover(ctx context.Context) error {
 	defer cancel()
 	err := c.member.Stop(ctx)
 	if err == nil {
-		_, err = c.store.Await(ctx, func(s *store.Snapshot) bool { return member.Relieved(s.Image, c.static.NodeID) })
+		_, err = c.store.Await(ctx, func(s *store.Snapshot) bool { return enrol.Relieved(s.Image, c.static.NodeID) })
 	}
 	if err == nil {
 		err = c.awaitApplied(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"sazava/controller/internal/writer"
+	"sazava/internal/core/round"
 	"sazava/internal/core/topics"
 	"sazava/internal/core/transition"
 	"sazava/internal/metadata"
@@ -12,14 +13,7 @@ import (
 // Propose asks for a change to a partition, and never blocks. done runs once, on
 // another goroutine, when the outcome is certain: never, if Close comes first.
 func (c *Controller) Propose(p metadata.Proposal, done func(metadata.Outcome)) {
-	c.writer.Submit(writer.Request{
-		TopicPartition: metadata.TopicPartition{Topic: p.Topic, Partition: p.Partition},
-		TopicID:        p.TopicID,
-		Change:         transition.Proposed(p),
-		Done: func(state *metadata.Partition, err error) {
-			done(metadata.Outcome{Accepted: err == nil, State: state})
-		},
-	})
+	c.writer.Submit(round.Proposal(p, done))
 }
 
 // ElectLeaders returns the lead to preferred replicas or, if unclean, gives

@@ -58,6 +58,14 @@ func newRuntime[M shard.Machine](c *Coordinator, topic string, newMachine func(p
 	})
 }
 
+func (c *Coordinator) openLog(tp metadata.TopicPartition, leaderEpoch int32) (shard.Log, error) {
+	partition, err := c.replicas.Partition(tp.Topic, tp.Partition)
+	if err != nil {
+		return nil, err
+	}
+	return shard.PartitionLog(partition, leaderEpoch, int(c.options.Settings().OffsetsLoadBufferSize)), nil
+}
+
 // Apply follows an image that replication has already applied. Shards load in the background.
 func (c *Coordinator) Apply(image *metadata.Image) {
 	previous := c.applied.Swap(image)

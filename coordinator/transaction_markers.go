@@ -11,11 +11,9 @@ import (
 	"sazava/coordinator/internal/markers"
 	"sazava/internal/core/shard"
 	"sazava/internal/kafkaerr"
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
-	"sazava/protocol/batch"
 	"sazava/replication"
 )
 
@@ -84,15 +82,8 @@ func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartiti
 	case tp.Topic == metadata.OffsetsTopic:
 		return appendedMarker{ticket: c.groups.WriteMarker(ctx, tp.Partition, marker)}
 	}
-	receipt, err := partition.Append(markerWrite(marker, replicatypes.AnyEpoch, time.Now()))
+	receipt, err := partition.Append(shard.MarkerWrite(marker, replicatypes.AnyEpoch, time.Now()))
 	return appendedMarker{err: err, partition: partition, receipt: receipt}
-}
-
-func markerWrite(m shard.Marker, leaderEpoch int32, now time.Time) replicatypes.Write {
-	control := batch.Marker{ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, CoordinatorEpoch: m.CoordinatorEpoch, Commit: m.Commit}
-	return replicatypes.Write{
-		Records: control.Batch(now.UnixMilli()), AcksAll: true, Origin: logtypes.Coordinator, TransactionV2: m.V2, LeaderEpoch: leaderEpoch, Now: now,
-	}
 }
 
 // wait returns nil once the marker is replicated.

@@ -47,6 +47,7 @@ type Manager struct {
 	options  options.Replication
 	store    *storage.Store
 	host     *partition.Host
+	work     partition.Goroutines
 	server   *fetch.Server
 	fetchers *follow.Pool
 	table    table
@@ -64,7 +65,7 @@ func New(o options.Replication, store *storage.Store) *Manager {
 		NodeID: o.NodeID, BrokerEpoch: m.table.brokerEpoch.Load, Settings: o.Settings, Peers: o.Peers, Logger: o.Logger,
 	})
 	m.host = &partition.Host{
-		NodeID: o.NodeID, Cluster: &m.table, BrokerEpoch: m.table.brokerEpoch.Load, Propose: o.Propose,
+		NodeID: o.NodeID, Cluster: &m.table, Scheduler: &m.work, BrokerEpoch: m.table.brokerEpoch.Load, Propose: o.Propose,
 		Review: m.fetchers.Review, SyncSlots: make(chan struct{}, concurrentSyncsMax), Logger: o.Logger,
 		ISRLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: isrLinesMax, Period: time.Minute}),
 	}
@@ -83,7 +84,7 @@ func (m *Manager) Close() {
 	for p := range m.table.all {
 		p.Close()
 	}
-	m.host.Wait()
+	m.work.Wait()
 }
 
 // A topic is this broker's share of one topic. It does not change once it is in the table.

@@ -2,9 +2,6 @@
 //
 // # Invariants
 //
-//   - A process that may have lost records registers as joining wherever a
-//     partition still counts on its logs.
-//   - A process that has been ready registers anew as ready: it lost nothing.
 //   - A process removes another's registration only if that bears its own log
 //     directory, or left a suspicion unanswered.
 package member
@@ -22,6 +19,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"sazava/controller/internal/store"
+	"sazava/internal/core/enrol"
 	"sazava/internal/core/layout"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
@@ -63,19 +61,25 @@ func (m *Member) Own(image *metadata.Image) *metadata.Broker {
 	return nil
 }
 
+// Displaced reports whether an image, later than one in which this process was
+// ready, shows that the broker's partitions are now another process's.
+func (m *Member) Displaced(image *metadata.Image) bool {
+	return enrol.Superseded(image, m.id, m.process)
+}
+
 // A takenError ends a process whose node id another one holds.
 type takenError struct{ error }
 
 // Stay registers the broker, and again whenever the registration is lost. It
 // returns nil when ctx ends, or why this process cannot be the broker.
 func (m *Member) Stay(ctx context.Context, self options.Registration) error {
-	past := history{Registration: self}
+	past := enrol.History{Registration: self, ID: m.id, Process: m.process}
 	for ctx.Err() == nil {
 		image := m.Store.Image()
-		past.observe(image, m.id, m.process)
+		past.Observe(image)
 		var err error
 		switch holder := image.Broker(m.id); {
-		case past.displaced(image, m.id, m.process):
+		case past.Displaced(image):
 			err = takenError{fmt.Errorf("another process has registered as node %d: give each broker its own node.id and log.dirs", m.id)}
 		case holder == nil:
 			err = m.register(ctx, image, past)
@@ -98,7 +102,7 @@ func (m *Member) Stay(ctx context.Context, self options.Registration) error {
 	return nil
 }
 
-func (m *Member) register(ctx context.Context, image *metadata.Image, past history) error {
+func (m *Member) register(ctx context.Context, image *metadata.Image, past enrol.History) error {
 	lease, err := store.Insist(ctx, store.Steady, func(ctx context.Context) (*clientv3.LeaseGrantResponse, error) {
 		return m.Leases.Grant(ctx, int64(math.Ceil(m.Settings.BrokerSessionTimeout.Seconds())))
 	})
@@ -106,19 +110,7 @@ func (m *Member) register(ctx context.Context, image *metadata.Image, past histo
 		return err
 	}
 	m.lease.Store(int64(lease.ID))
-	b := past.registration(image, m.id, m.process, m.stopping.Load())
-	known := store.Guard{Key: layout.KnownKey(m.id)}
-	if k := image.KnownBroker(m.id); k != nil {
-		known.Revision = k.Revision
-	}
-	txn := store.Txn{
-		Guards: []store.Guard{{Key: layout.BrokerKey(m.id)}, known},
-		Ops:    []store.Op{{Key: layout.BrokerKey(m.id), Value: layout.Broker(b), Lease: int64(lease.ID)}},
-	}
-	if b.State == metadata.Ready {
-		txn.Ops = append(txn.Ops, store.Op{Key: known.Key, Value: layout.Known(b, image.Revision+1)})
-	}
-	_, err = m.Store.Commit(ctx, store.Steady, txn)
+	_, err = m.Store.Commit(ctx, store.Steady, past.Register(image, int64(lease.ID), m.stopping.Load()))
 	return err
 }
 
@@ -143,10 +135,7 @@ func (m *Member) hold(ctx context.Context, own *metadata.Broker) error {
 }
 
 func (m *Member) remove(ctx context.Context, b *metadata.Broker, guards ...store.Guard) error {
-	_, err := m.Store.Commit(ctx, store.Urgent, store.Txn{
-		Guards: append(guards, sameRegistration(b)),
-		Ops:    []store.Op{{Key: layout.BrokerKey(b.ID)}, {Key: layout.SuspicionKey(b.Epoch)}},
-	})
+	_, err := m.Store.Commit(ctx, store.Urgent, enrol.Remove(b, guards...))
 	return err
 }
 
@@ -178,19 +167,10 @@ func (m *Member) Stop(ctx context.Context) error {
 		if own == nil || own.State != metadata.Ready {
 			return nil
 		}
-		stopping := *own
-		stopping.State = metadata.Stopping
-		if _, err := m.Store.Commit(ctx, store.Steady, store.Txn{
-			Guards: []store.Guard{{Key: layout.BrokerKey(m.id), Revision: own.Revision}},
-			Ops:    []store.Op{{Key: layout.BrokerKey(m.id), Value: layout.Broker(&stopping), Lease: own.Lease}},
-		}); err != nil {
+		if _, err := m.Store.Commit(ctx, store.Steady, enrol.Stop(own)); err != nil {
 			return err
 		}
 	}
-}
-
-func sameRegistration(b *metadata.Broker) store.Guard {
-	return store.Guard{Key: layout.BrokerKey(b.ID), Revision: b.Epoch, Created: true}
 }
 
 func isRegistered(s *store.Snapshot, b *metadata.Broker) bool {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sazava/controller/internal/store"
+	"sazava/internal/core/enrol"
 	"sazava/internal/core/layout"
 	"sazava/internal/metadata"
 )
@@ -99,7 +100,7 @@ func (m *Member) challenge(ctx context.Context, b *metadata.Broker) error {
 func (m *Member) suspect(ctx context.Context, b *metadata.Broker) error {
 	key := layout.SuspicionKey(b.Epoch)
 	_, err := m.Store.Commit(ctx, store.Urgent, store.Txn{
-		Guards: []store.Guard{sameRegistration(b), {Key: key}},
+		Guards: []store.Guard{enrol.Same(b), {Key: key}},
 		Ops:    []store.Op{{Key: key, Value: layout.Suspicion(b.ID, m.id), Lease: b.Lease}},
 	})
 	return err

@@ -6,8 +6,6 @@
 //   - It works in rounds: decide on the newest image, commit, and wait until
 //     the image shows the outcome. No write outlives its round, so whatever a
 //     request is told is certain.
-//   - A write compares the partition, its topic, the cluster's defaults and the
-//     registrations that it relies on. The controller's also compare its own.
 package writer
 
 import (
@@ -16,34 +14,19 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/layout"
-	"sazava/internal/core/reconcile"
-	"sazava/internal/core/transition"
-	"sazava/internal/kafkaerr"
+	"sazava/internal/core/round"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/internal/wake"
 )
 
-const (
-	// maxRoundWrites bounds how long an election waits behind other work.
-	maxRoundWrites = 4096
-	// refusedPause is the wait after etcd refuses a round, as when it is full.
-	refusedPause = time.Second
-)
+// refusedPause is the wait after etcd refuses a round, as when it is full.
+const refusedPause = time.Second
 
-// A Request asks for a change to one partition.
-type Request struct {
-	metadata.TopicPartition
-	TopicID metadata.TopicID
-	Change  transition.Change
-	// Done gets the stored state, which is nil if the partition is gone, and why
-	// the change was refused. It runs on the writer's goroutine.
-	Done func(*metadata.Partition, error)
-}
+// A Request asks for a change to one partition. Its Done runs on the writer's goroutine.
+type Request = round.Request
 
 // Config is what a Writer needs.
 type Config struct {
@@ -64,7 +47,7 @@ type Writer struct {
 	// operator's come only while etcd answers.
 	queue []Request
 
-	office office
+	planner round.Planner
 }
 
 // New returns a Writer that does nothing until Run.
@@ -90,13 +73,15 @@ func (w *Writer) Run(ctx context.Context) {
 		// Taken in this order, the image is no older than any that a request was made on.
 		queue := w.takeQueue()
 		snapshot := w.Store.Snapshot()
-		r := &round{
-			image: snapshot.Image, settings: w.Settings(snapshot.Image),
-			taken: map[metadata.TopicPartition]bool{}, envs: map[*metadata.Topic]transition.Env{},
+		image := snapshot.Image
+		r := w.planner.Plan(image, w.Settings(image), w.Own(image), queue)
+		if r.TookOffice && len(image.KnownBrokers()) > 1 {
+			w.Logger.Info().Msg("this broker is now the controller")
 		}
-		w.govern(r)
-		w.serve(r, queue)
-		if len(r.txns) > 0 {
+		if len(r.Deferred) > 0 {
+			w.Submit(r.Deferred...)
+		}
+		if len(r.Txns) > 0 {
 			w.commit(ctx, r)
 			continue
 		}
@@ -104,63 +89,10 @@ func (w *Writer) Run(ctx context.Context) {
 		case <-snapshot.Replaced:
 		case <-w.submitted:
 		case <-rebalance:
-			w.office.rebalance = true
+			w.planner.Rebalance()
 		case <-ctx.Done():
 		}
 	}
-}
-
-// A round is the writes that are decided on one image, at most one for each partition.
-type round struct {
-	image    *metadata.Image
-	settings *settings.Server
-	taken    map[metadata.TopicPartition]bool
-	envs     map[*metadata.Topic]transition.Env
-	txns     []store.Txn
-	// then[i] learns whether the guards of txns[i] held.
-	then []func(held bool)
-	// stored gathers the writes that took effect.
-	stored []reconcile.Write
-}
-
-// env parses each topic's settings once.
-func (r *round) env(topic *metadata.Topic) transition.Env {
-	if _, ok := r.envs[topic]; !ok {
-		r.envs[topic] = transition.NewEnv(r.image, r.settings, topic)
-	}
-	return r.envs[topic]
-}
-
-func (r *round) add(txn store.Txn, then func(held bool)) {
-	r.txns, r.then = append(r.txns, txn), append(r.then, then)
-}
-
-// addWrite calls then, if it is not nil, with whether write took effect.
-func (w *Writer) addWrite(r *round, write reconcile.Write, then func(stored bool), guards ...store.Guard) {
-	key := layout.StateKey(write.Topic.Name, write.Index)
-	defaults := metadata.ConfigResource{Kind: metadata.ConfigCluster}
-	guards = append(guards,
-		store.Guard{Key: key, Revision: write.Before.Revision},
-		store.Guard{Key: layout.TopicKey(write.Topic.Name), Revision: write.Topic.Revision},
-		store.Guard{Key: layout.ConfigKey(defaults), Revision: r.image.Configs(defaults).Revision},
-	)
-	for _, b := range write.Relies {
-		guards = append(guards, store.Guard{Key: layout.BrokerKey(b.ID), Revision: b.Revision})
-	}
-	r.taken[metadata.TopicPartition{Topic: write.Topic.Name, Partition: write.Index}] = true
-	r.add(store.Txn{Guards: guards, Ops: []store.Op{{Key: key, Value: layout.State(write.After)}}}, func(stored bool) {
-		if !stored {
-			// The guards may have failed because an earlier copy of this write got through.
-			_, now := find(w.Store.Image(), write.Topic.ID, write.Index)
-			stored = now != nil && transition.Equal(now, write.After)
-		}
-		if stored {
-			r.stored = append(r.stored, write)
-		}
-		if then != nil {
-			then(stored)
-		}
-	})
 }
 
 func (w *Writer) takeQueue() []Request {
@@ -171,42 +103,11 @@ func (w *Writer) takeQueue() []Request {
 	return queue
 }
 
-func (w *Writer) serve(r *round, queue []Request) {
-	for _, request := range queue {
-		if r.taken[request.TopicPartition] || len(r.txns) >= maxRoundWrites {
-			w.Submit(request)
-		} else {
-			w.decide(r, request)
-		}
-	}
-}
-
-func (w *Writer) decide(r *round, request Request) {
-	topic, partition := find(r.image, request.TopicID, request.Partition)
-	if partition == nil {
-		request.Done(nil, kafkaerr.New(kerr.UnknownTopicOrPartition, "partition %.260q does not exist", request.TopicPartition))
-		return
-	}
-	step, err := transition.Next(partition, r.env(topic), request.Change)
-	if !step.Changed() {
-		request.Done(partition, err)
-		return
-	}
-	w.addWrite(r, reconcile.Write{Topic: topic, Index: request.Partition, Step: step}, func(stored bool) {
-		if !stored {
-			w.Submit(request)
-			return
-		}
-		_, now := find(w.Store.Image(), request.TopicID, request.Partition)
-		request.Done(now, nil)
-	})
-}
-
 // commit sends the same transactions until etcd answers them all, since only
 // an answer rules out that they take effect later.
-func (w *Writer) commit(ctx context.Context, r *round) {
-	held, err := w.Store.CommitEach(ctx, r.txns)
-	for ; err != nil; held, err = w.Store.CommitEach(ctx, r.txns) {
+func (w *Writer) commit(ctx context.Context, r *round.Round) {
+	held, err := w.Store.CommitEach(ctx, r.Txns)
+	for ; err != nil; held, err = w.Store.CommitEach(ctx, r.Txns) {
 		if ctx.Err() == nil {
 			w.Logger.Error().Err(err).Msg("etcd refuses changes to partitions, so no leader can fail over")
 		}
@@ -214,16 +115,9 @@ func (w *Writer) commit(ctx context.Context, r *round) {
 			return
 		}
 	}
-	for i, then := range r.then {
-		then(held[i])
+	stored, again := r.Finish(held, w.Store.Image())
+	if len(again) > 0 {
+		w.Submit(again...)
 	}
-	w.report(r.stored)
-}
-
-func find(image *metadata.Image, id metadata.TopicID, index int32) (*metadata.Topic, *metadata.Partition) {
-	topic := image.TopicByID(id)
-	if topic == nil || index < 0 || int(index) >= len(topic.Partitions) {
-		return nil, nil
-	}
-	return topic, topic.Partitions[index]
+	w.report(stored)
 }

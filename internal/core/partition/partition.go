@@ -30,6 +30,7 @@ import (
 type Host struct {
 	NodeID      int32
 	Cluster     replica.Cluster
+	Scheduler   Scheduler
 	BrokerEpoch func() int64
 	Propose     func(metadata.Proposal, func(metadata.Outcome))
 	// Review asks a leader's fetcher to look at the partition again.
@@ -39,12 +40,7 @@ type Host struct {
 	Logger    zerolog.Logger
 	// ISRLogger is sampled, since one broker's return changes thousands of ISRs.
 	ISRLogger zerolog.Logger
-
-	work sync.WaitGroup
 }
-
-// Wait returns once the goroutines of all partitions, which must be closed, have ended.
-func (h *Host) Wait() { h.work.Wait() }
 
 // A Partition is one replica, and is safe for concurrent use.
 type Partition struct {
@@ -65,7 +61,7 @@ type Partition struct {
 	// highWatermark and removalBound are what the log was last told.
 	highWatermark, removalBound int64
 	syncing                     bool
-	timer                       *time.Timer
+	timer                       Timer
 	// timerAt is zero while the timer does not run.
 	timerAt time.Time
 
@@ -94,7 +90,7 @@ func New(host *Host, name metadata.TopicPartition, id metadata.TopicID, log Log)
 func (p *Partition) Apply(state *metadata.Partition, config *settings.Topic, lagMax time.Duration) {
 	p.mu.Lock()
 	reconfigure := p.config != nil && p.config != config && p.log != nil
-	now := time.Now()
+	now := p.host.Scheduler.Now()
 	p.config = config
 	p.core.Configure(replica.Config{MinISR: config.MinInSyncReplicas, LagMax: lagMax, Flush: p.flushes()})
 	p.core.Apply(state, now)
@@ -129,7 +125,7 @@ func (p *Partition) lead() {
 		return
 	}
 	if p.core.Elected() && p.core.State().LeaderEpoch == epoch {
-		now, offsets := time.Now(), p.log.Offsets()
+		now, offsets := p.host.Scheduler.Now(), p.log.Offsets()
 		p.highWatermark = offsets.HighWatermark
 		p.core.Lead(replica.Log{HighWatermark: offsets.HighWatermark, Synced: offsets.Synced, End: offsets.End}, now)
 		p.announce(now)
@@ -140,7 +136,7 @@ func (p *Partition) lead() {
 func (p *Partition) Rejudge() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.react(time.Now())
+	p.react(p.host.Scheduler.Now())
 	p.wakeWaiters(everyone)
 }
 
@@ -174,7 +170,7 @@ func (p *Partition) fail(err error) {
 	}
 	p.host.Logger.Error().Err(err).Stringer("partition", p.Name).Msg("a log has failed; its replica goes offline")
 	p.core.Fail()
-	p.announce(time.Now())
+	p.announce(p.host.Scheduler.Now())
 }
 
 // Close fails all waiters. The log is no longer written once it returns.
@@ -182,7 +178,7 @@ func (p *Partition) Close() {
 	p.mu.Lock()
 	p.closed = true
 	p.core.Retire()
-	p.announce(time.Now())
+	p.announce(p.host.Scheduler.Now())
 	if p.timer != nil {
 		p.timer.Stop()
 	}

@@ -49,7 +49,7 @@ func (p *Partition) arm(now time.Time) {
 		return
 	}
 	if p.timerAt = deadline; p.timer == nil {
-		p.timer = time.AfterFunc(deadline.Sub(now), p.tick)
+		p.timer = p.host.Scheduler.AfterFunc(deadline.Sub(now), p.tick)
 	} else {
 		p.timer.Reset(deadline.Sub(now))
 	}
@@ -58,7 +58,7 @@ func (p *Partition) arm(now time.Time) {
 func (p *Partition) tick() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := time.Now()
+	now := p.host.Scheduler.Now()
 	p.timerAt = time.Time{}
 	p.core.Tick(now)
 	p.react(now)
@@ -110,11 +110,11 @@ func (p *Partition) resolve(kind metadata.ProposalKind, outcome metadata.Outcome
 	if outcome.Accepted && kind == metadata.ProposeResync {
 		p.log.ForgetLoss()
 	}
-	now := time.Now()
+	now := p.host.Scheduler.Now()
 	p.core.Resolve(outcome, now)
 	p.announce(now)
 	if p.core.Elected() {
-		p.host.work.Go(p.lead) // the controller's goroutine must not wait for a disk
+		p.host.Scheduler.Go(p.lead) // the controller's goroutine must not wait for a disk
 	}
 }
 
@@ -136,7 +136,7 @@ func (p *Partition) logOutcome(kind metadata.ProposalKind, stored *metadata.Part
 func (p *Partition) syncIfDue() {
 	if !p.syncing && p.syncDue() {
 		p.syncing = true
-		p.host.work.Go(p.syncAll)
+		p.host.Scheduler.Go(p.syncAll)
 	}
 }
 
@@ -164,7 +164,7 @@ func (p *Partition) beginSync() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.syncing = p.syncDue(); p.syncing {
-		now := time.Now()
+		now := p.host.Scheduler.Now()
 		p.core.BeginSync(now)
 		p.react(now)
 	}
@@ -179,6 +179,6 @@ func (p *Partition) endSync() {
 		return
 	}
 	p.core.EndSync(p.log.Offsets().Synced)
-	p.react(time.Now())
+	p.react(p.host.Scheduler.Now())
 	p.wakeWaiters(onSync)
 }

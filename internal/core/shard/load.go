@@ -3,8 +3,6 @@ package shard
 import (
 	"context"
 	"time"
-
-	"sazava/internal/wake"
 )
 
 const (
@@ -40,7 +38,7 @@ func (s *shard[M]) load(ctx context.Context) {
 	}
 }
 
-func (s *shard[M]) replayLog(ctx context.Context) (*incarnation[M], error) {
+func (s *shard[M]) replayLog(ctx context.Context) (*tenure[M], error) {
 	select {
 	case s.runtime.loads <- struct{}{}:
 		defer func() { <-s.runtime.loads }()
@@ -51,18 +49,15 @@ func (s *shard[M]) replayLog(ctx context.Context) (*incarnation[M], error) {
 	if err != nil {
 		return nil, err
 	}
-	live := &incarnation[M]{machine: s.runtime.options.NewMachine(s.partition, s.leaderEpoch), log: log}
-	live.changed = wake.NewSignal()
-	live.written, err = log.Load(ctx, live.machine)
-	return live, err
+	options := &s.runtime.options
+	loaded, err := Load(ctx, options.NewMachine(s.partition, s.leaderEpoch), log, options.CommitTimeout, s.failed)
+	return &tenure[M]{Incarnation: loaded}, err
 }
 
-// awaitLoadedEnd waits until the tail that a former leader left is committed.
-// Acting on it sooner could, say, send markers for a commit that is then lost.
-func (live *incarnation[M]) awaitLoadedEnd(ctx context.Context) error {
+func (live *tenure[M]) awaitLoadedEnd(ctx context.Context) error {
 	defer live.log.Forget(live.changed)
 	for {
-		if done, err := live.reached(live.written); done || err != nil {
+		if done, err := live.Ready(); done || err != nil {
 			return err
 		}
 		select {
@@ -73,14 +68,14 @@ func (live *incarnation[M]) awaitLoadedEnd(ctx context.Context) error {
 	}
 }
 
-func (s *shard[M]) serve(live *incarnation[M]) {
+func (s *shard[M]) serve(live *tenure[M]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return
 	}
 	s.live = live
-	live.machine.Loaded(time.Now())
+	live.Machine.Loaded(time.Now())
 	s.arm()
 }
 

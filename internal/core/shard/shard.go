@@ -2,7 +2,6 @@ package shard
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,17 +27,17 @@ type shard[M Machine] struct {
 	mu     sync.Mutex
 	closed bool
 	// live is nil while the shard loads and after it is closed.
-	live *incarnation[M]
+	live *tenure[M]
 	// quietUntil holds ticks back after one has failed.
 	quietUntil time.Time
 }
 
-// An incarnation is one loaded machine, with what hangs on it.
-type incarnation[M Machine] struct {
-	machine M
-	log     Log
-	commits
-	timer *time.Timer
+// A tenure is an Incarnation with the timer and the goroutine that serve it.
+type tenure[M Machine] struct {
+	*Incarnation[M]
+	// watched is set while a goroutine waits for commits.
+	watched bool
+	timer   *time.Timer
 	// due is when timer fires, or zero if it does not.
 	due time.Time
 }
@@ -61,27 +60,23 @@ func (s *shard[M]) close() {
 	defer s.mu.Unlock()
 	s.closed = true
 	if s.live != nil {
-		s.unload(errNotCoordinator)
+		s.live.Unload()
+		s.drop()
 	}
 }
 
-// fail throws the machine away, as it may no longer match the log.
-func (s *shard[M]) fail(cause error) error {
+// failed follows an incarnation that has unloaded itself. The caller holds mu.
+func (s *shard[M]) failed(cause error) {
 	s.logger.Warn().Err(cause).Msg("coordinator write failed, loading its state again")
-	err := failure(cause)
-	s.unload(err)
+	s.drop()
 	s.reload()
-	return err
 }
 
-func (s *shard[M]) unload(err error) {
-	live := s.live
-	s.live = nil
-	if live.timer != nil {
-		live.timer.Stop()
+func (s *shard[M]) drop() {
+	if s.live.timer != nil {
+		s.live.timer.Stop()
 	}
-	live.abandon(err)
-	live.machine.Unloaded()
+	s.live = nil
 }
 
 func (s *shard[M]) unavailable() Ticket {
@@ -98,7 +93,7 @@ func (s *shard[M]) decide(decide func(M, time.Time) Decision) Ticket {
 		return s.unavailable()
 	}
 	now := time.Now()
-	ticket := s.apply(decide(s.live.machine, now), now)
+	ticket := s.live.Apply(decide(s.live.Machine, now), now)
 	s.arm()
 	return ticket
 }
@@ -109,75 +104,23 @@ func (s *shard[M]) writeMarker(marker Marker) Ticket {
 	if s.live == nil {
 		return s.unavailable()
 	}
-	end, err := s.live.log.AppendMarker(marker, time.Now())
-	if err != nil {
-		return s.writeFailed(err, nil)
-	}
-	s.live.written = end
-	s.live.machine.ReplayMarker(marker.ProducerID, marker.Commit)
-	ticket := s.awaitCommit(nil)
+	ticket := s.live.WriteMarker(marker, time.Now())
 	s.arm()
 	return ticket
 }
 
-func (s *shard[M]) apply(d Decision, now time.Time) Ticket {
-	if len(d.Records) > 0 {
-		if err := s.write(d, now); err != nil {
-			return s.writeFailed(err, d.OnCommit)
-		}
-	}
-	return s.awaitCommit(d.OnCommit)
-}
-
-func (s *shard[M]) write(d Decision, now time.Time) error {
-	end, err := s.live.log.Append(d.Records, d.Transaction, now)
-	if err != nil {
-		if d.Separable && len(d.Records) > 1 && errors.Is(refusal(err), ErrTooLarge) {
-			return s.writeHalves(d, now)
-		}
-		return err
-	}
-	s.live.written = end
-	at := Position{Offset: end - int64(len(d.Records)), Timestamp: time.UnixMilli(now.UnixMilli()), ProducerID: NoProducer}
-	if d.Transaction != nil {
-		at.ProducerID = d.Transaction.ProducerID
-	}
-	for _, r := range d.Records {
-		if err := s.live.machine.Replay(r, at); err != nil {
-			// Any code in err would pass the failure off as a refusal.
-			return errors.New("replay: " + err.Error())
-		}
-		at.Offset++
-	}
-	return nil
-}
-
-func (s *shard[M]) writeHalves(d Decision, now time.Time) error {
-	first, second, half := d, d, len(d.Records)/2
-	first.Records, second.Records = d.Records[:half], d.Records[half:]
-	if err := s.write(first, now); err != nil {
-		return err
-	}
-	return s.write(second, now)
-}
-
-func (s *shard[M]) writeFailed(cause error, callbacks []func(error)) Ticket {
-	if err := refusal(cause); err != nil {
-		run(callbacks, err)
-		return Ticket{err: err}
-	}
-	s.live.enqueue(callbacks, time.Time{})
-	return Ticket{err: s.fail(cause)}
-}
-
-// arm sets the timer for the machine's next deadline. A timer that is early is
-// left alone: most decisions only push a deadline back.
+// arm has open commits watched, and sets the timer for the machine's next deadline.
+// A timer that is early is left alone: most decisions only push a deadline back.
 func (s *shard[M]) arm() {
 	live := s.live
 	if live == nil {
 		return
 	}
-	next := live.machine.NextDeadline()
+	if !live.watched && len(live.queue) > 0 {
+		live.watched = true
+		s.runtime.wg.Go(func() { s.watch(live) })
+	}
+	next := live.Machine.NextDeadline()
 	if next.IsZero() {
 		if !live.due.IsZero() {
 			live.timer.Stop()
@@ -199,7 +142,7 @@ func (s *shard[M]) arm() {
 	}
 }
 
-func (s *shard[M]) tick(live *incarnation[M]) {
+func (s *shard[M]) tick(live *tenure[M]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.live != live {
@@ -207,10 +150,34 @@ func (s *shard[M]) tick(live *incarnation[M]) {
 	}
 	live.due = time.Time{}
 	now := time.Now()
-	if next := live.machine.NextDeadline(); !next.IsZero() && !now.Before(next) {
-		if ticket := s.apply(live.machine.Tick(now), now); ticket.err != nil {
+	if next := live.Machine.NextDeadline(); !next.IsZero() && !now.Before(next) {
+		if ticket := live.Apply(live.Machine.Tick(now), now); ticket.err != nil {
 			s.quietUntil = now.Add(tickBackoff)
 		}
 	}
 	s.arm()
+}
+
+func (s *shard[M]) watch(live *tenure[M]) {
+	timeout := time.NewTimer(s.runtime.options.CommitTimeout)
+	defer timeout.Stop()
+	for {
+		deadline, waiting := s.release(live)
+		if !waiting {
+			return
+		}
+		timeout.Reset(time.Until(deadline))
+		select {
+		case <-live.changed:
+		case <-timeout.C:
+		}
+	}
+}
+
+func (s *shard[M]) release(live *tenure[M]) (deadline time.Time, waiting bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.arm()
+	deadline, live.watched = live.Release(time.Now())
+	return deadline, live.watched
 }

@@ -1,4 +1,4 @@
-package coordinator
+package shard
 
 import (
 	"context"
@@ -8,32 +8,34 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/core/shard"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/logtypes"
-	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
-	"sazava/replication"
 )
 
-// A partitionLog is a replicated partition as a shard's log.
+// A Partition is this broker's replica of a shard's partition.
+type Partition interface {
+	Offsets() logtypes.Offsets
+	ReadLocal(offset int64, maxBytes int, buf []byte, leaderEpoch int32) ([]byte, error)
+	Append(replicatypes.Write) (replicatypes.Receipt, error)
+	Settled(replicatypes.Receipt, wake.Signal) (bool, error)
+	Forget(wake.Signal)
+}
+
+// PartitionLog returns a partition, in one leader epoch, as a Log that loads readBytes at a time.
+func PartitionLog(partition Partition, leaderEpoch int32, readBytes int) Log {
+	return &partitionLog{partition, leaderEpoch, readBytes}
+}
+
 type partitionLog struct {
-	partition   *replication.Partition
+	partition   Partition
 	leaderEpoch int32
 	readBytes   int
 }
 
-func (c *Coordinator) openLog(tp metadata.TopicPartition, leaderEpoch int32) (shard.Log, error) {
-	partition, err := c.replicas.Partition(tp.Topic, tp.Partition)
-	if err != nil {
-		return nil, err
-	}
-	return &partitionLog{partition, leaderEpoch, int(c.options.Settings().OffsetsLoadBufferSize)}, nil
-}
-
-func (l *partitionLog) Load(ctx context.Context, into shard.Replayer) (int64, error) {
+func (l *partitionLog) Load(ctx context.Context, into Replayer) (int64, error) {
 	var buf []byte
 	for offset := l.partition.Offsets().Start; ctx.Err() == nil; {
 		var err error
@@ -54,7 +56,7 @@ func (l *partitionLog) Load(ctx context.Context, into shard.Replayer) (int64, er
 	return 0, ctx.Err()
 }
 
-func replayBatch(b batch.Batch, into shard.Replayer) error {
+func replayBatch(b batch.Batch, into Replayer) error {
 	// Compaction leaves empty batches to keep a producer's state.
 	if err := b.VerifyCRC(); err != nil || b.RecordCount() == 0 {
 		return err
@@ -66,7 +68,7 @@ func replayBatch(b batch.Batch, into shard.Replayer) error {
 		}
 		return err
 	}
-	producerID := shard.NoProducer
+	producerID := NoProducer
 	if b.IsTransactional() {
 		producerID = b.ProducerID()
 	}
@@ -74,15 +76,15 @@ func replayBatch(b batch.Batch, into shard.Replayer) error {
 		if err != nil {
 			return err
 		}
-		at := shard.Position{Offset: r.Offset, Timestamp: time.UnixMilli(r.Timestamp), ProducerID: producerID}
-		if err := into.Replay(shard.Record{Key: r.Key, Value: r.Value}, at); err != nil {
+		at := Position{Offset: r.Offset, Timestamp: time.UnixMilli(r.Timestamp), ProducerID: producerID}
+		if err := into.Replay(Record{Key: r.Key, Value: r.Value}, at); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *partitionLog) Append(records []shard.Record, txn *shard.Transaction, now time.Time) (int64, error) {
+func (l *partitionLog) Append(records []Record, txn *Transaction, now time.Time) (int64, error) {
 	var builder batch.Builder
 	for _, r := range records {
 		builder.Add(now.UnixMilli(), r.Key, r.Value)
@@ -97,8 +99,8 @@ func (l *partitionLog) Append(records []shard.Record, txn *shard.Transaction, no
 	return l.append(w)
 }
 
-func (l *partitionLog) AppendMarker(marker shard.Marker, now time.Time) (int64, error) {
-	return l.append(markerWrite(marker, l.leaderEpoch, now))
+func (l *partitionLog) AppendMarker(marker Marker, now time.Time) (int64, error) {
+	return l.append(MarkerWrite(marker, l.leaderEpoch, now))
 }
 
 func (l *partitionLog) append(w replicatypes.Write) (int64, error) {
@@ -120,3 +122,11 @@ func (l *partitionLog) Committed(end int64, changed wake.Signal) (bool, error) {
 }
 
 func (l *partitionLog) Forget(changed wake.Signal) { l.partition.Forget(changed) }
+
+// MarkerWrite returns the write that puts a marker into a partition.
+func MarkerWrite(m Marker, leaderEpoch int32, now time.Time) replicatypes.Write {
+	control := batch.Marker{ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, CoordinatorEpoch: m.CoordinatorEpoch, Commit: m.Commit}
+	return replicatypes.Write{
+		Records: control.Batch(now.UnixMilli()), AcksAll: true, Origin: logtypes.Coordinator, TransactionV2: m.V2, LeaderEpoch: leaderEpoch, Now: now,
+	}
+}
