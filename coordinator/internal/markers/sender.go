@@ -11,7 +11,6 @@ package markers
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -162,8 +161,7 @@ func (s *Sender) count(t *tally, marker shard.Marker, partitions []metadata.Topi
 	for i, err := range errs {
 		switch {
 		case err == nil:
-		case errors.Is(err, kerr.InvalidProducerEpoch):
-			// No retry can succeed. If a successor ended the transaction, our completion fails too.
+		case txn.Marked(err):
 			s.options.Logger.Warn().Stringer("partition", partitions[i]).Int64("producer_id", marker.ProducerID).
 				Msg("the partition has a later epoch of this producer than the transaction marker")
 		default:

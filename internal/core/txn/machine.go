@@ -1,9 +1,12 @@
 package txn
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/core/deadline"
 	"sazava/internal/core/shard"
@@ -26,6 +29,11 @@ type Outbox interface {
 	// Close gives up all that was sent.
 	Close()
 }
+
+// Marked reports whether a partition's answer to a marker ends the retries. One
+// with a later epoch of the producer never takes it. If a successor ended the
+// transaction, this machine's completion fails too.
+func Marked(answer error) bool { return answer == nil || errors.Is(answer, kerr.InvalidProducerEpoch) }
 
 // Config is what a machine is given.
 type Config struct {

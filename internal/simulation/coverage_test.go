@@ -1,0 +1,89 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sazava/internal/metadata"
+)
+
+// A path is something that the seeds must reach, or the checks would prove little.
+type path int
+
+const (
+	steps path = iota
+	messagesLost
+	messagesLate
+	leasesExpired
+	lateEtcdRequests
+	writesRefused
+	controllers
+	deposedControllerWrites
+	isrElections
+	elrElections
+	bestLogElections
+	permittedLosses
+	isrShrinks
+	isrExpansions
+	reassignments
+	proposalsRefused
+	offlineReplicas
+	resyncs
+	resignations
+	cleanStops
+	truncations
+	acknowledgements
+	duplicatesDropped
+	writesFenced
+	coordinatorLoads
+	coordinatorReloads
+	transactionsCommitted
+	transactionsAborted
+	transactionTimeouts
+	pathCount
+)
+
+func (p path) String() string {
+	return [pathCount]string{
+		"steps", "messages lost", "messages late", "leases expired", "late etcd requests", "etcd writes refused", "controllers",
+		"writes of deposed controllers", "elections from the ISR", "elections from the ELR", "best-log elections",
+		"losses beyond min ISR", "ISR shrinks", "ISR expansions", "reassignments", "proposals refused", "replicas gone offline",
+		"replicas that stepped out", "resignations", "clean stops", "truncations", "acknowledgements", "duplicates dropped",
+		"writes fenced", "coordinator loads", "coordinator reloads", "transactions committed", "transactions aborted",
+		"transaction timeouts",
+	}[p]
+}
+
+type coverage [pathCount]int
+
+func (c *coverage) String() string {
+	var text strings.Builder
+	for p, count := range c {
+		fmt.Fprintf(&text, "\n%12d %v", count, path(p))
+	}
+	return text.String()
+}
+
+func (c *coverage) count(p path, happened bool) {
+	if happened {
+		c[p]++
+	}
+}
+
+func (c *coverage) transition(was, is *metadata.Partition) {
+	elected := is.Leader != was.Leader && is.Leader != metadata.NoLeader
+	c.count(isrElections, elected && slices.Contains(was.ISR, is.Leader))
+	c.count(elrElections, elected && slices.Contains(was.ELR, is.Leader))
+	c.count(bestLogElections, elected && is.Election == metadata.BestLogElection)
+	c.count(isrShrinks, len(is.ISR) < len(was.ISR))
+	c.count(isrExpansions, !elected && len(is.ISR) > len(was.ISR))
+	c.count(reassignments, was.IsReassigning() && !is.IsReassigning())
+}
+
+func (c *coverage) proposal(kind metadata.ProposalKind, accepted bool) {
+	c.count(proposalsRefused, !accepted)
+	c.count(offlineReplicas, accepted && kind == metadata.ProposeOffline)
+	c.count(resyncs, accepted && kind == metadata.ProposeResync)
+	c.count(resignations, accepted && kind == metadata.ProposeResign)
+}

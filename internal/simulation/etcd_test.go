@@ -1,0 +1,179 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"sazava/internal/core/layout"
+	"sazava/internal/metadata"
+)
+
+const minISRSetting = "min.insync.replicas"
+
+// etcd is one linearizable store, with transactions, leases and watches.
+type etcd struct {
+	w    *world
+	keys map[string]layout.Entry
+	// view is read from the keys once, and shared by all watchers.
+	view layout.View
+	// leases has the expiry of each, from 1 on, or 0 once it is gone.
+	leases []time.Duration
+}
+
+func (e *etcd) init(w *world) {
+	*e = etcd{w: w, keys: map[string]layout.Entry{}, view: layout.View{Image: &metadata.Image{}}, leases: []time.Duration{0}}
+	e.setMinISR(w.minISR)
+}
+
+func (e *etcd) setMinISR(n int) {
+	key := layout.ConfigKey(metadata.ConfigResource{Kind: metadata.ConfigCluster})
+	e.write([]layout.Op{{Key: key, Value: layout.Configs(map[string]string{minISRSetting: strconv.Itoa(n)})}})
+}
+
+func (e *etcd) createTopics() {
+	var ops []layout.Op
+	for i, topic := range []metadata.Topic{
+		{Name: nameOf(data0).Topic, Assignment: [][]int32{{1, 2, 3}, {2, 3, 1}}},
+		{Name: metadata.OffsetsTopic, Assignment: [][]int32{{3, 1, 2}}},
+		{Name: metadata.TransactionsTopic, Assignment: [][]int32{{e.w.brokers, 2, 1}}},
+	} {
+		topic.ID = metadata.TopicID{byte(i + 1)}
+		ops = append(ops, layout.Op{Key: layout.TopicKey(topic.Name), Value: layout.Topic(&topic)})
+	}
+	e.write(ops)
+}
+
+// commit applies, in one revision, the transactions whose guards hold.
+func (e *etcd) commit(txns ...layout.Txn) []bool {
+	held := make([]bool, len(txns))
+	var ops []layout.Op
+	for i, txn := range txns {
+		leaseGone := slices.ContainsFunc(txn.Ops, func(op layout.Op) bool { return op.Lease != 0 && e.leases[op.Lease] == 0 })
+		if held[i] = !leaseGone && !slices.ContainsFunc(txn.Guards, e.breaks); held[i] {
+			ops = append(ops, txn.Ops...)
+		} else {
+			e.w.reached[writesRefused]++
+		}
+	}
+	e.write(ops)
+	return held
+}
+
+func (e *etcd) breaks(g layout.Guard) bool {
+	if g.Created {
+		return e.keys[g.Key].Created != g.Revision
+	}
+	return e.keys[g.Key].Revision != g.Revision
+}
+
+func (e *etcd) write(ops []layout.Op) {
+	before := e.view.Image
+	revision := before.Revision + 1
+	var entries []layout.Entry
+	for _, op := range ops {
+		old, exists := e.keys[op.Key]
+		entry := layout.Entry{Key: op.Key}
+		switch {
+		case op.Value != "":
+			entry = layout.Entry{Key: op.Key, Value: []byte(op.Value), Created: revision, Revision: revision, Lease: op.Lease}
+			if exists {
+				entry.Created = old.Created
+			}
+			e.keys[op.Key] = entry
+		case exists:
+			delete(e.keys, op.Key)
+		default:
+			continue
+		}
+		e.w.logf("etcd %d: %s = %s", revision, op.Key, op.Value)
+		entries = append(entries, entry)
+	}
+	if len(entries) == 0 {
+		return
+	}
+	var err error
+	e.view, err = e.view.Advance(entries, revision)
+	must(err)
+	e.w.stored(before, e.view.Image)
+	e.w.faults.provoke()
+	for _, n := range e.w.nodes {
+		if n != nil && n.process != nil {
+			e.notify(n.process)
+		}
+	}
+}
+
+func (e *etcd) notify(p *process) {
+	image := e.view.Image
+	if e.w.clock >= p.watchStalledUntil {
+		e.w.send(route{"watch", etcdAddress, p.id, true}, p, func() { p.see(image) })
+	}
+}
+
+func (e *etcd) grant() int64 {
+	lease := int64(len(e.leases))
+	e.leases = append(e.leases, e.w.clock+leaseTime)
+	e.expire(lease)
+	return lease
+}
+
+func (e *etcd) expire(lease int64) {
+	if left := e.leases[lease] - e.w.clock; left > 0 {
+		e.w.after(left, nil, func() { e.expire(lease) })
+		return
+	}
+	e.leases[lease] = 0
+	var ops []layout.Op
+	for _, key := range slices.Sorted(maps.Keys(e.keys)) {
+		if e.keys[key].Lease == lease {
+			ops = append(ops, layout.Op{Key: key})
+		}
+	}
+	if len(ops) > 0 {
+		e.w.reached[leasesExpired]++
+	}
+	e.write(ops)
+}
+
+// renew keeps the process's lease, and mends its watch.
+func (p *process) renew() {
+	e, lease, seen := &p.w.etcd, p.lease, p.image.Revision
+	p.w.send(route{"renew", p.id, etcdAddress, false}, nil, func() {
+		if e.leases[lease] != 0 {
+			e.leases[lease] = p.w.clock + leaseTime
+		}
+		if seen < e.view.Image.Revision {
+			e.notify(p)
+		}
+	})
+	p.w.after(leaseTime/3, p, p.renew)
+}
+
+// insist repeats a call to etcd until a copy is answered. The others may still
+// arrive. done runs once the process's image is as new as the answer.
+func insist[T any](p *process, kind string, serve func() T, done func(T)) {
+	w, answered := p.w, false
+	var attempt func()
+	attempt = func() {
+		if answered {
+			return
+		}
+		w.after(100*ms, p, attempt)
+		w.send(route{kind, p.id, etcdAddress, false}, nil, func() {
+			if answered {
+				w.reached[lateEtcdRequests]++
+			}
+			answer := serve()
+			revision := w.etcd.view.Image.Revision
+			w.send(route{kind, etcdAddress, p.id, true}, p, func() {
+				if !answered {
+					answered = true
+					p.when(func() bool { return p.image.Revision >= revision }, func() { done(answer) })
+				}
+			})
+		})
+	}
+	attempt()
+}

@@ -1,0 +1,166 @@
+package simulation
+
+import (
+	"sazava/internal/core/group/record"
+	"sazava/internal/txntypes"
+	"sazava/protocol/batch"
+)
+
+// plainGroup commits its offsets outside transactions.
+const plainGroup = "plain"
+
+type outcome int8
+
+const (
+	undecided outcome = iota
+	committed
+	aborted
+)
+
+func (o outcome) String() string { return [...]string{"undecided", "committed", "aborted"}[o] }
+
+func outcomeOf(commit bool) outcome {
+	if commit {
+		return committed
+	}
+	return aborted
+}
+
+// A transaction writes to both data partitions, and commits its number as an offset.
+type transaction struct {
+	producer    txntypes.Producer
+	number      int64
+	commitAsked bool
+	// outcome is the first that a marker or the producer's coordinator gave.
+	outcome outcome
+	marked  [txnPart]bool
+}
+
+// A ledger is what the committed logs mean to clients.
+type ledger struct {
+	// nextSequence is by idempotent producer.
+	nextSequence map[int64]int32
+	transactions []*transaction
+	open         [txnPart][]openTransaction
+	plainOffset  int64
+}
+
+type openTransaction struct {
+	*transaction
+	first int64
+}
+
+// account takes each batch as it is committed.
+func (w *world) account(part int, b batch.Batch) {
+	switch l := &w.oracle.ledger; {
+	case w.oracle.forfeit, part == txnPart:
+	case b.IsControl():
+		w.accountMarker(part, b)
+	case b.IsTransactional():
+		w.accountTransactional(part, b)
+	case part == offsetsPart:
+		for r, err := range b.Records() {
+			must(err)
+			value, err := record.ReadOffset(r.Value)
+			if must(err); value.Offset < l.plainOffset {
+				w.fail(offsetsHold, "the log has offset %d after %d", value.Offset, l.plainOffset)
+			}
+			l.plainOffset = value.Offset
+		}
+	case b.ProducerID() >= 0:
+		if want := l.nextSequence[b.ProducerID()]; b.BaseSequence() != want {
+			w.fail(ackedOnce, "%v has sequence %d at offset %d, where %d is next", nameOf(part), b.BaseSequence(), b.BaseOffset(), want)
+		}
+		if l.nextSequence == nil {
+			l.nextSequence = map[int64]int32{}
+		}
+		l.nextSequence[b.ProducerID()] += b.RecordCount()
+	}
+}
+
+func (l *ledger) openIndex(part int, producerID int64) int {
+	for i, open := range l.open[part] {
+		if open.producer.ID == producerID {
+			return i
+		}
+	}
+	return -1
+}
+
+func (w *world) accountTransactional(part int, b batch.Batch) {
+	l, producer := &w.oracle.ledger, txntypes.Producer{ID: b.ProducerID(), Epoch: b.ProducerEpoch()}
+	if i := l.openIndex(part, producer.ID); i >= 0 {
+		// Offsets have no sequence, so a retry repeats them.
+		if open := l.open[part][i]; open.producer != producer || part != offsetsPart {
+			w.fail(atomicity, "%v has a batch of %v at %d, within the transaction of %v", nameOf(part), producer, b.BaseOffset(), open.producer)
+		}
+		return
+	}
+	for _, t := range l.transactions {
+		if t.producer == producer && !t.marked[part] {
+			l.open[part] = append(l.open[part], openTransaction{t, b.BaseOffset()})
+			return
+		}
+	}
+	w.fail(atomicity, "%v has a batch of %v at %d, after that transaction's marker", nameOf(part), producer, b.BaseOffset())
+}
+
+func (w *world) accountMarker(part int, b batch.Batch) {
+	marker, err := b.Marker()
+	must(err)
+	l := &w.oracle.ledger
+	if i := l.openIndex(part, marker.ProducerID); i >= 0 {
+		t := l.open[part][i]
+		l.open[part], t.marked[part] = append(l.open[part][:i], l.open[part][i+1:]...), true
+		w.decided(t.transaction, outcomeOf(marker.Commit))
+	}
+}
+
+func (w *world) decided(t *transaction, o outcome) {
+	switch {
+	case w.oracle.forfeit:
+	case o == committed && !t.commitAsked:
+		w.fail(atomicity, "the transaction of %v is committed unasked", t.producer)
+	case t.outcome == undecided:
+		t.outcome = o
+		w.reached[transactionsCommitted+path(o-committed)]++
+	case t.outcome != o:
+		w.fail(atomicity, "the transaction of %v is %v, and also %v", t.producer, t.outcome, o)
+	}
+}
+
+// checkLastStable takes a log whose watermark is the highest that there has been.
+func (w *world) checkLastStable(l *log) {
+	if l.part == txnPart || w.oracle.forfeit {
+		return
+	}
+	want := l.highWatermark
+	if open := w.oracle.open[l.part]; len(open) > 0 {
+		want = open[0].first
+	}
+	if got := l.Offsets().LastStable; got != want {
+		w.fail(atomicity, "broker %d has %v stable up to %d, not %d", l.node.id, nameOf(l.part), got, want)
+	}
+}
+
+// acknowledged follows the reply to a write with acks=all.
+func (w *world) acknowledged(part int, sent batch.Batch, offset int64) {
+	w.reached[acknowledgements]++
+	log := w.oracle.parts[part].committed
+	// What follows the leader epoch is as the producer sent it.
+	const patched = 16
+	i := log.below(offset)
+	if !w.oracle.forfeit && (i == len(log) || log[i].BaseOffset() != offset || string(log[i].Batch[patched:]) != string(sent[patched:])) {
+		w.fail(ackedOnce, "%v acknowledged offset %d, and has not committed that batch there", nameOf(part), offset)
+	}
+}
+
+// transactionsEnded reports whether none is open, and each commit is whole.
+func (w *world) transactionsEnded() bool {
+	for _, t := range w.oracle.transactions {
+		if t.outcome == committed && t.marked != [txnPart]bool{true, true, true} {
+			return w.oracle.forfeit
+		}
+	}
+	return w.oracle.forfeit || len(w.oracle.open[data0])+len(w.oracle.open[data1])+len(w.oracle.open[offsetsPart]) == 0
+}
