@@ -23,6 +23,9 @@ var (
 // Binary returns $SAZAVA, or else builds the program, once for each process.
 func Binary() (string, error) { return sazavaBinary() }
 
+// EtcdBinary builds etcd's server, once for each process.
+func EtcdBinary() (string, error) { return etcdBinary() }
+
 // build keeps its output, so that Go need not link again when nothing changed.
 func build(name, pkg string) (string, error) {
 	listed, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()

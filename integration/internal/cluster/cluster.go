@@ -3,7 +3,8 @@
 //
 // # Invariants
 //
-//   - Everything listens on loopback, on ports that no other cluster is given.
+//   - Everything listens on loopback, on ports that no other cluster is given,
+//     unless the caller brings Hosts of its own.
 //   - Only processes started here are signalled. Close ends them all, and on
 //     Linux so does the death of this process.
 //   - The settings start Apache Kafka as well as Sazava.
@@ -37,6 +38,8 @@ type Config struct {
 	Settings []string
 	// Serve is the command that is given a node's settings file. The default is Binary's serve.
 	Serve []string
+	// Hosts holds the host of each node by its id, and at 0 that of the ExternalEtcd. The default is loopback.
+	Hosts map[int32]Host
 }
 
 // A Cluster is a set of nodes with their files.
@@ -72,14 +75,14 @@ func (c *Cluster) layOut(config Config) (err error) {
 		config.Serve = []string{binary, "serve"}
 	}
 	if config.ExternalEtcd {
-		if c.Etcd, err = c.newEtcd(); err != nil {
+		if c.Etcd, err = c.newEtcd(config.Hosts[0]); err != nil {
 			return err
 		}
 	}
 	for i := range config.Brokers + config.Controllers {
 		isBroker := i < config.Brokers
 		isVoter := !config.ExternalEtcd && (!isBroker || config.Controllers == 0 && i < 3)
-		if err := c.addNode(int32(i+1), isBroker, isVoter, config.Serve); err != nil {
+		if err := c.addNode(int32(i+1), isBroker, isVoter, config); err != nil {
 			return err
 		}
 	}
@@ -91,18 +94,19 @@ func (c *Cluster) layOut(config Config) (err error) {
 	return nil
 }
 
-func (c *Cluster) addNode(id int32, isBroker, isVoter bool, serve []string) (err error) {
+func (c *Cluster) addNode(id int32, isBroker, isVoter bool, config Config) (err error) {
+	host := config.Hosts[id]
 	n := &Node{ID: id, settings: map[string]string{}}
 	n.Dir = filepath.Join(c.dir, strconv.Itoa(int(id)))
-	n.command = append(slices.Clone(serve), n.SettingsFile())
+	n.command = slices.Concat(host.Enter, config.Serve, []string{n.SettingsFile()})
 	c.Nodes = append(c.Nodes, n)
 	if isBroker {
-		if n.Address, err = c.Reserve(); err != nil {
+		if n.Address, err = c.ReserveOn(host); err != nil {
 			return err
 		}
 	}
 	if isVoter {
-		if n.ControllerAddress, err = c.Reserve(); err != nil {
+		if n.ControllerAddress, err = c.ReserveOn(host); err != nil {
 			return err
 		}
 	}

@@ -33,7 +33,12 @@ const (
 
 // NewClient returns a client that gives up on a paused broker within seconds.
 func NewClient(seeds []string, options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append([]kgo.Opt{
+	return kgo.NewClient(append(Options(seeds), options...)...)
+}
+
+// Options are those of NewClient.
+func Options(seeds []string) []kgo.Opt {
+	return []kgo.Opt{
 		kgo.SeedBrokers(seeds...),
 		kgo.MetadataMinAge(MetadataAge),
 		kgo.RetryBackoffFn(func(int) time.Duration { return MetadataAge }),
@@ -43,7 +48,7 @@ func NewClient(seeds []string, options ...kgo.Opt) (*kgo.Client, error) {
 		// A dying broker, or Docker's proxy for a dead one, accepts and then closes.
 		// The client would take that for a missing TLS setting, and fail its records.
 		kgo.AlwaysRetryEOF(),
-	}, options...)...)
+	}
 }
 
 // A Load writes to every partition of an empty topic. It is safe for concurrent use.

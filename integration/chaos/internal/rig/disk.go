@@ -1,0 +1,83 @@
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Disk is an ext4 file system in a sparse file.
+type Disk struct {
+	// Dir is where it is mounted.
+	Dir   string
+	image string
+}
+
+// NewDisk makes a disk at dir, with its image beside it.
+func NewDisk(dir string, size int64) (*Disk, error) {
+	if err := requireIsolation(); err != nil {
+		return nil, err
+	}
+	d := &Disk{Dir: dir, image: dir + ".img"}
+	err := runAll(
+		[]string{"mkdir", dir},
+		append(words("truncate --size=%d", size), d.image),
+		append(words("mkfs.ext4 -q -m 0"), d.image),
+		d.mounting())
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Disk) mounting() []string { return []string{"mount", "-o", "loop", d.image, d.Dir} }
+
+// Fill takes all the free space but that many bytes, until undo is called.
+func (d *Disk) Fill(leaving int64) (undo func() error, err error) {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(d.Dir, &stat); err != nil {
+		return nil, err
+	}
+	ballast := filepath.Join(d.Dir, "ballast")
+	err = run(append(words("fallocate --length=%d", int64(stat.Bavail)*int64(stat.Bsize)-leaving), ballast)...) //nolint:unconvert // Bsize's type differs between systems
+	return func() error { return os.Remove(ballast) }, err
+}
+
+// Stall blocks every write until undo is called or this process dies. A writer
+// cannot even be killed meanwhile, so the thaw is left to a process that outlives us.
+func (d *Disk) Stall() (undo func() error, err error) {
+	cmd := exec.Command("sh", "-c", `trap '' PIPE; fsfreeze --freeze "$0" || exit; echo; read -r _; fsfreeze --unfreeze "$0"`, d.Dir)
+	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Setpgid: true}
+	hold, holdErr := cmd.StdinPipe()
+	frozen, frozenErr := cmd.StdoutPipe()
+	if err := errors.Join(holdErr, frozenErr, cmd.Start()); err != nil {
+		return nil, err
+	}
+	undo = func() error { return errors.Join(hold.Close(), cmd.Wait()) }
+	if _, err := io.ReadFull(frozen, make([]byte, 1)); err != nil {
+		return nil, fmt.Errorf("freezing %s: %w", d.Dir, undo())
+	}
+	return undo, nil
+}
+
+// CutPower loses whatever was not synced. Nothing may have the disk open.
+func (d *Disk) CutPower() error {
+	const ext4Shutdown, withoutFlushing = 0x8004587d, 2
+	root, err := os.Open(d.Dir)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(unix.IoctlSetPointerInt(int(root.Fd()), ext4Shutdown, withoutFlushing), root.Close()); err != nil {
+		return fmt.Errorf("shutting %s down: %w", d.Dir, err)
+	}
+	return runAll([]string{"umount", d.Dir}, d.mounting())
+}
+
+// Close unmounts the disk, which frees its loop device.
+func (d *Disk) Close() error { return run("umount", d.Dir) }
