@@ -72,7 +72,7 @@ func run(o options) error {
 	if unisolated != nil {
 		log.Printf("on loopback and the machine's own disk, as namespaces need Linux, root and iproute2: %v", unisolated)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	for _, o.mode = range modes {
 		log.Printf("%s etcd, seed %d, for %s", o.mode, o.seed, o.duration)
