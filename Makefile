@@ -9,7 +9,7 @@ TAGS := compat,compose
 # On Linux the race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning no C compiler: testing without the race detector))
 
-.PHONY: build run test lint vet compat compose-test bench docs
+.PHONY: build run test lint vet compat compose-test chaos bench docs
 
 build:
 	CGO_ENABLED=0 go build -o bin/sazava ./cmd/sazava
@@ -34,6 +34,10 @@ compat:
 # Needs Docker with its compose plugin.
 compose-test:
 	go test -tags compose -count=1 -timeout 30m -v $(ARGS) ./integration/compose
+
+# Network and disk faults need Linux, root and iproute2. ARGS=-help lists the flags.
+chaos:
+	go run ./integration/chaos $(ARGS)
 
 bench: build
 	go run ./integration/bench $(ARGS)
