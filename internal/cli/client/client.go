@@ -26,16 +26,16 @@ var ErrUnreachable = errors.New("cannot reach a broker")
 // A Client is connected to a cluster.
 type Client struct {
 	*kgo.Client
-	Admin *kadm.Client
+	Admin   *kadm.Client
+	options []kgo.Opt
 }
 
 // Connect returns once a bootstrap server has answered. It tries each of them once.
-func Connect(ctx context.Context, p Properties, extra ...kgo.Opt) (*Client, error) {
+func Connect(ctx context.Context, p Properties) (*Client, error) {
 	options, err := p.connectionOptions()
 	if err != nil {
 		return nil, err
 	}
-	// A client that consumes starts as it is made, so a plain one goes first.
 	c, err := kgo.NewClient(options...)
 	if err != nil {
 		return nil, err
@@ -44,13 +44,12 @@ func Connect(ctx context.Context, p Properties, extra ...kgo.Opt) (*Client, erro
 		c.Close()
 		return nil, err
 	}
-	if len(extra) > 0 {
-		c.Close()
-		if c, err = kgo.NewClient(slices.Concat(options, extra)...); err != nil {
-			return nil, err
-		}
-	}
-	return &Client{c, kadm.NewClient(c)}, nil
+	return &Client{c, kadm.NewClient(c), options}, nil
+}
+
+// with makes another client of the same cluster, to produce or consume.
+func (c *Client) with(more []kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat(c.options, more)...)
 }
 
 func greet(ctx context.Context, c *kgo.Client, servers string) error {

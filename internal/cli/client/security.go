@@ -1,8 +1,95 @@
 package client
 
-import "github.com/twmb/franz-go/pkg/kgo"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"sazava/internal/security/jaas"
+	"sazava/internal/security/keystore"
+)
+
+// Properties that stand in for sasl.jaas.config. The first two are librdkafka's too.
+const (
+	Username = "sasl.username"
+	Password = "sasl.password"
+	Token    = "sasl.oauthbearer.token"
+)
+
+// Security says what a security.protocol is made of.
+type Security struct{ TLS, SASL bool }
+
+func protocols() map[string]Security {
+	return map[string]Security{"PLAINTEXT": {}, "SSL": {TLS: true}, "SASL_PLAINTEXT": {SASL: true}, "SASL_SSL": {TLS: true, SASL: true}}
+}
+
+// Require adds TLS or SASL to the security.protocol, and takes neither away.
+func (p Properties) Require(more Security) error {
+	now, err := choose(p, "security.protocol", "PLAINTEXT", protocols())
+	for name, security := range protocols() {
+		if security == (Security{now.TLS || more.TLS, now.SASL || more.SASL}) {
+			p["security.protocol"] = name
+		}
+	}
+	return err
+}
 
 func (p Properties) securityOptions() ([]kgo.Opt, error) {
-	_, err := choose(p, "security.protocol", "PLAINTEXT", map[string]bool{"PLAINTEXT": true})
-	return nil, err
+	security, err := choose(p, "security.protocol", "PLAINTEXT", protocols())
+	if err != nil {
+		return nil, err
+	}
+	var options []kgo.Opt
+	if security.TLS {
+		stores, err := keystore.FromProperties(p).Load()
+		if err != nil {
+			return nil, err
+		}
+		algorithm, set := p["ssl.endpoint.identification.algorithm"]
+		options = append(options, kgo.Dialer(stores.Dialer(!set || algorithm != "")))
+	}
+	if security.SASL {
+		mechanism, err := p.mechanism()
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.SASL(mechanism))
+	}
+	return options, nil
+}
+
+func (p Properties) mechanism() (sasl.Mechanism, error) {
+	user, password := p[Username], p[Password]
+	if text := p["sasl.jaas.config"]; text != "" && user == "" {
+		modules, err := jaas.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("sasl.jaas.config: %w", err)
+		}
+		if len(modules) != 1 {
+			return nil, errors.New("sasl.jaas.config must hold one login module")
+		}
+		user, password = modules[0].Options["username"], modules[0].Options["password"]
+	}
+	mechanism, err := choose(p, "sasl.mechanism", "SCRAM-SHA-512", map[string]sasl.Mechanism{
+		"PLAIN":         plain.Auth{User: user, Pass: password}.AsMechanism(),
+		"SCRAM-SHA-256": scram.Auth{User: user, Pass: password}.AsSha256Mechanism(),
+		"SCRAM-SHA-512": scram.Auth{User: user, Pass: password}.AsSha512Mechanism(),
+		"OAUTHBEARER":   oauth.Auth{Token: p[Token]}.AsMechanism(),
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case mechanism.Name() == "OAUTHBEARER":
+		if p[Token] == "" {
+			return nil, errors.New("OAUTHBEARER needs a token in " + Token + ": none is fetched")
+		}
+	case user == "" || password == "":
+		return nil, fmt.Errorf("%s needs a user name and a password", mechanism.Name())
+	}
+	return mechanism, nil
 }

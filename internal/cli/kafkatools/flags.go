@@ -133,3 +133,10 @@ func (f *flags) needs(name string, others ...string) error {
 	}
 	return nil
 }
+
+func (f *flags) required(name string) error {
+	if f.Lookup(name).Value.String() == "" {
+		return fmt.Errorf("--%s must be specified", name)
+	}
+	return nil
+}

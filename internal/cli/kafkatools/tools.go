@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sazava/internal/cli/client"
 )
@@ -36,6 +35,12 @@ func tools() map[string]tool {
 		"kafka-broker-api-versions": brokerAPIVersions,
 		"kafka-cluster":             cluster,
 		"kafka-topics":              topics,
+		"kafka-acls":                acls,
+		"kafka-configs":             configs,
+		"kafka-console-consumer":    consoleConsumer,
+		"kafka-console-producer":    consoleProducer,
+		"kafka-consumer-groups":     consumerGroups,
+		"kafka-get-offsets":         getOffsets,
 	}
 }
 
@@ -86,10 +91,10 @@ func (r *run) connection() func() (client.Properties, error) {
 }
 
 // connect keeps trying for as long as the Java client would.
-func (r *run) connect(ctx context.Context, p client.Properties, patience time.Duration, options ...kgo.Opt) (*client.Client, error) {
+func (r *run) connect(ctx context.Context, p client.Properties, patience time.Duration) (*client.Client, error) {
 	deadline := time.Now().Add(patience)
 	for first := true; ; first = false {
-		c, err := client.Connect(ctx, p, options...)
+		c, err := client.Connect(ctx, p)
 		if !errors.Is(err, client.ErrUnreachable) || time.Now().After(deadline) {
 			return c, err
 		}
