@@ -3,16 +3,19 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /sazava ./cmd/sazava
+ARG VERSION
+RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X main.release=$VERSION" -o /sazava ./cmd/sazava
 
 # Not scratch: compose files and test containers start a broker through a shell.
 FROM bash:5
+COPY docker /tmp/docker
+RUN bash /tmp/docker/install.sh && rm -r /tmp/docker
 COPY --from=build /sazava /usr/local/bin/sazava
-RUN mkdir -p /var/lib/sazava && chown 1000:1000 /var/lib/sazava
+ENV SAZAVA_IN_IMAGE=true KAFKA_HOME=/opt/kafka
 USER 1000:1000
 VOLUME /var/lib/sazava
 WORKDIR /var/lib/sazava
-EXPOSE 9092
+EXPOSE 9092 9644
 HEALTHCHECK --interval=2s --timeout=5s --start-period=1m CMD ["sazava", "health"]
-# With no listeners given, a broker binds only loopback, which a published port cannot reach.
-CMD ["bash", "-c", "[[ ${!KAFKA_*} == *LISTENERS* ]] || export KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://localhost:9092; exec sazava serve"]
+ENTRYPOINT []
+CMD ["/etc/kafka/docker/run"]

@@ -56,6 +56,9 @@ type Broker struct {
 	produceReplies sync.Pool
 
 	monitor monitor
+	guide   guide
+	// declared is set once all that the settings declare exists.
+	declared atomic.Bool
 
 	failed chan error
 	// closers undo the steps of Start, last first.
@@ -81,6 +84,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		b.log.Warn().Msg(warning)
 	}
 	b.effective.Store(static)
+	b.guide.Variables = settings.VariablePrefix(config.Environ)
 	b.monitor.fallback = config.DefaultHTTPListener
 	if err := b.start(ctx); err != nil {
 		return nil, errors.Join(err, b.Close())

@@ -27,6 +27,7 @@ func (c *connection) Handle(ctx context.Context, req kmsg.Request) (protocol.Rep
 	if pending, ok := reply.Pending.(*produceReply); ok {
 		pending.timing = timing
 	} else {
+		c.broker.direct(c.call, reply.Message)
 		timing.End()
 	}
 	return reply, err

@@ -39,6 +39,9 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	if err := b.listen(); err != nil {
 		return err
 	}
+	if err := b.survey(); err != nil {
+		return err
+	}
 	if err := b.serveHTTP(); err != nil {
 		return err
 	}
@@ -106,11 +109,14 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := b.declareBeforeServing(ctx); err != nil {
+		return err
+	}
 	b.serve()
 	if b.static.ControlledShutdownEnable {
 		b.onClose(b.handOver)
 	}
-	return nil
+	return b.awaitDeclaredTopics(ctx)
 }
 
 func (b *Broker) startPartitions() {

@@ -51,6 +51,9 @@ func (s *Server) serveConnection(ctx context.Context, listener string, socket *n
 		frames:  frame.NewReader(socket, raw, s.requestBuffers, s.opts.IdleTimeout),
 		decoder: frame.Decoder{Versions: s.opts.Versions},
 	}
+	if local, ok := socket.LocalAddr().(*net.TCPAddr); ok {
+		c.call.LocalAddr = netip.AddrPortFrom(local.AddrPort().Addr().Unmap(), local.AddrPort().Port())
+	}
 	c.replies.init(reply.NewWriter(socket, raw, &s.replyBuffers, s.opts.IdleTimeout), abort)
 	c.handler = s.newHandler(&c.call)
 	defer c.handler.Close()

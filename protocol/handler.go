@@ -15,6 +15,7 @@ import (
 type Call struct {
 	ClientID   string
 	RemoteAddr netip.AddrPort
+	LocalAddr  netip.AddrPort
 	Listener   string
 	// Principal is who the connection has proved to be, such as User:alice.
 	Principal string

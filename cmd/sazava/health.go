@@ -29,6 +29,12 @@ controller must be part of a quorum.`,
 				sources.File = args[0]
 			}
 			sources.Environ = os.Environ()
+			if inImage() && sources.File == "" {
+				var err error
+				if sources, err = runningSources(sources.Overrides); err != nil {
+					return err
+				}
+			}
 			node, _, err := settings.Load(sources)
 			if err != nil {
 				return err

@@ -30,6 +30,9 @@ func main() {
 	if name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".sh"); slices.Contains(kafkatools.Names(), name) {
 		os.Exit(kafkatools.Run(ctx, name, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
+	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".sh") == "kafka-storage" {
+		os.Exit(runStorageTool(os.Args[1:]))
+	}
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "sazava:", err)
 		os.Exit(1)
@@ -43,6 +46,6 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), healthCommand())
+	root.AddCommand(serveCommand(), healthCommand(), versionCommand())
 	return root
 }

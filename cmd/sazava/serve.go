@@ -42,13 +42,21 @@ and keeps its data in ./sazava-data.`,
 	return command
 }
 
-func serve(ctx context.Context, config broker.Config) error {
+func serve(ctx context.Context, config broker.Config) (err error) {
+	if inImage() {
+		if config, err = imageConfig(ctx, config); err != nil {
+			return err
+		}
+	}
 	b, err := broker.Start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			return nil // stopped on request while waiting for its cluster
 		}
 		return err
+	}
+	if inImage() {
+		announceInImage(config)
 	}
 	select {
 	case <-ctx.Done():

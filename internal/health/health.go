@@ -19,6 +19,9 @@ import (
 	"sazava/internal/settings"
 )
 
+// ClientID marks the check, which a broker refuses until what it declares exists.
+const ClientID = "sazava-health"
+
 // Check returns nil if the broker answers and is part of its cluster, or if a
 // node that is only a controller is part of a quorum.
 func Check(ctx context.Context, s *settings.Server) error {
@@ -26,7 +29,7 @@ func Check(ctx context.Context, s *settings.Server) error {
 		return etcdnode.CheckVoter(ctx, localAddress(*s.ControllerListener))
 	}
 	address := localAddress(s.Listeners[0])
-	client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.ClientID("sazava-health"))
+	client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.ClientID(ClientID))
 	if err != nil {
 		return err
 	}

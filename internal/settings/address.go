@@ -21,7 +21,8 @@ type Listener struct {
 // Address returns host:port.
 func (l Listener) Address() string { return joinAddress(l.Host, l.Port) }
 
-func (l Listener) onEveryInterface() bool {
+// OnEveryInterface reports whether the host is empty or unspecified.
+func (l Listener) OnEveryInterface() bool {
 	ip, err := netip.ParseAddr(l.Host)
 	return l.Host == "" || err == nil && ip.IsUnspecified()
 }

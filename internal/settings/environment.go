@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// fromEnviron returns the settings in KAFKA_* variables, spelt as Kafka's
+// FromEnviron returns the settings in KAFKA_* variables, spelt as Kafka's
 // container images spell them.
-func fromEnviron(environ []string) map[string]string {
+func FromEnviron(environ []string) map[string]string {
 	// What launch scripts read, for the JVM and its logging.
 	launcher := `(HOME|VERSION|DEBUG|LOG4J_.*|TOOLS_LOG4J_.*|JMX_.*|(.*_)?OPTS)=`
 	// What Kubernetes sets in every pod for a service whose name starts with "kafka".
@@ -29,9 +29,9 @@ func fromEnviron(environ []string) map[string]string {
 	return given
 }
 
-// listenWhereAdvertised does what the images do when only the advertised
+// ListenWhereAdvertised does what the images do when only the advertised
 // listeners are given: the same names and ports, on every interface.
-func listenWhereAdvertised(given map[string]string) {
+func ListenWhereAdvertised(given map[string]string) {
 	var advertised []Listener
 	if !notEmpty(listeners(&advertised)).set(given["advertised.listeners"]) {
 		return // reported under its own key

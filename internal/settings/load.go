@@ -29,20 +29,28 @@ func Load(sources Sources) (*Server, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	environment := fromEnviron(sources.Environ)
+	environment := FromEnviron(sources.Environ)
 	maps.Copy(given, environment)
-	for _, override := range sources.Overrides {
-		key, text, ok := strings.Cut(override, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
-			return nil, nil, fmt.Errorf("the override %q is not key=value", override)
-		}
-		given[key] = text
+	if err := Override(given, sources.Overrides); err != nil {
+		return nil, nil, err
 	}
 	maps.Copy(given, sources.Settings)
 	if _, ok := given["listeners"]; !ok && environment["advertised.listeners"] != "" {
-		listenWhereAdvertised(given)
+		ListenWhereAdvertised(given)
 	}
 	return FromMap(given)
+}
+
+// Override applies pairs of the form key=value.
+func Override(given map[string]string, overrides []string) error {
+	for _, override := range overrides {
+		key, text, ok := strings.Cut(override, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return fmt.Errorf("the override %q is not key=value", override)
+		}
+		given[key] = text
+	}
+	return nil
 }
 
 // ReadFile reads a properties file, as any editor saves it. No path means no settings.
@@ -54,6 +62,11 @@ func ReadFile(path string) (map[string]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading settings: %w", err)
 	}
+	return ParseFile(path, raw)
+}
+
+// ParseFile is ReadFile for content that has been read.
+func ParseFile(path string, raw []byte) (map[string]string, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil {
 		return nil, fmt.Errorf("reading settings from %q: %w", path, err)

@@ -104,7 +104,7 @@ func TestUntidyFilesReadLikeACleanOne(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	got := fromEnviron(strings.Fields(`
+	got := FromEnviron(strings.Fields(`
 		KAFKA_NODE_ID=1 KAFKA_CFG_NUM_PARTITIONS=3 KAFKA_A__B___C_D=x=y CLUSTER_ID=MkU3OEVBNTcwNTJENDM2Qk
 		KAFKA_BROKER_RACK=a_OPTS=b KAFKA_ADVERTISED_PORT=9092 PATH=/bin KAFKA=1
 		KAFKA_HOME=/k KAFKA_OPTS=-Da=b KAFKA_HEAP_OPTS=-Xmx1G KAFKA_JVM_PERFORMANCE_OPTS= KAFKA_JMX_PORT=9101
@@ -115,7 +115,7 @@ func TestEnvironment(t *testing.T) {
 	equal(t, "keys", got, pairs(`node.id=1 num.partitions=3 a_b-c.d=x=y cluster.id=MkU3OEVBNTcwNTJENDM2Qk broker.rack=a_OPTS=b advertised.port=9092`))
 
 	for _, environ := range [][]string{{"CLUSTER_ID=a", "KAFKA_CLUSTER_ID=b"}, {"KAFKA_CLUSTER_ID=b", "CLUSTER_ID=a"}} {
-		equal(t, "cluster id", fromEnviron(environ)["cluster.id"], "b")
+		equal(t, "cluster id", FromEnviron(environ)["cluster.id"], "b")
 	}
 }
 

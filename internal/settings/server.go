@@ -110,6 +110,9 @@ type Server struct {
 
 	HTTP HTTP
 
+	Declared         Declared
+	ContainerNetwork string // none, BridgeNetwork or RoutedNetwork
+
 	layers layers
 	topic  *Topic // the settings of a topic with no overrides
 	spelt  topologyText

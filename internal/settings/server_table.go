@@ -32,6 +32,7 @@ func (s *Server) sections() []section {
 		{"Committed offsets", s.offsetRows()},
 		{"Transactions", s.transactionRows()},
 		{"Health checks, metrics and the console", s.httpRows()},
+		{"Containers and declared resources", append(s.containerRows(), s.declaredRows()...)},
 		{"Defaults for topics", topicDefaultRows()},
 		{"Accepted with no effect", noEffectRows()},
 	}

@@ -31,6 +31,7 @@ func (s *Server) resolve(hostname string) error {
 		func() error { return s.resolveListeners(hostname) },
 		s.resolveRoles,
 		s.resolveInterBroker,
+		s.resolveDeclared,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -96,7 +97,7 @@ func (s *Server) resolveListeners(hostname string) error {
 		if !ok {
 			advertised = listener
 		}
-		if advertised.onEveryInterface() {
+		if advertised.OnEveryInterface() {
 			advertised.Host = hostname
 		}
 		advertised.Port = cmp.Or(advertised.Port, listener.Port)
@@ -144,7 +145,7 @@ func (s *Server) checkAdvertised(bound []Listener) error {
 		if _, ok := named(bound, listener.Name); !ok && s.controllerRank(listener.Name) < 0 {
 			return fmt.Errorf("advertised.listeners names %q, which is not in listeners", listener.Name)
 		}
-		if listener.Host != "" && listener.onEveryInterface() {
+		if listener.Host != "" && listener.OnEveryInterface() {
 			return fmt.Errorf("advertised.listeners gives %q the host %s, which no client can dial", listener.Name, listener.Host)
 		}
 	}

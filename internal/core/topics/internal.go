@@ -18,6 +18,9 @@ func Widens(name string, s *settings.Server) bool {
 
 // Automatic returns the request for a topic that is created on first use.
 func Automatic(name string, image *metadata.Image, s *settings.Server) metadata.NewTopic {
+	if declared, ok := s.Declared.Topic(name); ok {
+		return declared
+	}
 	spec := metadata.NewTopic{Name: name, Partitions: metadata.Default, ReplicationFactor: metadata.Default}
 	switch name {
 	case metadata.OffsetsTopic:

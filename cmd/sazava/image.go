@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"sazava/broker"
+	"sazava/internal/container"
+	"sazava/internal/settings"
+)
+
+// runningSettings is where the health check finds what a start script made of
+// the settings. It is in memory, and writable under a read-only root.
+const runningSettings = "/dev/shm/sazava.json"
+
+// inImage is true in Sazava's container image, which stands in for Kafka's.
+func inImage() bool { return os.Getenv("SAZAVA_IN_IMAGE") == "true" }
+
+// imageConfig gives a service written for one of Kafka's images its meaning.
+func imageConfig(ctx context.Context, given broker.Config) (broker.Config, error) {
+	machine, err := container.Look(ctx, given.Environ)
+	if err != nil {
+		return given, err
+	}
+	translation, err := container.Translate(machine, given.File, given.Overrides)
+	if err != nil {
+		return given, err
+	}
+	for _, note := range translation.Notes {
+		given.Logger.Warn().Msg(note)
+	}
+	if err := container.CheckWritable(translation.Settings); err != nil {
+		return given, err
+	}
+	encoded, err := json.Marshal(translation.Settings)
+	if err == nil {
+		err = os.WriteFile(runningSettings, encoded, 0o600)
+	}
+	if err != nil {
+		given.Logger.Warn().Err(err).Msg("sazava health will not find this broker")
+	}
+	// The variables have all been read. One with no value still tells the broker how to spell its advice.
+	spelling := []string{settings.VariablePrefix(given.Environ) + "LISTENERS="}
+	return broker.Config{Settings: translation.Settings, Environ: spelling, DefaultHTTPListener: ":9644", Logger: given.Logger}, nil
+}
+
+// announceInImage says, at any log level, the words that test containers wait for.
+func announceInImage(config broker.Config) {
+	config.Logger.Log().Msgf("Kafka Server started: Transitioning from RECOVERY to RUNNING, [KafkaServer id=%s] started",
+		cmp.Or(config.Settings["node.id"], config.Settings["broker.id"], "1"))
+}
+
+// runningSources returns the settings of the broker in this container, under the overrides.
+func runningSources(overrides []string) (settings.Sources, error) {
+	encoded, err := os.ReadFile(runningSettings)
+	if errors.Is(err, fs.ErrNotExist) {
+		return settings.Sources{}, errors.New("no broker has been started in this container")
+	}
+	var given map[string]string
+	if err == nil {
+		err = json.Unmarshal(encoded, &given)
+	}
+	if err != nil {
+		return settings.Sources{}, fmt.Errorf("reading the broker's settings: %w", err)
+	}
+	return settings.Sources{Settings: given}, settings.Override(given, overrides)
+}
+
+// runStorageTool returns the exit status.
+func runStorageTool(args []string) int {
+	output, err := container.StorageTool(args)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "kafka-storage:", err)
+		return 1
+	}
+	fmt.Println(output)
+	return 0
+}

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Every image's start script. Like bitnami/kafka, it first runs the scripts in
+# /docker-entrypoint-initdb.d, once for a volume.
+set -e
+done=/bitnami/kafka/.user_scripts_initialized
+if [[ -d /docker-entrypoint-initdb.d && ! -e $done ]]; then
+  for script in /docker-entrypoint-initdb.d/*.sh; do
+    if [[ -x $script ]]; then "$script"; elif [[ -f $script ]]; then source "$script"; fi
+  done
+  touch "$done"
+fi
+eval "${CUSTOM_INIT_SCRIPT:-}"
+exec sazava serve "$@"
