@@ -50,8 +50,8 @@ func (p *Partition) position(leader int32, synced wake.Signal) (Position, error)
 		return Position{}, ErrNotFollowing
 	}
 	if p.syncDue() {
-		p.syncIfDue()
 		p.await(synced, onSync)
+		p.syncIfDue()
 		return Position{}, ErrSyncing
 	}
 	offsets := p.log.Offsets()

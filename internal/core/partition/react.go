@@ -134,9 +134,21 @@ func (p *Partition) logOutcome(kind metadata.ProposalKind, stored *metadata.Part
 
 // syncIfDue starts the one goroutine whose fsyncs serve all who wait.
 func (p *Partition) syncIfDue() {
-	if !p.syncing && p.syncDue() {
+	switch {
+	case p.syncing:
+	case p.syncDue():
 		p.syncing = true
 		p.host.Scheduler.Go(p.syncAll)
+	default:
+		p.noteSynced()
+	}
+}
+
+// noteSynced also counts the fsyncs that the log made by itself, as for a roll.
+func (p *Partition) noteSynced() {
+	if p.flushes() && !p.closed && !p.core.Failed() {
+		p.core.EndSync(p.log.Offsets().Synced)
+		p.wakeWaiters(onSync)
 	}
 }
 
@@ -163,11 +175,13 @@ func (p *Partition) syncAll() {
 func (p *Partition) beginSync() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	now := p.host.Scheduler.Now()
 	if p.syncing = p.syncDue(); p.syncing {
-		now := p.host.Scheduler.Now()
 		p.core.BeginSync(now)
-		p.react(now)
+	} else {
+		p.noteSynced()
 	}
+	p.react(now)
 	return p.syncing
 }
 
