@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -29,7 +30,13 @@ type network struct {
 	loss, lateness float64
 	// holds picks the messages that stay in held until they are released.
 	holds func(route) bool
-	held  []func()
+	held  []heldMessage
+}
+
+type heldMessage struct {
+	route
+	receiver *process
+	deliver  func()
 }
 
 // send delivers a message at most once, in any order. receiver is nil for etcd and clients.
@@ -38,7 +45,7 @@ func (w *world) send(r route, receiver *process, deliver func()) {
 	switch {
 	case n.holds != nil && n.holds(r):
 		w.logf("holding %+v", r)
-		n.held = append(n.held, func() { w.after(0, receiver, deliver) })
+		n.held = append(n.held, heldMessage{r, receiver, deliver})
 	case n.cuts[r.from][r.to] > 0 || w.chance(n.loss):
 		w.reached[messagesLost]++
 	case w.chance(n.lateness):
@@ -51,11 +58,17 @@ func (w *world) send(r route, receiver *process, deliver func()) {
 
 // release delivers all that was held, and holds no more.
 func (w *world) release() {
-	held := w.net.held
-	w.net.holds, w.net.held = nil, nil
-	for _, deliver := range held {
-		deliver()
-	}
+	w.net.holds = nil
+	w.deliverHeld(func(route) bool { return true })
+}
+
+func (w *world) deliverHeld(picks func(route) bool) {
+	w.net.held = slices.DeleteFunc(w.net.held, func(m heldMessage) bool {
+		if picks(m.route) {
+			w.after(0, m.receiver, m.deliver)
+		}
+		return picks(m.route)
+	})
 }
 
 // A request is a call to a broker. from is nil for a client.

@@ -12,17 +12,14 @@ import (
 )
 
 var (
-	seedCount = flag.Uint64("seeds", 300, "how many seeds to run")
-	firstSeed = flag.Uint64("first", 1, "the first of those seeds")
-	replay    = flag.Uint64("seed", 0, "run only this seed, and print its trace")
+	seedCount   = flag.Uint64("seeds", coveringSeeds, "how many seeds to run")
+	firstSeed   = flag.Uint64("first", 1, "the first of those seeds")
+	failuresMax = flag.Int("failures", 10, "stop once this many seeds have failed")
+	replay      = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 )
 
-const (
-	// failuresMax ends a run that could only repeat itself.
-	failuresMax = 10
-	// coveringSeeds are enough to reach every path.
-	coveringSeeds = 300
-)
+// coveringSeeds are enough to reach every path.
+const coveringSeeds = 300
 
 // attempt returns the violation or other panic that ends a script.
 func (w *world) attempt(script func()) (err error) {
@@ -67,13 +64,13 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
-	// A run's live heap is tiny, and collecting it at the default pace would take a third of the time.
+	// A run's live heap is tiny, so at the default pace the collector would hardly rest.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	failures := 0
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		if err := simulate(seed, nil, &reached); err != nil {
 			t.Errorf("seed %d: %v\nreplay it with: make simulate SEED=%[1]d", seed, err)
-			if failures++; failures == failuresMax {
+			if failures++; failures == *failuresMax {
 				t.FailNow()
 			}
 		}

@@ -1,0 +1,84 @@
+package main
+
+func mutants() []mutant {
+	seeds := []string{"./internal/simulation", "-run", "TestSeeds", "-seeds", "10000", "-failures", "1"}
+	return []mutant{
+		{
+			"a follower truncates to its watermark", "internal/core/partition/follow.go",
+			"if err != nil || at.LastEpoch >= 0 {", "if err != nil || at.LastEpoch >= 0 && (at.LastEpoch == at.LeaderEpoch || at.End == 0) {", seeds,
+		},
+		{
+			"a leader misses a fork in an earlier epoch", "internal/core/replica/truncation.go",
+			"fork.Epoch < lastEpoch || fork.End < offset", "end < offset", seeds,
+		},
+		{
+			"a follower is admitted before the watermark", "internal/core/replica/followers.go",
+			"f.end >= max(r.term.highWatermark, r.term.epochStart)", "f.end >= r.term.epochStart", seeds,
+		},
+		{
+			"a follower is admitted before the epoch's start", "internal/core/replica/followers.go",
+			"f.end >= max(r.term.highWatermark, r.term.epochStart)", "f.end >= r.term.highWatermark", seeds,
+		},
+		{
+			"a restarted follower is admitted on its old fetch", "internal/core/transition/proposal.go",
+			" || d.Image.Broker(m.Broker).Epoch != m.BrokerEpoch", "", seeds,
+		},
+		{
+			"the watermark moves below min ISR", "internal/core/replica/leader.go",
+			"t == nil || r.belowMinISR() || len(r.state.ELR) > 0", "t == nil", seeds,
+		},
+		{
+			"the watermark ignores proposed members", "internal/core/replica/leader.go",
+			" || r.proposes(f.id)", "", seeds,
+		},
+		{
+			"a write settles in a later leader epoch", "internal/core/replica/leader.go",
+			"case r.term == nil, epoch != r.state.LeaderEpoch:\n\t\treturn false, kerr.NotLeaderForPartition",
+			"case r.term == nil, epoch != r.state.LeaderEpoch:\n\t\treturn true, nil", seeds,
+		},
+		{
+			"a follower acknowledges before its fsync", "internal/core/partition/follow.go",
+			"if p.syncDue() {", "if false {", seeds,
+		},
+		{
+			"the controller writes unfenced", "internal/core/round/govern.go",
+			"r.addWrite(write, nil, fence)", "r.addWrite(write, nil)", seeds,
+		},
+		{
+			"a write does not compare the partition", "internal/core/round/round.go",
+			"layout.Guard{Key: key, Revision: write.Before.Revision},", "", seeds,
+		},
+		{
+			"a crashed broker stays in the ELR", "internal/core/transition/repair.go",
+			"d.distrust(id, d.Image.Broker(id).Loss)", "", seeds,
+		},
+		{
+			"a crashed broker registers as ready", "internal/core/enrol/enrol.go",
+			"case !h.CleanStop,", "case", seeds,
+		},
+		{
+			"the best-log election takes the first report", "internal/core/transition/elect.go",
+			"best := d.bestLog(reports)", "best := reports[0]", seeds,
+		},
+		{
+			"a retried batch is appended again", "internal/core/producers/check.go",
+			"return original, nil", "return logtypes.Appended{}, nil", seeds,
+		},
+		{
+			"a late marker ends the next transaction", "internal/core/producers/check.go",
+			"case v2 && p.inTransaction(marker.ProducerEpoch):", "case false:", seeds,
+		},
+		{
+			"a coordinator replies before the commit", "internal/core/shard/incarnation.go",
+			"return in.awaitCommit(d.OnCommit, now)", "in.awaitCommit(d.OnCommit, now)\n\treturn Ticket{}", seeds,
+		},
+		{
+			"a new coordinator does not resume markers", "internal/core/txn/machine.go",
+			"if e := m.entries[id]; e.ending() {", "if e := m.entries[id]; false {", seeds,
+		},
+		{
+			"an aborted transaction's offsets are shown", "internal/core/group/offsets.go",
+			"commit && (current == nil", "(current == nil", seeds,
+		},
+	}
+}
