@@ -9,7 +9,7 @@ TAGS := compat,compose
 # On Linux the race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning no C compiler: testing without the race detector))
 
-.PHONY: build run test lint vet compat compose-test chaos bench docs
+.PHONY: build run test lint vet compat compose-test chaos bench docs simulate mutants
 
 build:
 	CGO_ENABLED=0 go build -o bin/sazava ./cmd/sazava
@@ -19,6 +19,15 @@ run: build
 
 test:
 	go test $(RACE) $(ARGS) ./...
+
+# make simulate SEEDS=100000 runs that many seeds; make simulate SEED=7 prints the trace of one.
+SEEDS ?= 10000
+simulate:
+	go test -count=1 -timeout 0 -v ./internal/simulation -run TestSeeds $(if $(SEED),-seed $(SEED),-seeds $(SEEDS)) $(ARGS)
+
+# Fails unless a test catches each planted bug.
+mutants:
+	go run ./integration/mutants $(ARGS)
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run --build-tags $(TAGS) $(ARGS) ./...
