@@ -22,10 +22,32 @@ func etcdAt(t *testing.T, address string) *clientv3.Client {
 	return client
 }
 
+func (s *site) etcdAddress() string {
+	if s.Etcd != nil {
+		return s.Etcd.Address
+	}
+	return s.Voters()[0].ControllerAddress
+}
+
+func (s *site) etcd(t *testing.T) *clientv3.Client { return etcdAt(t, s.etcdAddress()) }
+
+// inBothModes runs a test with the voters of config, and with an external etcd in their place.
+func inBothModes(t *testing.T, config cluster.Config, test func(*testing.T, cluster.Config)) {
+	t.Parallel()
+	external := config
+	external.ExternalEtcd, external.Controllers = true, 0
+	for name, config := range map[string]cluster.Config{"embedded": config, "external": external} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, config)
+		})
+	}
+}
+
 // controller returns the broker with the oldest registration.
 func (s *site) controller(t *testing.T) *cluster.Node {
 	t.Helper()
-	oldest, err := etcdAt(t, s.Voters()[0].ControllerAddress).Get(patient(t), "/sazava/brokers/ids/", clientv3.WithFirstCreate()...)
+	oldest, err := s.etcd(t).Get(patient(t), "/sazava/brokers/ids/", clientv3.WithFirstCreate()...)
 	check(t, err)
 	id, err := strconv.Atoi(path.Base(string(oldest.Kvs[0].Key)))
 	check(t, err)

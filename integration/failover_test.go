@@ -17,6 +17,7 @@ import (
 type role struct {
 	name                     string
 	leads, controls, leadsDB bool
+	externalEtcd             bool
 }
 
 func roles() []role {
@@ -26,12 +27,13 @@ func roles() []role {
 		{name: "controller", controls: true},
 		{name: "etcd leader", leadsDB: true},
 		{name: "all at once", leads: true, controls: true, leadsDB: true},
+		{name: "leader and controller on an external etcd", leads: true, controls: true, externalEtcd: true},
 	}
 }
 
 // cast starts a loaded cluster in which the victim has that role and no other.
 func cast(t *testing.T, r role) (s *site, load *workload.Load, victim *cluster.Node) {
-	s = run(t, cluster.Config{Brokers: 3})
+	s = run(t, cluster.Config{Brokers: 3, ExternalEtcd: r.externalEtcd})
 	next := func(n *cluster.Node) *cluster.Node { return s.Node(n.ID%3 + 1) }
 	victim = s.controller(t)
 	if !r.controls {
@@ -43,7 +45,9 @@ func cast(t *testing.T, r role) (s *site, load *workload.Load, victim *cluster.N
 		}
 		return next(victim)
 	}
-	s.leadEtcd(t, holder(r.leadsDB))
+	if !r.externalEtcd {
+		s.leadEtcd(t, holder(r.leadsDB))
+	}
 	leader := holder(r.leads)
 	second, third := next(leader).ID, next(next(leader)).ID
 	return s, s.load(t, [][]int32{{leader.ID, second, third}, {leader.ID, third, second}}), victim
@@ -74,8 +78,10 @@ func TestKill(t *testing.T) {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
 			s, load, victim := cast(t, r)
+			killed := time.Now()
 			check(t, victim.Kill())
 			flows(t, load)
+			t.Logf("new records were written and read %s after the kill", time.Since(killed).Round(time.Millisecond))
 			s.awaitOutOfSync(t, victim.ID)
 			s.heal(t)
 			s.verify(t, load)

@@ -68,6 +68,16 @@ func spread() [][]int32 { return [][]int32{{1, 2, 3}, {2, 3, 1}, {3, 1, 2}} }
 // load creates the topic with those replicas for its partitions, and returns once records flow.
 func (s *site) load(t *testing.T, replicas [][]int32) *workload.Load {
 	t.Helper()
+	s.create(t, replicas)
+	load, err := workload.Start(s.Seeds(), topic, len(replicas))
+	check(t, err)
+	t.Cleanup(load.Close)
+	flows(t, load)
+	return load
+}
+
+func (s *site) create(t *testing.T, replicas [][]int32) {
+	t.Helper()
 	wanted := kmsg.NewCreateTopicsRequestTopic()
 	wanted.Topic, wanted.NumPartitions, wanted.ReplicationFactor = topic, -1, -1
 	wanted.Configs = []kmsg.CreateTopicsRequestTopicConfig{{Name: "min.insync.replicas", Value: new("2")}}
@@ -83,11 +93,6 @@ func (s *site) load(t *testing.T, replicas [][]int32) *workload.Load {
 		}
 		return kerr.ErrorForCode(response.Topics[0].ErrorCode)
 	})
-	load, err := workload.Start(s.Seeds(), topic, len(replicas))
-	check(t, err)
-	t.Cleanup(load.Close)
-	flows(t, load)
-	return load
 }
 
 func flows(t *testing.T, load *workload.Load) {
