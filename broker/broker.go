@@ -52,6 +52,7 @@ type Broker struct {
 	coordinator *coordinator.Coordinator
 
 	listeners      []listener
+	authentication authentication
 	routes         map[int16]route
 	produceReplies sync.Pool
 

@@ -63,6 +63,8 @@ func (b *Broker) serve() {
 		MaxConnectionsPerAddress: int(b.static.MaxConnectionsPerIP),
 		IdleTimeout:              b.static.ConnectionsMaxIdle,
 		PeerListener:             b.static.InterBrokerListener,
+		Security:                 b.authentication.listeners,
+		LoginTimeout:             loginTimeout,
 		Logger:                   b.log,
 	}, func(call *protocol.Call) protocol.Handler {
 		return &connection{broker: b, call: call, meter: b.monitor.metrics.Connect(call.Listener)}

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"strconv"
@@ -24,7 +25,16 @@ func (p peers) Dial(ctx context.Context, id int32) (peer.Conn, error) {
 	if !ok {
 		return nil, fmt.Errorf("broker %d is not registered with a listener named %s", id, p.static.InterBrokerListener)
 	}
+	if err := p.authentication.noPeerLogin; err != nil {
+		return nil, err
+	}
+	var encryption *tls.Config
+	if own := p.authentication.listeners[p.static.InterBrokerListener].TLS; own != nil {
+		encryption = own.Client(endpoint.Host)
+	}
 	return protocol.Dial(ctx, options.Peer{
+		TLS:       encryption,
+		Login:     p.authentication.peerLogin,
 		Address:   net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))),
 		ClusterID: image.ClusterID,
 		NodeID:    id,

@@ -6,6 +6,8 @@ import "github.com/twmb/franz-go/pkg/kmsg"
 func (b *Broker) table() []route {
 	return []route{
 		serve(kmsg.ApiVersions, 0, 5, b.apiVersions, always()),
+		serve(kmsg.SASLHandshake, 0, 1, b.saslHandshake, always()),
+		serve(kmsg.SASLAuthenticate, 0, 2, b.saslAuthenticate, always()),
 		serve(kmsg.Metadata, 0, 13, b.metadata, needs(topicDescribe).
 			but("Creating a topic on first use takes Create on it or on the cluster.")),
 		serve(kmsg.DescribeCluster, 0, 2, b.describeCluster, needs()),
@@ -71,6 +73,8 @@ func (b *Broker) table() []route {
 			but("As AlterConfigs.")),
 		serve(kmsg.ListConfigResources, 0, 1, b.listConfigResources, needs(clusterDescribeConfigs)),
 
+		serve(kmsg.DescribeUserSCRAMCredentials, 0, 0, b.describeUserScramCredentials, needs(clusterDescribe)),
+		serve(kmsg.AlterUserSCRAMCredentials, 0, 0, b.alterUserScramCredentials, needs(clusterAlter)),
 		serve(kmsg.DescribeACLs, 0, 3, b.describeACLs, needs(clusterDescribe)),
 		serve(kmsg.CreateACLs, 0, 3, b.createACLs, needs(clusterAlter)),
 		serve(kmsg.DeleteACLs, 0, 3, b.deleteACLs, needs(clusterAlter)),

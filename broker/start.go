@@ -31,6 +31,9 @@ const (
 // start takes all that can be refused before it writes anything.
 func (b *Broker) start(ctx context.Context) (err error) {
 	began := time.Now()
+	if err := b.loadAuthentication(); err != nil {
+		return err
+	}
 	b.store, err = storage.Open(options.Storage{Dirs: b.static.LogDirs, NodeID: b.static.NodeID, Settings: b.settings, Logger: b.log})
 	if err != nil {
 		return err
@@ -110,6 +113,9 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 		return err
 	}
 	if err := b.declareBeforeServing(ctx); err != nil {
+		return err
+	}
+	if err := b.declareUsers(ctx); err != nil {
 		return err
 	}
 	b.serve()

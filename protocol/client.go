@@ -3,6 +3,7 @@ package protocol
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -14,9 +15,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
 
 	"sazava/internal/options"
 	"sazava/internal/peer"
+	"sazava/protocol/internal/secure"
 )
 
 const (
@@ -29,12 +32,18 @@ const (
 )
 
 type client struct {
-	socket           net.Conn
+	socket net.Conn
+	// out is the socket, or TLS over it.
+	out              io.Writer
 	in               *bufio.Reader
 	formatter        *kmsg.RequestFormatter
 	responseBytesMax int
 	correlationID    int32
 	buffer           []byte
+
+	login sasl.Mechanism
+	// renewAt is when to log in again, or zero.
+	renewAt time.Time
 }
 
 // Dial connects to another broker, and makes sure that it is the one meant:
@@ -46,9 +55,15 @@ func Dial(ctx context.Context, to options.Peer) (peer.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	stream, err := encrypt(socket, to.TLS)
+	if err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
 	c := &client{
+		out:              stream,
+		login:            to.Login,
 		socket:           socket,
-		in:               bufio.NewReaderSize(socket, clientReadBytes),
+		in:               bufio.NewReaderSize(stream, clientReadBytes),
 		formatter:        kmsg.NewRequestFormatter(kmsg.FormatterClientID(peerClientIDPrefix + strconv.Itoa(int(to.From)))),
 		responseBytesMax: to.MaxResponseBytes,
 	}
@@ -56,6 +71,16 @@ func Dial(ctx context.Context, to options.Peer) (peer.Conn, error) {
 		return nil, errors.Join(fmt.Errorf("greet broker %d at %s: %w", to.NodeID, to.Address, err), c.Close())
 	}
 	return c, nil
+}
+
+// encrypt leaves the handshake to the first request.
+func encrypt(socket net.Conn, config *tls.Config) (net.Conn, error) {
+	tcp, ok := socket.(*net.TCPConn)
+	if !ok || config == nil {
+		return socket, nil
+	}
+	raw, err := tcp.SyscallConn()
+	return secure.New(tls.Client, socket, raw, config, new(secure.Buffers)), err
 }
 
 func (c *client) greet(ctx context.Context, to options.Peer) error {
@@ -70,10 +95,18 @@ func (c *client) greet(ctx context.Context, to options.Peer) error {
 	if resp.ErrorCode == kerr.RebootstrapRequired.Code {
 		return errors.New("another broker answers there: check advertised.listeners")
 	}
-	return kerr.ErrorForCode(resp.ErrorCode)
+	if resp.ErrorCode != 0 || c.login == nil {
+		return kerr.ErrorForCode(resp.ErrorCode)
+	}
+	return c.logIn(ctx)
 }
 
 func (c *client) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	if !c.renewAt.IsZero() && time.Now().After(c.renewAt) {
+		if err := c.logIn(ctx); err != nil {
+			return nil, err
+		}
+	}
 	defer c.closeWhenDone(ctx)()
 	resp, err := c.exchange(req)
 	if err != nil && ctx.Err() != nil {
@@ -88,7 +121,7 @@ func (c *client) exchange(req kmsg.Request) (kmsg.Response, error) {
 	}
 	c.correlationID++
 	c.buffer = c.formatter.AppendRequest(c.buffer[:0], req, c.correlationID)
-	if _, err := c.socket.Write(c.buffer); err != nil {
+	if _, err := c.out.Write(c.buffer); err != nil {
 		return nil, err
 	}
 	if err := c.readFrame(); err != nil {

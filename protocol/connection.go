@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/security"
 	"sazava/protocol/internal/frame"
 	"sazava/protocol/internal/reply"
+	"sazava/protocol/internal/secure"
 )
 
 type connection struct {
@@ -25,6 +28,9 @@ type connection struct {
 	frames  *frame.Reader
 	decoder frame.Decoder
 	replies pipeline
+
+	security security.Listener
+	session  session
 }
 
 func (s *Server) serveConnection(ctx context.Context, listener string, socket *net.TCPConn) {
@@ -45,19 +51,29 @@ func (s *Server) serveConnection(ctx context.Context, listener string, socket *n
 	defer abort(nil)
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 
+	protection := s.opts.Security[listener]
+	var stream net.Conn = socket
+	var encrypted *secure.Conn
+	if protection.TLS != nil {
+		encrypted = secure.New(tls.Server, socket, raw, protection.TLS.Server(), &s.tlsBuffers)
+		defer func() { _ = encrypted.Close() }()
+		stream, raw = encrypted, nil
+	}
 	c := &connection{
-		server:  s,
-		call:    Call{RemoteAddr: from, Listener: listener, Principal: anonymous},
-		frames:  frame.NewReader(socket, raw, s.requestBuffers, s.opts.IdleTimeout),
-		decoder: frame.Decoder{Versions: s.opts.Versions},
+		security: protection,
+		server:   s,
+		call:     Call{RemoteAddr: from, Listener: listener, Principal: security.Anonymous},
+		frames:   frame.NewReader(stream, raw, s.requestBuffers, s.opts.IdleTimeout),
+		decoder:  frame.Decoder{Versions: s.opts.Versions},
 	}
 	if local, ok := socket.LocalAddr().(*net.TCPAddr); ok {
 		c.call.LocalAddr = netip.AddrPortFrom(local.AddrPort().Addr().Unmap(), local.AddrPort().Port())
 	}
-	c.replies.init(reply.NewWriter(socket, raw, &s.replyBuffers, s.opts.IdleTimeout), abort)
+	c.replies.init(reply.NewWriter(stream, raw, &s.replyBuffers, s.opts.IdleTimeout), abort)
 	c.handler = s.newHandler(&c.call)
 	defer c.handler.Close()
 
+	err = c.admit(ctx, encrypted)
 	for err == nil {
 		err = c.serveRequest(ctx)
 	}
@@ -82,6 +98,12 @@ func (c *connection) serveRequest(ctx context.Context) error {
 	req, err := c.decoder.Decode(bytes)
 	c.identify(c.decoder.ClientID)
 	if err != nil {
+		return err
+	}
+	if handshake, ok := req.Body.(*kmsg.SASLHandshakeRequest); ok && c.session.mechanism != "" {
+		return c.logInAgain(ctx, req.CorrelationID, handshake)
+	}
+	if err := c.checkSession(); err != nil {
 		return err
 	}
 	if _, isProduce := req.Body.(*kmsg.ProduceRequest); isProduce {
@@ -161,13 +183,18 @@ func (c *connection) unsupportedApiVersions() kmsg.Response {
 // logEnd warns only of what someone could fix: clients come and go all day.
 func (c *connection) logEnd(err error) {
 	level := zerolog.WarnLevel
-	_, network := errors.AsType[*net.OpError](err)
-	for _, usual := range []error{io.EOF, context.Canceled, syscall.ECONNRESET, syscall.EPIPE, syscall.ETIMEDOUT} {
+	failed, network := errors.AsType[*net.OpError](err)
+	network = network && !strings.HasSuffix(failed.Op, " error") // those are the alerts of TLS
+	for _, usual := range []error{io.EOF, io.ErrUnexpectedEOF, context.Canceled, syscall.ECONNRESET, syscall.EPIPE, syscall.ETIMEDOUT} {
 		if network || errors.Is(err, usual) {
 			level = zerolog.DebugLevel
 		}
 	}
-	c.server.opts.Logger.WithLevel(level).Err(err).
+	log := &c.server.opts.Logger
+	if errors.Is(err, errLogin) {
+		log = &c.server.loginLog
+	}
+	log.WithLevel(level).Err(err).
 		Stringer("remote", c.call.RemoteAddr).Str("listener", c.call.Listener).Str("client_id", c.call.ClientID).
 		Msg("closed a connection")
 }

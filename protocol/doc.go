@@ -10,6 +10,8 @@
 //   - A request that cannot be understood closes its connection, with one log
 //     line, and costs the others nothing.
 //   - An idle connection holds no buffer.
+//   - Until a client has proved what its listener asks for, only ApiVersions
+//     reaches its Handler, and it has a deadline and no share of any budget.
 //
 // # Concurrency
 //

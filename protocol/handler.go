@@ -21,9 +21,6 @@ type Call struct {
 	Principal string
 }
 
-// anonymous is the principal of a connection that has proved nothing.
-const anonymous = "User:ANONYMOUS"
-
 // A Handler serves the requests of one connection, one at a time.
 type Handler interface {
 	// Handle may block until ctx ends. It must not keep req, nor the bytes in

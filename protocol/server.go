@@ -8,10 +8,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
 
 	"sazava/internal/options"
 	"sazava/protocol/internal/frame"
+	"sazava/protocol/internal/secure"
 )
 
 // acceptBackoff is the pause after a failed accept, usually for want of file descriptors.
@@ -26,6 +28,9 @@ type Server struct {
 	perAddress     addressCounts
 	requestBuffers *frame.Buffers
 	replyBuffers   sync.Pool
+	tlsBuffers     secure.Buffers
+	// loginLog is the log of failed logins, which anyone can cause.
+	loginLog zerolog.Logger
 }
 
 // NewServer returns a Server that gets a Handler for each connection from
@@ -34,6 +39,7 @@ func NewServer(opts options.Protocol, newHandler func(*Call) Handler) *Server {
 	return &Server{
 		opts:           opts,
 		newHandler:     newHandler,
+		loginLog:       opts.Logger.Sample(zerolog.LevelSampler{WarnSampler: &zerolog.BurstSampler{Burst: 20, Period: time.Second}}),
 		slots:          semaphore.NewWeighted(int64(opts.MaxConnections)),
 		requestBuffers: frame.NewBuffers(opts.MaxRequestBytes, opts.ProduceBudgetBytes),
 		perAddress:     addressCounts{limit: opts.MaxConnectionsPerAddress, open: map[netip.Addr]int{}},

@@ -1,6 +1,7 @@
 package etcdnode
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -23,9 +24,9 @@ const (
 // startClient connects to members that run in other processes.
 func (n *Node) startClient(ctx context.Context, endpoints []string) error {
 	for _, endpoint := range endpoints {
-		n.endpoints = append(n.endpoints, strings.TrimPrefix(endpoint, "http://"))
+		n.endpoints = append(n.endpoints, strings.TrimPrefix(strings.TrimPrefix(endpoint, "http://"), "https://"))
 	}
-	open := new(connections)
+	open := &connections{link: n.link}
 	client, err := n.dial(n.endpoints, open.dial)
 	if err != nil {
 		return err
@@ -42,6 +43,9 @@ func (n *Node) startClient(ctx context.Context, endpoints []string) error {
 		cancel()
 		if err == nil {
 			return nil
+		}
+		if waiting.due() { // gRPC does not say why it cannot connect
+			err = cmp.Or(n.link.probe(ctx, n.endpoints[0]), err)
 		}
 		waiting.say("waiting for etcd", n.endpoints, err)
 		if err := waiting.pause(ctx); err != nil {

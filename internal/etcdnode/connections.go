@@ -17,6 +17,7 @@ const (
 // connections are a client's open sockets. gRPC takes over ten seconds to give
 // up on a member that hangs, and a watch on that member is blind meanwhile.
 type connections struct {
+	link link
 	mu   sync.Mutex
 	open map[*connection]struct{}
 }
@@ -28,7 +29,7 @@ type connection struct {
 }
 
 func (c *connections) dial(ctx context.Context, address string) (net.Conn, error) {
-	raw, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	raw, err := c.link.dialGRPC(ctx, address)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func (c *connection) Close() error {
 // closeWhenSilent closes the connections to address whenever it stops
 // answering, which moves calls and watches to the other members.
 func (c *connections) closeWhenSilent(ctx context.Context, address string) {
-	client := &http.Client{Transport: new(http.Transport)}
+	client := c.link.httpClient(true)
 	defer client.CloseIdleConnections()
 	for {
 		select {

@@ -28,6 +28,8 @@ type record struct {
 	NodeID  int32 `json:"nodeId"`
 	// Voters is empty for a lone member, whose address is therefore free to change.
 	Voters []string `json:"voters"`
+	// TLS is set if the voters know one another by https URLs, which etcd stores.
+	TLS bool `json:"tls,omitempty"`
 	// Established is set once the member has been part of a quorum.
 	Established bool `json:"established"`
 	// Birth tells apart clusters that the same voters founded at different times.
@@ -54,6 +56,7 @@ func (n *Node) openDirectory(path string, voters []string) (*directory, error) {
 	n.closers = append(n.closers, lock.Close)
 
 	d := &directory{path: path, record: record{Version: recordVersion, NodeID: n.settings.NodeID, Voters: voters}}
+	d.record.TLS = n.link.tls != nil && len(voters) > 0
 	if err := d.load(); err != nil {
 		return nil, fmt.Errorf("the metadata in %q: %w", path, err)
 	}
@@ -91,6 +94,8 @@ func (r record) admits(wanted record) error {
 		return fmt.Errorf("it belongs to node %d, but node.id is %d", r.NodeID, wanted.NodeID)
 	case !slices.Equal(r.Voters, wanted.Voters):
 		return fmt.Errorf("it was made for %s, but the settings give %s: %s", describeVoters(r.Voters), describeVoters(wanted.Voters), votersAreFixed)
+	case r.TLS != wanted.TLS:
+		return errors.New("its voters were founded with another protocol on the controller listener: put that back, or restore a backup of the metadata with the new peer URLs")
 	}
 	return nil
 }

@@ -213,7 +213,7 @@ func (e *election) failOnNewLeader(ctx context.Context, request any, _ *grpc.Una
 
 // handOver passes the leadership to the voter that is furthest along, if this
 // member has it and any other answers.
-func handOver(server *etcdserver.EtcdServer, voters []string) {
+func (l link) handOver(server *etcdserver.EtcdServer, voters []string) {
 	self := uint64(server.MemberID())
 	moved := server.LeaderChangedNotify()
 	if server.Lead() != self {
@@ -221,7 +221,7 @@ func handOver(server *etcdserver.EtcdServer, voters []string) {
 	}
 	asking, cancel := context.WithTimeout(context.Background(), handOverTimeout)
 	defer cancel()
-	heirs := slices.DeleteFunc(askAll(asking, voters), func(a answer) bool {
+	heirs := slices.DeleteFunc(l.askAll(asking, voters), func(a answer) bool {
 		return a.status == nil || a.Member == self || !a.HasLeader
 	})
 	if len(heirs) == 0 {

@@ -38,7 +38,7 @@ func startTimeless(t *testing.T, s *site) timeless {
 	cfg := n.memberConfig(dir, s.address())
 	// Heartbeats go on, but no follower loses patience within the test.
 	cfg.ElectionTicks = 100_000
-	addPeers(cfg, n.endpoints, s.address())
+	n.addPeers(cfg, n.endpoints, s.address())
 	server, err := n.startMember(cfg)
 	check(t, err)
 	e := newElection(server, n.log)
@@ -109,7 +109,7 @@ func TestFalseAlarmDeposesNobody(t *testing.T) {
 func TestLeadershipIsHandedOver(t *testing.T) {
 	leader, _ := startTimelessVoters(t)
 	eventually(t, "another member leads", func(context.Context) bool {
-		handOver(leader.server, leader.endpoints)
+		leader.link.handOver(leader.server, leader.endpoints)
 		return leader.server.Leader() != leader.server.MemberID()
 	})
 }

@@ -19,14 +19,17 @@ func (n *Node) enterCluster(ctx context.Context, dir *directory, port *port) (*e
 			return nil, err
 		}
 	}
+	if err := n.checkOwnName(self); err != nil {
+		return nil, err
+	}
 	if dir.hasLog() {
-		if err := sameBirth(dir, askAll(ctx, n.endpoints)); err != nil {
+		if err := sameBirth(dir, n.link.askAll(ctx, n.endpoints)); err != nil {
 			return nil, err
 		}
 		return n.startMember(n.memberConfig(dir, self))
 	}
 	for waiting := newWaiting(n.log); ; {
-		answers := askAll(ctx, n.endpoints)
+		answers := n.link.askAll(ctx, n.endpoints)
 		next, err := nextMove(port.self, answers)
 		if err != nil {
 			return nil, err
@@ -55,7 +58,7 @@ func (n *Node) enterCluster(ctx context.Context, dir *directory, port *port) (*e
 func (n *Node) findSelf(ctx context.Context, port *port) (string, error) {
 	voters := n.settings.Voters
 	for waiting := newWaiting(n.log); ; {
-		answers := askAll(ctx, addresses(voters))
+		answers := n.link.askAll(ctx, addresses(voters))
 		if self, err := ownAddress(port.self, voters, answers); self != "" || err != nil {
 			return self, err
 		}
@@ -75,15 +78,15 @@ func (n *Node) newMember(ctx context.Context, how move, dir *directory, self str
 		}
 		cfg.NewCluster = false
 	}
-	addPeers(cfg, members, self)
+	n.addPeers(cfg, members, self)
 	return n.startMember(cfg)
 }
 
 // addPeers names the others by address. Each publishes its real name when it starts.
-func addPeers(cfg config.ServerConfig, members []string, self string) {
+func (n *Node) addPeers(cfg config.ServerConfig, members []string, self string) {
 	for _, address := range members {
 		if address != self {
-			cfg.InitialPeerURLsMap[address] = urlsOf(address)
+			cfg.InitialPeerURLsMap[address] = n.link.urlsOf(address)
 		}
 	}
 }
@@ -97,7 +100,7 @@ func (n *Node) replaceMember(ctx context.Context, self string, answers []answer)
 			led = append(led, a.address)
 		}
 	}
-	client, err := n.dial(led, new(connections).dial)
+	client, err := n.dial(led, n.link.dialGRPC)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +112,7 @@ func (n *Node) replaceMember(ctx context.Context, self string, answers []answer)
 	if err != nil {
 		return nil, err
 	}
-	own := urlsOf(self).StringSlice()
+	own := n.link.urlsOf(self).StringSlice()
 	for _, member := range listed.Members {
 		if slices.Equal(member.PeerURLs, own) {
 			if _, err := client.MemberRemove(ctx, member.ID); err != nil {

@@ -2,6 +2,7 @@ package etcdnode
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rs/zerolog"
 	"go.uber.org/zap"
@@ -62,3 +63,20 @@ func (b logBridge) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 }
 
 func (logBridge) Sync() error { return nil }
+
+// A handshakeLog takes the HTTP server's complaints, of which only a failed
+// handshake needs an operator. Anyone can cause those, so they are sampled.
+type handshakeLog struct{ log zerolog.Logger }
+
+func newHandshakeLog(log zerolog.Logger) handshakeLog {
+	return handshakeLog{log.Sample(zerolog.LevelSampler{WarnSampler: &zerolog.BurstSampler{Burst: 3, Period: remindEvery}})}
+}
+
+func (h handshakeLog) Write(line []byte) (int, error) {
+	text, level := strings.TrimSpace(string(line)), zerolog.DebugLevel
+	if strings.Contains(text, "TLS handshake") && (strings.Contains(text, "tls: ") || strings.Contains(text, "super.users")) {
+		level = zerolog.WarnLevel
+	}
+	h.log.WithLevel(level).Msg("the controller listener: " + text)
+	return len(line), nil
+}

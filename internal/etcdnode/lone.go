@@ -24,13 +24,15 @@ func (n *Node) startLone(ctx context.Context, path string) error {
 		return err
 	}
 	cfg := n.memberConfig(dir, loneAddress)
+	cfg.PeerURLs = link{}.urlsOf(loneAddress) // so that TLS can come and go
+	cfg.InitialPeerURLsMap[cfg.Name] = cfg.PeerURLs
 	cfg.TickMs, cfg.ElectionTicks = uint(loneTick.Milliseconds()), loneElectionTicks
 	port, err := n.openLonePort(ctx)
 	if err != nil {
 		return err
 	}
 	if port != nil {
-		cfg.ClientURLs = urlsOf(n.settings.Voters[0].Address())
+		cfg.ClientURLs = n.link.urlsOf(n.settings.Voters[0].Address())
 	}
 	// A first start that was cut short stored nothing, and may have left a log that names no member.
 	if !dir.record.Established {

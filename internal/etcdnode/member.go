@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"net/url"
 	"strconv"
 	"sync"
 	"time"
@@ -37,8 +36,6 @@ var shrinkLogSegments = sync.OnceFunc(func() { wal.SegmentSizeBytes = 8 << 20 })
 
 func memberName(nodeID int32) string { return namePrefix + strconv.Itoa(int(nodeID)) }
 
-func urlsOf(address string) types.URLs { return types.URLs{url.URL{Scheme: "http", Host: address}} }
-
 // memberConfig describes this node's member as the only one. Requests have
 // etcd's default limits, so what works here works on an external etcd.
 func (n *Node) memberConfig(dir *directory, address string) config.ServerConfig {
@@ -46,9 +43,10 @@ func (n *Node) memberConfig(dir *directory, address string) config.ServerConfig 
 	return config.ServerConfig{
 		Name:                name,
 		DataDir:             dir.path,
-		PeerURLs:            urlsOf(address),
-		ClientURLs:          urlsOf(address),
-		InitialPeerURLsMap:  types.URLsMap{name: urlsOf(address)},
+		PeerURLs:            n.link.urlsOf(address),
+		ClientURLs:          n.link.urlsOf(address),
+		InitialPeerURLsMap:  types.URLsMap{name: n.link.urlsOf(address)},
+		PeerTLSInfo:         n.raftTLS,
 		InitialClusterToken: "sazava",
 		NewCluster:          true,
 		MaxLearners:         max(1, len(n.settings.Voters)),

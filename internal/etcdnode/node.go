@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/rs/zerolog"
+	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"sazava/internal/settings"
@@ -25,6 +26,9 @@ type Node struct {
 	settings *settings.Server
 	log      zerolog.Logger
 	client   *clientv3.Client
+	link     link
+	// raftTLS is empty for PLAINTEXT.
+	raftTLS transport.TLSInfo
 	// endpoints are where the members take clients. A lone member has none.
 	endpoints []string
 	failed    chan error
@@ -40,6 +44,12 @@ type Node struct {
 func Start(ctx context.Context, options Options) (*Node, error) {
 	n := &Node{settings: options.Settings, log: options.Logger, failed: make(chan error, 1)}
 	var err error
+	if n.link, err = newLink(n.settings, n.log); err != nil {
+		return nil, err
+	}
+	if err := n.checkOwnCertificate(); err != nil {
+		return nil, err
+	}
 	switch s := options.Settings; {
 	case len(s.EtcdEndpoints) > 0:
 		err = n.startClient(ctx, s.EtcdEndpoints)

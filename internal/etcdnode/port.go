@@ -19,7 +19,6 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
 	"go.etcd.io/raft/v3"
-	"go.uber.org/zap"
 	"google.golang.org/grpc"
 )
 
@@ -57,22 +56,18 @@ func (n *Node) openPort(voters []string) (*port, error) {
 		Protocols:         new(http.Protocols),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
-		ErrorLog:          httpLogger(etcdLogger(n.log)),
+		ErrorLog:          log.New(newHandshakeLog(n.log), "", 0),
 	}
 	p.server.Protocols.SetHTTP1(true)
-	p.server.Protocols.SetUnencryptedHTTP2(true)
+	p.server.Protocols.SetHTTP2(true)
+	p.server.Protocols.SetUnencryptedHTTP2(n.link.tls == nil)
 	n.background(func(context.Context) {
-		if err := p.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := p.server.Serve(n.secure(listener)); !errors.Is(err, http.ErrServerClosed) {
 			n.log.Error().Err(err).Msg("the controller listener has stopped")
 		}
 	})
 	n.closers = append(n.closers, p.server.Close)
 	return p, nil
-}
-
-func httpLogger(logger *zap.Logger) *log.Logger {
-	std, _ := zap.NewStdLogAt(logger, zap.WarnLevel) // fails only for an unknown level
-	return std
 }
 
 // serveMember puts the member on the port. A lone member has no election.

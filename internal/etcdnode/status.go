@@ -3,11 +3,17 @@ package etcdnode
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
+
+	"github.com/rs/zerolog"
+
+	"sazava/internal/settings"
 )
 
 const (
@@ -37,10 +43,10 @@ type answer struct {
 }
 
 // askAll asks all at once, and returns the answers in the order of addresses.
-func askAll(ctx context.Context, addresses []string) []answer {
+func (l link) askAll(ctx context.Context, addresses []string) []answer {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	client := l.httpClient(false)
 	answers := make([]answer, len(addresses))
 	var wg sync.WaitGroup
 	for i, address := range addresses {
@@ -71,6 +77,19 @@ func get(ctx context.Context, client *http.Client, address, path string) (*http.
 	return client.Do(request)
 }
 
+// probe returns why address gives no answer.
+func (l link) probe(ctx context.Context, address string) error {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	response, err := get(ctx, l.httpClient(false), address, "/version")
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	} else if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}
+
 func silent(answers []answer) []string {
 	var addresses []string
 	for _, a := range answers {
@@ -81,9 +100,14 @@ func silent(answers []answer) []string {
 	return addresses
 }
 
-// CheckVoter returns nil if the voter that listens at address follows a leader, or is one.
-func CheckVoter(ctx context.Context, address string) error {
-	switch a := askAll(ctx, []string{address})[0]; {
+// CheckVoter returns nil if this node's voter, which listens at address, follows a leader or is one.
+func CheckVoter(ctx context.Context, s *settings.Server, address string) error {
+	own, err := newLink(s, zerolog.Nop())
+	if err != nil {
+		return err
+	}
+	own.own = true
+	switch a := own.askAll(ctx, []string{address})[0]; {
 	case a.status == nil:
 		return fmt.Errorf("no voter answers at %q", address)
 	case !a.Established || !a.HasLeader:

@@ -22,6 +22,9 @@ func (n *Node) startVoter(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	if err := n.lendCertificate(dir); err != nil {
+		return err
+	}
 	port, err := n.openPort(n.endpoints)
 	if err != nil {
 		return err
@@ -34,12 +37,12 @@ func (n *Node) startVoter(ctx context.Context, path string) error {
 	election := newElection(server, n.log)
 	n.background(election.run)
 	rpc := n.serveMember(port, server, election)
-	n.onClose(func() { handOver(server, n.endpoints) })
+	n.onClose(func() { n.link.handOver(server, n.endpoints) })
 
 	waiting := newWaiting(n.log)
 	err = awaitQuorum(ctx, server, tick, func() {
 		if waiting.due() {
-			waiting.say("waiting for a majority of the voters", silent(askAll(ctx, n.endpoints)), nil)
+			waiting.say("waiting for a majority of the voters", silent(n.link.askAll(ctx, n.endpoints)), nil)
 		}
 	})
 	if err != nil {
@@ -87,7 +90,7 @@ func (n *Node) connectInProcess(rpc *grpc.Server) error {
 		if address == inProcess {
 			return listener.DialContext(ctx)
 		}
-		return new(net.Dialer).DialContext(ctx, "tcp", address)
+		return n.link.dialGRPC(ctx, address)
 	})
 	if err != nil {
 		return err

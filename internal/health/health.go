@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/etcdnode"
+	"sazava/internal/security"
 	"sazava/internal/settings"
 )
 
@@ -26,10 +27,34 @@ const ClientID = "sazava-health"
 // node that is only a controller is part of a quorum.
 func Check(ctx context.Context, s *settings.Server) error {
 	if !s.IsBroker {
-		return etcdnode.CheckVoter(ctx, localAddress(*s.ControllerListener))
+		return etcdnode.CheckVoter(ctx, s, localAddress(*s.ControllerListener))
 	}
-	address := localAddress(s.Listeners[0])
-	client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.ClientID(ClientID))
+	listener := chooseListener(s)
+	address := localAddress(listener)
+	encryption, err := ownTLS(s, listener.Name)
+	if err != nil {
+		return err
+	}
+	asked := s.Security(listener.Name)
+	if (asked.UsesTLS || asked.UsesSASL) && security.MayBeAlone(s) {
+		if err := checkAlone(ctx, s, listener, encryption); err != nil {
+			return fmt.Errorf("no broker answers at %q: %w", address, err)
+		}
+		return nil
+	}
+	opts := []kgo.Opt{kgo.SeedBrokers(address), kgo.ClientID(ClientID), kgo.DialTLSConfig(encryption)}
+	if asked.UsesSASL {
+		login, err := security.PeerLogin(s)
+		if err != nil {
+			return err
+		}
+		opts = append(opts, kgo.SASL(login))
+	}
+	return checkMember(ctx, s, address, opts)
+}
+
+func checkMember(ctx context.Context, s *settings.Server, address string, opts []kgo.Opt) error {
+	client, err := kgo.NewClient(opts...)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,13 @@
 package options
 
 import (
+	"crypto/tls"
 	"time"
 
 	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/sasl"
+
+	"sazava/internal/security"
 )
 
 // Protocol configures the server side of connections.
@@ -20,6 +24,10 @@ type Protocol struct {
 	IdleTimeout time.Duration
 	// PeerListener is the listener on which other brokers connect.
 	PeerListener string
+	// Security holds the listeners that are not PLAINTEXT, by name.
+	Security map[string]security.Listener
+	// LoginTimeout bounds a TLS handshake and a SASL login together.
+	LoginTimeout time.Duration
 	Logger       zerolog.Logger
 }
 
@@ -34,4 +42,7 @@ type Peer struct {
 	// From is the node id of the broker that dials.
 	From             int32
 	MaxResponseBytes int
+	// TLS and Login are nil where the listener asks for neither.
+	TLS   *tls.Config
+	Login sasl.Mechanism
 }

@@ -81,9 +81,9 @@ func bootstrapServers(field *[]Voter) value {
 }
 
 func etcdEndpoints(field *[]string) value {
-	return listOf(field, "a list of host:port or http://host:port", func(item string) (string, bool) {
+	return listOf(field, "a list of host:port, http://host:port or https://host:port", func(item string) (string, bool) {
 		item = strings.TrimSuffix(item, "/")
-		_, _, ok := splitRemote(strings.TrimPrefix(item, "http://"))
+		_, _, ok := splitRemote(strings.TrimPrefix(strings.TrimPrefix(item, "http://"), "https://"))
 		return item, ok
 	})
 }
@@ -104,8 +104,4 @@ func protocolMap(field *[]listenerProtocol) value {
 	})
 	v.kind = kmsg.ConfigTypeString
 	return v
-}
-
-func onlyPlaintext() value {
-	return value{kmsg.ConfigTypeString, plaintext, func(text string) bool { return strings.EqualFold(text, plaintext) }}
 }

@@ -52,11 +52,3 @@ func ParseDeclaredTopics(text string) []metadata.NewTopic {
 func (s *Server) ControllerListeners() []Listener {
 	return slices.DeleteFunc(slices.Clone(s.spelt.listeners), func(l Listener) bool { return s.controllerRank(l.Name) < 0 })
 }
-
-// Protocol returns the security protocol of a listener.
-func (s *Server) Protocol(listener string) string {
-	if i := slices.IndexFunc(s.spelt.protocols, func(p listenerProtocol) bool { return p.listener == listener }); i >= 0 {
-		return s.spelt.protocols[i].protocol
-	}
-	return listener
-}

@@ -10,6 +10,6 @@
 //     settings, the cluster's run-time defaults, the start-up settings, the default.
 //   - A stored run-time value that this release cannot parse is passed over, so
 //     metadata can never keep a broker from serving.
-//   - A setting that asks for security is refused, never ignored, and its value
-//     is never repeated in a message.
+//   - A setting that asks for security which Sazava lacks is refused, never
+//     ignored. A secret is never repeated in a message.
 package settings

@@ -38,6 +38,9 @@ func Load(sources Sources) (*Server, []string, error) {
 	if _, ok := given["listeners"]; !ok && environment["advertised.listeners"] != "" {
 		ListenWhereAdvertised(given)
 	}
+	if path := jaasFileIn(sources.Environ); path != "" && given["sasl.jaas.file"] == "" {
+		given["sasl.jaas.file"] = path
+	}
 	return FromMap(given)
 }
 
@@ -100,13 +103,13 @@ func FromMap(given map[string]string) (*Server, []string, error) {
 		s.assign(row)
 	}
 	s.topic = s.layers.topicDefaults()
-	if err := errors.Join(s.resolve(hostname), s.checkTogether()); err != nil {
+	if err := errors.Join(s.resolve(hostname), s.checkTogether(), checkProviders(given)); err != nil {
 		return nil, nil, err
 	}
 	if len(s.EtcdEndpoints) > 0 && len(s.spelt.voters)+len(s.spelt.bootstrap) > 0 {
 		warnings = append(warnings, "the controller.quorum settings have no effect, because etcd.endpoints is given")
 	}
-	return s, warnings, nil
+	return s, append(warnings, s.securityWarnings()...), nil
 }
 
 // accept makes the known keys of given the start-up layer, and reports every fault at once.
@@ -115,6 +118,7 @@ func (s *Server) accept(given map[string]string) (warnings []string, err error) 
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		text := strings.TrimSpace(given[key])
 		row, known := find(table, key)
+		prefixed, scoped, isScoped := findScoped(key)
 		switch {
 		case known:
 			err = errors.Join(err, row.parse(text))
@@ -122,8 +126,12 @@ func (s *Server) accept(given map[string]string) (warnings []string, err error) 
 			if row.noEffect {
 				warnings = append(warnings, noEffectWarning(key, row.doc))
 			}
+		case isScoped:
+			err = errors.Join(err, prefixed.parse(text))
+			scoped.text = text
+			s.security.scoped = append(s.security.scoped, scoped)
 		case asksForSecurity(key, text):
-			err = errors.Join(err, fmt.Errorf("%q asks for security: %s", key, noSecurity))
+			err = errors.Join(err, fmt.Errorf("%q asks for security: %s", key, notImplemented))
 		default:
 			warnings = append(warnings, unusedWarning(table, key))
 		}

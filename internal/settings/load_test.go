@@ -135,9 +135,7 @@ func TestUnusedKeysWarnOnce(t *testing.T) {
 		"share.coordinator.state.topic.min.isr=1":           "no share",
 		"controller.quorum.election.timeout.ms=1":           "etcd",
 		"controller.quorum.voter=1@a:1":                     "the nearest is controller.quorum.voters",
-		"ssl.endpoint.identification.algorithm=":            "nearest",
 		"authorizer.class.name=":                            "Java classes",
-		"ssl.client.auth=none":                              "nearest",
 		"etcd.endpoints=a:1 controller.quorum.voters=1@a:2": "etcd.endpoints",
 	} {
 		_, warnings, err := FromMap(pairs(given))
@@ -197,31 +195,6 @@ func TestBadSourcesAreNamed(t *testing.T) {
 	} {
 		if _, _, err := Load(sources); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %s", err, want)
-		}
-	}
-}
-
-func TestSecurityIsRefusedWithoutRepeatingSecrets(t *testing.T) {
-	for given, want := range map[string]string{
-		"listeners=SSL://:9093":                                                         "listeners",
-		"listeners=SASL_PLAINTEXT://:9093":                                              "listeners",
-		"listeners=OUT://:1 listener.security.protocol.map=OUT:SASL_SSL":                "listeners",
-		"listeners=PLAINTEXT://:1 listener.security.protocol.map=PLAINTEXT:ssl":         "listeners",
-		"controller.quorum.voters=9@a:1 listener.security.protocol.map=CONTROLLER:SSL":  "controller.listener.names",
-		"security.inter.broker.protocol=SSL":                                            "security.inter.broker.protocol",
-		"ssl.keystore.password=hunter2":                                                 "ssl.keystore.password",
-		"SSL.Keystore.Location=/k":                                                      "SSL.Keystore.Location",
-		"listener.name.out.plain.sasl.jaas.config=hunter2":                              "sasl.jaas.config",
-		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer": "authorizer.class.name",
-		"allow.everyone.if.no.acl.found=false":                                          "allow.everyone.if.no.acl.found",
-		"super.users=User:admin":                                                        "super.users",
-		"etcd.password=hunter2":                                                         "etcd.password",
-		"etcd.endpoints=https://a:2379":                                                 "etcd.endpoints",
-		"etcd.endpoints=http://root:hunter2@a:2379":                                     "etcd.endpoints",
-	} {
-		_, _, err := FromMap(pairs(given))
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%s: got %v, want an error that names %q and no secret", given, err, want)
 		}
 	}
 }

@@ -1,12 +1,15 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
 
-const noSecurity = "Sazava has no TLS, SASL or ACLs, and will not serve unprotected where protection was asked for"
+const notImplemented = "Sazava does not implement it, and will not serve with less protection than was asked for"
 
 // asksForSecurity judges a key that has no row. It goes by the words in the
 // key, so that it also catches per-listener forms and the names of images.
@@ -22,27 +25,90 @@ func asksForSecurity(key, text string) bool {
 	}
 	guarded := []string{
 		"ssl", "tls", "sasl", "jaas", "security", "keystore", "truststore", "acl", "authorizer",
-		"principal", "delegation", "users", "password", "passwords",
+		"principal", "delegation", "kerberos", "gssapi", "users", "password", "passwords",
 	}
 	words := strings.FieldsFunc(key, func(r rune) bool { return r == '.' || r == '_' || r == '-' })
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(guarded, word) })
 }
 
-// checkProtocol refuses a listener, named by key, that is not plainly PLAINTEXT.
+// checkProtocol refuses a listener, named by key, whose protocol is unknown or cannot be served.
 func (s *Server) checkProtocol(key, name string) error {
-	i := slices.IndexFunc(s.spelt.protocols, func(p listenerProtocol) bool { return p.listener == name })
-	protocol := name
-	switch {
-	case i >= 0:
-		protocol = s.spelt.protocols[i].protocol
-	case isProtocol(name):
-	case s.controllerRank(name) >= 0:
-		protocol = plaintext
-	default:
+	switch protocol := s.Protocol(name); {
+	case protocol == "":
 		return fmt.Errorf("%s names %q, which has no protocol: add %q to listener.security.protocol.map", key, name, name+":"+plaintext)
+	case s.controllerRank(name) == 0 && len(s.Voters) > 0 && strings.HasPrefix(protocol, "SASL"):
+		return fmt.Errorf("%s names the controller listener %q, whose protocol is %s: voters know one another only by certificates, so make it SSL in listener.security.protocol.map", key, name, protocol)
 	}
-	if protocol != plaintext {
-		return fmt.Errorf("%s names %q, whose protocol is %s (see listener.security.protocol.map): %s", key, name, protocol, noSecurity)
+	return nil
+}
+
+// resolveSecurity checks what the settings of authentication mean together.
+func (s *Server) resolveSecurity() error {
+	if slices.ContainsFunc(s.EtcdEndpoints, func(e string) bool { return isHTTPS(e) != isHTTPS(s.EtcdEndpoints[0]) }) {
+		return errors.New("either all of etcd.endpoints start with https://, or none does")
+	}
+	asked := s.security.interBrokerProtocol
+	if actual := s.Protocol(s.InterBrokerListener); s.IsBroker && asked != "" && asked != actual {
+		return fmt.Errorf("security.inter.broker.protocol is %s, but brokers would use listener %s, which is %s", asked, s.InterBrokerListener, actual)
+	}
+	return s.checkScopes()
+}
+
+// interBrokerByProtocol returns the name of the first listener that has security.inter.broker.protocol, or "".
+func (s *Server) interBrokerByProtocol() string {
+	asked := s.security.interBrokerProtocol
+	if _, ok := named(s.Listeners, asked); ok {
+		return asked
+	}
+	for _, listener := range s.Listeners {
+		if s.Protocol(listener.Name) == asked {
+			return listener.Name
+		}
+	}
+	return ""
+}
+
+// securityWarnings name what may be less protected than its operator thinks.
+func (s *Server) securityWarnings() (warnings []string) {
+	controller := s.ControllerSecurity()
+	usesTLS, usesSASL := controller.UsesTLS, false
+	for _, listener := range s.Listeners {
+		c := s.Security(listener.Name)
+		usesTLS, usesSASL = usesTLS || c.UsesTLS, usesSASL || c.UsesSASL
+		if c.UsesTLS && c.UsesSASL && c.TLS.ClientAuth == "none" && strings.EqualFold(s.layers.static["ssl.client.auth"], "required") {
+			warnings = append(warnings, fmt.Sprintf("listener %s asks for no certificate: with SASL, only %s%s.ssl.client.auth counts",
+				listener.Name, listenerPrefix, strings.ToLower(listener.Name)))
+		}
+	}
+	if !usesTLS && (s.IsSet("ssl.keystore.location") || s.IsSet("ssl.keystore.key")) {
+		warnings = append(warnings, "the ssl settings have no effect: no listener is SSL or SASL_SSL")
+	}
+	if !usesSASL && s.IsBroker && (s.IsSet("sasl.enabled.mechanisms") || s.IsSet("sasl.jaas.config")) {
+		warnings = append(warnings, "the sasl settings have no effect: no listener is SASL_PLAINTEXT or SASL_SSL")
+	}
+	if (usesTLS || usesSASL) && !controller.UsesTLS && len(s.Voters)+len(s.EtcdEndpoints) > 0 {
+		warnings = append(warnings, "the metadata is reached without TLS: whoever reaches the controller listener, or etcd, can read and change all of it, users and ACLs too")
+	}
+	return warnings
+}
+
+// jaasFileIn returns the JAAS file that KAFKA_OPTS names to the JVM, or "".
+func jaasFileIn(environ []string) (path string) {
+	option := regexp.MustCompile(`-Djava\.security\.auth\.login\.config==?(?:file:)?["']?([^\s"']+)`)
+	for _, variable := range environ {
+		if found := option.FindAllStringSubmatch(variable, -1); found != nil && strings.HasPrefix(variable, "KAFKA_OPTS=") {
+			path = found[len(found)-1][1]
+		}
+	}
+	return path
+}
+
+// checkProviders refuses a secret that Kafka would replace with the real one.
+func checkProviders(given map[string]string) error {
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if given["config.providers"] != "" && strings.Contains(given[key], "${") && asksForSecurity(key, given[key]) {
+			return fmt.Errorf("%q has a placeholder, and Sazava has no config.providers to fill it in", key)
+		}
 	}
 	return nil
 }

@@ -116,6 +116,8 @@ type Server struct {
 	layers layers
 	topic  *Topic // the settings of a topic with no overrides
 	spelt  topologyText
+
+	security securityText
 }
 
 // IsSet reports whether key was given, at start-up or since.

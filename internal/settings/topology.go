@@ -31,6 +31,7 @@ func (s *Server) resolve(hostname string) error {
 		func() error { return s.resolveListeners(hostname) },
 		s.resolveRoles,
 		s.resolveInterBroker,
+		s.resolveSecurity,
 		s.resolveDeclared,
 	} {
 		if err := step(); err != nil {
@@ -180,7 +181,7 @@ func (s *Server) resolveRoles() error {
 }
 
 func (s *Server) resolveInterBroker() error {
-	name := strings.ToUpper(s.spelt.interBroker)
+	name := cmp.Or(strings.ToUpper(s.spelt.interBroker), s.interBrokerByProtocol())
 	_, exists := named(s.Listeners, cmp.Or(name, plaintext))
 	switch {
 	case !s.IsBroker:

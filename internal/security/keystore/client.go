@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net"
+	"slices"
 	"strings"
 )
 
@@ -36,13 +37,24 @@ func (s *Stores) Dialer(checkHost bool) func(ctx context.Context, network, addre
 	}
 }
 
-func (s *Stores) verifyServer(chain []*x509.Certificate, host string, checkHost bool) error {
+// TrustsOwn reports whether a server with these stores would take their certificate from a client.
+func (s *Stores) TrustsOwn() bool {
+	chain, err := x509.ParseCertificates(slices.Concat(s.Certificate.Certificate...))
+	return err == nil && s.Roots != nil && s.verify(chain, x509.ExtKeyUsageClientAuth) == nil
+}
+
+func (s *Stores) verify(chain []*x509.Certificate, usage x509.ExtKeyUsage) error {
 	intermediates := x509.NewCertPool()
 	for _, certificate := range chain[1:] {
 		intermediates.AddCert(certificate)
 	}
+	_, err := chain[0].Verify(x509.VerifyOptions{Roots: s.Roots, Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{usage}})
+	return err
+}
+
+func (s *Stores) verifyServer(chain []*x509.Certificate, host string, checkHost bool) error {
 	leaf := *chain[0]
-	if _, err := leaf.Verify(x509.VerifyOptions{Roots: s.Roots, Intermediates: intermediates}); err != nil || !checkHost {
+	if err := s.verify(chain, x509.ExtKeyUsageServerAuth); err != nil || !checkHost {
 		return err
 	}
 	// Java still takes the common name where there is no other, and many of Kafka's certificates rely on that.

@@ -44,6 +44,8 @@ type Stores struct {
 	Certificate *tls.Certificate
 	// Roots is nil without a trust store, which stands for the system's authorities.
 	Roots *x509.CertPool
+	// Trusted lists what Roots holds.
+	Trusted []*x509.Certificate
 }
 
 // contents are what a file holds, in any format.
@@ -56,11 +58,18 @@ type contents struct {
 // Load reads both stores.
 func (c Config) Load() (*Stores, error) {
 	certificate, keyErr := c.certificate()
-	roots, trustErr := c.roots()
+	trusted, trustErr := c.trusted()
 	if err := errors.Join(keyErr, trustErr); err != nil {
 		return nil, err
 	}
-	return &Stores{certificate, roots}, nil
+	stores := &Stores{Certificate: certificate, Trusted: trusted}
+	if len(trusted) > 0 {
+		stores.Roots = x509.NewCertPool()
+	}
+	for _, authority := range trusted {
+		stores.Roots.AddCert(authority)
+	}
+	return stores, nil
 }
 
 func (c Config) certificate() (*tls.Certificate, error) {
@@ -102,9 +111,7 @@ func (c Config) readKeystore() (contents, error) {
 	return readPKCS12Key(data, c.KeystorePassword)
 }
 
-func (c Config) roots() (*x509.CertPool, error) {
-	var trusted []*x509.Certificate
-	var err error
+func (c Config) trusted() (trusted []*x509.Certificate, err error) {
 	source := fmt.Sprintf("ssl.truststore.location %q", c.TruststoreLocation)
 	switch {
 	case c.TruststoreCertificates != "" && c.TruststoreLocation != "":
@@ -123,11 +130,7 @@ func (c Config) roots() (*x509.CertPool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
-	pool := x509.NewCertPool()
-	for _, certificate := range trusted {
-		pool.AddCert(certificate)
-	}
-	return pool, nil
+	return trusted, nil
 }
 
 func (c Config) readTruststore() ([]*x509.Certificate, error) {

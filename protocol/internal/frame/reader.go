@@ -29,7 +29,7 @@ var ErrBad = errors.New("bad request")
 
 // A Reader returns one connection's frames. It belongs to one goroutine.
 type Reader struct {
-	conn        *net.TCPConn
+	conn        net.Conn
 	raw         syscall.RawConn
 	buffers     *Buffers
 	deadline    deadline.Rolling
@@ -44,10 +44,13 @@ type Reader struct {
 	// tryRead is readOnce, bound once so that a read allocates nothing.
 	tryRead func(fd uintptr) bool
 	readErr error
+	// first takes the read that waits, where there is no raw.
+	first [sizeBytes]byte
 }
 
 // NewReader returns a Reader that gives up on a client after idleTimeout of silence.
-func NewReader(conn *net.TCPConn, raw syscall.RawConn, buffers *Buffers, idleTimeout time.Duration) *Reader {
+// raw is conn's socket, or nil if what that carries is encrypted.
+func NewReader(conn net.Conn, raw syscall.RawConn, buffers *Buffers, idleTimeout time.Duration) *Reader {
 	r := &Reader{conn: conn, raw: raw, buffers: buffers, idleTimeout: idleTimeout}
 	r.deadline.Set = conn.SetReadDeadline
 	r.tryRead = r.readOnce
@@ -91,13 +94,20 @@ func (r *Reader) Next(ctx context.Context) ([]byte, error) {
 	return (*r.buffer)[r.start-size : r.start : r.start], nil
 }
 
-func sizeError(prefix [sizeBytes]byte, size, limit int) error {
+func foreignProtocol(prefix [sizeBytes]byte) error {
 	switch {
 	case prefix[0] == 0x16 && prefix[1] == 0x03:
-		return fmt.Errorf("%w: the client speaks TLS, and this listener is PLAINTEXT", ErrBad)
+		return fmt.Errorf("%w: the client speaks TLS, and this listener does not", ErrBad)
 	case string(prefix[:]) == "GET " || string(prefix[:]) == "POST" || string(prefix[:]) == "HEAD":
 		return fmt.Errorf("%w: the client speaks HTTP, and this listener speaks Kafka's protocol", ErrBad)
-	case size > limit:
+	}
+	return nil
+}
+
+func sizeError(prefix [sizeBytes]byte, size, limit int) error {
+	if err := foreignProtocol(prefix); err != nil {
+		return err
+	} else if size > limit {
 		return fmt.Errorf("%w: request of %d bytes is over socket.request.max.bytes (%d)", ErrBad, size, limit)
 	}
 	return fmt.Errorf("%w: request size %d is too small for a header", ErrBad, size)
@@ -135,7 +145,9 @@ func (r *Reader) fill(want int) error {
 		if err := r.deadline.Extend(r.idleTimeout); err != nil {
 			return err
 		}
-		if err := r.raw.Read(r.tryRead); err != nil {
+		if r.raw == nil {
+			r.readErr = r.readStream()
+		} else if err := r.raw.Read(r.tryRead); err != nil {
 			return err
 		}
 		if r.readErr != nil {

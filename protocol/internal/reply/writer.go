@@ -31,7 +31,7 @@ const (
 
 // A Writer belongs to one goroutine at a time.
 type Writer struct {
-	conn     *net.TCPConn
+	conn     net.Conn
 	raw      syscall.RawConn
 	pool     *sync.Pool
 	deadline deadline.Rolling
@@ -43,7 +43,8 @@ type Writer struct {
 }
 
 // NewWriter returns a Writer that gives up on a client that takes nothing for timeout. Writers share pool.
-func NewWriter(conn *net.TCPConn, raw syscall.RawConn, pool *sync.Pool, timeout time.Duration) *Writer {
+// raw is conn's socket, or nil if what that carries is encrypted.
+func NewWriter(conn net.Conn, raw syscall.RawConn, pool *sync.Pool, timeout time.Duration) *Writer {
 	w := &Writer{conn: conn, raw: raw, pool: pool, timeout: timeout}
 	w.deadline.Set = conn.SetWriteDeadline
 	w.sender.try = w.sender.sendSome
@@ -63,13 +64,18 @@ func (w *Writer) Message(correlationID int32, resp kmsg.Response) error {
 	return nil
 }
 
+// Bare sends a frame that has no header, as the first version of SASL does.
+func (w *Writer) Bare(message []byte) error {
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	return w.write(kbin.AppendBytes(nil, message))
+}
+
 // begin adds a header and returns where its frame starts.
 func (w *Writer) begin(correlationID int32, tagged bool) int {
 	if w.buffer == nil {
-		var ok bool
-		if w.buffer, ok = w.pool.Get().(*[]byte); !ok {
-			w.buffer = new([]byte)
-		}
+		w.buffer = w.take()
 	}
 	start := len(*w.buffer)
 	*w.buffer = kbin.AppendInt32(kbin.AppendInt32(*w.buffer, 0), correlationID)
@@ -90,6 +96,9 @@ func (w *Writer) Flush() error {
 		return nil
 	}
 	defer w.reset()
+	if w.raw == nil && len(w.splices) > 0 {
+		return w.copySpliced()
+	}
 	sent := 0
 	for _, s := range w.splices {
 		if err := w.deadline.Extend(w.timeout); err != nil {
@@ -103,18 +112,33 @@ func (w *Writer) Flush() error {
 	if sent == len(*w.buffer) {
 		return nil
 	}
+	return w.write((*w.buffer)[sent:])
+}
+
+func (w *Writer) write(bytes []byte) error {
 	if err := w.deadline.Extend(w.timeout); err != nil {
 		return err
 	}
-	_, err := w.conn.Write((*w.buffer)[sent:])
+	_, err := w.conn.Write(bytes)
 	return err
 }
 
-func (w *Writer) reset() {
-	if cap(*w.buffer) <= pooledBytesMax {
-		*w.buffer = (*w.buffer)[:0]
-		w.pool.Put(w.buffer)
+func (w *Writer) take() *[]byte {
+	if buffer, ok := w.pool.Get().(*[]byte); ok {
+		return buffer
 	}
+	return new([]byte)
+}
+
+func (w *Writer) give(buffer *[]byte) {
+	if cap(*buffer) <= pooledBytesMax {
+		*buffer = (*buffer)[:0]
+		w.pool.Put(buffer)
+	}
+}
+
+func (w *Writer) reset() {
+	w.give(w.buffer)
 	clear(w.splices)
 	w.buffer, w.splices = nil, w.splices[:0]
 }

@@ -1,0 +1,74 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	client "github.com/twmb/franz-go/pkg/sasl"
+
+	"sazava/internal/metadata"
+	"sazava/internal/security"
+	"sazava/internal/security/sasl"
+)
+
+// loginTimeout bounds a client's TLS handshake and SASL exchange together.
+const loginTimeout = 10 * time.Second
+
+// authentication is how clients prove themselves to this broker, and it to other brokers.
+type authentication struct {
+	listeners map[string]security.Listener
+	peerLogin client.Mechanism
+	// noPeerLogin is why a broker that started alone cannot reach any that joins it.
+	noPeerLogin error
+}
+
+func (b *Broker) loadAuthentication() (err error) {
+	a := &b.authentication
+	if a.listeners, err = security.Listeners(b.static, scramUsers{b}, b.log); err != nil {
+		return err
+	}
+	a.peerLogin, err = security.PeerLogin(b.static)
+	if errors.Is(err, security.ErrNoLogin) && security.MayBeAlone(b.static) {
+		a.noPeerLogin, err = err, nil
+	}
+	return err
+}
+
+// scramUsers reads credentials from the image: an entry for each user, with a value for each hash.
+type scramUsers struct{ *Broker }
+
+func (u scramUsers) Credential(user string, hash sasl.Hash) string {
+	return u.image().Entries(metadata.CredentialEntries).Get(user).Values[string(hash)]
+}
+
+func (u scramUsers) Secret() string { return u.image().StoreID }
+
+// declareUsers leaves a user that exists alone, so that a restart undoes no change of password.
+func (b *Broker) declareUsers(ctx context.Context) error {
+	passwords, err := security.ScramUsers(b.static)
+	if err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(passwords))
+	errs := b.controller.AlterEntries(ctx, metadata.CredentialEntries, names, func(i int, stored map[string]string) (map[string]string, error) {
+		if len(stored) > 0 {
+			return stored, nil
+		}
+		for _, hash := range sasl.Hashes() {
+			credential, err := hash.FromPassword(passwords[names[i]])
+			if err != nil {
+				return nil, err
+			}
+			stored[string(hash)] = credential.Encode()
+		}
+		return stored, nil
+	})
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("creating the users in sasl.scram.users: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,203 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sazava/internal/security/keystore"
+	"sazava/internal/security/principal"
+)
+
+// Security is how one listener protects its connections. Fields are named after their keys.
+type Security struct {
+	UsesTLS, UsesSASL bool
+	TLS               TLS
+	SASL              SASL
+}
+
+// TLS holds the ssl.* settings.
+type TLS struct {
+	Stores       keystore.Config
+	ClientAuth   string // none, requested or required
+	MappingRules principal.Rules
+	CheckHost    bool
+	Protocols    []string
+	CipherSuites []string
+}
+
+// SASL holds the sasl.* settings that may differ between listeners and mechanisms.
+type SASL struct {
+	Mechanisms     []string
+	JAAS, JAASFile string
+	PlainUsers     map[string]string
+	MaxReceiveSize int32
+	MaxSession     time.Duration // 0 for no limit
+	OAuth          OAuth
+}
+
+// OAuth holds the sasl.oauthbearer.* settings.
+type OAuth struct {
+	KeysURL                string
+	KeysRefresh, ClockSkew time.Duration
+	Issuer, UserClaim      string
+	Audiences              []string
+	AnyIssuer, AnyAudience bool
+
+	TokenURL, ClientID, ClientSecret, Scope string
+}
+
+// Logins holds the settings of authentication that all listeners share.
+type Logins struct {
+	ScramUsers map[string]string
+	// Mechanism, Username and Password are how this broker logs in to the others.
+	Mechanism, Username, Password string
+	FailureDelay                  time.Duration
+}
+
+// securityText holds the settings of authentication as they were given.
+type securityText struct {
+	logins              Logins
+	interBrokerProtocol string
+	scoped              []scopedValue
+}
+
+// A scopedValue is a setting that was given under a prefix.
+type scopedValue struct {
+	given string // the whole key
+	scope string // the prefix, as scopeOf spells it
+	key   string
+	text  string
+}
+
+const (
+	listenerPrefix = "listener.name."
+	etcdPrefix     = "etcd."
+)
+
+// scopeOf lets the separators be alike, since a variable's name cannot easily tell them apart.
+func scopeOf(prefix string) string {
+	return strings.NewReplacer("_", ".", "-", ".").Replace(strings.ToLower(prefix))
+}
+
+func listenerScope(listener string) string { return scopeOf(listenerPrefix + listener + ".") }
+
+func (c *Security) rows() []setting { return append(c.TLS.rows(), c.SASL.rows()...) }
+
+// findScoped returns the row of which key is a form with a prefix, under that longer key.
+func findScoped(key string) (row setting, scoped scopedValue, ok bool) {
+	rows := new(Security).rows()
+	if !strings.HasPrefix(key, listenerPrefix) {
+		rows = slices.DeleteFunc(new(TLS).rows(), func(r setting) bool { return key != etcdPrefix+r.key })
+	}
+	for _, row := range rows {
+		if strings.HasSuffix(key, "."+row.key) {
+			scoped = scopedValue{given: key, scope: scopeOf(strings.TrimSuffix(key, row.key)), key: row.key}
+			row.key = key
+			return row, scoped, true
+		}
+	}
+	return row, scoped, false
+}
+
+// scopedText returns what key is given under the first of scopes that has it.
+func (s *Server) scopedText(key string, scopes ...string) (text string, ok bool) {
+	for _, scope := range scopes {
+		if i := slices.IndexFunc(s.security.scoped, func(v scopedValue) bool { return v.key == key && v.scope == scope }); i >= 0 {
+			return s.security.scoped[i].text, true
+		}
+	}
+	return "", false
+}
+
+// Security returns the settings of a listener, which need not be one of this node's.
+func (s *Server) Security(listener string) Security { return s.securityIn(listener) }
+
+// Mechanism returns the settings of one of a listener's SASL mechanisms.
+func (s *Server) Mechanism(listener, mechanism string) SASL {
+	return s.securityIn(listener, listenerScope(listener+"."+mechanism)).SASL
+}
+
+func (s *Server) securityIn(listener string, narrower ...string) Security {
+	protocol, scopes := s.Protocol(listener), append(narrower, listenerScope(listener))
+	c := Security{UsesTLS: strings.HasSuffix(protocol, "SSL"), UsesSASL: strings.HasPrefix(protocol, "SASL")}
+	for _, row := range c.rows() {
+		if text, ok := s.scopedText(row.key, scopes...); ok {
+			row.value.set(text)
+		} else if row.key == "ssl.client.auth" && c.UsesSASL {
+			row.value.set(row.def)
+		} else {
+			s.assign(row)
+		}
+	}
+	return c
+}
+
+// ControllerSecurity returns the settings of connections to the voters, or to an external etcd.
+func (s *Server) ControllerSecurity() (c Security) {
+	switch {
+	case len(s.EtcdEndpoints) > 0:
+		c.UsesTLS = isHTTPS(s.EtcdEndpoints[0])
+		for _, row := range c.TLS.rows() {
+			if text, ok := s.scopedText(row.key, etcdPrefix); ok {
+				row.value.set(text)
+			} else if row.def != unset {
+				row.value.set(row.def)
+			}
+		}
+	case len(s.Voters) > 0 && len(s.spelt.controllerNames) > 0:
+		c = s.Security(s.spelt.controllerNames[0])
+		c.TLS.ClientAuth = "required" // the port gives full access to the metadata
+	}
+	return c
+}
+
+func isHTTPS(endpoint string) bool { return strings.HasPrefix(endpoint, "https://") }
+
+// Logins returns the settings of authentication that all listeners share.
+func (s *Server) Logins() Logins { return s.security.logins }
+
+// Protocol returns PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL, or "" for a listener that has none.
+func (s *Server) Protocol(listener string) string {
+	listener = strings.ToUpper(listener)
+	i := slices.IndexFunc(s.spelt.protocols, func(p listenerProtocol) bool { return p.listener == listener })
+	switch {
+	case i >= 0:
+		return s.spelt.protocols[i].protocol
+	case isProtocol(listener):
+		return listener
+	case s.controllerRank(listener) >= 0:
+		return plaintext
+	}
+	return ""
+}
+
+// checkScopes refuses a prefix that names nothing: a slip in it would leave a listener open.
+func (s *Server) checkScopes() error {
+	names := slices.Clone(s.spelt.controllerNames)
+	for _, listener := range s.spelt.listeners {
+		names = append(names, listener.Name)
+	}
+	for _, mapped := range s.spelt.protocols {
+		names = append(names, mapped.listener)
+	}
+	var forAll, forSASL []string
+	for _, name := range names {
+		forAll = append(forAll, listenerScope(name))
+		for _, mechanism := range mechanisms() {
+			forSASL = append(forSASL, listenerScope(name+"."+mechanism))
+		}
+	}
+	for _, v := range s.security.scoped {
+		switch {
+		case v.scope == etcdPrefix && !isHTTPS(cmp.Or(s.EtcdEndpoints...)):
+			return fmt.Errorf("%q asks for TLS, so etcd.endpoints must start with https://", v.given)
+		case v.scope == etcdPrefix, slices.Contains(forAll, v.scope):
+		case !slices.Contains(forSASL, v.scope) || strings.HasPrefix(v.key, "ssl.") || v.key == "sasl.enabled.mechanisms":
+			return fmt.Errorf("the prefix of %q names no listener, or a mechanism that is not %s", v.given, alternatives(mechanisms()))
+		}
+	}
+	return nil
+}
