@@ -48,6 +48,7 @@ func serve(ctx context.Context, config broker.Config) (err error) {
 			return err
 		}
 	}
+	fitContainer(config.Logger)
 	b, err := broker.Start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
