@@ -32,7 +32,7 @@ type directory struct {
 	// unopened says that the directory had failed before its logs were known.
 	unopened bool
 
-	failing, syncDue, checkpointDue, removalDue wake.Signal
+	failing, syncDue, checkpointDue, removalDue, verifyDue wake.Signal
 
 	// checkpointing is taken before mu, and after a Log's append lock.
 	checkpointing sync.Mutex
@@ -176,11 +176,15 @@ func (d *directory) delete(tp metadata.TopicPartition) error {
 	if e.log != nil {
 		e.log.Abandon()
 		path, err := d.SetAside(tp)
-		if err != nil {
-			d.fail(err)
-			return d.Err()
+		if partlog.IsShortage(err) { // a new name may take space
+			path, err = "", d.Remove(tp)
 		}
-		d.discard([]string{path}, e.log.DeleteDelay())
+		if err != nil {
+			return d.refuse(err)
+		}
+		if path != "" {
+			d.discard([]string{path}, e.log.DeleteDelay())
+		}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -30,11 +30,13 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 	d := &directory{
 		Dir: dir, store: s, logger: s.options.Logger.With().Str("directory", path).Logger(),
 		failing: wake.NewSignal(), syncDue: wake.NewSignal(), checkpointDue: wake.NewSignal(), removalDue: wake.NewSignal(),
+		verifyDue:    wake.NewSignal(),
 		checkpointed: make(map[metadata.TopicPartition]logdir.Checkpoint),
 		entries:      make(map[metadata.TopicPartition]entry),
 		toSync:       make(map[*Log]struct{}),
 	}
 	d.env = partlog.Env{
+		Path: path, VerifySoon: d.verifyDue.Notify,
 		Files: s.files, Logger: s.options.Logger, Reserve: d.Reserve, Fail: d.fail, SyncSoon: d.syncSoon,
 		CheckpointSoon: d.checkpointDue.Notify, CheckpointNow: d.checkpoint, Discard: d.discard,
 	}

@@ -34,7 +34,8 @@ type Store struct {
 	identity logtypes.Identity
 	failed   chan error
 	// admitted is set once the cluster has acted on what identity says.
-	admitted atomic.Bool
+	admitted    atomic.Bool
+	brokerEpoch atomic.Int64
 
 	// placing makes the choice of a new log's directory one step.
 	placing sync.Mutex
@@ -143,16 +144,12 @@ func (s *Store) Bind(clusterID, storeID string) error {
 
 // RecordBrokerEpoch durably notes an epoch of this broker, so that metadata that was rewound is noticed.
 // Call it once the broker is ready: until then, an unclean stop stays on record through any clean one.
+// Only the first call waits for the disks, so that one that stalls later holds up no metadata.
 func (s *Store) RecordBrokerEpoch(epoch int64) error {
-	s.admitted.Store(true)
-	for _, d := range s.dirs {
-		if d.Err() != nil {
-			continue
-		}
-		if err := d.RecordBrokerEpoch(epoch); partlog.IsShortage(err) {
-			return err
-		} else if err != nil {
-			d.fail(err)
+	s.brokerEpoch.Store(epoch)
+	if !s.admitted.Swap(true) {
+		for _, d := range s.dirs {
+			d.recordBrokerEpoch()
 		}
 	}
 	return s.errIfAllFailed()

@@ -21,6 +21,8 @@ var (
 	ErrDiskFull = errors.New("the log directory is short of free space")
 	// ErrFailed is for good: the log's directory had an I/O error.
 	ErrFailed = errors.New("the log directory has failed")
+	// ErrNeedsMending is a log that stopped halfway through a change of its files. Mend brings it back.
+	ErrNeedsMending = errors.New("the log must be loaded again")
 	// ErrClosed is a log that was deleted, or whose broker is stopping.
 	ErrClosed = errors.New("the log is closed")
 	// ErrCorrupt is stored or replicated bytes that are no valid run of batches.

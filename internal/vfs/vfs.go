@@ -74,6 +74,9 @@ func ReadFile(fs FS, name string) (content []byte, err error) {
 // WriteFile writes a file in place. A crash may leave any part of it.
 func WriteFile(fs FS, name string, content []byte) error {
 	return With(fs, name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(file File) error {
+		if len(content) == 0 {
+			return nil
+		}
 		_, err := file.WriteAt(content, 0)
 		return err
 	})
@@ -89,6 +92,9 @@ func ReplaceFile(fs FS, name string, content []byte) error {
 		return err
 	}
 	if err := SyncFile(fs, staged); err != nil {
+		if failed, ok := errors.AsType[*os.PathError](err); ok {
+			failed.Op = "stage" // unlike other fsyncs this one may be tried again, as all is written anew
+		}
 		return err
 	}
 	if err := fs.Rename(staged, name); err != nil {

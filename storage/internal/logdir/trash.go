@@ -21,6 +21,14 @@ type discarded struct {
 // SetAside durably frees the name of a partition's folder, and returns the path to Discard.
 func (d *Dir) SetAside(tp metadata.TopicPartition) (string, error) { return d.moveAside(tp, "-delete") }
 
+// Remove durably removes a partition's folder at once.
+func (d *Dir) Remove(tp metadata.TopicPartition) error {
+	if err := d.fs.RemoveAll(d.Folder(tp)); err != nil {
+		return err
+	}
+	return d.fs.SyncDir(d.path)
+}
+
 // KeepAside frees a partition's name of whatever bears it, and returns where that now is, or "".
 func (d *Dir) KeepAside(tp metadata.TopicPartition) (string, error) {
 	path, err := d.moveAside(tp, "-stray")

@@ -131,6 +131,8 @@ func (l *Log) nextRun(buf []byte, leaderEpoch int32) (run []byte, lastOffset int
 			return run, lastOffset, nil
 		case b.BaseOffset() <= lastOffset || b.LastOffset() < b.BaseOffset() || b.LeaderEpoch() < epoch:
 			err = fmt.Errorf("offset %d of epoch %d follows offset %d of epoch %d", b.BaseOffset(), b.LeaderEpoch(), lastOffset, epoch)
+		case (b.BaseOffset() > lastOffset+1 || b.LeaderEpoch() > epoch) && contradicts(b, buf[len(run)+len(b):]):
+			err = fmt.Errorf("offset %d of epoch %d is ahead of the next batch", b.BaseOffset(), b.LeaderEpoch())
 		default:
 			err = b.VerifyCRC()
 		}
@@ -139,6 +141,12 @@ func (l *Log) nextRun(buf []byte, leaderEpoch int32) (run []byte, lastOffset int
 		}
 		run, lastOffset, epoch = buf[:len(run)+len(b)], b.LastOffset(), b.LeaderEpoch()
 	}
+}
+
+// contradicts reports whether rest cannot follow b, whose offset and epoch no checksum covers.
+func contradicts(b batch.Batch, rest []byte) bool {
+	next, _, err := batch.Next(rest)
+	return err == nil && (next.BaseOffset() <= b.LastOffset() || next.LeaderEpoch() < b.LeaderEpoch())
 }
 
 // A tracker tells the producer state of a batch that is now in the log. It runs under mu.
@@ -187,7 +195,9 @@ func (l *Log) publish(grown *segment.Segment, batches []byte, now time.Time, tra
 		aborted, err := track(b)
 		if aborted != nil {
 			l.mu.Unlock()
-			err = indexAbort(grown, aborted)
+			if err = indexAbort(grown, aborted); IsShortage(err) {
+				err = nil // readers find it in memory
+			}
 			l.mu.Lock()
 		}
 		if err != nil {

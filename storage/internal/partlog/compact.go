@@ -100,7 +100,10 @@ func (l *Log) Compact(ctx context.Context, options CompactOptions) (cleaner.Resu
 		err = p.finish(result.Progress)
 	}
 	if err != nil {
-		return result, p.abandon(err)
+		if err = p.abandon(err); isDamage(err) {
+			err = errors.Join(err, l.Scrub(p.Pace))
+		}
+		return result, err
 	}
 	l.notify()
 	return result, nil

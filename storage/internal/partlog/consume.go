@@ -29,6 +29,9 @@ func (l *Log) ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool
 		holdsRecords, err := narrow(&read)
 		if err != nil {
 			read.Region.Release()
+			if isDamage(err) {
+				l.Suspect(from)
+			}
 			return logtypes.Read{Next: offset}, err
 		}
 		if holdsRecords || !read.More || reads == emptiedReadsMax {

@@ -6,9 +6,8 @@ const epochsFile = "leader-epoch-checkpoint"
 
 // BeginEpoch notes that a leader's appends start here, and returns the epoch's
 // first offset. It writes nothing: recovery finds epochs in the batches.
+// It never waits for I/O, and must not overlap an append or a truncation.
 func (l *Log) BeginEpoch(epoch int32) (start int64, err error) {
-	l.writing.Lock()
-	defer l.writing.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.epochs = l.epochs.Begin(epoch, l.active().Next)

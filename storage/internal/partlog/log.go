@@ -7,6 +7,8 @@
 //   - Indexes, epoch history and producer state can be rebuilt from the segments.
 //   - After an I/O error the Log refuses all work, since the kernel may have
 //     dropped the pages. Only a lack of space or of descriptors passes.
+//   - An open Log that finds damage in its batches goes on serving the rest,
+//     until its owner, who knows whether there is another copy, calls Mend.
 //
 // # Concurrency and crashes
 //
@@ -20,6 +22,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -38,6 +41,7 @@ import (
 
 // Env is what a Log needs of its directory.
 type Env struct {
+	Path   string
 	Files  *openfile.Cache
 	Logger zerolog.Logger
 	// Reserve allows an append of that many bytes, or fails with ErrDiskFull.
@@ -47,6 +51,8 @@ type Env struct {
 	// SyncSoon and CheckpointSoon ask for background work, and do not block.
 	SyncSoon       func(*Log)
 	CheckpointSoon func()
+	// VerifySoon asks for a call of VerifySuspect, and does not block.
+	VerifySoon func()
 	// CheckpointNow stores every Log's Offsets durably.
 	CheckpointNow func() error
 	// Discard removes files after a delay.
@@ -88,8 +94,9 @@ type Log struct {
 	lostRecords bool
 	err         error
 	onChange    func()
-	// untold is set from when damage stops the log until onChange has been called.
+	// untold is set from when the log is damaged or needs mending until onChange has been called.
 	untold bool
+	damage damage
 
 	compaction compaction
 }
@@ -97,6 +104,9 @@ type Log struct {
 func (l *Log) fs() vfs.FS               { return l.env.Files.FS() }
 func (l *Log) path(name string) string  { return filepath.Join(l.dir, name) }
 func (l *Log) active() *segment.Segment { return &l.segments[len(l.segments)-1] }
+
+// Disk names the log directory. Logs that share it stall together.
+func (l *Log) Disk() string { return l.env.Path }
 
 // Configure changes the settings of all later work.
 func (l *Log) Configure(config *settings.Topic) { l.config.Store(config) }
@@ -159,7 +169,7 @@ func (l *Log) notify() {
 	}
 }
 
-// Err returns why the log is unusable for good, or nil.
+// Err returns why the log is unusable, or nil. Only ErrNeedsMending passes.
 func (l *Log) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -172,11 +182,11 @@ func (l *Log) Fail(reason error) {
 	l.notify()
 }
 
-// stop returns the first reason that the log was ever given.
+// stop returns the first reason that the log was given, of those that are for good if there is one.
 func (l *Log) stop(reason error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.err == nil {
+	if l.err == nil || errors.Is(l.err, logtypes.ErrNeedsMending) {
 		l.err = reason
 	}
 	return l.err
@@ -184,18 +194,23 @@ func (l *Log) stop(reason error) error {
 
 // fail stops the log after an error that left its files in an unknown state.
 func (l *Log) fail(cause error) error {
-	err := l.stop(fmt.Errorf("%w: %w", logtypes.ErrFailed, cause))
-	switch {
-	case !errors.Is(err, cause):
-	case errors.Is(cause, logtypes.ErrCorrupt): // the disk works, so the directory's other logs go on
-		l.env.Logger.Error().Err(cause).Str("log", l.dir).Msg("a log is damaged; its replica is offline until the broker is restarted")
+	if IsShortage(cause) || isDamage(cause) { // the disk works, so the directory's other logs go on
+		l.env.Logger.Warn().Err(cause).Str("log", l.dir).Msg("a change of a log's files was cut short")
+		err := l.stop(fmt.Errorf("%w: %w", logtypes.ErrNeedsMending, cause))
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.untold = true
-	default:
+		l.untold, l.lostRecords = true, true
+		return err
+	}
+	err := l.stop(fmt.Errorf("%w: %w", logtypes.ErrFailed, cause))
+	if errors.Is(err, cause) {
 		l.env.Fail(cause)
 	}
 	return err
+}
+
+func isDamage(err error) bool {
+	return errors.Is(err, logtypes.ErrCorrupt) || errors.Is(err, segment.ErrBadIndex)
 }
 
 // refuse is for an error of a step that can be tried again: only a shortage passes.
@@ -208,9 +223,20 @@ func (l *Log) refuse(cause error) error {
 
 // IsShortage reports whether an error is a lack of space or descriptors, and so says nothing against the disk.
 func IsShortage(err error) bool {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "sync" {
-		return false // pages were dropped, whatever the reason
+	switch e := err.(type) { //nolint:errorlint // one fault among joined errors is a fault
+	case syscall.Errno:
+		return e == syscall.ENOSPC || e == syscall.EDQUOT || e == syscall.EMFILE || e == syscall.ENFILE
+	case *fs.PathError:
+		return e.Op != "sync" && IsShortage(e.Err) // a failed fsync dropped pages, whatever the reason
+	case interface{ Unwrap() []error }:
+		return slices.ContainsFunc(e.Unwrap(), IsShortage) && !slices.ContainsFunc(e.Unwrap(), isFault)
+	case interface{ Unwrap() error }:
+		return IsShortage(e.Unwrap())
 	}
-	errno, _ := errors.AsType[syscall.Errno](err)
-	return errno == syscall.ENOSPC || errno == syscall.EDQUOT || errno == syscall.EMFILE || errno == syscall.ENFILE
+	return false
+}
+
+func isFault(err error) bool {
+	_, ofSystem := errors.AsType[syscall.Errno](err)
+	return ofSystem && !IsShortage(err)
 }

@@ -11,7 +11,6 @@ import (
 
 	"sazava/internal/core/epochs"
 	"sazava/internal/core/producers"
-	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/internal/vfs"
 	"sazava/storage/internal/segment"
@@ -42,7 +41,7 @@ func Create(env *Env, dir string, config *settings.Topic, alsoSync ...string) (*
 // the segments that reach past the recovery point, and cuts at the first bad one.
 func Open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, now time.Time, alsoSync ...string) (*Log, error) {
 	l, err := open(env, dir, config, checkpoint, now, alsoSync)
-	if errors.Is(err, logtypes.ErrCorrupt) || errors.Is(err, segment.ErrBadIndex) {
+	if isDamage(err) {
 		env.Logger.Warn().Err(err).Str("log", dir).Msg("checking all of a damaged log")
 		checkpoint.Clean, checkpoint.Doubtful = false, true
 		return open(env, dir, config, checkpoint, now, alsoSync)

@@ -29,7 +29,7 @@ func (l *Log) attempt(read func() (base int64, err error), undo func()) error {
 			switch after, _ := l.currentGeneration(); {
 			case after != generation || errors.Is(err, openfile.ErrRetired):
 				undo()
-			case errors.Is(err, segment.ErrBadIndex) || errors.Is(err, logtypes.ErrCorrupt):
+			case isDamage(err):
 				undo()
 				if err := l.mendIndexes(base); err != nil {
 					return err
@@ -222,8 +222,11 @@ func (l *Log) MaxTimestampOffset(limit int64) (logtypes.TimedOffset, error) {
 }
 
 // mendIndexes rebuilds the indexes of a segment in which a read went wrong. If
-// its batches are at fault, the log stops, and the next start cuts it there.
+// its batches are at fault, the log is Damaged and the read fails.
 func (l *Log) mendIndexes(base int64) error {
+	if err := l.verify(base, base+1, unpaced); err != nil {
+		return err
+	}
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	l.writing.Lock()

@@ -16,6 +16,11 @@ import (
 // damagedSuffix marks bytes that recovery took out of a log although they had been synced or committed. Only people delete them.
 const damagedSuffix = ".damaged"
 
+// damagedEnding holds the time, since the same offsets may be damaged twice.
+func damagedEnding() string {
+	return "." + strconv.FormatInt(time.Now().UnixMilli(), 10) + damagedSuffix
+}
+
 // loadSegments returns the base of the first segment whose derived files may lag its batches.
 func (l *Log) loadSegments(checkpoint Checkpoint) (trusted int64, err error) {
 	trusted = math.MaxInt64
@@ -78,7 +83,7 @@ func (l *Log) cutAfter(last int, damage error, keep bool) error {
 
 // setAside keeps the bytes that a cut would drop: most are good, and this may be the only replica.
 func (l *Log) setAside(s *segment.Segment, later []segment.Segment) error {
-	suffix := "." + strconv.FormatInt(time.Now().UnixMilli(), 10) + damagedSuffix // offsets may be damaged twice
+	suffix := damagedEnding()
 	for i := range later {
 		if err := l.fs().Rename(later[i].Data.Path(), later[i].Data.Path()+suffix); err != nil {
 			return err

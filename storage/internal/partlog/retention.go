@@ -134,6 +134,10 @@ func (l *Log) discard(segments []segment.Segment) error {
 		for _, file := range segments[i].Files() {
 			if err := l.fs().Rename(file.Path(), file.Path()+deletedSuffix); err == nil {
 				paths = append(paths, file.Path()+deletedSuffix)
+			} else if IsShortage(err) { // a new name may take space
+				if err := l.fs().RemoveAll(file.Path()); err != nil {
+					return err
+				}
 			} else if !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}

@@ -143,6 +143,7 @@ func (l *Log) Tend(now time.Time) error {
 	if overdue {
 		l.env.SyncSoon(l)
 	}
+	l.dropRefetched()
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	return l.changeActive((*segment.Segment).FlushIndexes)

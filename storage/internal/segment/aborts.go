@@ -24,32 +24,36 @@ func decodeAbort(entry []byte) Abort {
 	return Abort{field(0), field(1), field(2), field(3)}
 }
 
-// AddAbort appends to the transaction index.
+// AddAbort appends to the transaction index. After an error the entry waits in memory for FlushIndexes.
 func (s *Segment) AddAbort(a Abort) error {
-	if s.aborts.stored == 0 {
-		if err := vfs.WriteFile(s.files.FS(), s.aborts.file.Path(), nil); err != nil {
-			return err
-		}
-	}
 	entry := make([]byte, 2, abortEntryBytes)
 	for _, field := range []int64{a.ProducerID, a.FirstOffset, a.LastOffset, a.LastStable} {
 		entry = binary.BigEndian.AppendUint64(entry, uint64(field))
 	}
 	s.aborts.add(entry)
+	return s.flushAborts()
+}
+
+func (s *Segment) flushAborts() error {
+	if s.aborts.stored == 0 && len(s.aborts.tail) > 0 {
+		if err := vfs.WriteFile(s.files.FS(), s.aborts.file.Path(), nil); err != nil {
+			return err
+		}
+	}
 	return s.aborts.flush()
 }
 
 // SealAborts leaves an empty file if there is no abort, so that one that goes missing is noticed.
 func (s *Segment) SealAborts() error {
-	if s.aborts.stored > 0 || s.Size == 0 {
-		return nil
+	if s.aborts.len() > 0 || s.Size == 0 {
+		return s.flushAborts()
 	}
 	return vfs.WriteFile(s.files.FS(), s.aborts.file.Path(), nil)
 }
 
 // EachAbort calls visit, until it returns false, for the aborts whose markers are at or after offset.
 func (s *Segment) EachAbort(offset int64, visit func(Abort) bool) error {
-	if s.aborts.stored == 0 {
+	if s.aborts.len() == 0 {
 		return nil
 	}
 	scratch := takeScratch()
@@ -66,6 +70,11 @@ func (s *Segment) EachAbort(offset int64, visit func(Abort) bool) error {
 			}
 		}
 	}
+	for entry := range slices.Chunk(s.aborts.tail, abortEntryBytes) {
+		if a := decodeAbort(entry); err != nil || a.LastOffset >= offset && !visit(a) {
+			break
+		}
+	}
 	return err
 }
 
@@ -76,8 +85,8 @@ func (s *Segment) CutAborts(offset int64) error {
 		s.aborts = table{file: s.files.File(s.aborts.file.Path()), width: abortEntryBytes}
 		return s.files.FS().RemoveAll(s.aborts.file.Path())
 	}
-	if s.aborts.stored == 0 {
-		return nil
+	if err := s.flushAborts(); err != nil || s.aborts.stored == 0 {
+		return err
 	}
 	return s.aborts.cut(func(entry []byte) bool { return decodeAbort(entry).LastOffset >= offset })
 }

@@ -93,8 +93,15 @@ func (s *Segment) Rebuild(floor, ceiling int64, interval int32) (damage, err err
 	s.Size = info.Size()
 	c := s.Scan(0)
 	s.forget()
+	var order order
 	for err == nil && c.Next() {
+		if order.blamesLast(c.Header) {
+			return s.Rebuild(floor, order.lastBase, interval)
+		}
 		if err = s.checkNext(&c, floor, ceiling); err == nil {
+			err = order.take(&c, s.Next)
+		}
+		if err == nil {
 			s.note(c.Header, interval)
 			err = s.flushFullIndexes()
 		}
@@ -106,6 +113,49 @@ func (s *Segment) Rebuild(floor, ceiling int64, interval int32) (damage, err err
 		return nil, err
 	}
 	return damage, s.sealTimes()
+}
+
+// An order follows the offsets and epochs of a segment's batches, which no checksum covers.
+type order struct {
+	begun          bool
+	lastBase, next int64
+	epoch          int32
+	// skipped and raised say that the last batch left a gap, and began an epoch.
+	skipped, raised bool
+}
+
+// blamesLast reports whether b is out of order only because the last batch leapt ahead.
+func (o *order) blamesLast(b batch.Batch) bool {
+	return o.skipped && b.BaseOffset() < o.next || o.raised && b.LeaderEpoch() < o.epoch
+}
+
+func (o *order) take(c *Cursor, expected int64) error {
+	b := c.Header
+	if o.begun && b.LeaderEpoch() < o.epoch {
+		c.corrupt("the leader epoch falls")
+		return c.Err
+	}
+	*o = order{true, b.BaseOffset(), b.LastOffset() + 1, b.LeaderEpoch(), b.BaseOffset() > expected, !o.begun || b.LeaderEpoch() > o.epoch}
+	return nil
+}
+
+// Verify checks every batch against its checksum and the log's epochs, and changes nothing.
+func (s *Segment) Verify(epochAt func(offset int64) int32, pace func(bytes int) error) error {
+	seen, c := Segment{Base: s.Base, Next: s.Base, Data: s.Data}, s.Scan(0)
+	for c.Next() {
+		if err := seen.checkNext(&c, s.Base, s.Next); err != nil {
+			return err
+		}
+		if c.Header.LeaderEpoch() != epochAt(c.Header.BaseOffset()) {
+			c.corrupt("the leader epoch is not the log's")
+			break
+		}
+		seen.Next = c.Header.LastOffset() + 1
+		if err := pace(len(c.Header)); err != nil {
+			return err
+		}
+	}
+	return c.Err
 }
 
 // checkNext checks offsets as well as the CRC, which does not cover them.

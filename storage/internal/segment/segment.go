@@ -188,7 +188,9 @@ func (s *Segment) flushFullIndexes() error {
 }
 
 // FlushIndexes writes the index entries that wait in memory.
-func (s *Segment) FlushIndexes() error { return errors.Join(s.offsets.flush(), s.times.flush()) }
+func (s *Segment) FlushIndexes() error {
+	return errors.Join(s.offsets.flush(), s.times.flush(), s.flushAborts())
+}
 
 // Seal completes the indexes of a segment that gets no more batches for now.
 func (s *Segment) Seal() error { return errors.Join(s.sealTimes(), s.SealAborts()) }
