@@ -3,6 +3,7 @@ package replication
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,8 +16,15 @@ const concurrentChangesMax = 8
 
 // Apply makes the replicas match a complete image: it opens, deletes and
 // reconfigures logs, and changes roles. On return this broker leads what the
-// image says, except where a log has failed or lost records.
+// image says, except where a log has failed or lost records, or its disk is full or stalled.
 func (m *Manager) Apply(image *metadata.Image, brokerEpoch int64) {
+	m.applyRoles(image, brokerEpoch)
+	m.awaitKeeper()
+}
+
+func (m *Manager) applyRoles(image *metadata.Image, brokerEpoch int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	previous := m.table.image.Swap(image)
 	registeredAnew := m.table.brokerEpoch.Swap(brokerEpoch) != brokerEpoch
 	if previous == nil {
@@ -47,15 +55,16 @@ func (m *Manager) Apply(image *metadata.Image, brokerEpoch int64) {
 	}
 }
 
-// A change is what an image asks of one replica that is to stay, or to be opened.
+// A change is what an image asks of one replica that is open.
 type change struct {
 	topic *topic
 	index int32
 }
 
-// reconcile changes roles first, since a failover must not wait for logs to be made or deleted.
+// reconcile leaves it to the keeper to make and delete logs, since a failover must not wait for that.
 func (m *Manager) reconcile(topics map[string]*topic, names []string, image *metadata.Image, reconfigured bool) {
-	var kept, added []change
+	var kept []change
+	var added []metadata.TopicPartition
 	var removed []*partition.Partition
 	for _, name := range names {
 		before, after := topics[name], m.plan(topics[name], image.Topic(name), reconfigured)
@@ -66,18 +75,20 @@ func (m *Manager) reconcile(topics map[string]*topic, names []string, image *met
 		}
 		topics[name] = after
 		for i, state := range after.stored.Partitions {
-			switch held := after.partitions[i] != nil; {
+			switch held := after.partitions[i].Load() != nil; {
 			case held && (after.config != before.config || state != before.stored.Partitions[i]):
 				kept = append(kept, change{after, int32(i)})
 			case !held && m.holds(state):
-				added = append(added, change{after, int32(i)})
+				added = append(added, metadata.TopicPartition{Topic: name, Partition: int32(i)})
 			}
 		}
 	}
 	each(kept, m.assign)
-	each(removed, m.remove)
-	each(added, m.open)
+	for _, p := range removed {
+		p.Retire()
+	}
 	m.table.topics.Store(&topics)
+	m.keeper.order(removed, added)
 }
 
 // plan returns the topic with the replicas that carry over, or nil if none is to be here.
@@ -85,7 +96,7 @@ func (m *Manager) plan(before *topic, stored *metadata.Topic, reconfigured bool)
 	if stored == nil || !slices.ContainsFunc(stored.Partitions, m.holds) {
 		return nil
 	}
-	after := &topic{stored: stored, partitions: make([]*partition.Partition, len(stored.Partitions))}
+	after := &topic{stored: stored, partitions: make([]atomic.Pointer[partition.Partition], len(stored.Partitions))}
 	same := before != nil && before.stored.ID == stored.ID
 	if same && !reconfigured && maps.Equal(before.stored.Configs, stored.Configs) {
 		after.config = before.config
@@ -94,7 +105,7 @@ func (m *Manager) plan(before *topic, stored *metadata.Topic, reconfigured bool)
 	}
 	for i, state := range stored.Partitions {
 		if same && i < len(before.partitions) && m.holds(state) {
-			after.partitions[i] = before.partitions[i]
+			after.partitions[i].Store(before.partitions[i].Load())
 		}
 	}
 	return after
@@ -104,8 +115,8 @@ func dropped(before, after *topic) (gone []*partition.Partition) {
 	if before == nil {
 		return nil
 	}
-	for i, p := range before.partitions {
-		if p != nil && (after == nil || i >= len(after.partitions) || after.partitions[i] != p) {
+	for i := range before.partitions {
+		if p := before.partitions[i].Load(); p != nil && (after == nil || i >= len(after.partitions) || after.partitions[i].Load() != p) {
 			gone = append(gone, p)
 		}
 	}
@@ -117,28 +128,7 @@ func (m *Manager) holds(state *metadata.Partition) bool {
 }
 
 func (m *Manager) assign(c change) {
-	c.topic.partitions[c.index].Apply(c.topic.stored.Partitions[c.index], c.topic.config, m.applied.ReplicaLagTimeMax)
-}
-
-func (m *Manager) open(c change) {
-	name, id := metadata.TopicPartition{Topic: c.topic.stored.Name, Partition: c.index}, c.topic.stored.ID
-	log, err := m.store.OpenLog(name, id, c.topic.config)
-	if err != nil {
-		m.options.Logger.Error().Err(err).Stringer("partition", name).Msg("cannot open a log; its replica goes offline")
-		c.topic.partitions[c.index] = partition.New(m.host, name, id, nil)
-		m.assign(c)
-		return
-	}
-	p := partition.New(m.host, name, id, log)
-	c.topic.partitions[c.index] = p
-	m.assign(c)
-	log.OnChange(p.LogChanged)
-	p.LogChanged() // for what happened before anyone listened
-}
-
-func (m *Manager) remove(p *partition.Partition) {
-	p.Close()
-	m.deleteLog(p.Name)
+	c.topic.partitions[c.index].Load().Apply(c.topic.stored.Partitions[c.index], c.topic.config, m.applied.ReplicaLagTimeMax)
 }
 
 // deleteStrays removes the logs of replicas that were taken away while this broker was down.

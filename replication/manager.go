@@ -20,6 +20,7 @@
 package replication
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -52,13 +53,19 @@ type Manager struct {
 	fetchers *follow.Pool
 	table    table
 
+	keeper keeper
+	// shortageLogger is sampled, since every new log is tried again and again.
+	shortageLogger zerolog.Logger
+
+	// mu orders the changes of the table. It is never held across I/O once the first image is in.
+	mu sync.Mutex
 	// applied is the settings that the last Apply saw.
 	applied *settings.Server
 }
 
 // New returns a Manager that holds no replicas until Apply.
 func New(o options.Replication, store *storage.Store) *Manager {
-	m := &Manager{options: o, store: store}
+	m := &Manager{options: o, store: store, shortageLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})}
 	m.table.topics.Store(&map[string]*topic{})
 	m.server = fetch.NewServer(&m.table, o.Settings)
 	m.fetchers = follow.NewPool(follow.Config{
@@ -69,6 +76,7 @@ func New(o options.Replication, store *storage.Store) *Manager {
 		Review: m.fetchers.Review, SyncSlots: make(chan struct{}, concurrentSyncsMax), Logger: o.Logger,
 		ISRLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: isrLinesMax, Period: time.Minute}),
 	}
+	m.startKeeper()
 	return m
 }
 
@@ -80,6 +88,7 @@ func (m *Manager) Partition(topic string, index int32) (*Partition, error) {
 
 // Close fails all who wait, and returns once no log is written any more.
 func (m *Manager) Close() {
+	m.stopKeeper()
 	m.fetchers.Close()
 	for p := range m.table.all {
 		p.Close()
@@ -87,12 +96,12 @@ func (m *Manager) Close() {
 	m.work.Wait()
 }
 
-// A topic is this broker's share of one topic. It does not change once it is in the table.
+// A topic is this broker's share of one topic. Once it is in the table, it changes only as logs are opened.
 type topic struct {
 	stored *metadata.Topic
 	config *settings.Topic
-	// partitions is nil where this broker has no replica.
-	partitions []*partition.Partition
+	// partitions is nil where this broker has no replica, or its log is not open yet.
+	partitions []atomic.Pointer[partition.Partition]
 }
 
 // A table is what Apply publishes to requests.
@@ -112,8 +121,10 @@ func (t *table) TopicByID(id metadata.TopicID) *metadata.Topic {
 }
 
 func (t *table) ByName(name string, index int32) (*partition.Partition, error) {
-	if local := (*t.topics.Load())[name]; local != nil && index >= 0 && int(index) < len(local.partitions) && local.partitions[index] != nil {
-		return local.partitions[index], nil
+	if local := (*t.topics.Load())[name]; local != nil && index >= 0 && int(index) < len(local.partitions) {
+		if p := local.partitions[index].Load(); p != nil {
+			return p, nil
+		}
 	}
 	if image := t.image.Load(); image != nil && image.Partition(name, index) == nil {
 		return nil, kerr.UnknownTopicOrPartition
@@ -123,8 +134,8 @@ func (t *table) ByName(name string, index int32) (*partition.Partition, error) {
 
 func (t *table) all(yield func(*partition.Partition) bool) {
 	for _, local := range *t.topics.Load() {
-		for _, p := range local.partitions {
-			if p != nil && !yield(p) {
+		for i := range local.partitions {
+			if p := local.partitions[i].Load(); p != nil && !yield(p) {
 				return
 			}
 		}

@@ -17,6 +17,9 @@ const (
 	// ProposeRewound is a replica whose log has a later epoch than the stored
 	// state, as after metadata is restored from a backup. It empties ISR and ELR.
 	ProposeRewound
+	// ProposeYield is ProposeResync by a replica that has yet to give up its damaged
+	// log. It is refused unless another replica then leads.
+	ProposeYield
 )
 
 // A Proposal is a replica's request to change its partition's stored state.

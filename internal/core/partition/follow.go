@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/core/replica"
+	"sazava/internal/logtypes"
 	"sazava/internal/records"
 	"sazava/internal/wake"
 )
@@ -15,6 +16,8 @@ import (
 var (
 	// ErrSyncing means that the log's end may not be acknowledged before an fsync ends.
 	ErrSyncing = errors.New("the log is waiting for an fsync")
+	// ErrRefused means that the leader sent bytes that do not continue the log. Its own may be damaged.
+	ErrRefused = errors.New("the leader sent no sound batch")
 	errNoCut   = errors.New("the leader reports a fork that truncation does not remove")
 )
 
@@ -93,10 +96,9 @@ func (p *Partition) follows(leader, epoch int32) bool {
 }
 
 func (p *Partition) extend(epoch int32, answer *kmsg.FetchResponseTopicPartition, now time.Time) error {
-	if len(answer.RecordBatches) > 0 {
-		if err := p.log.AppendReplicated(answer.RecordBatches, epoch, now); err != nil {
-			return err
-		}
+	err := p.appendReplicated(answer.RecordBatches, epoch, now)
+	if err != nil && !errors.Is(err, logtypes.ErrDiskFull) { // a full disk must hear what it may delete
+		return err
 	}
 	offsets := p.log.Offsets()
 	committed := min(answer.HighWatermark, offsets.End)
@@ -106,9 +108,21 @@ func (p *Partition) extend(epoch int32, answer *kmsg.FetchResponseTopicPartition
 	p.setRemovalBound(records.CompactionOffset(&answer.UnknownTags))
 	p.mu.Unlock()
 	if start := min(answer.LogStartOffset, committed); start > offsets.Start {
-		return p.log.AdvanceStart(start)
+		return errors.Join(err, p.log.AdvanceStart(start))
 	}
-	return nil
+	return err
+}
+
+func (p *Partition) appendReplicated(batches []byte, epoch int32, now time.Time) error {
+	if len(batches) == 0 {
+		return nil
+	}
+	end := p.log.Offsets().End
+	err := p.log.AppendReplicated(batches, epoch, now)
+	if errors.Is(err, logtypes.ErrCorrupt) || err == nil && p.log.Offsets().End == end {
+		return errors.Join(ErrRefused, err)
+	}
+	return err
 }
 
 func (p *Partition) truncate(offset int64) error {

@@ -15,6 +15,10 @@ type Log interface {
 	Err() error
 	LostRecords() bool
 	ForgetLoss()
+	Disk() string
+	Damaged() bool
+	Suspect(offset int64)
+	Mend() error
 
 	Check(buf []byte, origin logtypes.Origin, now time.Time) (batch.Batch, error)
 	Append(batch.Batch, logtypes.AppendOptions) (logtypes.Appended, error)

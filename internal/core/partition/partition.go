@@ -21,6 +21,7 @@ import (
 
 	"sazava/internal/core/replica"
 	"sazava/internal/core/throttle"
+	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 )
@@ -60,7 +61,8 @@ type Partition struct {
 	source, sourceEpoch int32
 	// highWatermark and removalBound are what the log was last told.
 	highWatermark, removalBound int64
-	syncing                     bool
+	syncing, mending, probing bool
+	lagMax time.Duration
 	timer                       Timer
 	// timerAt is zero while the timer does not run.
 	timerAt time.Time
@@ -86,12 +88,13 @@ func New(host *Host, name metadata.TopicPartition, id metadata.TopicID, log Log)
 	return p
 }
 
-// Apply takes a stored state and settings. If they make it the leader, it leads on return.
+// Apply takes a stored state and settings. If they make it the leader, it leads on
+// return, unless the disk is stalled.
 func (p *Partition) Apply(state *metadata.Partition, config *settings.Topic, lagMax time.Duration) {
 	p.mu.Lock()
 	reconfigure := p.config != nil && p.config != config && p.log != nil
 	now := p.host.Scheduler.Now()
-	p.config = config
+	p.config, p.lagMax = config, lagMax
 	p.core.Configure(replica.Config{MinISR: config.MinInSyncReplicas, LagMax: lagMax, Flush: p.flushes()})
 	p.core.Apply(state, now)
 	p.announce(now)
@@ -102,13 +105,13 @@ func (p *Partition) Apply(state *metadata.Partition, config *settings.Topic, lag
 		p.log.Configure(config)
 	}
 	if elected {
-		p.lead()
+		p.leadSoon()
 	}
 }
 
 // lead records the epoch before any append in it, or a quick second election would cut at the wrong place.
+// The caller has locked writeMu, and lead unlocks it.
 func (p *Partition) lead() {
-	p.writeMu.Lock()
 	defer p.writeMu.Unlock()
 	p.mu.Lock()
 	elected, epoch := p.core.Elected(), p.core.State().LeaderEpoch
@@ -160,6 +163,9 @@ func (p *Partition) LogChanged() {
 func (p *Partition) checkHealth() (failed bool) {
 	if err := p.log.Err(); err != nil {
 		p.fail(err)
+	} else if !p.mending {
+		p.core.SetDamaged(p.log.Damaged())
+		p.react(p.host.Scheduler.Now())
 	}
 	return p.core.Failed()
 }
@@ -168,23 +174,35 @@ func (p *Partition) fail(err error) {
 	if p.closed || p.core.Failed() {
 		return
 	}
-	p.host.Logger.Error().Err(err).Stringer("partition", p.Name).Msg("a log has failed; its replica goes offline")
-	p.core.Fail()
+	switch {
+	case !errors.Is(err, logtypes.ErrNeedsMending):
+		p.host.Logger.Error().Err(err).Stringer("partition", p.Name).Msg("a log has failed; its replica goes offline")
+		p.core.Fail()
+	case p.core.Mending() || p.log.Err() == nil:
+		return
+	default:
+		p.core.Interrupt()
+	}
 	p.announce(p.host.Scheduler.Now())
 }
 
 // Close fails all waiters. The log is no longer written once it returns.
 func (p *Partition) Close() {
+	p.Retire()
+	p.writeMu.Lock()
+	defer p.writeMu.Unlock()
+}
+
+// Retire is Close without the wait for a write that is under way.
+func (p *Partition) Retire() {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.closed = true
 	p.core.Retire()
 	p.announce(p.host.Scheduler.Now())
 	if p.timer != nil {
 		p.timer.Stop()
 	}
-	p.mu.Unlock()
-	p.writeMu.Lock()
-	defer p.writeMu.Unlock()
 }
 
 // Closed reports whether Close was called.

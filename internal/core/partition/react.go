@@ -15,6 +15,7 @@ func (p *Partition) announce(now time.Time) {
 		p.boundRemoval()
 		p.syncIfDue()
 	}
+	p.mendIfDue()
 	p.react(now)
 	p.wakeAll()
 
@@ -95,6 +96,14 @@ func (p *Partition) propose(proposal metadata.Proposal) {
 		proposal.EpochStart = max(proposal.EpochStart, 0)
 		proposal.PriorEpoch = p.log.EpochAt(proposal.EpochStart - 1)
 	}
+	if proposal.Kind == metadata.ProposeISR && p.shrinks(proposal.ISR) {
+		p.submitUnlessStalled(proposal)
+	} else {
+		p.submit(proposal)
+	}
+}
+
+func (p *Partition) submit(proposal metadata.Proposal) {
 	p.host.Propose(proposal, func(outcome metadata.Outcome) { p.resolve(proposal.Kind, outcome) })
 }
 
@@ -114,7 +123,7 @@ func (p *Partition) resolve(kind metadata.ProposalKind, outcome metadata.Outcome
 	p.core.Resolve(outcome, now)
 	p.announce(now)
 	if p.core.Elected() {
-		p.host.Scheduler.Go(p.lead) // the controller's goroutine must not wait for a disk
+		p.leadLater() // the controller's goroutine must not wait for a disk
 	}
 }
 
@@ -125,6 +134,8 @@ func (p *Partition) logOutcome(kind metadata.ProposalKind, stored *metadata.Part
 		p.host.ISRLogger.Info().Stringer("partition", p.Name).Ints32("isr", stored.ISR).Msg("changed the in-sync replicas")
 	case kind == metadata.ProposeResync:
 		log.Warn().Stringer("partition", p.Name).Msg("a replica that lost records has stepped out to fetch them again")
+	case kind == metadata.ProposeYield:
+		log.Warn().Stringer("partition", p.Name).Msg("a damaged replica has stepped out; its bad segment is kept as *.damaged")
 	case kind == metadata.ProposeRewound:
 		log.Warn().Stringer("partition", p.Name).Msg("a log is newer than the metadata; the replicas will elect the best log")
 	case kind == metadata.ProposeResign:
@@ -153,7 +164,7 @@ func (p *Partition) noteSynced() {
 }
 
 func (p *Partition) syncDue() bool {
-	if !p.flushes() || p.closed || p.core.Failed() {
+	if !p.flushes() || p.closed || p.core.Failed() || p.core.Mending() {
 		return false
 	}
 	offsets := p.log.Offsets()

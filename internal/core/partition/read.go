@@ -33,6 +33,8 @@ type Cursor struct {
 	Offset                 int64
 	// Start and Cleaned describe a follower's own log.
 	Start, Cleaned int64
+	// Refused is a follower that could not use what it was last sent from Offset.
+	Refused bool
 }
 
 // A View is what a Reader may have.
@@ -105,6 +107,9 @@ func (p *Partition) acknowledge(r *Reader, c *Cursor, now time.Time) {
 	fetch := replica.Fetch{Broker: r.ID, BrokerEpoch: r.BrokerEpoch, Start: c.Start, End: c.Offset, Cleaned: c.Cleaned}
 	if p.core.Fetched(fetch, now) {
 		p.wakeWaiters(everyone)
+	}
+	if c.Refused {
+		p.log.Suspect(c.Offset)
 	}
 	if p.config.Compact {
 		p.boundRemoval()

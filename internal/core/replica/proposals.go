@@ -39,6 +39,12 @@ func (r *Replica) need(brokerEpoch int64, now time.Time) (metadata.ProposalKind,
 		return metadata.ProposeRewound, true
 	case r.health == lostRecords:
 		return metadata.ProposeResync, true
+	case r.mending:
+		return 0, false
+	case r.damaged && r.hasStandIn():
+		return metadata.ProposeYield, true
+	case r.Elected() && r.stalledEpoch == r.state.LeaderEpoch:
+		return metadata.ProposeResign, len(r.state.ISR) > 1
 	case r.term == nil:
 		return metadata.ProposeReport, r.owesReport(brokerEpoch)
 	case r.term.stalled:
@@ -91,6 +97,9 @@ func (r *Replica) Resolve(outcome metadata.Outcome, now time.Time) {
 	r.proposal = nil
 	if outcome.Accepted && proposal.Kind == metadata.ProposeResync && r.health == lostRecords {
 		r.health = healthy
+	}
+	if outcome.Accepted && proposal.Kind == metadata.ProposeYield {
+		r.mending, r.term = true, nil
 	}
 	switch {
 	case stored == nil:

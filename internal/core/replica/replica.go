@@ -11,6 +11,7 @@
 //   - At most one proposal is out, until its outcome is certain.
 //   - A replica whose disk failed, or that lost records, or whose log is
 //     newer than the metadata, neither leads nor follows until the stored state says so.
+//   - A damaged log is cut only once it is stored that another replica leads.
 package replica
 
 import (
@@ -51,6 +52,10 @@ type Replica struct {
 	cluster Cluster
 	config  Config
 	health  health
+	// damaged is a log with a bad batch, and mending one that its driver is cutting or loading again.
+	damaged, mending bool
+	// stalledEpoch is a leader epoch that the disk kept this replica from beginning.
+	stalledEpoch int32
 	// loggedEpoch is the log's last epoch when it was opened.
 	loggedEpoch int32
 
@@ -69,7 +74,7 @@ type Replica struct {
 // New returns a replica that has no role until Apply, given the last epoch in its log.
 func New(self int32, cluster Cluster, loggedEpoch int32) *Replica {
 	return &Replica{
-		self: self, cluster: cluster, loggedEpoch: loggedEpoch, storedEpoch: -1,
+		self: self, cluster: cluster, loggedEpoch: loggedEpoch, storedEpoch: -1, stalledEpoch: -1,
 		state: &metadata.Partition{Leader: metadata.NoLeader, LeaderEpoch: -1, PartitionEpoch: -1},
 	}
 }
@@ -100,7 +105,7 @@ func (r *Replica) Apply(state *metadata.Partition, now time.Time) {
 func (r *Replica) State() *metadata.Partition { return r.state }
 
 func (r *Replica) active() bool {
-	return r.health == healthy && r.state.PartitionEpoch == r.storedEpoch && !r.rewound()
+	return r.health == healthy && !r.mending && r.state.PartitionEpoch == r.storedEpoch && !r.rewound()
 }
 
 // rewound reports that the metadata is older than the log, as after a restore. Its epochs would be used twice.

@@ -24,6 +24,8 @@ func (p Proposed) apply(d *draft) error {
 		return p.replaceISR(d)
 	case metadata.ProposeResign:
 		return p.resign(d)
+	case metadata.ProposeYield:
+		return p.yield(d)
 	case metadata.ProposeReport:
 		return p.report(d)
 	case metadata.ProposeRewound:
@@ -103,6 +105,15 @@ func (p Proposed) stepOut(d *draft) {
 	if d.Leader == metadata.NoLeader {
 		d.electClean()
 	}
+}
+
+// yield lets a replica give up its log only while another holds every committed record.
+func (p Proposed) yield(d *draft) error {
+	if p.stepOut(d); d.Leader == metadata.NoLeader || !d.usable(d.Leader) {
+		return kerr.EligibleLeadersNotAvailable
+	}
+	d.relyOn(d.Leader)
+	return nil
 }
 
 // rewound believes nothing of a state that is older than a log.

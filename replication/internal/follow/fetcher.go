@@ -169,7 +169,8 @@ func (f *fetcher) apply(resp *kmsg.FetchResponse) {
 			if _, throttled := f.throttled[e]; throttled {
 				f.throttle.Spend(len(answer.RecordBatches), f.config.Settings().FollowerReplicationThrottledRate, now)
 			}
-			if err := e.partition.Replicate(f.leader, e.position, answer, now); err != nil {
+			err := e.partition.Replicate(f.leader, e.position, answer, now)
+			if e.refused = errors.Is(err, partition.ErrRefused); err != nil {
 				f.backOff(e, err, now)
 				continue
 			}

@@ -3,7 +3,8 @@
 // # Invariants
 //
 //   - One goroutine and one connection serve all the partitions of one leader
-//     (or num.replica.fetchers of each), in one fetch session.
+//     (or num.replica.fetchers of each) in one log directory, in one fetch
+//     session. So a stalled disk holds up no other.
 //   - A request costs what has moved, not what is followed.
 //   - A partition that cannot go on leaves the session until its retry, so that
 //     it neither delays the others nor makes the leader answer at once.
@@ -32,7 +33,10 @@ type Config struct {
 	Logger      zerolog.Logger
 }
 
-type fetcherKey struct{ leader, lane int32 }
+type fetcherKey struct {
+	leader, lane int32
+	disk string
+}
 
 // A Pool is the fetchers of one broker.
 type Pool struct {
@@ -56,7 +60,7 @@ func NewPool(config Config) *Pool {
 // request or, if urgent, at once. It never blocks.
 func (p *Pool) Review(replica *partition.Partition, leader int32, urgent bool) {
 	lane := (uint32(replica.TopicID[0]) + uint32(replica.Name.Partition)) % uint32(p.config.Settings().NumReplicaFetchers)
-	key := fetcherKey{leader, int32(lane)}
+	key := fetcherKey{leader, int32(lane), replica.Disk()}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {

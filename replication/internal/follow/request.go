@@ -98,6 +98,9 @@ func (f *fetcher) ask(e *entry, current *settings.Server) {
 		asked.PartitionMaxBytes = int32(min(int(asked.PartitionMaxBytes), share))
 	}
 	records.SetCompactionOffset(&asked.UnknownTags, e.position.Cleaned)
+	if e.refused {
+		records.SetRefusal(&asked.UnknownTags)
+	}
 	f.asked = append(f.asked, asked)
 
 	req := f.request

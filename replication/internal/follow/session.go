@@ -25,6 +25,8 @@ type entry struct {
 	// stale and changed say that the entry is in the session's lists of those names.
 	stale, changed bool
 	failures       int
+	// refused says that the last answer held no sound batch.
+	refused bool
 }
 
 // A session is the follower's side of a fetch session.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sazava/internal/logtypes"
-	"sazava/storage/internal/epochs"
+	"sazava/internal/core/epochs"
 )
 
 // aside is the segments that Mend took out of the log, for as long as it has not got their records back.
