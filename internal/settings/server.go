@@ -44,6 +44,8 @@ type Server struct {
 	LogRetentionCheckInterval              time.Duration
 	LogFlushOffsetCheckpointInterval       time.Duration
 	ReplicaHighWatermarkCheckpointInterval time.Duration
+	LogScrubInterval                       time.Duration
+	LogScrubBytesPerSecond                 int64
 	LogCleanerEnable                       bool
 	LogCleanerBackoff                      time.Duration
 	LogCleanerDedupeBufferSize             int64

@@ -115,6 +115,8 @@ func (s *Server) storageRows() []setting {
 		row("log.retention.check.interval.ms", "300000", longMillis(&s.LogRetentionCheckInterval, 1), "How often old segments are looked for."),
 		row("log.flush.offset.checkpoint.interval.ms", "60000", millis(&s.LogFlushOffsetCheckpointInterval, 1), "How often the point that recovery starts from is saved."),
 		row("replica.high.watermark.checkpoint.interval.ms", "5000", longMillis(&s.ReplicaHighWatermarkCheckpointInterval, 1), "How often high watermarks are saved."),
+		row("log.scrub.interval.ms", "3600000", longMillis(&s.LogScrubInterval, 1), "The pause before each pass that checks every stored batch."),
+		row("log.scrub.bytes.per.second", "4194304", long(&s.LogScrubBytesPerSecond, 0), "How fast that pass reads each log directory. 0 turns it off."),
 		row("log.cleaner.enable", "true", boolean(&s.LogCleanerEnable), "Whether compaction runs. Without it the internal topics grow for ever."),
 		row("log.cleaner.backoff.ms", "15000", longMillis(&s.LogCleanerBackoff, 0), "The pause when there is nothing to compact.").dynamic(),
 		row("log.cleaner.dedupe.buffer.size", "134217728", long(&s.LogCleanerDedupeBufferSize, 1), "The most memory that compaction uses for keys.").dynamic(),

@@ -61,8 +61,8 @@ type Partition struct {
 	source, sourceEpoch int32
 	// highWatermark and removalBound are what the log was last told.
 	highWatermark, removalBound int64
-	syncing, mending, probing bool
-	lagMax time.Duration
+	syncing, mending, probing   bool
+	lagMax                      time.Duration
 	timer                       Timer
 	// timerAt is zero while the timer does not run.
 	timerAt time.Time

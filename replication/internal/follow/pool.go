@@ -35,7 +35,7 @@ type Config struct {
 
 type fetcherKey struct {
 	leader, lane int32
-	disk string
+	disk         string
 }
 
 // A Pool is the fetchers of one broker.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/core/epochs"
+	"sazava/internal/logtypes"
 )
 
 // aside is the segments that Mend took out of the log, for as long as it has not got their records back.

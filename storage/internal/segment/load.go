@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"sazava/internal/logtypes"
+	"sazava/protocol/batch"
 )
 
 // indexError tells a missing or shortened index from a failing disk.
