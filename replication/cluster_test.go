@@ -37,6 +37,7 @@ type node struct {
 	cluster  *cluster
 	id       int32
 	dir      string
+	moreDirs []string
 	disk     *testDisk
 	settings atomic.Pointer[settings.Server]
 	broker   *metadata.Broker
@@ -81,7 +82,7 @@ func (n *node) start() {
 	must(c.t, err)
 	n.settings.Store(current)
 	n.disk = new(testDisk)
-	n.store, err = storage.Open(options.Storage{Dirs: []string{n.dir}, NodeID: n.id, Settings: n.settings.Load, FS: n.disk})
+	n.store, err = storage.Open(options.Storage{Dirs: append([]string{n.dir}, n.moreDirs...), NodeID: n.id, Settings: n.settings.Load, FS: n.disk})
 	must(c.t, err)
 	must(c.t, n.store.Bind("cluster", "store"))
 
@@ -195,6 +196,9 @@ func (c *cluster) propose(p metadata.Proposal, done func(metadata.Outcome)) {
 			return
 		}
 		accepted := topic.Partitions[p.Partition].PartitionEpoch == p.PartitionEpoch
+		if state := topic.Partitions[p.Partition]; p.Kind == metadata.ProposeYield || p.Kind == metadata.ProposeResign {
+			accepted = accepted && slices.ContainsFunc(state.ISR, func(id int32) bool { return id != p.Broker })
+		}
 		if accepted {
 			c.store(p.Topic, p.Partition, func(state *metadata.Partition) { c.grant(p, state) })
 		}

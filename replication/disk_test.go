@@ -15,22 +15,57 @@ import (
 	"sazava/internal/vfs"
 )
 
-// A testDisk can fail the writes, and fail or hold up the fsyncs, of segments. It never really syncs.
+// A testDisk can be full, fail or stall. It never really syncs.
 type testDisk struct {
 	vfs.OS
 	broken atomic.Bool
 	syncs  atomic.Int64
+	// low leaves less than the reserve, and full fails whatever takes space.
+	low, full atomic.Bool
+	// stuck counts the operations that have been held up.
+	stuck atomic.Int64
 
 	mu sync.Mutex
-	// held is closed when the fsyncs of folders whose name contains heldFolder may go on.
-	held       chan struct{}
-	heldFolder string
+	// held is closed when operations of the kind heldOp, on paths that contain heldPart, may go on.
+	held             chan struct{}
+	heldOp, heldPart string
 }
 
-func (d *testDisk) hold(folder string) {
+func (d *testDisk) hold(folder string) { d.stall("sync", "/"+folder+"/") }
+
+func (d *testDisk) stall(op, part string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.held, d.heldFolder = make(chan struct{}), folder
+	d.held, d.heldOp, d.heldPart = make(chan struct{}), op, part
+}
+
+func (d *testDisk) pass(op, path string) {
+	d.mu.Lock()
+	held, applies := d.held, op == d.heldOp && strings.Contains(path, d.heldPart)
+	d.mu.Unlock()
+	if held != nil && applies {
+		d.stuck.Add(1)
+		<-held
+	}
+}
+
+func (d *testDisk) Space(string) (total, usable int64, err error) {
+	if d.low.Load() {
+		return 1 << 40, 1 << 20, nil
+	}
+	return 1 << 40, 1 << 39, nil
+}
+
+func (d *testDisk) MkdirAll(dir string) error {
+	if d.pass("mkdir", dir); d.full.Load() {
+		return syscall.ENOSPC
+	}
+	return d.OS.MkdirAll(dir)
+}
+
+func (f testFile) ReadAt(p []byte, at int64) (int, error) {
+	f.disk.pass("read", f.name)
+	return f.File.ReadAt(p, at)
 }
 
 func (d *testDisk) resume() {
@@ -59,6 +94,9 @@ type testFile struct {
 }
 
 func (f testFile) WriteAt(p []byte, at int64) (int, error) {
+	if f.disk.pass("write", f.name); f.disk.full.Load() {
+		return 0, syscall.ENOSPC
+	}
 	if f.disk.broken.Load() && strings.HasSuffix(f.name, ".log") {
 		return 0, syscall.EIO
 	}
@@ -70,12 +108,7 @@ func (f testFile) Sync() error {
 		return nil
 	}
 	f.disk.syncs.Add(1)
-	f.disk.mu.Lock()
-	held, folder := f.disk.held, f.disk.heldFolder
-	f.disk.mu.Unlock()
-	if held != nil && filepath.Base(filepath.Dir(f.name)) == folder {
-		<-held
-	}
+	f.disk.pass("sync", f.name)
 	if f.disk.broken.Load() {
 		return syscall.EIO
 	}

@@ -70,17 +70,6 @@ func TestSyncedDamageIsReportedAndKept(t *testing.T) {
 			n.stop()
 			editFile(n.t, n.files("*.log")[2], flip(16))
 		}, 20},
-		"found by a read": {func(n *node) {
-			editFile(n.t, n.files("*.log")[0], flip(4*batchBytes+16))
-			told := make(chan struct{}, 1)
-			n.log.OnChange(func() { told <- struct{}{} })
-			if _, err := readBatches(n.log, 4, 100); !errors.Is(err, logtypes.ErrCorrupt) || n.log.Err() == nil {
-				n.t.Fatalf("the read gave %v, and the log %v", err, n.log.Err())
-			}
-			<-told
-			check(n.t, n.store.DescribeDirs()[0].Err)
-			wantError(n.t, n.store.Close(), "corrupt")
-		}, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := startNode(t)

@@ -77,6 +77,8 @@ func (p *Partition) Replicate(leader int32, at Position, answer *kmsg.FetchRespo
 		return p.afterWrite(p.restartAt(answer.LogStartOffset))
 	case answer.ErrorCode == kerr.OffsetOutOfRange.Code && at.LastEpoch < 0 && answer.HighWatermark >= 0 && answer.HighWatermark < at.End:
 		return p.afterWrite(p.truncate(answer.HighWatermark))
+	case answer.ErrorCode == kerr.KafkaStorageError.Code:
+		return p.afterWrite(errors.Join(kerr.KafkaStorageError, p.log.Salvage(at.LeaderEpoch, now)))
 	case answer.ErrorCode != 0:
 		return kerr.ErrorForCode(answer.ErrorCode)
 	case fork.EndOffset >= 0:
@@ -120,7 +122,7 @@ func (p *Partition) appendReplicated(batches []byte, epoch int32, now time.Time)
 	end := p.log.Offsets().End
 	err := p.log.AppendReplicated(batches, epoch, now)
 	if errors.Is(err, logtypes.ErrCorrupt) || err == nil && p.log.Offsets().End == end {
-		return errors.Join(ErrRefused, err)
+		return errors.Join(ErrRefused, err, p.log.Salvage(epoch, now))
 	}
 	return err
 }

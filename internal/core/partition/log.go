@@ -19,6 +19,7 @@ type Log interface {
 	Damaged() bool
 	Suspect(offset int64)
 	Mend() error
+	Salvage(leaderEpoch int32, now time.Time) error
 
 	Check(buf []byte, origin logtypes.Origin, now time.Time) (batch.Batch, error)
 	Append(batch.Batch, logtypes.AppendOptions) (logtypes.Appended, error)

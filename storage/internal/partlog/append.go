@@ -131,8 +131,8 @@ func (l *Log) nextRun(buf []byte, leaderEpoch int32) (run []byte, lastOffset int
 			return run, lastOffset, nil
 		case b.BaseOffset() <= lastOffset || b.LastOffset() < b.BaseOffset() || b.LeaderEpoch() < epoch:
 			err = fmt.Errorf("offset %d of epoch %d follows offset %d of epoch %d", b.BaseOffset(), b.LeaderEpoch(), lastOffset, epoch)
-		case (b.BaseOffset() > lastOffset+1 || b.LeaderEpoch() > epoch) && contradicts(b, buf[len(run)+len(b):]):
-			err = fmt.Errorf("offset %d of epoch %d is ahead of the next batch", b.BaseOffset(), b.LeaderEpoch())
+		case b.BaseOffset() > lastOffset+1 && contradicts(b, buf[len(run)+len(b):]):
+			err = fmt.Errorf("offset %d is ahead of the next batch", b.BaseOffset())
 		default:
 			err = b.VerifyCRC()
 		}
@@ -143,10 +143,10 @@ func (l *Log) nextRun(buf []byte, leaderEpoch int32) (run []byte, lastOffset int
 	}
 }
 
-// contradicts reports whether rest cannot follow b, whose offset and epoch no checksum covers.
+// contradicts reports whether rest cannot follow b, whose offset no checksum covers.
 func contradicts(b batch.Batch, rest []byte) bool {
 	next, _, err := batch.Next(rest)
-	return err == nil && (next.BaseOffset() <= b.LastOffset() || next.LeaderEpoch() < b.LeaderEpoch())
+	return err == nil && next.BaseOffset() <= b.LastOffset()
 }
 
 // A tracker tells the producer state of a batch that is now in the log. It runs under mu.

@@ -6,18 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/core/epochs"
 	"sazava/internal/logtypes"
 )
-
-// aside is the segments that Mend took out of the log, for as long as it has not got their records back.
-type aside struct {
-	// paths are in the order of their offsets. The first holds the damage.
-	paths []string
-	// committed and epochs are the high watermark and the history that the log had.
-	committed int64
-	epochs    epochs.History
-}
 
 // Mend sets aside a damaged segment and all later ones, and loads the log from
 // its files, as a start would. The log has then LostRecords. After
@@ -68,7 +58,7 @@ func (l *Log) setDamagedAside() error {
 	for _, s := range slices.Backward(l.segments[first:]) { // the newest first, so that a crash leaves no hole
 		if err := l.fs().Rename(s.Data.Path(), s.Data.Path()+ending); err == nil {
 			l.mu.Lock()
-			l.damage.aside.paths = append([]string{s.Data.Path() + ending}, l.damage.aside.paths...)
+			l.damage.aside.add(asideFile{s.Base, s.Next, ending})
 			l.mu.Unlock()
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -112,24 +102,4 @@ func (l *Log) reload() error {
 	}
 	l.env.SyncSoon(l)
 	return l.err
-}
-
-// dropRefetched frees the space of the segments that were set aside, but for the
-// damaged one, once the log has their committed records again: the same epoch at
-// the same offset means the same records up to there.
-func (l *Log) dropRefetched() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	a := &l.damage.aside
-	if len(a.paths) == 0 || l.err != nil || l.highWatermark < a.committed {
-		return
-	}
-	if l.synced < a.committed {
-		l.env.SyncSoon(l)
-		return
-	}
-	if l.start >= a.committed || l.epochs.At(a.committed-1) == a.epochs.At(a.committed-1) {
-		l.env.Discard(a.paths[1:], l.DeleteDelay())
-	}
-	*a = aside{}
 }

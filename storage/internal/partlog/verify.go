@@ -97,7 +97,7 @@ func (l *Log) verifySegment(data *openfile.File, pace func(int) error) error {
 	case err != nil || i < 0 || generation%2 == 1:
 		return err
 	case known:
-		return fmt.Errorf("%w: %s", logtypes.ErrCorrupt, data.Path())
+		return damageIn(data)
 	}
 	switch err = s.Verify(history.At, pace); {
 	case errors.Is(err, openfile.ErrRetired):
@@ -118,5 +118,9 @@ func (l *Log) noteDamage(data *openfile.File, generation uint64, cause error) er
 	}
 	l.damage.files, l.untold = append(l.damage.files, data), true
 	l.env.Logger.Error().Err(cause).Str("log", l.dir).Msg("a log is damaged; it will be fetched again once another replica can lead")
-	return fmt.Errorf("%w: %w", logtypes.ErrCorrupt, cause)
+	return damageIn(data)
+}
+
+func damageIn(data *openfile.File) error {
+	return fmt.Errorf("%w: %s holds a bad batch", logtypes.ErrCorrupt, data.Path())
 }
