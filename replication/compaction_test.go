@@ -45,7 +45,7 @@ func put(t *testing.T, p *Partition, key string, value []byte) {
 	must(t, settle(p, receipt))
 }
 
-func TestATombstoneStaysUntilEveryReplicaHasCompactedPastIt(t *testing.T) {
+func TestScenario13ATombstoneStaysUntilEveryReplicaHasCompactedPastIt(t *testing.T) {
 	c := newCluster(t, 3, map[string]string{"log.cleaner.backoff.ms": "5", "replica.fetch.wait.max.ms": "10"})
 	eager := map[string]string{"cleanup.policy": "compact", "segment.ms": "1", "delete.retention.ms": "0", "min.cleanable.dirty.ratio": "0"}
 	c.create("shared", 1, eager, 0, 1, 2)
@@ -85,4 +85,6 @@ func TestATombstoneStaysUntilEveryReplicaHasCompactedPastIt(t *testing.T) {
 	for _, n := range c.nodes {
 		until("every replica drops the key", func() bool { return forgotten(n, "shared") })
 	}
+	c.elect("shared", 2, 0, 1)
+	wantEqual(t, "the key stays deleted under the replica that was away", forgotten(c.nodes[2], "shared"), true)
 }

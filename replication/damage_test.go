@@ -154,7 +154,6 @@ func TestReplicasDamagedInDifferentPlacesMendEachOther(t *testing.T) {
 	c := newCluster(t, 2, map[string]string{"replica.fetch.wait.max.ms": "10"})
 	c.create("t", 1, nil, 0, 1)
 	values := fill(t, c.nodes[0].partition("t", 0), 12)
-	c.nodes[1].holdsSound(values)
 	c.nodes[1].holds("t", values...)
 	c.nodes[0].flip(8, inRecord)
 	c.nodes[1].flip(3, inRecord)

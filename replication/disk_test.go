@@ -143,7 +143,7 @@ func TestOneFsyncServesAllWhoWaitOnEachReplica(t *testing.T) {
 	}
 }
 
-func TestAFailedFsyncIsNeverAcknowledged(t *testing.T) {
+func TestScenario12AFailedFsyncIsNeverAcknowledged(t *testing.T) {
 	c := newCluster(t, 2, nil)
 	c.create("t", 1, flushed, 0, 1)
 	leader, disk := c.nodes[0].partition("t", 0), c.nodes[0].disk

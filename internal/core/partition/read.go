@@ -33,8 +33,9 @@ type Cursor struct {
 	Offset                 int64
 	// Start and Cleaned describe a follower's own log.
 	Start, Cleaned int64
-	// Refused is a follower that could not use what it was last sent from Offset.
-	Refused bool
+	// Refused is a follower that could not use what it was last sent, from RefusedAt on.
+	Refused   bool
+	RefusedAt int64
 }
 
 // A View is what a Reader may have.
@@ -109,7 +110,7 @@ func (p *Partition) acknowledge(r *Reader, c *Cursor, now time.Time) {
 		p.wakeWaiters(everyone)
 	}
 	if c.Refused {
-		p.log.Suspect(c.Offset)
+		p.log.Suspect(c.RefusedAt)
 	}
 	if p.config.Compact {
 		p.boundRemoval()

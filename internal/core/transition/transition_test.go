@@ -137,6 +137,8 @@ func (s *script) change(command string, args []int32) Change {
 		p.Kind = metadata.ProposeOffline
 	case "resync":
 		p.Kind = metadata.ProposeResync
+	case "yield":
+		p.Kind = metadata.ProposeYield
 	case "resign":
 		p.Kind = metadata.ProposeResign
 	case "report":

@@ -118,7 +118,7 @@ func (s *session) update(topics []kmsg.FetchRequestTopic) {
 			}
 			if asked.UnknownTags.Len() > 0 {
 				e.cursor.Cleaned = records.CompactionOffset(&asked.UnknownTags)
-				e.cursor.Refused = records.IsRefusal(&asked.UnknownTags)
+				e.cursor.RefusedAt, e.cursor.Refused = records.Refusal(&asked.UnknownTags)
 			}
 			s.activate(e)
 		}

@@ -170,7 +170,7 @@ func (f *fetcher) apply(resp *kmsg.FetchResponse) {
 				f.throttle.Spend(len(answer.RecordBatches), f.config.Settings().FollowerReplicationThrottledRate, now)
 			}
 			err := e.partition.Replicate(f.leader, e.position, answer, now)
-			if e.refused = errors.Is(err, partition.ErrRefused); err != nil {
+			if e.refused, e.refusedAt = errors.Is(err, partition.ErrRefused), e.position.End; err != nil {
 				f.backOff(e, err, now)
 				continue
 			}

@@ -99,7 +99,7 @@ func (f *fetcher) ask(e *entry, current *settings.Server) {
 	}
 	records.SetCompactionOffset(&asked.UnknownTags, e.position.Cleaned)
 	if e.refused {
-		records.SetRefusal(&asked.UnknownTags)
+		records.SetRefusal(&asked.UnknownTags, e.refusedAt)
 	}
 	f.asked = append(f.asked, asked)
 

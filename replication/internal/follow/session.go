@@ -25,8 +25,9 @@ type entry struct {
 	// stale and changed say that the entry is in the session's lists of those names.
 	stale, changed bool
 	failures       int
-	// refused says that the last answer held no sound batch.
-	refused bool
+	// refused says that the last answer, to a fetch from refusedAt, held a bad batch.
+	refused   bool
+	refusedAt int64
 }
 
 // A session is the follower's side of a fetch session.
