@@ -90,6 +90,7 @@ func (c *cluster) awaitMended(values []string, damaged ...int32) {
 }
 
 func TestScenario12AFlippedOldBitIsScrubbedAndRefetched(t *testing.T) {
+	t.Parallel()
 	for i, place := range []int{inOffset, inLength, inEpoch, inMagic, inRecord} {
 		t.Run(fmt.Sprint("byte ", place), func(t *testing.T) {
 			t.Parallel()
@@ -106,6 +107,7 @@ func TestScenario12AFlippedOldBitIsScrubbedAndRefetched(t *testing.T) {
 }
 
 func TestALeaderWhoseBatchAFollowerRefusesStepsOut(t *testing.T) {
+	t.Parallel()
 	for _, place := range []int{inOffset, inLength, inEpoch, inRecord} {
 		t.Run(fmt.Sprint("byte ", place), func(t *testing.T) {
 			t.Parallel()
@@ -122,6 +124,7 @@ func TestALeaderWhoseBatchAFollowerRefusesStepsOut(t *testing.T) {
 }
 
 func TestALeaderThatReadsABadHeaderStepsOut(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2, map[string]string{"replica.fetch.wait.max.ms": "10"})
 	c.create("t", 1, nil, 0, 1)
 	values := fill(t, c.nodes[0].partition("t", 0), 50)
@@ -131,6 +134,7 @@ func TestALeaderThatReadsABadHeaderStepsOut(t *testing.T) {
 }
 
 func TestTheOnlyCopyServesOnThoughDamaged(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2, scrubbing)
 	c.create("t", 1, smallSegments, 0, 1)
 	leader := c.nodes[0].partition("t", 0)
@@ -151,6 +155,7 @@ func TestTheOnlyCopyServesOnThoughDamaged(t *testing.T) {
 }
 
 func TestReplicasDamagedInDifferentPlacesMendEachOther(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2, map[string]string{"replica.fetch.wait.max.ms": "10"})
 	c.create("t", 1, nil, 0, 1)
 	values := fill(t, c.nodes[0].partition("t", 0), 12)

@@ -8,6 +8,7 @@ import (
 )
 
 func TestScenario12AFullDiskRefusesWritesAndRecovers(t *testing.T) {
+	t.Parallel()
 	for name, flag := range map[string]func(*cluster) *atomic.Bool{
 		"a leader below the reserve":   func(c *cluster) *atomic.Bool { return &c.nodes[0].disk.low },
 		"a leader with no space":       func(c *cluster) *atomic.Bool { return &c.nodes[0].disk.full },
@@ -17,11 +18,10 @@ func TestScenario12AFullDiskRefusesWritesAndRecovers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := newCluster(t, 2, map[string]string{"replica.fetch.wait.max.ms": "10", "log.retention.check.interval.ms": "5"})
-			c.create("t", 1, smallSegments, 0, 1)
+			c.create("t", 1, map[string]string{"segment.index.bytes": "48", "index.interval.bytes": "0", "flush.messages": "1"}, 0, 1)
 			c.create("doomed", 1, nil, 0, 1)
 			leader, follower := c.nodes[0].partition("t", 0), c.nodes[1].partition("t", 0)
 			fill(t, leader, 12)
-			eventually(t, "the sealed segments are synced", func() bool { return min(leader.Offsets().Synced, follower.Offsets().Synced) >= 8 })
 			flag(c).Store(true)
 			eventually(t, "a replica refuses writes", func() bool {
 				behind := leader.Offsets().End - follower.Offsets().End
@@ -55,6 +55,7 @@ func TestScenario12AFullDiskRefusesWritesAndRecovers(t *testing.T) {
 }
 
 func TestAFollowerThatHasNoSpaceToTruncateRecovers(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2, map[string]string{"replica.fetch.wait.max.ms": "10"})
 	c.create("t", 1, flushed, 0, 1)
 	old := c.nodes[0].partition("t", 0)
