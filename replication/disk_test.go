@@ -207,3 +207,9 @@ func TestALeaderThatLostItsLogStepsOutAndRefetches(t *testing.T) {
 	c.nodes[0].start()
 	wantEqual(t, "the next stop counts as clean", c.nodes[0].store.Identity().CleanStop, true)
 }
+
+func TestAWriteThatARollHasSyncedIsAcknowledged(t *testing.T) {
+	c := newCluster(t, 2, nil)
+	c.create("t", 1, map[string]string{"flush.messages": "1", "segment.index.bytes": "24", "index.interval.bytes": "0"}, 0, 1)
+	fill(t, c.nodes[0].partition("t", 0), 200)
+}
