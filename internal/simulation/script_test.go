@@ -79,6 +79,7 @@ func (w *world) prefer(part int, replicas ...int32) {
 // outrun blocks a follower's fetches from its leader until it is out of the ISR.
 func (w *world) outrun(part int, follower int32) {
 	w.net.cuts[follower][w.state(part).Leader] = 1
+	w.net.cuts[w.state(part).Leader][follower] = 1 // or a fetch that is parked brings one more record
 	w.run(10 * ms)
 	w.expect(w.write(part, false) == nil, "acks=1 to succeed")
 	w.awaitState("the ISR to shrink", part, func() bool { return !w.inSync(part, follower) })
