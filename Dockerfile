@@ -16,6 +16,6 @@ USER 1000:1000
 VOLUME /var/lib/sazava
 WORKDIR /var/lib/sazava
 EXPOSE 9092 9644
-HEALTHCHECK --interval=2s --timeout=5s --start-period=1m CMD ["sazava", "health"]
+HEALTHCHECK --interval=100ms --timeout=30s CMD ["/usr/local/bin/healthcheck"]
 ENTRYPOINT []
 CMD ["/etc/kafka/docker/run"]

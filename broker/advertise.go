@@ -91,8 +91,8 @@ func (b *Broker) directTo(call *protocol.Call, id int32, host *string) {
 		*host = g.Place.Host(local, remote)
 		return
 	}
-	if call.ClientID == health.ClientID {
-		return // it dials the listener, whatever it advertises
+	if call.ClientID == health.ClientID || call.ClientID == "sazava-console" {
+		return // they dial the listener, whatever it advertises
 	}
 	origin := g.Place.Origin(local, remote)
 	if _, done := g.advised.LoadOrStore(adviceKey{call.Listener, origin}, true); done {
