@@ -6,7 +6,6 @@ package compose
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -72,7 +71,6 @@ func TestExternalEtcd(t *testing.T) {
 }
 
 func TestImageWithNoSettings(t *testing.T) {
-	run(t, nil, "docker", "compose", "build")
 	container := run(t, nil, "docker", "run", "-d", "-p", "127.0.0.1:9092:9092", "sazava")
 	t.Cleanup(func() { run(t, nil, "docker", "rm", "-fv", container) })
 	eventually(t, func(context.Context) error {
@@ -96,14 +94,14 @@ type project struct {
 }
 
 func up(t *testing.T, file string, env ...string) project {
-	p := project{"sazava-test-" + strings.ToLower(rand.Text()[:8]), file, env}
+	p := project{uniqueName(), file, env}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(p.compose(t, "logs", "--tail=100"))
 		}
 		p.compose(t, "down", "--volumes")
 	})
-	p.compose(t, "up", "--wait", "--build")
+	p.compose(t, "up", "--wait")
 	return p
 }
 
@@ -113,7 +111,7 @@ func (p project) compose(t *testing.T, args ...string) string {
 }
 
 // run runs a command in the repository's root, and returns its output.
-func run(t *testing.T, env []string, name string, args ...string) string {
+func run(t testing.TB, env []string, name string, args ...string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Minute)
 	defer cancel()
@@ -162,15 +160,15 @@ func awaitInSync(t *testing.T, admin *kadm.Client) {
 	})
 }
 
-func patient(t *testing.T) context.Context {
+func patient(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	return ctx
 }
 
-func eventually(t *testing.T, try func(context.Context) error) {
+func eventually(t testing.TB, try func(context.Context) error) {
 	t.Helper()
-	for ctx := patient(t); ; time.Sleep(200 * time.Millisecond) {
+	for ctx := patient(t); ; time.Sleep(50 * time.Millisecond) {
 		if err := try(ctx); err == nil || ctx.Err() != nil {
 			check(t, err)
 			return
@@ -178,7 +176,7 @@ func eventually(t *testing.T, try func(context.Context) error) {
 	}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
