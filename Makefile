@@ -5,11 +5,14 @@ CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sazava
 LINT_VERSION := v2.12.2
 GOLANGCI_LINT ?= $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 TAGS := compat,compose
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+SHA256SUM ?= $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # On Linux the race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning no C compiler: testing without the race detector))
 
-.PHONY: build run test lint vet compat compose-test chaos bench docs simulate mutants
+.PHONY: dist build run test lint vet compat compose-test chaos bench docs simulate mutants
 
 build:
 	CGO_ENABLED=0 go build -o bin/sazava ./cmd/sazava
@@ -43,6 +46,7 @@ compat:
 # Needs Docker with its compose plugin.
 compose-test:
 	go test -tags compose -count=1 -timeout 30m -v $(ARGS) ./integration/compose
+	go -C integration/testcontainers test -tags compose -count=1 -v .
 
 # Network and disk faults need Linux, root and iproute2. ARGS=-help lists the flags.
 chaos:
@@ -50,6 +54,19 @@ chaos:
 
 bench: build
 	go run ./integration/bench $(ARGS)
+
+# Archives for each platform, and their checksums, in dist/.
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=sazava-$(VERSION)-$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
+			go build -trimpath -ldflags='-s -w -X main.release=$(VERSION)' -o dist/$$name/sazava ./cmd/sazava; \
+		cp -R README.md LICENSE docs dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(SHA256SUM) *.tar.gz >SHA256SUMS
 
 # Rewrites the pages that are generated from the code.
 docs:

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"sazava/internal/settings"
 )
 
 const secretsDir = "/etc/kafka/secrets"
@@ -36,4 +38,19 @@ func (d *draft) readSecret(variable, file string) (string, error) {
 		return "", fmt.Errorf("%s names %q, which cannot be read: %w", variable, file, err)
 	}
 	return strings.TrimSpace(strings.TrimPrefix(string(raw), "\ufeff")), nil
+}
+
+// findJAAS takes the file that KAFKA_OPTS names, or else the one where Bitnami's image looks.
+func (d *draft) findJAAS() error {
+	// That image makes the second itself, from its variables, unless it is given one.
+	const mounted, made = "/bitnami/kafka/config/kafka_jaas.conf", "/opt/bitnami/kafka/config/kafka_jaas.conf"
+	if named := settings.JAASFileIn(d.Environ); named != made {
+		d.fallBack("sasl.jaas.file", named)
+	}
+	for _, file := range []string{mounted, made} {
+		if d.exists(file) {
+			d.fallBack("sasl.jaas.file", file)
+		}
+	}
+	return nil
 }

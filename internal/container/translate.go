@@ -66,6 +66,7 @@ func Translate(machine Machine, file string, overrides []string) (Translation, e
 		d.renameKeys,
 		d.defaultListeners,
 		d.readSecrets,
+		d.findJAAS,
 		func() error { return d.secureAsBitnami(bitnami) },
 		d.leaveZooKeeper,
 		d.addControllerListener,

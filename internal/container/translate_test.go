@@ -76,6 +76,8 @@ func TestSettings(t *testing.T) {
 			environ: "KAFKA_SSL_KEYSTORE_FILENAME=k.jks KAFKA_SSL_KEYSTORE_CREDENTIALS=pw KAFKA_SSL_KEY_CREDENTIALS=pw KAFKA_SSL_TRUSTSTORE_FILENAME=t.jks",
 			files:   map[string]string{"/etc/kafka/secrets/pw": "\ufeffs3cret \r\n"}},
 			"ssl.keystore.location=/etc/kafka/secrets/k.jks ssl.keystore.password=s3cret ssl.key.password=s3cret ssl.truststore.location=/etc/kafka/secrets/t.jks ssl.keystore.filename="},
+		"JAAS":               {service{environ: "KAFKA_OPTS=-Djava.security.auth.login.config=/etc/kafka/secrets/j.conf"}, "sasl.jaas.file=/etc/kafka/secrets/j.conf"},
+		"bitnami's own JAAS": {service{environ: "KAFKA_OPTS=-Djava.security.auth.login.config=/opt/bitnami/kafka/config/kafka_jaas.conf"}, "sasl.jaas.file="},
 		"bitnami's users": {service{
 			environ: `KAFKA_CFG_LISTENERS=SASL_PLAINTEXT://:9092 KAFKA_CLIENT_USERS=a,b KAFKA_CLIENT_PASSWORDS_FILE=/run/pw KAFKA_INTER_BROKER_USER=c KAFKA_INTER_BROKER_PASSWORD=3,\`,
 			files:   map[string]string{"/run/pw": "1;2\n"}},

@@ -9,9 +9,11 @@ package health
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -26,6 +28,14 @@ const ClientID = "sazava-health"
 // Check returns nil if the broker answers and is part of its cluster, or if a
 // node that is only a controller is part of a quorum.
 func Check(ctx context.Context, s *settings.Server) error {
+	err := check(ctx, s)
+	if errors.Is(err, kerr.BrokerNotAvailable) {
+		return errors.New("the broker serves, but cannot yet create all of create.topics: its log says why")
+	}
+	return err
+}
+
+func check(ctx context.Context, s *settings.Server) error {
 	if !s.IsBroker {
 		return etcdnode.CheckVoter(ctx, s, localAddress(*s.ControllerListener))
 	}

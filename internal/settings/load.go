@@ -38,7 +38,7 @@ func Load(sources Sources) (*Server, []string, error) {
 	if _, ok := given["listeners"]; !ok && environment["advertised.listeners"] != "" {
 		ListenWhereAdvertised(given)
 	}
-	if path := jaasFileIn(sources.Environ); path != "" && given["sasl.jaas.file"] == "" {
+	if path := JAASFileIn(sources.Environ); path != "" && given["sasl.jaas.file"] == "" {
 		given["sasl.jaas.file"] = path
 	}
 	return FromMap(given)

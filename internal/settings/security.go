@@ -92,8 +92,8 @@ func (s *Server) securityWarnings() (warnings []string) {
 	return warnings
 }
 
-// jaasFileIn returns the JAAS file that KAFKA_OPTS names to the JVM, or "".
-func jaasFileIn(environ []string) (path string) {
+// JAASFileIn returns the JAAS file that KAFKA_OPTS names to the JVM, or "".
+func JAASFileIn(environ []string) (path string) {
 	option := regexp.MustCompile(`-Djava\.security\.auth\.login\.config==?(?:file:)?["']?([^\s"']+)`)
 	for _, variable := range environ {
 		if found := option.FindAllStringSubmatch(variable, -1); found != nil && strings.HasPrefix(variable, "KAFKA_OPTS=") {
