@@ -1,34 +1,167 @@
 package broker
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 
-// The ACL APIs answer as Kafka's do when it has no authorizer. MirrorMaker and
-// admin consoles expect that answer, and fail on an API that is missing.
-const noAuthorizer = "this broker has no authorizer, so it keeps no ACLs"
+// aclsMax bounds what every broker keeps in memory.
+const aclsMax = 100_000
 
-func (b *Broker) describeACLs(context.Context, *protocol.Call, *kmsg.DescribeACLsRequest) *kmsg.DescribeACLsResponse {
-	return &kmsg.DescribeACLsResponse{ErrorCode: kerr.SecurityDisabled.Code, ErrorMessage: new(noAuthorizer)}
+// checkACLRequest answers as Kafka does when it has no authorizer. MirrorMaker
+// and admin consoles expect that answer, and fail on an API that is missing.
+func (b *Broker) checkACLRequest(call *protocol.Call, r right) error {
+	if !b.static.Authorizer {
+		return kafkaerr.New(kerr.SecurityDisabled, "this broker has no authorizer, so it keeps no ACLs")
+	}
+	return b.access(call).checkCluster(r)
 }
 
-func (b *Broker) createACLs(_ context.Context, _ *protocol.Call, req *kmsg.CreateACLsRequest) *kmsg.CreateACLsResponse {
-	resp := kmsg.NewPtrCreateACLsResponse()
-	for range req.Creations {
-		resp.Results = append(resp.Results, kmsg.CreateACLsResponseResult{ErrorCode: kerr.SecurityDisabled.Code, ErrorMessage: new(noAuthorizer)})
+// patternOf fills in what v0 of the ACL APIs has no field for.
+func patternOf(version int16, sent kmsg.ACLResourcePatternType) kmsg.ACLResourcePatternType {
+	if version == 0 {
+		return kmsg.ACLResourcePatternTypeLiteral
+	}
+	return sent
+}
+
+func checkFilter(filter acl.Filter) error {
+	if err := filter.Validate(); err != nil {
+		return kafkaerr.Wrap(kerr.InvalidRequest, err)
+	}
+	return nil
+}
+
+func (b *Broker) describeACLs(ctx context.Context, call *protocol.Call, req *kmsg.DescribeACLsRequest) *kmsg.DescribeACLsResponse {
+	filter := acl.Filter{
+		Resource: req.ResourceType, Pattern: patternOf(req.Version, req.ResourcePatternType), Name: req.ResourceName,
+		Principal: req.Principal, Host: req.Host, Operation: req.Operation, Permission: req.PermissionType,
+	}
+	if err := cmp.Or(b.checkACLRequest(call, clusterDescribe), checkFilter(filter)); err != nil {
+		return &kmsg.DescribeACLsResponse{ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)}
+	}
+	_, _ = b.controller.Current(ctx) // without etcd, the ACLs in force are the answer
+	resp := kmsg.NewPtrDescribeACLsResponse()
+	var last acl.Binding
+	for _, found := range b.authorizer.policy.Load().Select(filter) {
+		if found.Resource != last.Resource || found.Pattern != last.Pattern || found.Name != last.Name {
+			resp.Resources = append(resp.Resources,
+				kmsg.DescribeACLsResponseResource{ResourceType: found.Resource, ResourceName: found.Name, ResourcePatternType: found.Pattern})
+		}
+		resource := &resp.Resources[len(resp.Resources)-1]
+		resource.ACLs = append(resource.ACLs, kmsg.DescribeACLsResponseResourceACL{
+			Principal: found.Principal, Host: found.Host, Operation: found.Operation, PermissionType: found.Permission,
+		})
+		last = found
 	}
 	return resp
 }
 
-func (b *Broker) deleteACLs(_ context.Context, _ *protocol.Call, req *kmsg.DeleteACLsRequest) *kmsg.DeleteACLsResponse {
-	resp := kmsg.NewPtrDeleteACLsResponse()
-	for range req.Filters {
-		resp.Results = append(resp.Results, kmsg.DeleteACLsResponseResult{ErrorCode: kerr.SecurityDisabled.Code, ErrorMessage: new(noAuthorizer)})
+func (b *Broker) createACLs(ctx context.Context, call *protocol.Call, req *kmsg.CreateACLsRequest) *kmsg.CreateACLsResponse {
+	errs := slices.Repeat([]error{b.checkACLRequest(call, clusterAlter)}, len(req.Creations))
+	if cmp.Or(errs...) == nil {
+		bindings := make([]acl.Binding, len(req.Creations))
+		for i, c := range req.Creations {
+			bindings[i] = acl.Binding{
+				Resource: c.ResourceType, Pattern: patternOf(req.Version, c.ResourcePatternType), Name: c.ResourceName,
+				Principal: c.Principal, Host: c.Host, Operation: c.Operation, Permission: c.PermissionType,
+			}
+		}
+		errs = b.storeACLs(ctx, bindings)
+	}
+	resp := kmsg.NewPtrCreateACLsResponse()
+	for _, err := range errs {
+		resp.Results = append(resp.Results, kmsg.CreateACLsResponseResult{ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)})
+	}
+	return resp
+}
+
+// storeACLs returns an outcome for each binding. One that exists already is a success.
+func (b *Broker) storeACLs(ctx context.Context, bindings []acl.Binding) []error {
+	outcomes := map[acl.Binding]error{}
+	var valid []acl.Binding
+	stored, room := b.image().Entries(metadata.ACLEntries), aclsMax
+	if policy := b.authorizer.policy.Load(); policy != nil {
+		room -= policy.Len()
+	}
+	for _, binding := range bindings {
+		if _, seen := outcomes[binding]; seen {
+			continue
+		}
+		switch err, isNew := binding.Validate(), stored.Get(binding.Key()).Values == nil; {
+		case err != nil:
+			outcomes[binding] = kafkaerr.Wrap(kerr.InvalidRequest, err)
+		case isNew && room <= 0:
+			outcomes[binding] = kafkaerr.New(kerr.PolicyViolation, "the cluster has %d ACLs, which is the limit", aclsMax)
+		default:
+			if outcomes[binding], valid = nil, append(valid, binding); isNew {
+				room--
+			}
+		}
+	}
+	maps.Copy(outcomes, b.writeACLs(ctx, valid, acl.Binding.Values))
+	errs := make([]error, len(bindings))
+	for i, binding := range bindings {
+		errs[i] = outcomes[binding]
+	}
+	return errs
+}
+
+// writeACLs gives the entry of each of some distinct bindings its values.
+func (b *Broker) writeACLs(ctx context.Context, bindings []acl.Binding, values func(acl.Binding) map[string]string) map[acl.Binding]error {
+	keys := make([]string, len(bindings))
+	for i, binding := range bindings {
+		keys[i] = binding.Key()
+	}
+	edit := func(i int, _ map[string]string) (map[string]string, error) { return values(bindings[i]), nil }
+	outcomes := make(map[acl.Binding]error, len(bindings))
+	for i, err := range b.controller.AlterEntries(ctx, metadata.ACLEntries, keys, edit) {
+		outcomes[bindings[i]] = err
+	}
+	return outcomes
+}
+
+func (b *Broker) deleteACLs(ctx context.Context, call *protocol.Call, req *kmsg.DeleteACLsRequest) *kmsg.DeleteACLsResponse {
+	refusal := b.checkACLRequest(call, clusterAlter)
+	if refusal == nil {
+		_, refusal = b.controller.Current(ctx)
+	}
+	resp := &kmsg.DeleteACLsResponse{Results: make([]kmsg.DeleteACLsResponseResult, len(req.Filters))}
+	policy, selected, total := b.authorizer.policy.Load(), make([][]acl.Binding, len(req.Filters)), 0
+	for i, f := range req.Filters {
+		filter := acl.Filter{
+			Resource: f.ResourceType, Pattern: patternOf(req.Version, f.ResourcePatternType), Name: f.ResourceName,
+			Principal: f.Principal, Host: f.Host, Operation: f.Operation, Permission: f.PermissionType,
+		}
+		err := cmp.Or(refusal, checkFilter(filter))
+		if err == nil && total >= aclsMax {
+			err = kafkaerr.New(kerr.InvalidRequest, "the filters before this one have selected %d ACLs, which fill a reply", total)
+		}
+		if resp.Results[i].ErrorCode, resp.Results[i].ErrorMessage = kafkaerr.Code(err), kafkaerr.Message(err); err == nil {
+			selected[i] = policy.Select(filter)
+			total += len(selected[i])
+		}
+	}
+	doomed := withoutRepeats(slices.Concat(selected...), func(b acl.Binding) acl.Binding { return b })
+	outcomes := b.writeACLs(ctx, doomed, func(acl.Binding) map[string]string { return nil })
+	for i, bindings := range selected {
+		for _, found := range bindings {
+			resp.Results[i].MatchingACLs = append(resp.Results[i].MatchingACLs, kmsg.DeleteACLsResponseResultMatchingACL{
+				ErrorCode: kafkaerr.Code(outcomes[found]), ErrorMessage: kafkaerr.Message(outcomes[found]),
+				ResourceType: found.Resource, ResourceName: found.Name, ResourcePatternType: found.Pattern,
+				Principal: found.Principal, Host: found.Host, Operation: found.Operation, PermissionType: found.Permission,
+			})
+		}
 	}
 	return resp
 }

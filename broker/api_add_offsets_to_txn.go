@@ -5,11 +5,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/kafkaerr"
 	"sazava/internal/txntypes"
 	"sazava/protocol"
 )
 
-func (b *Broker) addOffsetsToTxn(ctx context.Context, _ *protocol.Call, req *kmsg.AddOffsetsToTxnRequest) *kmsg.AddOffsetsToTxnResponse {
+func (b *Broker) addOffsetsToTxn(ctx context.Context, call *protocol.Call, req *kmsg.AddOffsetsToTxnRequest) *kmsg.AddOffsetsToTxnResponse {
+	if err := b.access(call).checkTransactionalCommit(req.TransactionalID, req.Group); err != nil {
+		return &kmsg.AddOffsetsToTxnResponse{ErrorCode: kafkaerr.Code(err)}
+	}
 	err := b.coordinator.AddOffsets(ctx, req.TransactionalID, txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, req.Group)
 	resp := kmsg.NewPtrAddOffsetsToTxnResponse()
 	resp.ErrorCode = fencingCode(err, req.Version >= 2)

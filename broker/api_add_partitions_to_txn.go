@@ -1,11 +1,15 @@
 package broker
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
+	"sazava/internal/kafkaerr"
 	"sazava/internal/txntypes"
 	"sazava/protocol"
 )
@@ -14,9 +18,12 @@ import (
 const claimsAtOnce = 128
 
 // addPartitionsToTxn answers in the order of the request, which other brokers rely on.
-func (b *Broker) addPartitionsToTxn(ctx context.Context, _ *protocol.Call, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
+func (b *Broker) addPartitionsToTxn(ctx context.Context, call *protocol.Call, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
 	if req.Version < 4 {
-		return b.addClientPartitions(ctx, req)
+		return b.addClientPartitions(ctx, b.access(call), req)
+	}
+	if err := b.access(call).checkCluster(clusterAction); err != nil {
+		return &kmsg.AddPartitionsToTxnResponse{ErrorCode: kafkaerr.Code(err)}
 	}
 	resp := kmsg.NewPtrAddPartitionsToTxnResponse()
 	resp.Transactions = make([]kmsg.AddPartitionsToTxnResponseTransaction, len(req.Transactions))
@@ -32,7 +39,10 @@ func (b *Broker) addPartitionsToTxn(ctx context.Context, _ *protocol.Call, req *
 	return resp
 }
 
-func (b *Broker) addClientPartitions(ctx context.Context, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
+func (b *Broker) addClientPartitions(ctx context.Context, access access, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
+	if refusal := refuseClientPartitions(access, req); refusal != nil {
+		return refusal
+	}
 	t := kmsg.AddPartitionsToTxnRequestTransaction{TransactionalID: req.TransactionalID, ProducerID: req.ProducerID, ProducerEpoch: req.ProducerEpoch}
 	for _, topic := range req.Topics {
 		t.Topics = append(t.Topics, kmsg.AddPartitionsToTxnRequestTransactionTopic(topic))
@@ -42,6 +52,29 @@ func (b *Broker) addClientPartitions(ctx context.Context, req *kmsg.AddPartition
 		answer := kmsg.AddPartitionsToTxnResponseTopic{Topic: topic.Topic}
 		for _, p := range topic.Partitions {
 			answer.Partitions = append(answer.Partitions, kmsg.AddPartitionsToTxnResponseTopicPartition(p))
+		}
+		resp.Topics = append(resp.Topics, answer)
+	}
+	return resp
+}
+
+// refuseClientPartitions returns nil if the caller may add them all.
+func refuseClientPartitions(access access, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
+	refusal := access.check(transactionWrite, req.TransactionalID)
+	errs := slices.Repeat([]error{refusal}, len(req.Topics))
+	for i, topic := range req.Topics {
+		if refusal == nil {
+			errs[i] = access.check(topicWrite, topic.Topic)
+		}
+	}
+	if refusal == nil && cmp.Or(errs...) == nil {
+		return nil
+	}
+	resp := kmsg.NewPtrAddPartitionsToTxnResponse()
+	for i, topic := range req.Topics {
+		answer, code := kmsg.AddPartitionsToTxnResponseTopic{Topic: topic.Topic}, cmp.Or(kafkaerr.Code(errs[i]), kerr.OperationNotAttempted.Code)
+		for _, p := range topic.Partitions {
+			answer.Partitions = append(answer.Partitions, kmsg.AddPartitionsToTxnResponseTopicPartition{Partition: p, ErrorCode: code})
 		}
 		resp.Topics = append(resp.Topics, answer)
 	}

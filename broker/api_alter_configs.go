@@ -24,7 +24,7 @@ type alteration struct {
 	replace bool // settings that changes leave out are removed
 }
 
-func (b *Broker) alterConfigs(ctx context.Context, _ *protocol.Call, req *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
+func (b *Broker) alterConfigs(ctx context.Context, call *protocol.Call, req *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
 	all := make([]alteration, len(req.Resources))
 	for i, resource := range req.Resources {
 		all[i] = alteration{configTarget: configTarget{resource.ResourceType, resource.ResourceName}, replace: true}
@@ -33,7 +33,7 @@ func (b *Broker) alterConfigs(ctx context.Context, _ *protocol.Call, req *kmsg.A
 		}
 	}
 	resp := kmsg.NewPtrAlterConfigsResponse()
-	for i, err := range b.alterEach(ctx, all, req.ValidateOnly) {
+	for i, err := range b.alterEach(ctx, b.access(call), all, req.ValidateOnly) {
 		resp.Resources = append(resp.Resources, kmsg.AlterConfigsResponseResource{
 			ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err), ResourceType: all[i].kind, ResourceName: all[i].name,
 		})
@@ -41,7 +41,7 @@ func (b *Broker) alterConfigs(ctx context.Context, _ *protocol.Call, req *kmsg.A
 	return resp
 }
 
-func (b *Broker) incrementalAlterConfigs(ctx context.Context, _ *protocol.Call, req *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
+func (b *Broker) incrementalAlterConfigs(ctx context.Context, call *protocol.Call, req *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
 	all := make([]alteration, len(req.Resources))
 	for i, resource := range req.Resources {
 		all[i].configTarget = configTarget{resource.ResourceType, resource.ResourceName}
@@ -50,7 +50,7 @@ func (b *Broker) incrementalAlterConfigs(ctx context.Context, _ *protocol.Call, 
 		}
 	}
 	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
-	for i, err := range b.alterEach(ctx, all, req.ValidateOnly) {
+	for i, err := range b.alterEach(ctx, b.access(call), all, req.ValidateOnly) {
 		resp.Resources = append(resp.Resources, kmsg.IncrementalAlterConfigsResponseResource{
 			ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err), ResourceType: all[i].kind, ResourceName: all[i].name,
 		})
@@ -59,7 +59,7 @@ func (b *Broker) incrementalAlterConfigs(ctx context.Context, _ *protocol.Call, 
 }
 
 // alterEach returns one outcome for each alteration. Each succeeds or fails alone.
-func (b *Broker) alterEach(ctx context.Context, all []alteration, validateOnly bool) []error {
+func (b *Broker) alterEach(ctx context.Context, access access, all []alteration, validateOnly bool) []error {
 	ctx, cancel := context.WithTimeout(ctx, alterConfigsTimeout)
 	defer cancel()
 	mentions := map[configTarget]int{}
@@ -74,7 +74,7 @@ func (b *Broker) alterEach(ctx context.Context, all []alteration, validateOnly b
 	for i, a := range all {
 		if mentions[a.configTarget] > 1 {
 			outcomes[i] = kafkaerr.New(kerr.InvalidRequest, "the request names %.200q more than once", a.name)
-		} else {
+		} else if outcomes[i] = a.check(access, kmsg.ACLOperationAlterConfigs); outcomes[i] == nil {
 			outcomes[i] = b.alter(ctx, a, commit)
 		}
 	}

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -10,7 +11,7 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) alterPartitionReassignments(ctx context.Context, _ *protocol.Call, req *kmsg.AlterPartitionAssignmentsRequest) *kmsg.AlterPartitionAssignmentsResponse {
+func (b *Broker) alterPartitionReassignments(ctx context.Context, call *protocol.Call, req *kmsg.AlterPartitionAssignmentsRequest) *kmsg.AlterPartitionAssignmentsResponse {
 	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
 	defer cancel()
 	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
@@ -25,7 +26,12 @@ func (b *Broker) alterPartitionReassignments(ctx context.Context, _ *protocol.Ca
 			})
 		}
 	}
-	errs := b.controller.AlterReassignments(ctx, moves)
+	refusal := b.access(call).checkCluster(clusterAlter)
+	resp.ErrorCode, resp.ErrorMessage = kafkaerr.Code(refusal), kafkaerr.Message(refusal)
+	errs := slices.Repeat([]error{refusal}, len(moves))
+	if refusal == nil {
+		errs = b.controller.AlterReassignments(ctx, moves)
+	}
 	for _, topic := range req.Topics {
 		out := kmsg.AlterPartitionAssignmentsResponseTopic{Topic: topic.Topic}
 		for i, p := range topic.Partitions {

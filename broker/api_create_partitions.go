@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -10,7 +11,7 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) createPartitions(ctx context.Context, _ *protocol.Call, req *kmsg.CreatePartitionsRequest) *kmsg.CreatePartitionsResponse {
+func (b *Broker) createPartitions(ctx context.Context, call *protocol.Call, req *kmsg.CreatePartitionsRequest) *kmsg.CreatePartitionsResponse {
 	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
 	defer cancel()
 	resp := kmsg.NewPtrCreatePartitionsResponse()
@@ -18,6 +19,13 @@ func (b *Broker) createPartitions(ctx context.Context, _ *protocol.Call, req *km
 		resp.Topics = append(resp.Topics, kmsg.CreatePartitionsResponseTopic{Topic: topic, ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)})
 	}
 	single, repeated := splitRepeats(req.Topics, func(t kmsg.CreatePartitionsRequestTopic) string { return t.Topic })
+	single = slices.DeleteFunc(single, func(topic kmsg.CreatePartitionsRequestTopic) bool {
+		err := b.access(call).check(topicAlter, topic.Topic)
+		if err != nil {
+			answer(topic.Topic, err)
+		}
+		return err != nil
+	})
 	specs := make([]metadata.NewPartitions, len(single))
 	for i, topic := range single {
 		specs[i] = metadata.NewPartitions{Topic: topic.Topic, Count: topic.Count}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -11,7 +12,7 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) createTopics(ctx context.Context, _ *protocol.Call, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+func (b *Broker) createTopics(ctx context.Context, call *protocol.Call, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
 	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
 	defer cancel()
 	resp := kmsg.NewPtrCreateTopicsResponse()
@@ -19,8 +20,10 @@ func (b *Broker) createTopics(ctx context.Context, _ *protocol.Call, req *kmsg.C
 	resp.Topics = make([]kmsg.CreateTopicsResponseTopic, len(single))
 	var specs []metadata.NewTopic
 	var positions []int
+	access := b.access(call)
 	for i, topic := range single {
-		if spec, err := parseNewTopic(topic); err != nil {
+		spec, err := parseNewTopic(topic)
+		if err := cmp.Or(access.checkCreation(topic.Topic), err); err != nil {
 			resp.Topics[i] = refusedTopic(topic.Topic, err)
 		} else {
 			specs, positions = append(specs, spec), append(positions, i)
@@ -30,13 +33,20 @@ func (b *Broker) createTopics(ctx context.Context, _ *protocol.Call, req *kmsg.C
 		if result.Err != nil {
 			resp.Topics[positions[i]] = refusedTopic(specs[i].Name, result.Err)
 		} else {
-			resp.Topics[positions[i]] = b.createdTopic(result.Topic)
+			resp.Topics[positions[i]] = b.createdTopic(access, result.Topic)
 		}
 	}
 	for _, topic := range repeated {
 		resp.Topics = append(resp.Topics, refusedTopic(topic.Topic, errRepeatedTopic))
 	}
 	return resp
+}
+
+func (a access) checkCreation(topic string) error {
+	if a.hasOnCluster(clusterCreate) {
+		return nil
+	}
+	return a.check(topicCreate, topic)
 }
 
 func parseNewTopic(topic kmsg.CreateTopicsRequestTopic) (metadata.NewTopic, error) {
@@ -68,7 +78,12 @@ func refusedTopic(name string, err error) kmsg.CreateTopicsResponseTopic {
 	return out
 }
 
-func (b *Broker) createdTopic(topic *metadata.Topic) kmsg.CreateTopicsResponseTopic {
+func (b *Broker) createdTopic(access access, topic *metadata.Topic) kmsg.CreateTopicsResponseTopic {
+	if !access.has(topicDescribeConfigs, topic.Name) {
+		out := refusedTopic(topic.Name, nil)
+		out.TopicID, out.ConfigErrorCode = topic.ID, kerr.TopicAuthorizationFailed.Code
+		return out
+	}
 	out := kmsg.CreateTopicsResponseTopic{
 		Topic: topic.Name, TopicID: topic.ID,
 		NumPartitions: int32(len(topic.Assignment)), ReplicationFactor: int16(len(topic.Assignment[0])),

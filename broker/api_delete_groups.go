@@ -9,10 +9,13 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) deleteGroups(ctx context.Context, _ *protocol.Call, req *kmsg.DeleteGroupsRequest) *kmsg.DeleteGroupsResponse {
+func (b *Broker) deleteGroups(ctx context.Context, call *protocol.Call, req *kmsg.DeleteGroupsRequest) *kmsg.DeleteGroupsResponse {
 	resp := kmsg.NewPtrDeleteGroupsResponse()
 	for _, id := range distinctGroups(req.Groups) {
-		err := b.coordinator.DeleteGroup(ctx, id)
+		err := b.access(call).check(groupDelete, id)
+		if err == nil {
+			err = b.coordinator.DeleteGroup(ctx, id)
+		}
 		resp.Groups = append(resp.Groups, kmsg.DeleteGroupsResponseGroup{Group: id, ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)})
 	}
 	return resp

@@ -14,7 +14,7 @@ import (
 )
 
 // deleteRecords starts every deletion before it waits for the followers of any.
-func (b *Broker) deleteRecords(ctx context.Context, _ *protocol.Call, req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
+func (b *Broker) deleteRecords(ctx context.Context, call *protocol.Call, req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
 	type deletion struct {
 		partition *replication.Partition
 		offset    int64
@@ -25,7 +25,7 @@ func (b *Broker) deleteRecords(ctx context.Context, _ *protocol.Call, req *kmsg.
 	for _, topic := range req.Topics {
 		answers := make([]kmsg.DeleteRecordsResponseTopicPartition, len(topic.Partitions))
 		for i, asked := range topic.Partitions {
-			partition, offset, err := b.startDeletion(topic.Topic, asked)
+			partition, offset, err := b.startDeletion(b.access(call), topic.Topic, asked)
 			answers[i] = kmsg.DeleteRecordsResponseTopicPartition{Partition: asked.Partition, LowWatermark: -1, ErrorCode: kafkaerr.Code(err)}
 			if err == nil {
 				started = append(started, deletion{partition, offset, &answers[i]})
@@ -42,7 +42,10 @@ func (b *Broker) deleteRecords(ctx context.Context, _ *protocol.Call, req *kmsg.
 	return resp
 }
 
-func (b *Broker) startDeletion(topic string, asked kmsg.DeleteRecordsRequestTopicPartition) (*replication.Partition, int64, error) {
+func (b *Broker) startDeletion(access access, topic string, asked kmsg.DeleteRecordsRequestTopicPartition) (*replication.Partition, int64, error) {
+	if err := access.check(topicDelete, topic); err != nil {
+		return nil, 0, err
+	}
 	partition, err := b.replicas.Partition(topic, asked.Partition)
 	if err != nil {
 		return nil, 0, err

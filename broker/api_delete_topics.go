@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -11,7 +12,7 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) deleteTopics(ctx context.Context, _ *protocol.Call, req *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopicsResponse {
+func (b *Broker) deleteTopics(ctx context.Context, call *protocol.Call, req *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopicsResponse {
 	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
 	defer cancel()
 	resp := kmsg.NewPtrDeleteTopicsResponse()
@@ -27,8 +28,18 @@ func (b *Broker) deleteTopics(ctx context.Context, _ *protocol.Call, req *kmsg.D
 	single, repeated := splitRepeats(topics, deletionRef)
 	var allowed []kmsg.DeleteTopicsRequestTopic
 	var refs []metadata.TopicRef
+	access, image := b.access(call), b.image()
+	restricted := !access.hasOnCluster(clusterDelete)
+	var stale error
+	if restricted {
+		image, stale = b.controller.Current(ctx)
+	}
 	for _, topic := range single {
-		if err := b.checkDeletion(topic, req.Version); err != nil {
+		err := cmp.Or(b.checkDeletion(topic, req.Version), stale)
+		if err == nil && restricted {
+			err = checkRightToDelete(access, image, &topic)
+		}
+		if err != nil {
 			answer(topic, err)
 		} else {
 			allowed, refs = append(allowed, topic), append(refs, deletionRef(topic))
@@ -46,6 +57,31 @@ func (b *Broker) deleteTopics(ctx context.Context, _ *protocol.Call, req *kmsg.D
 		answer(topic, errRepeatedTopic)
 	}
 	return resp
+}
+
+// checkRightToDelete tells a topic's name, and whether it exists, only to one who may describe it.
+func checkRightToDelete(access access, image *metadata.Image, topic *kmsg.DeleteTopicsRequestTopic) error {
+	if topic.Topic != nil {
+		if err := access.check(topicDescribe, *topic.Topic); err != nil {
+			return err
+		}
+		if image.Topic(*topic.Topic) == nil {
+			return kafkaerr.New(kerr.UnknownTopicOrPartition, "topic %.249q does not exist", *topic.Topic)
+		}
+		return access.check(topicDelete, *topic.Topic)
+	}
+	found := image.TopicByID(topic.TopicID)
+	if found == nil {
+		return kerr.UnknownTopicID
+	}
+	if err := access.check(topicDescribe, found.Name); err != nil {
+		return err
+	}
+	err := access.check(topicDelete, found.Name)
+	if err != nil {
+		topic.Topic = &found.Name
+	}
+	return err
 }
 
 func deletionRef(topic kmsg.DeleteTopicsRequestTopic) metadata.TopicRef {

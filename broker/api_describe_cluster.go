@@ -29,9 +29,7 @@ func (b *Broker) describeCluster(_ context.Context, call *protocol.Call, req *km
 	}
 	image := b.image()
 	resp.ClusterID, resp.ControllerID = image.ClusterID, b.adminBroker(image, call.Listener)
-	if req.IncludeClusterAuthorizedOperations {
-		resp.ClusterAuthorizedOperations = allClusterOperations
-	}
+	resp.ClusterAuthorizedOperations = b.access(call).clusterOperations(req.IncludeClusterAuthorizedOperations)
 	for _, known := range image.KnownBrokers() {
 		fenced := !listed(image, known.ID, call.Listener)
 		last := cmp.Or(image.Broker(known.ID), &metadata.Broker{Rack: known.Rack, Endpoints: known.Endpoints})

@@ -17,7 +17,7 @@ import (
 // a small request could ask for a reply a thousand times its size.
 const describeMentionsMax = 8
 
-func (b *Broker) describeConfigs(ctx context.Context, _ *protocol.Call, req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
+func (b *Broker) describeConfigs(ctx context.Context, call *protocol.Call, req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
 	resp := kmsg.NewPtrDescribeConfigsResponse()
 	view, mentions := b.configView(ctx), map[configTarget]int{}
 	for _, asked := range req.Resources {
@@ -25,7 +25,7 @@ func (b *Broker) describeConfigs(ctx context.Context, _ *protocol.Call, req *kms
 		result.ResourceType, result.ResourceName = asked.ResourceType, asked.ResourceName
 		target := configTarget{asked.ResourceType, asked.ResourceName}
 		mentions[target]++
-		entries, err := b.configEntries(view, target, mentions[target])
+		entries, err := b.configEntries(b.access(call), view, target, mentions[target])
 		result.ErrorCode, result.ErrorMessage = kafkaerr.Code(err), kafkaerr.Message(err)
 		for _, entry := range entries {
 			if len(asked.ConfigNames) == 0 || slices.Contains(asked.ConfigNames, entry.Name) {
@@ -37,7 +37,10 @@ func (b *Broker) describeConfigs(ctx context.Context, _ *protocol.Call, req *kms
 	return resp
 }
 
-func (b *Broker) configEntries(view configView, target configTarget, mentions int) ([]settings.Entry, error) {
+func (b *Broker) configEntries(access access, view configView, target configTarget, mentions int) ([]settings.Entry, error) {
+	if err := target.check(access, kmsg.ACLOperationDescribeConfigs); err != nil {
+		return nil, err
+	}
 	if mentions > describeMentionsMax {
 		return nil, kafkaerr.New(kerr.InvalidRequest, "the request names this resource more than %d times", describeMentionsMax)
 	}

@@ -11,10 +11,14 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) describeGroups(ctx context.Context, _ *protocol.Call, req *kmsg.DescribeGroupsRequest) *kmsg.DescribeGroupsResponse {
+func (b *Broker) describeGroups(ctx context.Context, call *protocol.Call, req *kmsg.DescribeGroupsRequest) *kmsg.DescribeGroupsResponse {
 	resp := kmsg.NewPtrDescribeGroupsResponse()
+	access := b.access(call)
 	for _, id := range distinctGroups(req.Groups) {
-		group, err := b.coordinator.DescribeClassicGroup(ctx, id)
+		group, err := kmsg.DescribeGroupsResponseGroup{}, access.check(groupDescribe, id)
+		if err == nil {
+			group, err = b.coordinator.DescribeClassicGroup(ctx, id)
+		}
 		if errors.Is(err, kerr.GroupIDNotFound) {
 			// Before v6 this state alone says so, and offset resets depend on it.
 			if group.State = "Dead"; req.Version < 6 {
@@ -22,7 +26,7 @@ func (b *Broker) describeGroups(ctx context.Context, _ *protocol.Call, req *kmsg
 			}
 		}
 		group.Group, group.ErrorCode, group.ErrorMessage = id, kafkaerr.Code(err), kafkaerr.Message(err)
-		group.AuthorizedOperations = groupOperations(req.IncludeAuthorizedOperations && err == nil)
+		group.AuthorizedOperations = access.operations(req.IncludeAuthorizedOperations && err == nil, kmsg.ACLResourceTypeGroup, id)
 		resp.Groups = append(resp.Groups, group)
 	}
 	return resp

@@ -7,13 +7,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/kafkaerr"
 	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/protocol"
 )
 
 // describeLogDirs lists every directory, with all its logs unless the request names some.
-func (b *Broker) describeLogDirs(_ context.Context, _ *protocol.Call, req *kmsg.DescribeLogDirsRequest) *kmsg.DescribeLogDirsResponse {
+func (b *Broker) describeLogDirs(_ context.Context, call *protocol.Call, req *kmsg.DescribeLogDirsRequest) *kmsg.DescribeLogDirsResponse {
+	if err := b.access(call).checkCluster(clusterDescribe); err != nil {
+		return &kmsg.DescribeLogDirsResponse{ErrorCode: kafkaerr.Code(err)}
+	}
 	named := make(map[metadata.TopicPartition]bool)
 	for _, topic := range req.Topics {
 		for _, partition := range topic.Partitions {

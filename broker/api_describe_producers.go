@@ -12,12 +12,12 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) describeProducers(_ context.Context, _ *protocol.Call, req *kmsg.DescribeProducersRequest) *kmsg.DescribeProducersResponse {
+func (b *Broker) describeProducers(_ context.Context, call *protocol.Call, req *kmsg.DescribeProducersRequest) *kmsg.DescribeProducersResponse {
 	resp := kmsg.NewPtrDescribeProducersResponse()
 	for _, topic := range req.Topics {
 		answers := kmsg.DescribeProducersResponseTopic{Topic: topic.Topic}
 		for _, index := range topic.Partitions {
-			producers, err := b.producersOf(topic.Topic, index)
+			producers, err := b.producersOf(b.access(call), topic.Topic, index)
 			answer := kmsg.DescribeProducersResponseTopicPartition{Partition: index, ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)}
 			for _, p := range producers {
 				answer.ActiveProducers = append(answer.ActiveProducers, kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
@@ -32,9 +32,12 @@ func (b *Broker) describeProducers(_ context.Context, _ *protocol.Call, req *kms
 	return resp
 }
 
-func (b *Broker) producersOf(topic string, index int32) ([]logtypes.ProducerInfo, error) {
+func (b *Broker) producersOf(access access, topic string, index int32) ([]logtypes.ProducerInfo, error) {
 	if err := metadata.ValidateTopicName(topic); err != nil {
 		return nil, kafkaerr.Wrap(kerr.InvalidTopicException, err)
+	}
+	if err := access.check(topicRead, topic); err != nil {
+		return nil, err
 	}
 	partition, err := b.replicas.Partition(topic, index)
 	if err != nil {

@@ -21,7 +21,10 @@ const (
 
 type quorumReplica = kmsg.DescribeQuorumResponseTopicPartitionReplicaState
 
-func (b *Broker) describeQuorum(ctx context.Context, _ *protocol.Call, req *kmsg.DescribeQuorumRequest) *kmsg.DescribeQuorumResponse {
+func (b *Broker) describeQuorum(ctx context.Context, call *protocol.Call, req *kmsg.DescribeQuorumRequest) *kmsg.DescribeQuorumResponse {
+	if err := b.access(call).checkCluster(clusterDescribe); err != nil {
+		return &kmsg.DescribeQuorumResponse{ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)}
+	}
 	resp := kmsg.NewPtrDescribeQuorumResponse()
 	if t := req.Topics; len(t) != 1 || t[0].Topic != quorumTopic || len(t[0].Partitions) != 1 || t[0].Partitions[0].Partition != 0 {
 		resp.Topics = unknownQuorums(req)

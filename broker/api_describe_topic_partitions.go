@@ -15,7 +15,8 @@ import (
 
 func (b *Broker) describeTopicPartitions(ctx context.Context, call *protocol.Call, req *kmsg.DescribeTopicPartitionsRequest) *kmsg.DescribeTopicPartitionsResponse {
 	resp := kmsg.NewPtrDescribeTopicPartitionsResponse()
-	names := b.topicsToDescribe(req)
+	access := b.access(call)
+	names := b.topicsToDescribe(access, req)
 	cursor := cmp.Or(req.Cursor, new(kmsg.DescribeTopicPartitionsRequestCursor))
 	start, found := slices.BinarySearch(names, cursor.Topic)
 	if cursor.Partition < 0 || req.Cursor != nil && len(req.Topics) > 0 && !found {
@@ -29,12 +30,16 @@ func (b *Broker) describeTopicPartitions(ctx context.Context, call *protocol.Cal
 	if err != nil {
 		missing = kerr.LeaderNotAvailable
 	}
-	view := metadataView{image: image, listener: call.Listener, version: kmsg.NewPtrMetadataRequest().MaxVersion()}
+	view := metadataView{access: access, image: image, listener: call.Listener, version: kmsg.NewPtrMetadataRequest().MaxVersion()}
 	room := max(min(req.ResponsePartitionLimit, b.settings().MaxRequestPartitionSizeLimit), 1)
 	for _, name := range names[start:] {
 		if room == 0 {
 			resp.NextCursor = &kmsg.DescribeTopicPartitionsResponseNextCursor{Topic: name}
 			break
+		}
+		if err := access.check(topicDescribe, name); err != nil {
+			resp.Topics = append(resp.Topics, undescribedTopic(name, err))
+			continue
 		}
 		topic := image.Topic(name)
 		if topic == nil {
@@ -57,15 +62,17 @@ func (b *Broker) describeTopicPartitions(ctx context.Context, call *protocol.Cal
 	return resp
 }
 
-// topicsToDescribe returns each name once, in order. No names mean all topics.
-func (b *Broker) topicsToDescribe(req *kmsg.DescribeTopicPartitionsRequest) []string {
+// topicsToDescribe returns each name once, in order. No names mean all that the caller may see.
+func (b *Broker) topicsToDescribe(access access, req *kmsg.DescribeTopicPartitionsRequest) []string {
 	var names []string
 	for _, topic := range req.Topics {
 		names = append(names, topic.Topic)
 	}
 	if len(names) == 0 {
 		for topic := range b.image().Topics() {
-			names = append(names, topic.Name)
+			if access.has(topicDescribe, topic.Name) {
+				names = append(names, topic.Name)
+			}
 		}
 	}
 	slices.Sort(names)
@@ -80,7 +87,8 @@ func undescribedTopic(name string, err error) kmsg.DescribeTopicPartitionsRespon
 
 func (v metadataView) describedTopic(topic *metadata.Topic, from, to int32) kmsg.DescribeTopicPartitionsResponseTopic {
 	out := kmsg.DescribeTopicPartitionsResponseTopic{
-		Topic: &topic.Name, TopicID: topic.ID, IsInternal: metadata.IsInternal(topic.Name), AuthorizedOperations: allTopicOperations,
+		Topic: &topic.Name, TopicID: topic.ID, IsInternal: metadata.IsInternal(topic.Name),
+		AuthorizedOperations: v.access.operations(true, kmsg.ACLResourceTypeTopic, topic.Name),
 	}
 	for index := from; index < to; index++ {
 		p := topic.Partitions[index]

@@ -18,7 +18,7 @@ const (
 	uncleanElection   = 1
 )
 
-func (b *Broker) electLeaders(ctx context.Context, _ *protocol.Call, req *kmsg.ElectLeadersRequest) *kmsg.ElectLeadersResponse {
+func (b *Broker) electLeaders(ctx context.Context, call *protocol.Call, req *kmsg.ElectLeadersRequest) *kmsg.ElectLeadersResponse {
 	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
 	defer cancel()
 	resp := kmsg.NewPtrElectLeadersResponse()
@@ -28,7 +28,11 @@ func (b *Broker) electLeaders(ctx context.Context, _ *protocol.Call, req *kmsg.E
 			partitions = append(partitions, metadata.TopicPartition{Topic: topic.Topic, Partition: index})
 		}
 	}
-	all := req.Topics == nil
+	refusal := b.access(call).checkCluster(clusterAlter)
+	if refusal == nil && req.ElectionType != preferredElection && req.ElectionType != uncleanElection {
+		refusal = kafkaerr.New(kerr.InvalidRequest, "there is no election of type %d", req.ElectionType)
+	}
+	all := req.Topics == nil && refusal == nil
 	if all {
 		for topic := range b.image().Topics() {
 			for index := range topic.Partitions {
@@ -36,13 +40,10 @@ func (b *Broker) electLeaders(ctx context.Context, _ *protocol.Call, req *kmsg.E
 			}
 		}
 	}
-	var errs []error
-	switch req.ElectionType {
-	case preferredElection, uncleanElection:
+	resp.ErrorCode = kafkaerr.Code(refusal)
+	errs := slices.Repeat([]error{refusal}, len(partitions))
+	if refusal == nil {
 		errs = b.controller.ElectLeaders(ctx, partitions, req.ElectionType == uncleanElection)
-	default:
-		err := kafkaerr.New(kerr.InvalidRequest, "there is no election of type %d", req.ElectionType)
-		resp.ErrorCode, errs = kafkaerr.Code(err), slices.Repeat([]error{err}, len(partitions))
 	}
 	for i, err := range errs {
 		if i == 0 || partitions[i].Topic != partitions[i-1].Topic {

@@ -5,11 +5,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/kafkaerr"
 	"sazava/internal/txntypes"
 	"sazava/protocol"
 )
 
-func (b *Broker) endTxn(ctx context.Context, _ *protocol.Call, req *kmsg.EndTxnRequest) *kmsg.EndTxnResponse {
+func (b *Broker) endTxn(ctx context.Context, call *protocol.Call, req *kmsg.EndTxnRequest) *kmsg.EndTxnResponse {
+	if err := b.access(call).check(transactionWrite, req.TransactionalID); err != nil {
+		return &kmsg.EndTxnResponse{ErrorCode: kafkaerr.Code(err), ProducerID: -1, ProducerEpoch: -1}
+	}
 	next, err := b.coordinator.EndTransaction(ctx, txntypes.End{
 		TransactionalID: req.TransactionalID,
 		Producer:        txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch},

@@ -13,6 +13,7 @@ func (c *connection) fetch(ctx context.Context, req *kmsg.FetchRequest) (protoco
 	if c.reader == nil {
 		c.reader = c.broker.replicas.NewReader(c.call.Listener)
 	}
+	c.reader.Restrict(c.fetchAccess())
 	reply := protocol.Reply{Fetched: c.broker.replicas.Fetch(ctx, req, c.reader)}
 	for i := range reply.Fetched.Partitions {
 		id := reply.Fetched.Partitions[i].LeaderID

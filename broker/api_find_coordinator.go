@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,17 +13,24 @@ import (
 	"sazava/protocol"
 )
 
+const transactionCoordinator = 1
+
 func (b *Broker) findCoordinator(ctx context.Context, call *protocol.Call, req *kmsg.FindCoordinatorRequest) *kmsg.FindCoordinatorResponse {
 	keys := req.CoordinatorKeys
 	if req.Version < 4 {
 		keys = []string{req.CoordinatorKey}
 	}
 	resp := kmsg.NewPtrFindCoordinatorResponse()
-	directory, directoryErr := b.coordinator.Directory(ctx, req.CoordinatorType)
+	// It may create a topic, which a caller who is refused must not cause.
+	openDirectory := sync.OnceValues(func() (coordinator.Directory, error) { return b.coordinator.Directory(ctx, req.CoordinatorType) })
+	needed := groupDescribe
+	if req.CoordinatorType == transactionCoordinator {
+		needed = transactionDescribe
+	}
 	for _, key := range keys {
-		found, err := kmsg.FindCoordinatorResponseCoordinator{}, directoryErr
+		found, err := kmsg.FindCoordinatorResponseCoordinator{}, b.access(call).check(needed, key)
 		if err == nil {
-			found, err = b.coordinatorOf(directory, key, call.Listener)
+			found, err = b.coordinatorOf(openDirectory, key, call.Listener)
 		}
 		if err != nil {
 			found = kmsg.FindCoordinatorResponseCoordinator{
@@ -40,7 +48,11 @@ func (b *Broker) findCoordinator(ctx context.Context, call *protocol.Call, req *
 	return resp
 }
 
-func (b *Broker) coordinatorOf(directory coordinator.Directory, key, listener string) (kmsg.FindCoordinatorResponseCoordinator, error) {
+func (b *Broker) coordinatorOf(open func() (coordinator.Directory, error), key, listener string) (kmsg.FindCoordinatorResponseCoordinator, error) {
+	directory, err := open()
+	if err != nil {
+		return kmsg.FindCoordinatorResponseCoordinator{}, err
+	}
 	id, err := directory.Find(key)
 	if err != nil {
 		return kmsg.FindCoordinatorResponseCoordinator{}, err

@@ -12,16 +12,29 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) initProducerID(ctx context.Context, _ *protocol.Call, req *kmsg.InitProducerIDRequest) *kmsg.InitProducerIDResponse {
-	producer, err := b.initProducer(ctx, req)
+func (b *Broker) initProducerID(ctx context.Context, call *protocol.Call, req *kmsg.InitProducerIDRequest) *kmsg.InitProducerIDResponse {
+	producer, err := b.initProducer(ctx, b.access(call), req)
 	resp := kmsg.NewPtrInitProducerIDResponse()
 	resp.ProducerID, resp.ProducerEpoch = producer.ID, producer.Epoch
 	resp.ErrorCode = fencingCode(err, req.Version >= 4)
 	return resp
 }
 
-func (b *Broker) initProducer(ctx context.Context, req *kmsg.InitProducerIDRequest) (txntypes.Producer, error) {
+func (a access) checkProducer(transactionalID *string) error {
+	switch {
+	case transactionalID != nil:
+		return a.check(transactionWrite, *transactionalID)
+	case a.hasOnCluster(clusterIdempotentWrite), a.policy.AllowedOnSome(a.who, topicWrite.resource(), topicWrite.operation()):
+		return nil
+	}
+	return a.checkCluster(clusterIdempotentWrite)
+}
+
+func (b *Broker) initProducer(ctx context.Context, access access, req *kmsg.InitProducerIDRequest) (txntypes.Producer, error) {
 	none := txntypes.NoProducer()
+	if err := access.checkProducer(req.TransactionalID); err != nil {
+		return none, err
+	}
 	switch {
 	case (req.ProducerID == none.ID) != (req.ProducerEpoch == none.Epoch):
 		return none, kerr.InvalidRequest

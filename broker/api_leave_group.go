@@ -9,7 +9,10 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) leaveGroup(ctx context.Context, _ *protocol.Call, req *kmsg.LeaveGroupRequest) *kmsg.LeaveGroupResponse {
+func (b *Broker) leaveGroup(ctx context.Context, call *protocol.Call, req *kmsg.LeaveGroupRequest) *kmsg.LeaveGroupResponse {
+	if err := b.access(call).check(groupRead, req.Group); err != nil {
+		return &kmsg.LeaveGroupResponse{ErrorCode: kafkaerr.Code(err)}
+	}
 	members, single := req.Members, req.Version < 3
 	if single {
 		members = []kmsg.LeaveGroupRequestMember{{MemberID: req.MemberID}}

@@ -8,10 +8,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/kafkaerr"
 	"sazava/protocol"
 )
 
-func (b *Broker) listConfigResources(ctx context.Context, _ *protocol.Call, req *kmsg.ListConfigResourcesRequest) *kmsg.ListConfigResourcesResponse {
+func (b *Broker) listConfigResources(ctx context.Context, call *protocol.Call, req *kmsg.ListConfigResourcesRequest) *kmsg.ListConfigResourcesResponse {
+	if err := b.access(call).checkCluster(clusterDescribeConfigs); err != nil {
+		return &kmsg.ListConfigResourcesResponse{ErrorCode: kafkaerr.Code(err)}
+	}
 	resp := kmsg.NewPtrListConfigResourcesResponse()
 	if req.Version == 0 {
 		return resp // asks only for client metrics subscriptions, and there are none

@@ -11,10 +11,13 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) listGroups(ctx context.Context, _ *protocol.Call, req *kmsg.ListGroupsRequest) *kmsg.ListGroupsResponse {
+func (b *Broker) listGroups(ctx context.Context, call *protocol.Call, req *kmsg.ListGroupsRequest) *kmsg.ListGroupsResponse {
 	groups, err := b.coordinator.ListGroups(ctx)
 	hasState, hasType := groupFilter(req.StatesFilter), groupFilter(req.TypesFilter)
 	groups = slices.DeleteFunc(groups, func(g kmsg.ListGroupsResponseGroup) bool { return !hasState(g.GroupState) || !hasType(g.GroupType) })
+	if access := b.access(call); !access.hasOnCluster(clusterDescribe) {
+		groups = slices.DeleteFunc(groups, func(g kmsg.ListGroupsResponseGroup) bool { return !access.has(groupDescribe, g.Group) })
+	}
 	return &kmsg.ListGroupsResponse{ErrorCode: kafkaerr.Code(err), Groups: groups}
 }
 

@@ -19,7 +19,7 @@ const (
 	debuggingReplicaID = -2
 )
 
-func (b *Broker) listOffsets(_ context.Context, _ *protocol.Call, req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
+func (b *Broker) listOffsets(_ context.Context, call *protocol.Call, req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
 	mentions := map[metadata.TopicPartition]int{}
 	for _, topic := range req.Topics {
 		for _, asked := range topic.Partitions {
@@ -29,11 +29,14 @@ func (b *Broker) listOffsets(_ context.Context, _ *protocol.Call, req *kmsg.List
 	resp := kmsg.NewPtrListOffsetsResponse()
 	for _, topic := range req.Topics {
 		answers := kmsg.ListOffsetsResponseTopic{Topic: topic.Topic}
+		refusal := b.access(call).check(topicDescribe, topic.Topic)
 		for _, asked := range topic.Partitions {
 			answer := kmsg.NewListOffsetsResponseTopicPartition()
 			answer.Partition = asked.Partition
 			var err error
 			switch {
+			case refusal != nil:
+				err = refusal
 			case req.Version == 0:
 				answer.OldStyleOffsets, err = b.listOldStyleOffsets(req, topic.Topic, asked)
 			case mentions[metadata.TopicPartition{Topic: topic.Topic, Partition: asked.Partition}] > 1:

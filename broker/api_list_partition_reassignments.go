@@ -10,7 +10,10 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) listPartitionReassignments(ctx context.Context, _ *protocol.Call, req *kmsg.ListPartitionReassignmentsRequest) *kmsg.ListPartitionReassignmentsResponse {
+func (b *Broker) listPartitionReassignments(ctx context.Context, call *protocol.Call, req *kmsg.ListPartitionReassignmentsRequest) *kmsg.ListPartitionReassignmentsResponse {
+	if err := b.access(call).checkCluster(clusterDescribe); err != nil {
+		return &kmsg.ListPartitionReassignmentsResponse{ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)}
+	}
 	ctx, cancel := withinAdminTimeout(ctx, req.TimeoutMillis)
 	defer cancel()
 	resp := kmsg.NewPtrListPartitionReassignmentsResponse()

@@ -14,30 +14,21 @@ import (
 
 func (b *Broker) metadata(ctx context.Context, call *protocol.Call, req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	resp := kmsg.NewPtrMetadataResponse()
-	wanted := wantedTopics(req)
-	absent := b.fetchMissingTopics(ctx, req, wanted)
-	view := metadataView{image: b.image(), listener: call.Listener, version: req.Version}
+	wanted, access := wantedTopics(req), b.access(call)
+	absent := b.fetchMissingTopics(ctx, access, req, wanted)
+	view := metadataView{access: access, withOperations: req.IncludeTopicAuthorizedOperations, image: b.image(), listener: call.Listener, version: req.Version}
 
 	if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
 		for topic := range view.image.Topics() {
-			resp.Topics = append(resp.Topics, view.topic(topic))
+			if access.has(topicDescribe, topic.Name) {
+				resp.Topics = append(resp.Topics, view.topic(topic))
+			}
 		}
 	}
 	for _, key := range wanted {
-		if topic := key.find(view.image); topic != nil {
-			resp.Topics = append(resp.Topics, view.topic(topic))
-		} else {
-			resp.Topics = append(resp.Topics, view.absentTopic(key, absent[key]))
-		}
+		resp.Topics = append(resp.Topics, view.wantedTopic(key, absent[key]))
 	}
-	if req.IncludeTopicAuthorizedOperations {
-		for i := range resp.Topics {
-			resp.Topics[i].AuthorizedOperations = allTopicOperations
-		}
-	}
-	if req.IncludeClusterAuthorizedOperations {
-		resp.AuthorizedOperations = allClusterOperations
-	}
+	resp.AuthorizedOperations = access.clusterOperations(req.IncludeClusterAuthorizedOperations)
 	for _, broker := range view.image.Brokers() {
 		if rack, endpoint, ok := locate(view.image, broker.ID, call.Listener); ok && broker.State != metadata.Joining {
 			resp.Brokers = append(resp.Brokers, kmsg.MetadataResponseBroker{NodeID: broker.ID, Host: endpoint.Host, Port: endpoint.Port, Rack: rack})
@@ -95,7 +86,7 @@ func wantedTopics(req *kmsg.MetadataRequest) []topicKey {
 
 // fetchMissingTopics brings the image up to date on the topics that it lacks,
 // creating them if asked to. It returns why, where that was not plain absence.
-func (b *Broker) fetchMissingTopics(ctx context.Context, req *kmsg.MetadataRequest, wanted []topicKey) map[topicKey]error {
+func (b *Broker) fetchMissingTopics(ctx context.Context, access access, req *kmsg.MetadataRequest, wanted []topicKey) map[topicKey]error {
 	absent := make(map[topicKey]error)
 	var names []string
 	var ids []metadata.TopicID
@@ -104,6 +95,7 @@ func (b *Broker) fetchMissingTopics(ctx context.Context, req *kmsg.MetadataReque
 		case key.find(b.image()) != nil:
 		case key.byID():
 			ids = append(ids, key.id)
+		case !access.has(topicDescribe, key.name):
 		case metadata.ValidateTopicName(key.name) != nil:
 			absent[key] = kerr.InvalidTopicException
 		default:
@@ -124,7 +116,13 @@ func (b *Broker) fetchMissingTopics(ctx context.Context, req *kmsg.MetadataReque
 	}
 	// Versions before 4 have no flag, and always ask for creation.
 	if b.settings().AutoCreateTopicsEnable && (req.Version < 4 || req.AllowAutoTopicCreation) {
-		names = slices.DeleteFunc(names, func(name string) bool { return b.image().Topic(name) != nil })
+		names = slices.DeleteFunc(names, func(name string) bool {
+			if b.image().Topic(name) != nil {
+				return true
+			}
+			absent[topicKey{name: name}] = access.checkCreation(name)
+			return absent[topicKey{name: name}] != nil
+		})
 		for i, err := range b.controller.EnsureTopics(ctx, names) {
 			absent[topicKey{name: names[i]}] = autoCreationError(err)
 		}
@@ -140,11 +138,32 @@ func autoCreationError(err error) error {
 	return err
 }
 
-// A metadataView is the cluster as a client of one listener sees it.
+// A metadataView is the cluster as one client of one listener sees it.
 type metadataView struct {
-	image    *metadata.Image
-	listener string
-	version  int16
+	image          *metadata.Image
+	listener       string
+	version        int16
+	access         access
+	withOperations bool
+}
+
+// wantedTopic answers alike for a name that the client may not see, whether or not the topic exists.
+func (v metadataView) wantedTopic(key topicKey, whyAbsent error) kmsg.MetadataResponseTopic {
+	topic, name := key.find(v.image), key.name
+	if topic != nil {
+		name = topic.Name
+	} else if key.byID() {
+		return v.absentTopic(key, whyAbsent)
+	}
+	if err := v.access.check(topicDescribe, name); err != nil {
+		return v.absentTopic(key, err)
+	}
+	if topic != nil {
+		return v.topic(topic)
+	}
+	out := v.absentTopic(key, whyAbsent)
+	out.AuthorizedOperations = v.access.operations(v.withOperations, kmsg.ACLResourceTypeTopic, name)
+	return out
 }
 
 func (v metadataView) absentTopic(key topicKey, why error) kmsg.MetadataResponseTopic {
@@ -165,6 +184,7 @@ func (v metadataView) absentTopic(key topicKey, why error) kmsg.MetadataResponse
 func (v metadataView) topic(topic *metadata.Topic) kmsg.MetadataResponseTopic {
 	out := kmsg.NewMetadataResponseTopic()
 	out.Topic, out.TopicID, out.IsInternal = &topic.Name, topic.ID, metadata.IsInternal(topic.Name)
+	out.AuthorizedOperations = v.access.operations(v.withOperations, kmsg.ACLResourceTypeTopic, topic.Name)
 	out.Partitions = make([]kmsg.MetadataResponseTopicPartition, len(topic.Partitions))
 	for i, p := range topic.Partitions {
 		out.Partitions[i] = v.partition(int32(i), p)

@@ -17,7 +17,7 @@ import (
 // brokersChoice, as a retention or a commit time, leaves it to the broker.
 const brokersChoice = -1
 
-func (b *Broker) offsetCommit(ctx context.Context, _ *protocol.Call, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
+func (b *Broker) offsetCommit(ctx context.Context, call *protocol.Call, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
 	commit := &grouptypes.Commit{
 		Group: req.Group, Identity: grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation},
 		KnowsMemberEpochs: req.Version >= 9,
@@ -26,12 +26,13 @@ func (b *Broker) offsetCommit(ctx context.Context, _ *protocol.Call, req *kmsg.O
 		const longest = math.MaxInt64 / int64(time.Millisecond)
 		commit.Retention = new(time.Duration(min(max(req.RetentionTimeMillis, 0), longest)) * time.Millisecond)
 	}
-	topics := offsetTopics{broker: b, byID: req.Version >= 10}
+	access := b.access(call)
+	topics := offsetTopics{broker: b, access: access, refusal: access.check(groupRead, req.Group), byID: req.Version >= 10}
 	for _, t := range req.Topics {
-		topic := topics.find(ctx, t.Topic, t.TopicID)
+		topic, refusal := topics.readable(ctx, t.Topic, t.TopicID)
 		commit.Offsets = slices.Grow(commit.Offsets, len(t.Partitions))
 		for _, p := range t.Partitions {
-			o := topics.offset(topic, p.Partition).At(p.Offset, p.LeaderEpoch, p.Metadata)
+			o := offsetIn(topic, refusal, p.Partition).At(p.Offset, p.LeaderEpoch, p.Metadata)
 			if p.Timestamp != brokersChoice {
 				o.CommittedAt = time.UnixMilli(p.Timestamp)
 			}

@@ -10,13 +10,16 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) offsetDelete(ctx context.Context, _ *protocol.Call, req *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteResponse {
+func (b *Broker) offsetDelete(ctx context.Context, call *protocol.Call, req *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteResponse {
+	if err := b.access(call).check(groupDelete, req.Group); err != nil {
+		return &kmsg.OffsetDeleteResponse{ErrorCode: kafkaerr.Code(err)}
+	}
 	var offsets []grouptypes.Offset
-	topics := offsetTopics{broker: b}
+	topics := offsetTopics{broker: b, access: b.access(call)}
 	for _, t := range req.Topics {
-		topic := topics.find(ctx, t.Topic, [16]byte{})
+		topic, refusal := topics.readable(ctx, t.Topic, [16]byte{})
 		for _, p := range t.Partitions {
-			offsets = append(offsets, topics.offset(topic, p.Partition))
+			offsets = append(offsets, offsetIn(topic, refusal, p.Partition))
 		}
 	}
 	if err := b.coordinator.DeleteOffsets(ctx, req.Group, offsets); err != nil {

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,12 +13,12 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) offsetFetch(ctx context.Context, _ *protocol.Call, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
+func (b *Broker) offsetFetch(ctx context.Context, call *protocol.Call, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
 	if req.Version < 8 {
-		return b.offsetFetchOfOneGroup(ctx, req)
+		return b.offsetFetchOfOneGroup(ctx, b.access(call), req)
 	}
 	resp := kmsg.NewPtrOffsetFetchResponse()
-	topics := &offsetTopics{broker: b, byID: req.Version >= 10}
+	topics := &offsetTopics{broker: b, access: b.access(call), byID: req.Version >= 10}
 	for _, group := range withoutRepeats(req.Groups, func(g kmsg.OffsetFetchRequestGroup) string { return g.Group }) {
 		fetched, err := b.fetchOffsets(ctx, topics, group, req.RequireStable)
 		resp.Groups = append(resp.Groups, kmsg.OffsetFetchResponseGroup{Group: group.Group, Topics: fetched, ErrorCode: kafkaerr.Code(err)})
@@ -25,7 +26,7 @@ func (b *Broker) offsetFetch(ctx context.Context, _ *protocol.Call, req *kmsg.Of
 	return resp
 }
 
-func (b *Broker) offsetFetchOfOneGroup(ctx context.Context, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
+func (b *Broker) offsetFetchOfOneGroup(ctx context.Context, access access, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
 	group := kmsg.NewOffsetFetchRequestGroup()
 	if group.Group = req.Group; req.Topics != nil || req.Version < 2 {
 		group.Topics = make([]kmsg.OffsetFetchRequestGroupTopic, len(req.Topics))
@@ -33,7 +34,7 @@ func (b *Broker) offsetFetchOfOneGroup(ctx context.Context, req *kmsg.OffsetFetc
 	for i, t := range req.Topics {
 		group.Topics[i] = kmsg.OffsetFetchRequestGroupTopic{Topic: t.Topic, Partitions: t.Partitions}
 	}
-	fetched, err := b.fetchOffsets(ctx, &offsetTopics{broker: b}, group, req.RequireStable)
+	fetched, err := b.fetchOffsets(ctx, &offsetTopics{broker: b, access: access}, group, req.RequireStable)
 	if err != nil && req.Version < 2 {
 		fetched = refusedOffsets(req.Topics, err)
 	}
@@ -63,6 +64,9 @@ func refusedOffsets(topics []kmsg.OffsetFetchRequestTopic, err error) []kmsg.Off
 }
 
 func (b *Broker) fetchOffsets(ctx context.Context, topics *offsetTopics, group kmsg.OffsetFetchRequestGroup, stable bool) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+	if err := topics.access.check(groupDescribe, group.Group); err != nil {
+		return nil, err
+	}
 	fetch := &grouptypes.Fetch{Group: group.Group, RequireStable: stable, All: group.Topics == nil}
 	if group.MemberID != nil {
 		fetch.Member = &grouptypes.Identity{MemberID: *group.MemberID, Epoch: group.MemberEpoch}
@@ -75,6 +79,9 @@ func (b *Broker) fetchOffsets(ctx context.Context, topics *offsetTopics, group k
 	fetch.Offsets = withoutRepeats(fetch.Offsets, func(o grouptypes.Offset) grouptypes.Offset { return o })
 	if err := b.coordinator.FetchOffsets(ctx, fetch); err != nil {
 		return nil, err
+	}
+	if fetch.All {
+		fetch.Offsets = slices.DeleteFunc(fetch.Offsets, func(o grouptypes.Offset) bool { return !topics.access.has(topicDescribe, o.Topic) })
 	}
 	var fetched []kmsg.OffsetFetchResponseGroupTopic
 	for i, o := range fetch.Offsets {
@@ -96,6 +103,9 @@ func appendWantedOffsets(ctx context.Context, offsets []grouptypes.Offset, topic
 		} else {
 			wanted.Err = kerr.UnknownTopicID
 		}
+	}
+	if wanted.Err == nil {
+		wanted.Err = topics.access.check(topicDescribe, wanted.Topic)
 	}
 	for _, wanted.Partition = range t.Partitions {
 		offsets = append(offsets, wanted)

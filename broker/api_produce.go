@@ -44,8 +44,9 @@ func (c *connection) produce(ctx context.Context, req *kmsg.ProduceRequest) (pro
 	}
 	b := c.broker
 	reply := b.newProduceReply(req, c.call.Listener)
-	b.route(req, reply)
-	if req.TransactionID != nil {
+	access := c.topicAccess()
+	b.route(req, access, reply)
+	if req.TransactionID != nil && access.admitTransaction(*req.TransactionID, reply.writes) {
 		b.verifyTransaction(ctx, req, reply.writes)
 	}
 	now := time.Now()
@@ -69,10 +70,10 @@ func (c *connection) produce(ctx context.Context, req *kmsg.ProduceRequest) (pro
 }
 
 // route finds each write's replica, or its reason to be refused.
-func (b *Broker) route(req *kmsg.ProduceRequest, reply *produceReply) {
+func (b *Broker) route(req *kmsg.ProduceRequest, access *topicAccess, reply *produceReply) {
 	for i := range req.Topics {
 		topic := &req.Topics[i]
-		name, topicErr := b.writableTopic(req, topic)
+		name, topicErr := b.writableTopic(req, access, topic)
 		for _, p := range topic.Partitions {
 			w := write{TopicPartition: metadata.TopicPartition{Topic: name, Partition: p.Partition}, records: p.Records, err: topicErr}
 			if w.err == nil {
@@ -86,7 +87,7 @@ func (b *Broker) route(req *kmsg.ProduceRequest, reply *produceReply) {
 	}
 }
 
-func (b *Broker) writableTopic(req *kmsg.ProduceRequest, topic *kmsg.ProduceRequestTopic) (name string, err error) {
+func (b *Broker) writableTopic(req *kmsg.ProduceRequest, access *topicAccess, topic *kmsg.ProduceRequestTopic) (name string, err error) {
 	name = topic.Topic
 	if req.Version >= produceWithTopicIDs {
 		found := b.image().TopicByID(topic.TopicID)
@@ -94,6 +95,9 @@ func (b *Broker) writableTopic(req *kmsg.ProduceRequest, topic *kmsg.ProduceRequ
 			return "", kerr.UnknownTopicID
 		}
 		name = found.Name
+	}
+	if err := access.checkTopic(topicWrite, name); err != nil {
+		return name, err
 	}
 	switch {
 	case req.Acks < -1 || req.Acks > 1:

@@ -12,16 +12,17 @@ import (
 	"sazava/protocol"
 )
 
-func (b *Broker) txnOffsetCommit(ctx context.Context, _ *protocol.Call, req *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
+func (b *Broker) txnOffsetCommit(ctx context.Context, call *protocol.Call, req *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
 	commit := &grouptypes.Commit{
 		Group: req.Group, Identity: grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation},
 		KnowsMemberEpochs: req.Version >= 6,
 	}
-	topics := offsetTopics{broker: b, byID: req.Version >= 6}
+	access := b.access(call)
+	topics := offsetTopics{broker: b, access: access, refusal: access.checkTransactionalCommit(req.TransactionalID, req.Group), byID: req.Version >= 6}
 	for _, t := range req.Topics {
-		topic := topics.find(ctx, t.Topic, t.TopicID)
+		topic, refusal := topics.readable(ctx, t.Topic, t.TopicID)
 		for _, p := range t.Partitions {
-			commit.Offsets = append(commit.Offsets, topics.offset(topic, p.Partition).At(p.Offset, p.LeaderEpoch, p.Metadata))
+			commit.Offsets = append(commit.Offsets, offsetIn(topic, refusal, p.Partition).At(p.Offset, p.LeaderEpoch, p.Metadata))
 		}
 	}
 	var err error
@@ -39,4 +40,11 @@ func (b *Broker) txnOffsetCommit(ctx context.Context, _ *protocol.Call, req *kms
 		resp.Topics, outcomes = append(resp.Topics, topic), outcomes[len(t.Partitions):]
 	}
 	return resp
+}
+
+func (a access) checkTransactionalCommit(transactionalID, group string) error {
+	if err := a.check(transactionWrite, transactionalID); err != nil {
+		return err
+	}
+	return a.check(groupRead, group)
 }

@@ -51,6 +51,8 @@ type Broker struct {
 	replicas    *replication.Manager
 	coordinator *coordinator.Coordinator
 
+	authorizer authorizer
+
 	listeners      []listener
 	authentication authentication
 	routes         map[int16]route

@@ -18,6 +18,18 @@ type configTarget struct {
 	name string
 }
 
+// check asks for an operation on the topic or group, and on the cluster for anything else.
+func (t configTarget) check(access access, op kmsg.ACLOperation) error {
+	switch t.kind {
+	case kmsg.ConfigResourceTypeTopic:
+		return access.check(onTopic|right(op), t.name)
+	case kmsg.ConfigResourceTypeGroupConfig:
+		return access.check(onGroup|right(op), t.name)
+	default:
+		return access.checkCluster(onCluster | right(op))
+	}
+}
+
 // configResource checks what a config request names. A broker answers for
 // itself alone, since no other knows its start-up settings.
 func (b *Broker) configResource(target configTarget) (metadata.ConfigResource, error) {

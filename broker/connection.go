@@ -17,8 +17,9 @@ type connection struct {
 	broker *Broker
 	call   *protocol.Call
 	// reader is made by the first Fetch.
-	reader *replication.Reader
-	meter  *metrics.Connection
+	reader  *replication.Reader
+	decided *topicAccess
+	meter   *metrics.Connection
 }
 
 func (c *connection) Handle(ctx context.Context, req kmsg.Request) (protocol.Reply, error) {

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -13,21 +12,21 @@ import (
 )
 
 // groupClient writes the host as Java prints an address, which is what tools expect.
-func groupClient(call *protocol.Call) grouptypes.Client {
-	return grouptypes.Client{ID: call.ClientID, Host: "/" + call.RemoteAddr.Addr().Unmap().String()}
-}
-
-func groupOperations(requested bool) int32 {
-	if requested {
-		return allGroupOperations
+func (b *Broker) groupClient(call *protocol.Call) grouptypes.Client {
+	client := grouptypes.Client{ID: call.ClientID, Host: "/" + call.RemoteAddr.Addr().Unmap().String()}
+	if b.static.Authorizer {
+		client.Principal = call.Principal
 	}
-	return math.MinInt32
+	return client
 }
 
 // An offsetTopics resolves the topics of one request about offsets.
 type offsetTopics struct {
 	broker *Broker
-	byID   bool
+	access access
+	// refusal, if any, holds for every topic.
+	refusal error
+	byID    bool
 	// refreshed is set after the first miss, which brings the whole image up to date.
 	refreshed bool
 }
@@ -51,13 +50,31 @@ func (t *offsetTopics) find(ctx context.Context, name string, id metadata.TopicI
 	return t.find(ctx, name, id)
 }
 
-// offset returns a blank offset in a topic that find returned, with an error if there is no such partition.
-func (t *offsetTopics) offset(topic *metadata.Topic, partition int32) grouptypes.Offset {
+// readable returns a topic whose offsets the caller may change, or else why not.
+func (t *offsetTopics) readable(ctx context.Context, name string, id metadata.TopicID) (*metadata.Topic, error) {
+	if t.refusal != nil {
+		return nil, t.refusal
+	}
+	topic := t.find(ctx, name, id)
+	if topic != nil {
+		name = topic.Name
+	} else if t.byID {
+		return nil, kerr.UnknownTopicID
+	}
+	if err := t.access.check(topicRead, name); err != nil {
+		return nil, err
+	}
 	if topic == nil {
+		return nil, kerr.UnknownTopicOrPartition
+	}
+	return topic, nil
+}
+
+// offsetIn returns a blank offset in what readable returned, with an error if there is no such partition.
+func offsetIn(topic *metadata.Topic, refusal error, partition int32) grouptypes.Offset {
+	if refusal != nil {
 		o := grouptypes.NoOffset(metadata.TopicPartition{Partition: partition}, metadata.TopicID{})
-		if o.Err = kerr.UnknownTopicOrPartition; t.byID {
-			o.Err = kerr.UnknownTopicID
-		}
+		o.Err = refusal
 		return o
 	}
 	o := grouptypes.NoOffset(metadata.TopicPartition{Topic: topic.Name, Partition: partition}, topic.ID)

@@ -22,18 +22,16 @@ const (
 	topicDescribeConfigs = onTopic | right(kmsg.ACLOperationDescribeConfigs)
 	topicAlterConfigs    = onTopic | right(kmsg.ACLOperationAlterConfigs)
 
-	groupRead            = onGroup | right(kmsg.ACLOperationRead)
-	groupDelete          = onGroup | right(kmsg.ACLOperationDelete)
-	groupDescribe        = onGroup | right(kmsg.ACLOperationDescribe)
-	groupDescribeConfigs = onGroup | right(kmsg.ACLOperationDescribeConfigs)
-	groupAlterConfigs    = onGroup | right(kmsg.ACLOperationAlterConfigs)
+	groupRead     = onGroup | right(kmsg.ACLOperationRead)
+	groupDelete   = onGroup | right(kmsg.ACLOperationDelete)
+	groupDescribe = onGroup | right(kmsg.ACLOperationDescribe)
 
 	clusterCreate          = onCluster | right(kmsg.ACLOperationCreate)
+	clusterDelete          = onCluster | right(kmsg.ACLOperationDelete)
 	clusterAlter           = onCluster | right(kmsg.ACLOperationAlter)
 	clusterDescribe        = onCluster | right(kmsg.ACLOperationDescribe)
 	clusterAction          = onCluster | right(kmsg.ACLOperationClusterAction)
 	clusterDescribeConfigs = onCluster | right(kmsg.ACLOperationDescribeConfigs)
-	clusterAlterConfigs    = onCluster | right(kmsg.ACLOperationAlterConfigs)
 	clusterIdempotentWrite = onCluster | right(kmsg.ACLOperationIdempotentWrite)
 
 	transactionWrite    = onTransaction | right(kmsg.ACLOperationWrite)

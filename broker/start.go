@@ -132,7 +132,7 @@ func (b *Broker) startPartitions() {
 	b.onClose(b.replicas.Close)
 	b.coordinator = coordinator.New(options.Coordinator{
 		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, Logger: b.log,
-		NextProducerID: b.controller.NextProducerID,
+		NextProducerID: b.controller.NextProducerID, MayDescribe: b.memberMayDescribe,
 		EnsureTopic: func(ctx context.Context, name string) error {
 			return b.controller.EnsureTopics(ctx, []string{name})[0]
 		},
@@ -152,6 +152,7 @@ func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
 		b.effective.Store(b.static.WithDynamic(defaults, own))
 	}
 	b.applied = applied{brokerEpoch, defaults, own}
+	b.applyACLs(image)
 	b.replicas.Apply(image, brokerEpoch)
 	b.coordinator.Apply(image)
 	b.monitor.metrics.Observe(image)

@@ -13,7 +13,9 @@ import (
 )
 
 func (c *Coordinator) newGroupMachine(_, _ int32) *group.Machine {
-	return group.New(group.Options{Settings: c.options.Settings, Image: c.image, UniqueID: randomUUID, Logger: c.options.Logger})
+	return group.New(group.Options{
+		Settings: c.options.Settings, Image: c.image, MayDescribe: c.options.MayDescribe, UniqueID: randomUUID, Logger: c.options.Logger,
+	})
 }
 
 // randomUUID has the shape of the member ids that Kafka makes, which tools cut to length.
@@ -24,7 +26,9 @@ func randomUUID() string {
 }
 
 func (c *Coordinator) applyToGroups(previous, image *metadata.Image) {
-	var changed, deleted bool
+	// ACLs decide which topics a regular expression matches.
+	changed := previous != nil && previous.Entries(metadata.ACLEntries) != image.Entries(metadata.ACLEntries)
+	var deleted bool
 	for before, after := range image.ChangedTopics(previous) {
 		deleted = deleted || before != nil && (after == nil || after.ID != before.ID)
 		changed = changed || before == nil || deleted || len(before.Partitions) != len(after.Partitions)

@@ -201,6 +201,9 @@ func exchangeClaims(ctx context.Context, conn peer.Conn, claims []txntypes.Claim
 		return nil, err
 	}
 	resp, ok := reply.(*kmsg.AddPartitionsToTxnResponse)
+	if ok && resp.ErrorCode != 0 {
+		return nil, fmt.Errorf("the coordinator refused this broker: %s", kerr.TypedErrorForCode(resp.ErrorCode).Message)
+	}
 	if !ok || len(resp.Transactions) != len(claims) {
 		return nil, fmt.Errorf("the reply does not match the %d transactions sent", len(claims))
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/records"
+	"sazava/internal/replicatypes"
 	"sazava/replication/internal/fetch"
 )
 
@@ -17,6 +18,14 @@ func (m *Manager) NewReader(listener string) *Reader { return (*Reader)(m.server
 
 // Close frees the fetch session that the connection opened.
 func (r *Reader) Close() { (*fetch.Reader)(r).Close() }
+
+// Restrict holds the next fetches to access, which is nil to allow everything.
+func (r *Reader) Restrict(access replicatypes.Access) { (*fetch.Reader)(r).Restrict(access) }
+
+// Withhold answers a fetch with nothing, and keeps its session in step.
+func (r *Reader) Withhold(req *kmsg.FetchRequest) *records.Fetched {
+	return (*fetch.Reader)(r).Withhold(req)
+}
 
 // Fetch serves a consumer or a follower, waiting as the request asks or until
 // ctx ends. The caller releases the result, which is valid until the reader's next Fetch.

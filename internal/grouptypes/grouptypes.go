@@ -10,7 +10,11 @@ import (
 )
 
 // A Client is the sender of a request, as a group's description shows it.
-type Client struct{ ID, Host string }
+type Client struct {
+	ID, Host string
+	// Principal is empty while ACLs are off.
+	Principal string
+}
 
 // An Identity is who a request claims to be within its group.
 type Identity struct {

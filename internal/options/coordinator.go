@@ -5,6 +5,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"sazava/internal/grouptypes"
 	"sazava/internal/peer"
 	"sazava/internal/settings"
 )
@@ -18,5 +19,7 @@ type Coordinator struct {
 	NextProducerID func(ctx context.Context) (int64, error)
 	// EnsureTopic creates an internal topic, and returns once an image with it has been applied.
 	EnsureTopic func(ctx context.Context, name string) error
+	// MayDescribe says whether a member's regular expression may match a topic. If nil, all may.
+	MayDescribe func(member grouptypes.Client, topic string) bool
 	Logger      zerolog.Logger
 }

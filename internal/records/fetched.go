@@ -1,6 +1,10 @@
 package records
 
-import "sazava/internal/metadata"
+import (
+	"time"
+
+	"sazava/internal/metadata"
+)
 
 // CompactionTag is the tagged field, far above those that Kafka assigns, in
 // which replicas exchange how far they have compacted, as a big-endian int64.
@@ -8,8 +12,11 @@ const CompactionTag = 10_000
 
 // Fetched is the answer to a Fetch request, with its records still on disk.
 type Fetched struct {
-	Err       error
-	SessionID int32
+	Err            error
+	SessionID      int32
+	ThrottleMillis int32
+	// Parked is how long the request waited for records.
+	Parked time.Duration
 	// Partitions of one topic are adjacent.
 	Partitions []FetchedPartition
 }

@@ -135,7 +135,7 @@ func TestUnusedKeysWarnOnce(t *testing.T) {
 		"share.coordinator.state.topic.min.isr=1":           "no share",
 		"controller.quorum.election.timeout.ms=1":           "etcd",
 		"controller.quorum.voter=1@a:1":                     "the nearest is controller.quorum.voters",
-		"authorizer.class.name=":                            "Java classes",
+		"create.topic.policy.class.name=":                   "Java classes",
 		"etcd.endpoints=a:1 controller.quorum.voters=1@a:2": "etcd.endpoints",
 	} {
 		_, warnings, err := FromMap(pairs(given))

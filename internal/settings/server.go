@@ -115,6 +115,12 @@ type Server struct {
 	Declared         Declared
 	ContainerNetwork string // none, BridgeNetwork or RoutedNetwork
 
+	Authorizer                bool // from authorizer.class.name
+	SuperUsers                []string
+	AllowEveryoneIfNoACLFound bool
+	QuotaWindowNum            int32
+	QuotaWindowSize           time.Duration
+
 	layers layers
 	topic  *Topic // the settings of a topic with no overrides
 	spelt  topologyText

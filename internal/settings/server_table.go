@@ -27,6 +27,7 @@ func (s *Server) sections() []section {
 		{"Listeners and requests", s.networkRows()},
 		{"TLS", new(TLS).rows()},
 		{"SASL", append(new(SASL).rows(), s.loginRows()...)},
+		{"ACLs and quotas", s.authorizationRows()},
 		{"Metadata and the controller", s.controllerRows()},
 		{"Storage", s.storageRows()},
 		{"Replication", s.replicationRows()},

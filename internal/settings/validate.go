@@ -94,6 +94,7 @@ func (t *Topic) checkLags(prefix string) error {
 // checkTogether finds values that are each valid but contradict one another.
 func (s *Server) checkTogether() error {
 	return errors.Join(
+		s.checkACLs(),
 		s.topic.checkLags("log.cleaner."),
 		s.checkGroup("group.consumer.", s.Group(nil)),
 		notAbove("group.min.session.timeout.ms", s.GroupMinSessionTimeout, "group.max.session.timeout.ms", s.GroupMaxSessionTimeout),

@@ -91,6 +91,10 @@ func redescribe(member record.Member, client grouptypes.Client, req *heartbeatRe
 	update(&member.RackID, req.RackID)
 	update(&member.Regex, req.SubscribedTopicRegex)
 	update(&member.Assignor, req.ServerAssignor)
+	if member.Regex == "" {
+		client.Principal = ""
+	}
+	update(&member.Principal, &client.Principal)
 	if req.SubscribedTopicNames != nil {
 		member.Topics, told = sortedNames(req.SubscribedTopicNames), true
 	}

@@ -10,6 +10,7 @@ import (
 	"sazava/internal/core/deadline"
 	"sazava/internal/core/group/record"
 	"sazava/internal/core/shard"
+	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 )
@@ -18,6 +19,8 @@ import (
 type Options struct {
 	Settings func() *settings.Server
 	Image    func() *metadata.Image
+	// MayDescribe, unless nil, says whether a member's regular expression may match a topic.
+	MayDescribe func(member grouptypes.Client, topic string) bool
 	// UniqueID returns a text that it has never returned, on any broker.
 	UniqueID func() string
 	Logger   zerolog.Logger
@@ -30,7 +33,7 @@ type Machine struct {
 	// pendingGroups has, for each producer, the groups with offsets in its open transaction.
 	pendingGroups map[int64]map[*group]bool
 	timers        deadline.Queue[timer]
-	// topicsVersion rises when a topic is created, deleted or grown.
+	// topicsVersion rises when a topic is created, deleted or grown, or the ACLs change.
 	topicsVersion int64
 	loaded        bool
 
@@ -103,7 +106,7 @@ func (m *Machine) Unloaded() {
 	}
 }
 
-// TopicsChanged is told when a topic has been created, deleted or grown.
+// TopicsChanged is told when a topic has been created, deleted or grown, or the ACLs have changed.
 // Consumer groups follow at their next heartbeat.
 func (m *Machine) TopicsChanged(anyDeleted bool) {
 	m.topicsVersion++

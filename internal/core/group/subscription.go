@@ -9,6 +9,7 @@ import (
 
 	"sazava/internal/core/group/assignor"
 	"sazava/internal/core/group/record"
+	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
 )
 
@@ -18,6 +19,8 @@ type subscription struct {
 	key     string
 	names   []string
 	pattern *regexp.Regexp
+	// viewer is whose rights bound the pattern, while ACLs are on.
+	viewer  grouptypes.Client
 	members int
 
 	// The rest is what it came to at a topicsVersion.
@@ -38,11 +41,15 @@ func compilePattern(expression string) (*regexp.Regexp, error) {
 
 // subscriptionOf returns the group's subscription for a member, or a new one that is not yet the group's.
 func (c *consumerGroup) subscriptionOf(member record.Member) *subscription {
-	key := fmt.Sprintf("%q%q", member.Regex, member.Topics)
+	var viewer grouptypes.Client
+	if member.Principal != "" {
+		viewer = grouptypes.Client{Principal: member.Principal, Host: member.ClientHost}
+	}
+	key := fmt.Sprintf("%q%q%q", member.Regex, member.Topics, viewer)
 	if s := c.subscriptions[key]; s != nil {
 		return s
 	}
-	s := &subscription{key: key, names: member.Topics}
+	s := &subscription{key: key, names: member.Topics, viewer: viewer}
 	if member.Regex != "" {
 		// It compiled when the member sent it. Were that to change, it would match nothing.
 		s.pattern, _ = compilePattern(member.Regex)
@@ -74,11 +81,17 @@ func (m *Machine) resolve(s *subscription) *subscription {
 		return s
 	}
 	for topic := range image.Topics() {
-		if s.covers(topic.Name) {
+		if s.covers(topic.Name) && m.mayMatch(s, topic.Name) {
 			s.include(topic)
 		}
 	}
 	return s
+}
+
+// mayMatch lets a named topic pass: the heartbeat that named it was checked.
+func (m *Machine) mayMatch(s *subscription, topic string) bool {
+	_, named := slices.BinarySearch(s.names, topic)
+	return named || m.options.MayDescribe == nil || m.options.MayDescribe(s.viewer, topic)
 }
 
 func (s *subscription) include(topic *metadata.Topic) {

@@ -94,7 +94,9 @@ func (p *poll) park(ctx context.Context) bool {
 	case <-ctx.Done():
 	}
 	p.timer.Stop()
-	p.now = time.Now()
+	now := time.Now()
+	p.result.Parked += now.Sub(p.now)
+	p.now = now
 	return ctx.Err() == nil
 }
 
@@ -126,6 +128,9 @@ func (p *poll) inspect(e *entry, arriving bool) (view partition.View, err error)
 				return view, kerr.UnknownTopicID
 			}
 			name = topic.Name
+		}
+		if p.access != nil && !p.access.MayFetch(name, p.reader.IsFollower()) {
+			return view, kerr.TopicAuthorizationFailed
 		}
 		found, err := p.server.partitions.ByName(name, e.index)
 		if err != nil {

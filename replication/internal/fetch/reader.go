@@ -22,6 +22,7 @@ import (
 	"sazava/internal/core/throttle"
 	"sazava/internal/metadata"
 	"sazava/internal/records"
+	"sazava/internal/replicatypes"
 	"sazava/internal/settings"
 )
 
@@ -63,6 +64,7 @@ func NewServer(partitions Partitions, settings func() *settings.Server) *Server 
 type Reader struct {
 	server   *Server
 	listener string
+	access   replicatypes.Access
 	private  *session
 	// opened is the session that this connection last opened, which ends with it.
 	opened *session
@@ -79,6 +81,21 @@ func (s *Server) NewReader(listener string) *Reader {
 func (r *Reader) Close() {
 	r.server.cache.close(r.opened)
 	r.opened = nil
+}
+
+// Restrict holds the next requests to access, unless that is nil.
+func (r *Reader) Restrict(access replicatypes.Access) { r.access = access }
+
+// Withhold returns an empty result. A session takes in the request's changes, and its next request looks at them.
+func (r *Reader) Withhold(req *kmsg.FetchRequest) *records.Fetched {
+	r.result = records.Fetched{Partitions: r.result.Partitions[:0]}
+	if p := newPoll(r, req); p.incremental {
+		if p.session, r.result.Err = r.resume(req, p.reader, p.now); r.result.Err == nil {
+			r.result.SessionID = p.session.id
+			p.session.release(p.now)
+		}
+	}
+	return &r.result
 }
 
 // Fetch returns a result that is valid until the next call, and that the caller releases.
@@ -134,6 +151,7 @@ func (r *Reader) open(req *kmsg.FetchRequest, reader partition.Reader, now time.
 		}
 	}
 	s.nextEpoch, s.topicIDs, s.reader = followingEpoch(openingEpoch), req.Version >= versionTopicIDs, reader
+	s.access = r.access
 	s.update(req.Topics)
 	return s
 }
@@ -164,8 +182,9 @@ func (r *Reader) advance(s *session, req *kmsg.FetchRequest, reader partition.Re
 		return kerr.FetchSessionTopicIDError
 	}
 	s.nextEpoch = followingEpoch(s.nextEpoch)
-	if s.reader != reader { // what was seen for another reader, or another broker epoch, does not hold
-		s.reader = reader
+	// What was seen for another reader, another broker epoch or under other ACLs does not hold.
+	if s.reader != reader || s.access != r.access {
+		s.reader, s.access = reader, r.access
 		for _, e := range s.entries {
 			e.unwatch()
 			s.activate(e)

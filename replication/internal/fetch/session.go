@@ -11,6 +11,7 @@ import (
 	"sazava/internal/core/partition"
 	"sazava/internal/metadata"
 	"sazava/internal/records"
+	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 )
 
@@ -81,6 +82,7 @@ type session struct {
 	nextEpoch int32
 	topicIDs  bool
 	reader    partition.Reader
+	access    replicatypes.Access
 
 	entries map[key]*entry
 	active  []*entry

@@ -58,6 +58,8 @@ type Member struct {
 	Regex                  string
 	RebalanceTimeoutMillis int32
 	Assignor               string
+	// Principal is kept beside a Regex while ACLs are on, under principalTag.
+	Principal string
 	// Classic is nil unless the member speaks the classic protocol.
 	Classic *ClassicMember
 }
@@ -80,14 +82,26 @@ func (m Member) Encode() []byte {
 	dst = appendOptional(kbin.AppendInt32(dst, m.RebalanceTimeoutMillis), m.Assignor)
 	if m.Classic == nil {
 		// Left out, the tag would stand for a classic member with no protocols.
-		return appendTag(dst, []byte{0})
+		return m.appendTags(dst, []byte{0})
 	}
 	classic := kbin.AppendInt32([]byte{1}, m.Classic.SessionTimeoutMillis)
 	classic = kbin.AppendCompactArrayLen(classic, len(m.Classic.Protocols))
 	for _, p := range m.Classic.Protocols {
 		classic = appendTag(kbin.AppendCompactBytes(kbin.AppendCompactString(classic, p.Name), p.Metadata), nil)
 	}
-	return appendTag(dst, appendTag(classic, nil))
+	return m.appendTags(dst, appendTag(classic, nil))
+}
+
+// principalTag is far above the tags that Kafka assigns, and its readers pass over it.
+const principalTag = 10_000
+
+func (m Member) appendTags(dst, classic []byte) []byte {
+	var tags kmsg.Tags
+	tags.Set(0, classic)
+	if m.Principal != "" {
+		tags.Set(principalTag, []byte(m.Principal))
+	}
+	return tags.AppendEach(kbin.AppendUvarint(dst, uint32(tags.Len())))
 }
 
 // ReadMember decodes the value of KindMember.
@@ -99,6 +113,12 @@ func ReadMember(src []byte) (m Member, err error) {
 			m.Topics = append(m.Topics, r.CompactString())
 		}
 		m.Regex, m.RebalanceTimeoutMillis, m.Assignor = readOptional(r), r.Int32(), readOptional(r)
+		tags := kmsg.ReadTags(new(*r))
+		tags.Each(func(tag uint32, src []byte) {
+			if tag == principalTag {
+				m.Principal = string(src)
+			}
+		})
 		return readTag(r, func(field *kbin.Reader) { m.Classic = readClassicMember(field) })
 	})
 	return m, err

@@ -30,7 +30,6 @@ func readValue(src []byte, read func(r *kbin.Reader) error) error {
 func newValue() []byte { return make([]byte, 2, 64) }
 
 // appendTag ends a struct, with field as its tag 0 unless that is nil.
-// No struct in these schemas has another tag.
 func appendTag(dst, field []byte) []byte {
 	if field == nil {
 		return append(dst, 0)

@@ -1,0 +1,73 @@
+package broker
+
+import (
+	"strings"
+
+	"sazava/internal/metadata"
+	"sazava/internal/replicatypes"
+	"sazava/internal/security/acl"
+)
+
+// rememberedTopicsMax bounds what one connection remembers. Further topics are judged each time.
+const rememberedTopicsMax = 256
+
+// A topicAccess is a connection's access to records. A new one takes its place
+// when the ACLs or the principal change. It is nil while ACLs are off.
+type topicAccess struct {
+	access
+	topics map[string]acl.Operations
+}
+
+func (c *connection) topicAccess() *topicAccess {
+	policy := c.broker.authorizer.policy.Load()
+	if policy != nil && (c.decided == nil || c.decided.policy != policy || c.decided.who.Principal != c.call.Principal) {
+		c.decided = &topicAccess{c.broker.access(c.call), map[string]acl.Operations{}}
+	}
+	return c.decided
+}
+
+func (t *topicAccess) checkTopic(r right, topic string) error {
+	if t == nil {
+		return nil
+	}
+	allowed, known := t.topics[topic]
+	if !known {
+		allowed = t.allowed(r.resource(), topic)
+		if len(t.topics) < rememberedTopicsMax && metadata.ValidateTopicName(topic) == nil {
+			t.topics[strings.Clone(topic)] = allowed
+		}
+	}
+	if !allowed.Has(r.operation()) {
+		return t.deny(r, topic)
+	}
+	return nil
+}
+
+// admitTransaction refuses all writes, and returns false, unless the caller may use the transactional id.
+func (t *topicAccess) admitTransaction(id string, writes []write) bool {
+	if t == nil {
+		return true
+	}
+	err := t.check(transactionWrite, id)
+	if err != nil {
+		for i := range writes {
+			writes[i].err, writes[i].replica = err, nil
+		}
+	}
+	return err == nil
+}
+
+// MayFetch is asked once for each partition of a fetch session.
+func (t *topicAccess) MayFetch(topic string, follower bool) bool {
+	if follower {
+		return t.checkCluster(clusterAction) == nil
+	}
+	return t.checkTopic(topicRead, topic) == nil
+}
+
+func (c *connection) fetchAccess() replicatypes.Access {
+	if t := c.topicAccess(); t != nil {
+		return t
+	}
+	return nil
+}
