@@ -35,9 +35,13 @@ func (b *Broker) alterUserScramCredentials(
 		changes[upsertion.Name] = append(changes[upsertion.Name], credentialChange{upsertion.Mechanism, &upsertion})
 	}
 	names := slices.Sorted(maps.Keys(changes))
-	errs := b.controller.AlterEntries(ctx, metadata.CredentialEntries, names, func(i int, stored map[string]string) (map[string]string, error) {
-		return stored, alterUser(names[i], stored, changes[names[i]])
-	})
+	refusal := b.access(call).checkCluster(clusterAlter)
+	errs := slices.Repeat([]error{refusal}, len(names))
+	if refusal == nil {
+		errs = b.controller.AlterEntries(ctx, metadata.CredentialEntries, names, func(i int, stored map[string]string) (map[string]string, error) {
+			return stored, alterUser(names[i], stored, changes[names[i]])
+		})
+	}
 	resp := kmsg.NewPtrAlterUserSCRAMCredentialsResponse()
 	for i, name := range names {
 		resp.Results = append(resp.Results,

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/security/sasl"
 	"sazava/protocol"
@@ -14,6 +15,14 @@ import (
 func (b *Broker) describeUserScramCredentials(
 	ctx context.Context, call *protocol.Call, req *kmsg.DescribeUserSCRAMCredentialsRequest,
 ) *kmsg.DescribeUserSCRAMCredentialsResponse {
+	if err := b.access(call).checkCluster(clusterDescribe); err != nil {
+		resp := &kmsg.DescribeUserSCRAMCredentialsResponse{ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)}
+		for _, user := range req.Users {
+			resp.Results = append(resp.Results,
+				kmsg.DescribeUserSCRAMCredentialsResponseResult{User: user.Name, ErrorCode: resp.ErrorCode, ErrorMessage: resp.ErrorMessage})
+		}
+		return resp
+	}
 	resp := kmsg.NewPtrDescribeUserSCRAMCredentialsResponse()
 	image, _ := b.controller.Current(ctx) // without etcd, what is known is the best answer
 	stored := image.Entries(metadata.CredentialEntries)

@@ -19,8 +19,7 @@ func asksForSecurity(key, text string) bool {
 	case text == "",
 		strings.HasPrefix(key, "zookeeper."), // guards a connection that is never made
 		strings.HasSuffix(key, "ssl.client.auth") && text == "none",
-		strings.HasSuffix(key, "security.protocol") && text == "plaintext",
-		key == "allow.everyone.if.no.acl.found" && text == "true":
+		strings.HasSuffix(key, "security.protocol") && text == "plaintext":
 		return false
 	}
 	guarded := []string{
