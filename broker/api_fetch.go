@@ -7,14 +7,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/protocol"
+	"sazava/replication"
 )
 
-func (c *connection) fetch(ctx context.Context, req *kmsg.FetchRequest) (protocol.Reply, error) {
+func (c *connection) openReader() *replication.Reader {
 	if c.reader == nil {
 		c.reader = c.broker.replicas.NewReader(c.call.Listener)
 	}
 	c.reader.Restrict(c.fetchAccess())
-	reply := protocol.Reply{Fetched: c.broker.replicas.Fetch(ctx, req, c.reader)}
+	return c.reader
+}
+
+func (c *connection) fetch(ctx context.Context, req *kmsg.FetchRequest) (protocol.Reply, error) {
+	reply := protocol.Reply{Fetched: c.broker.replicas.Fetch(ctx, req, c.openReader())}
 	for i := range reply.Fetched.Partitions {
 		id := reply.Fetched.Partitions[i].LeaderID
 		if id < 0 || slices.ContainsFunc(reply.Leaders, func(l kmsg.FetchResponseBroker) bool { return l.NodeID == id }) {

@@ -13,6 +13,7 @@ import (
 	"sazava/coordinator"
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
+	"sazava/internal/security/quota"
 	"sazava/internal/settings"
 	"sazava/replication"
 	"sazava/storage"
@@ -52,6 +53,7 @@ type Broker struct {
 	coordinator *coordinator.Coordinator
 
 	authorizer authorizer
+	ledger     *quota.Ledger
 
 	listeners      []listener
 	authentication authentication

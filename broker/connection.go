@@ -19,12 +19,13 @@ type connection struct {
 	// reader is made by the first Fetch.
 	reader  *replication.Reader
 	decided *topicAccess
+	limits  *boundLimits
 	meter   *metrics.Connection
 }
 
 func (c *connection) Handle(ctx context.Context, req kmsg.Request) (protocol.Reply, error) {
 	timing := c.meter.Begin(req)
-	reply, err := c.broker.routes[req.Key()].handle(ctx, c, req)
+	reply, err := c.serveWithinQuotas(ctx, req)
 	if pending, ok := reply.Pending.(*produceReply); ok {
 		pending.timing = timing
 	} else {

@@ -50,6 +50,7 @@ func (b *Broker) endpoints() []metadata.Endpoint {
 }
 
 func (b *Broker) serve() {
+	b.ledger = newLedger(b.static)
 	b.routes = make(map[int16]route)
 	versions := make(map[int16]options.VersionRange)
 	for _, r := range b.table() {

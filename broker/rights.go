@@ -32,6 +32,7 @@ const (
 	clusterDescribe        = onCluster | right(kmsg.ACLOperationDescribe)
 	clusterAction          = onCluster | right(kmsg.ACLOperationClusterAction)
 	clusterDescribeConfigs = onCluster | right(kmsg.ACLOperationDescribeConfigs)
+	clusterAlterConfigs    = onCluster | right(kmsg.ACLOperationAlterConfigs)
 	clusterIdempotentWrite = onCluster | right(kmsg.ACLOperationIdempotentWrite)
 
 	transactionWrite    = onTransaction | right(kmsg.ACLOperationWrite)

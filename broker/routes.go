@@ -78,5 +78,7 @@ func (b *Broker) table() []route {
 		serve(kmsg.DescribeACLs, 0, 3, b.describeACLs, needs(clusterDescribe)),
 		serve(kmsg.CreateACLs, 0, 3, b.createACLs, needs(clusterAlter)),
 		serve(kmsg.DeleteACLs, 0, 3, b.deleteACLs, needs(clusterAlter)),
+		serve(kmsg.DescribeClientQuotas, 0, 1, b.describeClientQuotas, needs(clusterDescribeConfigs)),
+		serve(kmsg.AlterClientQuotas, 0, 1, b.alterClientQuotas, needs(clusterAlterConfigs)),
 	}
 }

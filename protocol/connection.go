@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -28,6 +29,8 @@ type connection struct {
 	frames  *frame.Reader
 	decoder frame.Decoder
 	replies pipeline
+	// muted is the wait that a quota puts before the next request.
+	muted time.Duration
 
 	security security.Listener
 	session  session
@@ -86,6 +89,11 @@ func (s *Server) serveConnection(ctx context.Context, listener string, socket *n
 }
 
 func (c *connection) serveRequest(ctx context.Context) error {
+	if c.muted > 0 {
+		if err := c.mute(ctx); err != nil {
+			return err
+		}
+	}
 	if !c.frames.Ready() {
 		if err := c.replies.flush(); err != nil {
 			return err
@@ -143,6 +151,7 @@ func (c *connection) serveProduce(ctx context.Context, req frame.Request) error 
 	answer, err := c.handler.Handle(ctx, req.Body)
 	c.decoder.Forget()
 	c.frames.Release()
+	c.delay(ctx, &answer)
 	if err != nil || answer.Pending == nil {
 		return err
 	}
@@ -158,6 +167,7 @@ func (c *connection) serveAlone(ctx context.Context, req frame.Request) error {
 	}
 	answer, err := c.handler.Handle(ctx, req.Body)
 	c.frames.Release()
+	c.delay(ctx, &answer)
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", kmsg.NameForKey(req.Body.Key()), err)

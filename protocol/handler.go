@@ -39,6 +39,10 @@ type Reply struct {
 	Leaders []kmsg.FetchResponseBroker
 
 	Pending Pending
+
+	// Throttle is for how long the connection is not read: after the reply, or before it with ThrottleFirst.
+	Throttle      time.Duration
+	ThrottleFirst bool
 }
 
 // Pending is the reply to a Produce whose records may not be safe yet.

@@ -36,7 +36,7 @@ type fetchEncoder struct {
 }
 
 func (e *fetchEncoder) response(f *records.Fetched, leaders []kmsg.FetchResponseBroker) error {
-	e.out = kbin.AppendInt32(e.out, 0) // throttle time
+	e.out = kbin.AppendInt32(e.out, f.ThrottleMillis)
 	if e.version >= 7 {
 		e.out = kbin.AppendInt16(e.out, kafkaerr.Code(f.Err))
 		e.out = kbin.AppendInt32(e.out, f.SessionID)

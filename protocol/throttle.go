@@ -1,0 +1,28 @@
+package protocol
+
+import (
+	"context"
+	"time"
+)
+
+// delay holds a reply back, for a client that would not wait after it. Otherwise it notes the wait for mute.
+func (c *connection) delay(ctx context.Context, answer *Reply) {
+	if c.muted = answer.Throttle; c.muted > 0 && answer.ThrottleFirst {
+		_ = c.mute(ctx) // sending the reply meets the same error
+	}
+}
+
+// mute sends the replies that are ready, and reads nothing for the time that the last one asked for.
+func (c *connection) mute(ctx context.Context) error {
+	wait := c.muted
+	c.muted = 0
+	if err := c.replies.flush(); err != nil {
+		return err
+	}
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
