@@ -19,6 +19,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sazava/internal/cli"
 	"sazava/internal/cli/kafkatools"
 )
 
@@ -42,10 +43,11 @@ func main() {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "sazava",
-		Short:         "A Kafka broker in one binary",
+		Short:         "A Kafka broker, and its command line, in one binary",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(serveCommand(), healthCommand(), versionCommand())
+	root.AddCommand(cli.Commands(os.Getenv)...)
 	return root
 }

@@ -57,3 +57,15 @@ func (c *Client) AlterConfigs(ctx context.Context, kind kmsg.ConfigResourceType,
 	}
 	return err
 }
+
+// OwnConfigs returns the settings that were given to one topic or broker while it ran.
+func (c *Client) OwnConfigs(ctx context.Context, kind kmsg.ConfigResourceType, name string) (map[string]string, error) {
+	configs, err := c.Configs(ctx, kind, name)
+	own := map[string]string{}
+	for _, config := range configs[name] {
+		if config.Source == kmsg.ConfigSourceDynamicTopicConfig || config.Source == kmsg.ConfigSourceDynamicBrokerConfig {
+			own[config.Name] = Text(config.Value)
+		}
+	}
+	return own, err
+}

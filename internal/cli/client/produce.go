@@ -60,7 +60,7 @@ func (c *Client) Produce(ctx context.Context, p Properties, job Production, in i
 	defer stop()
 	var sent atomic.Int64
 	var refusal atomic.Pointer[error]
-	pieces := bufio.NewScanner(interruptible(reading, in))
+	pieces := bufio.NewScanner(Interruptible(reading, in))
 	pieces.Buffer(make([]byte, 64<<10), recordBytesMax)
 	pieces.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		// What a failed or interrupted read leaves over is not a whole record.
@@ -92,9 +92,9 @@ func (c *Client) Produce(ctx context.Context, p Properties, job Production, in i
 	return sent.Load(), errors.Join(*cmp.Or(refusal.Load(), new(error)), err)
 }
 
-// interruptible lets reads end with the context. A read of a terminal cannot be
+// Interruptible lets reads end with the context. A read of a terminal cannot be
 // cancelled, so the goroutine that copies may last until the process ends.
-func interruptible(ctx context.Context, in io.Reader) io.Reader {
+func Interruptible(ctx context.Context, in io.Reader) io.Reader {
 	reader, writer := io.Pipe()
 	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
 	go func() {

@@ -77,10 +77,10 @@ func (r *run) consume(ctx context.Context, p client.Properties, patience time.Du
 	defer c.Close()
 	written, err := c.Consume(ctx, p, job, r.out)
 	if errors.Is(err, client.ErrIdle) {
-		fmt.Fprintf(r.err, "org.apache.kafka.common.errors.TimeoutException: %v\n", err)
+		r.warnf("org.apache.kafka.common.errors.TimeoutException: %v\n", err)
 		err = nil
 	}
-	fmt.Fprintf(r.err, "Processed a total of %d messages\n", written)
+	r.warnf("Processed a total of %d messages\n", written)
 	return err
 }
 

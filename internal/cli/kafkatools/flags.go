@@ -37,7 +37,7 @@ func (r *run) parse(purpose string) error {
 	}
 	switch {
 	case len(r.args) == 0 || r.Changed("help"):
-		fmt.Fprintf(r.err, "%s\n\n%s", purpose, r.FlagUsages())
+		r.warnf("%s\n\n%s", purpose, r.FlagUsages())
 		return exitError(1)
 	case r.Changed("version"):
 		r.printf("%s\n", kafkaVersion)

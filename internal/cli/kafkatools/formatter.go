@@ -45,7 +45,7 @@ func (r *run) formatter() func() (format, error) {
 		return func(to []byte, record *kgo.Record) ([]byte, error) {
 			line, err := write(to, record)
 			if err != nil && *skip {
-				fmt.Fprintf(r.err, "Skipping offset %d of %s-%d: %v\n", record.Offset, record.Topic, record.Partition, err)
+				r.warnf("Skipping offset %d of %s-%d: %v\n", record.Offset, record.Topic, record.Partition, err)
 				return to, nil
 			}
 			return line, err

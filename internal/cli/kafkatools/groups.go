@@ -113,7 +113,7 @@ func (t *groupsTool) list(groups []kadm.ListedGroup) error {
 	states, types := split(strings.ToLower(*t.states), ","), split(strings.ToLower(*t.types), ",")
 	for _, word := range slices.Concat(states, types) {
 		if !slices.Contains(strings.Fields("preparingrebalance completingrebalance stable dead empty assigning reconciling classic consumer"), word) {
-			fmt.Fprintf(t.err, "%q is not a state or type of a consumer group\n", word)
+			t.warnf("%q is not a state or type of a consumer group\n", word)
 			return exitError(1)
 		}
 	}

@@ -62,10 +62,10 @@ func (t *groupsTool) describe(ctx context.Context, c *client.Client) error {
 		}
 		switch g.State {
 		case "Empty":
-			fmt.Fprintf(t.err, "\nConsumer group '%s' has no active members.\n", name)
+			t.warnf("\nConsumer group '%s' has no active members.\n", name)
 		case "Stable":
 		default:
-			fmt.Fprintf(t.err, "\nWarning: Consumer group '%s' is rebalancing.\n", name)
+			t.warnf("\nWarning: Consumer group '%s' is rebalancing.\n", name)
 		}
 		switch {
 		case t.Changed("state"):

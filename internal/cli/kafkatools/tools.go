@@ -62,7 +62,7 @@ func Run(ctx context.Context, name string, args []string, in io.Reader, out, err
 		return int(status)
 	}
 	if err != nil {
-		fmt.Fprintln(errOut, exception(err))
+		r.warnf("%s\n", exception(err))
 		return 1
 	}
 	return 0
@@ -73,7 +73,13 @@ type exitError int
 
 func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-func (r *run) printf(format string, args ...any) { fmt.Fprintf(r.out, format, args...) }
+func (r *run) printf(format string, args ...any) {
+	fmt.Fprint(r.out, client.Printable(fmt.Sprintf(format, args...), "\t\n"))
+}
+
+func (r *run) warnf(format string, args ...any) {
+	fmt.Fprint(r.err, client.Printable(fmt.Sprintf(format, args...), "\t\n"))
+}
 
 // connection declares the flags that say how to connect, and returns their reader.
 func (r *run) connection() func() (client.Properties, error) {
@@ -99,7 +105,7 @@ func (r *run) connect(ctx context.Context, p client.Properties, patience time.Du
 			return c, err
 		}
 		if first {
-			fmt.Fprintf(r.err, "WARN %v; trying again for up to %v\n", err, patience)
+			r.warnf("WARN %v; trying again for up to %v\n", err, patience)
 		}
 		if client.Sleep(ctx, reconnectPause) != nil {
 			return nil, err

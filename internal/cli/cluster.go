@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"sazava/internal/cli/client"
+)
+
+func (a *app) clusterCommand() *cobra.Command {
+	return parent("cluster", "Show the brokers, and move partitions between them", a.clusterRebalance(), a.clusterDrain(),
+		&cobra.Command{Use: "describe", Short: "Show the brokers and what they hold", Args: cobra.NoArgs, RunE: a.brief(describeCluster)},
+		&cobra.Command{
+			Use: "cancel", Short: "Cancel all moves and remove all throttles, whoever began them", Args: cobra.NoArgs, RunE: a.brief(cancelEverything),
+		},
+		&cobra.Command{
+			Use: "forget BROKER", Short: "Unregister a broker that is drained and stopped", Args: cobra.ExactArgs(1), RunE: a.brief(forgetBroker),
+		})
+}
+
+type clusterDetail struct {
+	ID      string         `json:"id"`
+	Moving  int            `json:"partitionsMoving"`
+	Brokers []brokerDetail `json:"brokers"`
+}
+
+type brokerDetail struct {
+	ID       int32  `json:"id"`
+	Up       bool   `json:"up"`
+	Address  string `json:"address"`
+	Rack     string `json:"rack"`
+	Replicas int    `json:"replicas"`
+	Leaders  int    `json:"leaders"`
+	Bytes    int64  `json:"bytes"`
+}
+
+func describeCluster(ctx context.Context, s *session, _ []string) error {
+	m, err := s.Metadata(ctx)
+	if err != nil {
+		return err
+	}
+	moves, _ := s.Moves(ctx) // like the sizes, these need a right to the cluster
+	cluster := clusterDetail{ID: m.Cluster, Moving: len(moves), Brokers: brokersOf(m)}
+	sizes := s.sizes(ctx, nil)
+	for i, b := range cluster.Brokers {
+		for _, byBroker := range sizes {
+			cluster.Brokers[i].Bytes += byBroker[b.ID]
+		}
+	}
+	return show(s, cluster, func() {
+		s.sayf("Cluster %s has %s and %s moving.", cluster.ID, plural(len(m.Topics), "topic"), plural(cluster.Moving, "partition"))
+		s.sayf("")
+		table(s, "BROKER ADDRESS RACK REPLICAS LEADERS SIZE", cluster.Brokers, func(b brokerDetail) []string {
+			if !b.Up {
+				return []string{number(b.ID), "(down)", "", number(b.Replicas), "", ""}
+			}
+			return []string{number(b.ID), b.Address, b.Rack, number(b.Replicas), number(b.Leaders), size(b.Bytes)}
+		})
+	})
+}
+
+// brokersOf lists those that run, and those that are down and hold replicas.
+func brokersOf(m kadm.Metadata) []brokerDetail {
+	byID := map[int32]brokerDetail{}
+	for _, b := range m.Brokers {
+		byID[b.NodeID] = brokerDetail{ID: b.NodeID, Up: true, Address: net.JoinHostPort(b.Host, number(b.Port)), Rack: client.Text(b.Rack)}
+	}
+	m.Topics.EachPartition(func(p kadm.PartitionDetail) {
+		for _, id := range p.Replicas {
+			b := byID[id]
+			b.ID, b.Replicas = id, b.Replicas+1
+			if p.Leader == id {
+				b.Leaders++
+			}
+			byID[id] = b
+		}
+	})
+	var brokers []brokerDetail
+	for _, id := range client.SortedKeys(byID) {
+		brokers = append(brokers, byID[id])
+	}
+	return brokers
+}
+
+// sizes gives the bytes of each replica, as far as the brokers tell. A nil set means all partitions.
+func (s *session) sizes(ctx context.Context, of kadm.TopicsSet) map[client.Partition]map[int32]int64 {
+	sizes := map[client.Partition]map[int32]int64{}
+	directories, _ := s.Admin.DescribeAllLogDirs(ctx, of)
+	directories.Each(func(directory kadm.DescribedLogDir) {
+		directory.Topics.Each(func(replica kadm.DescribedLogDirPartition) {
+			p := client.Partition{Topic: replica.Topic, Index: replica.Partition}
+			if sizes[p] == nil {
+				sizes[p] = map[int32]int64{}
+			}
+			sizes[p][replica.Broker] = max(0, replica.Size)
+		})
+	})
+	return sizes
+}
+
+func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
+
+func parseBroker(text string) (int32, error) {
+	id, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a broker's id", text)
+	}
+	return int32(id), nil
+}
+
+func forgetBroker(ctx context.Context, s *session, args []string) error {
+	id, err := parseBroker(args[0])
+	if err != nil {
+		return err
+	}
+	m, err := s.Metadata(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(brokersOf(m), func(b brokerDetail) bool { return b.ID == id }) {
+		return fmt.Errorf("broker %d still runs or holds replicas: drain it and stop it first", id)
+	}
+	if err := s.Unregister(ctx, id); err != nil {
+		return err
+	}
+	return show(s, map[string]int32{"forgotten": id}, func() { s.sayf("Forgot broker %d.", id) })
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sazava/internal/cli/client"
+)
+
+type consumer struct {
+	from, group, separator   string
+	partitions               []int32
+	count, last              int64
+	untilEnd, committed, raw bool
+}
+
+func (a *app) consumeCommand() *cobra.Command {
+	var c consumer
+	command := &cobra.Command{
+		Use: "consume TOPIC...", Short: "Write records to standard output, one a line", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.complete(topicNames),
+		Example: `  sazava consume greetings
+  sazava consume orders --from 15m --until-end --json
+  sazava consume pictures --last 1 -n 1 --raw > cat.jpg`,
+	}
+	flags := command.Flags()
+	flags.StringVar(&c.from, "from", "start", "a `position`: "+positionHelp)
+	flags.Int64Var(&c.last, "last", 0, "start so many offsets before the end of each partition")
+	flags.Int64VarP(&c.count, "count", "n", -1, "end after so many records")
+	flags.BoolVarP(&c.untilEnd, "until-end", "e", false, "end after the records that are there now")
+	flags.Int32SliceVarP(&c.partitions, "partition", "p", nil, "read only these `partitions`")
+	flags.StringVarP(&c.group, "group", "g", "", "join this group, go on from its offsets, and commit")
+	flags.BoolVar(&c.committed, "read-committed", false, "leave out open and aborted transactions")
+	flags.StringVarP(&c.separator, "key-separator", "K", "", "write each key, and this `text`, before the value")
+	flags.BoolVar(&c.raw, "raw", false, "write no line break after a value")
+	command.MarkFlagsMutuallyExclusive("from", "last")
+	for _, flag := range []string{"last", "until-end", "partition"} {
+		command.MarkFlagsMutuallyExclusive("group", flag)
+	}
+	a.completeFlag(command, "group", groupNames)
+	command.RunE = a.long(func(ctx context.Context, s *session, topics []string) error {
+		job, err := c.prepare(ctx, s, topics, flags.Changed("last"))
+		if err != nil {
+			return err
+		}
+		_, err = s.Consume(ctx, s.properties, job, s.out)
+		if errors.Is(err, client.ErrIdle) {
+			return fmt.Errorf("nothing came for %v, before the end of %v", job.Idle, client.SortedPartitions(job.Ends))
+		}
+		if err == nil && ctx.Err() != nil && len(job.Ends) > 0 {
+			return errors.New("interrupted before the end")
+		}
+		return err
+	})
+	return command
+}
+
+func (c *consumer) prepare(ctx context.Context, s *session, topics []string, fromLast bool) (client.Consumption, error) {
+	ctx, cancel := s.limit(ctx)
+	defer cancel()
+	job := client.Consumption{Topics: topics, Count: c.count, Format: c.format(isTerminal(s.out))}
+	if s.json {
+		job.Format = formatJSON
+	}
+	if c.committed {
+		s.properties["isolation.level"] = "read_committed"
+	}
+	// A group.id in a properties file belongs to an application, whose offsets must not move.
+	s.properties["group.id"], s.properties["allow.auto.create.topics"] = c.group, "false"
+	start, errStart := parsePosition(c.from, time.Now())
+	partitions, errTopics := s.selectAll(ctx, topics, c.partitions)
+	if err := cmp.Or(errStart, errTopics); err != nil {
+		return job, err
+	}
+	// Reading whole topics also picks up partitions that are added later.
+	if start.Time != nil && *start.Time < 0 && !fromLast && !c.untilEnd && len(c.partitions) == 0 {
+		s.properties["auto.offset.reset"] = map[int64]string{client.Earliest: "earliest", client.Latest: "latest"}[*start.Time]
+		return job, nil
+	}
+	if c.group != "" {
+		return job, errors.New("with --group, --from is start or end: `sazava group reset` moves a group elsewhere")
+	}
+	ends, err := s.ends(ctx, topics, partitions)
+	if err != nil {
+		return job, err
+	}
+	if fromLast {
+		start = client.Target{Offset: func(p client.Partition) int64 { return ends[p] - max(0, c.last) }}
+	}
+	s.properties["auto.offset.reset"] = "earliest"
+	job.Starts, err = s.Locate(ctx, partitions, start, nil)
+	if c.untilEnd {
+		maps.DeleteFunc(ends, func(p client.Partition, end int64) bool { return job.Starts[p] >= end })
+		job.Ends, job.Idle = ends, s.timeout
+	}
+	return job, err
+}
+
+// ends returns how far this consumer can read.
+func (s *session) ends(ctx context.Context, topics []string, partitions []client.Partition) (map[client.Partition]int64, error) {
+	if !strings.EqualFold(s.properties["isolation.level"], "read_committed") {
+		return s.Offsets(ctx, client.Latest, partitions)
+	}
+	stable, err := s.Admin.ListCommittedOffsets(ctx, topics...)
+	ends := map[client.Partition]int64{}
+	for _, p := range partitions {
+		ends[p] = stable[p.Topic][p.Index].Offset
+	}
+	return ends, cmp.Or(err, stable.Error())
+}
+
+func (c *consumer) format(toTerminal bool) func([]byte, *kgo.Record) ([]byte, error) {
+	field := func(to, data []byte) []byte {
+		if toTerminal {
+			return append(to, client.Printable(string(data), "\t\n")...)
+		}
+		return append(to, data...)
+	}
+	return func(to []byte, r *kgo.Record) ([]byte, error) {
+		if c.separator != "" {
+			to = append(field(to, r.Key), c.separator...)
+		}
+		if to = field(to, r.Value); !c.raw {
+			to = append(to, '\n')
+		}
+		return to, nil
+	}
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"sazava/internal/cli/client"
+)
+
+func (a *app) groupCommand() *cobra.Command {
+	return parent("group", "List, describe, rewind and delete consumer groups",
+		a.groupReset(),
+		&cobra.Command{Use: "list", Short: "List consumer groups", Args: cobra.NoArgs, RunE: a.brief(listGroups)},
+		&cobra.Command{
+			Use: "describe GROUP", Short: "Show a group's members, offsets and lag",
+			Args: cobra.ExactArgs(1), ValidArgsFunction: a.complete(groupNames), RunE: a.brief(describeGroup),
+		},
+		&cobra.Command{
+			Use: "delete GROUP...", Short: "Delete groups that have no members, with their offsets",
+			Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.complete(groupNames),
+			RunE: a.brief(func(ctx context.Context, s *session, names []string) error {
+				return s.deleteEach(ctx, "group", names, s.DeleteGroup)
+			}),
+		})
+}
+
+type groupSummary struct {
+	Name  string `json:"name"`
+	Type  string `json:"type"`
+	State string `json:"state"`
+}
+
+func listGroups(ctx context.Context, s *session, _ []string) error {
+	listed, err := s.Groups(ctx)
+	if err != nil {
+		return err
+	}
+	var groups []groupSummary
+	for _, g := range listed {
+		groups = append(groups, groupSummary{g.Group, strings.ToLower(g.GroupType), g.State})
+	}
+	return list(s, "GROUP TYPE STATE", groups, func(g groupSummary) []string { return []string{g.Name, g.Type, g.State} })
+}
+
+type groupDetail struct {
+	client.Group
+	Lag       int64             `json:"lag"`
+	Positions []client.Position `json:"offsets"`
+}
+
+func describeGroup(ctx context.Context, s *session, args []string) error {
+	var g groupDetail
+	var err error
+	if g.Group, err = s.Group(ctx, args[0]); err != nil {
+		return err
+	}
+	if g.Positions, err = s.Positions(ctx, g.Group); err != nil {
+		return err
+	}
+	for _, p := range g.Positions {
+		if p.Lag != nil {
+			g.Lag += *p.Lag
+		}
+	}
+	return show(s, g, func() {
+		s.sayf("Group %s is %s, with %s and a lag of %d.", g.Name, g.State, plural(len(g.Members), "member"), g.Lag)
+		if len(g.Members) > 0 {
+			s.sayf("")
+			table(s, "MEMBER CLIENT HOST PARTITIONS", g.Members, func(m client.Member) []string {
+				return []string{m.ID, m.ClientID, m.Host, number(len(m.Assigned))}
+			})
+		}
+		s.sayf("")
+		table(s, "TOPIC PARTITION COMMITTED END LAG MEMBER", g.Positions, func(p client.Position) []string {
+			return []string{p.Topic, number(p.Index), optional(p.Committed), optional(p.End), optional(p.Lag), p.Member}
+		})
+	})
+}
+
+type offsetChange struct {
+	client.Partition
+	From *int64 `json:"from"`
+	To   int64  `json:"to"`
+}
+
+const positionHelp = "start, end, an offset, a time such as 2026-01-31T12:00:00Z, or an age such as 15m"
+
+func (a *app) groupReset() *cobra.Command {
+	command := &cobra.Command{
+		Use: "reset GROUP", Short: "Move the offsets of a group that has no members", Args: cobra.ExactArgs(1), ValidArgsFunction: a.complete(groupNames),
+		Example: "  sazava group reset billing --to start\n  sazava group reset billing --topic orders -p 3 --shift 1",
+	}
+	to := command.Flags().String("to", "", "a `position`: "+positionHelp)
+	shift := command.Flags().Int64("shift", 0, "skip so many records; a negative number goes back")
+	topics := command.Flags().StringSliceP("topic", "t", nil, "the `topics` (default: those for which the group has offsets)")
+	indexes := command.Flags().Int32SliceP("partition", "p", nil, "only these `partitions` of the topics")
+	dryRun := command.Flags().Bool("dry-run", false, "only show the new offsets")
+	command.MarkFlagsOneRequired("to", "shift")
+	command.MarkFlagsMutuallyExclusive("to", "shift")
+	a.completeFlag(command, "topic", topicNames)
+	command.RunE = a.brief(func(ctx context.Context, s *session, args []string) (err error) {
+		target := client.Target{Shift: shift}
+		if command.Flags().Changed("to") {
+			if target, err = parsePosition(*to, time.Now()); err != nil {
+				return err
+			}
+		}
+		if len(*indexes) > 0 && len(*topics) == 0 {
+			return errors.New("--partition needs --topic")
+		}
+		partitions, err := s.selectAll(ctx, *topics, *indexes)
+		if err != nil {
+			return err
+		}
+		planned, committed, err := s.PlanReset(ctx, args[0], partitions, target)
+		switch {
+		case err != nil:
+		case len(planned) == 0:
+			err = fmt.Errorf("group %q has no offsets: name a topic with --topic", args[0])
+		case !*dryRun:
+			err = s.Commit(ctx, args[0], planned)
+		}
+		if err != nil {
+			return err
+		}
+		return s.showChanges(committed, planned)
+	})
+	return command
+}
+
+func (s *session) showChanges(committed map[client.Partition]kadm.Offset, planned map[client.Partition]int64) error {
+	var changes []offsetChange
+	for _, p := range client.SortedPartitions(planned) {
+		change := offsetChange{Partition: p, To: planned[p]}
+		if before, ok := committed[p]; ok {
+			change.From = &before.At
+		}
+		changes = append(changes, change)
+	}
+	return list(s, "TOPIC PARTITION FROM TO", changes, func(c offsetChange) []string {
+		return []string{c.Topic, number(c.Index), optional(c.From), number(c.To)}
+	})
+}
+
+func (s *session) selectAll(ctx context.Context, topics []string, indexes []int32) ([]client.Partition, error) {
+	var all []client.Partition
+	for _, topic := range topics {
+		partitions, err := s.Select(ctx, topic, indexes)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, partitions...)
+	}
+	return all, nil
+}
+
+func parsePosition(text string, now time.Time) (client.Target, error) {
+	at := func(t time.Time) client.Target { return client.Target{Time: new(max(0, t.UnixMilli()))} }
+	if special, ok := map[string]int64{"start": client.Earliest, "earliest": client.Earliest, "end": client.Latest, "latest": client.Latest}[text]; ok {
+		return client.Target{Time: &special}, nil
+	}
+	if offset, err := strconv.ParseInt(text, 10, 64); err == nil && offset >= 0 {
+		return client.Target{Offset: func(client.Partition) int64 { return offset }}, nil
+	}
+	if age, err := time.ParseDuration(text); err == nil {
+		return at(now.Add(-age.Abs())), nil
+	}
+	if t, err := time.Parse(time.RFC3339, text); err == nil {
+		return at(t), nil
+	}
+	return client.Target{}, fmt.Errorf("%q is not a position: use %s", text, positionHelp)
+}
