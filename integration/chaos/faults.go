@@ -50,7 +50,8 @@ func (s *site) faults() []fault {
 		{name: "stop", inject: strike.stop, ends: 1, survivable: true},
 		{name: "pause", inject: strike.pause, survivable: true},
 		{name: "wipe", inject: strike.wipe, ends: 1, survivable: true},
-		{name: "flip a bit", inject: strike.flip, ends: 1, survivable: true},
+		{name: "flip a bit", inject: strike.flip},
+		{name: "flip a bit and restart", inject: strike.killAndFlip, ends: 1, survivable: true},
 		{name: "kill two", inject: strike.killTwo, ends: 2},
 		{name: "kill all", inject: strike.killAll, ends: nodes},
 		{name: "lose etcd's quorum", inject: strike.loseQuorum},
@@ -77,22 +78,35 @@ func (s strike) wipe() (func() error, error) {
 	return s.victim.Start, errors.Join(s.victim.Kill(), os.RemoveAll(s.victim.Setting("log.dirs")))
 }
 
-// fill leaves less than the broker's reserve.
-func (s strike) fill() (func() error, error) { return s.disks[s.victim.ID].Fill(128 << 20) }
+// fill leaves nothing, or less than the broker's reserve.
+func (s strike) fill() (func() error, error) {
+	return s.disks[s.victim.ID].Fill(s.random.Int64N(2) * 128 << 20)
+}
 
-// flip is undone only once the victim has the right bytes again.
+// flip is undone only once the victim has found the bit, and has the right bytes again.
 func (s strike) flip() (func() error, error) {
 	paths, err := segments(s.victim, folders()[s.random.IntN(len(folders()))])
-	if err := errors.Join(err, s.victim.Kill()); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	where, err := flipBit(paths[len(paths)-1], s.random)
+	if s.random.IntN(2) == 0 {
+		paths = paths[len(paths)-1:]
+	}
+	where, err := flipBit(paths[s.random.IntN(len(paths))], s.random)
 	log.Print("     ", where)
+	return func() error { return load.Await(s.ctx, s.replicasAgree) }, err
+}
+
+func (s strike) killAndFlip() (func() error, error) {
+	if err := s.victim.Kill(); err != nil {
+		return nil, err
+	}
+	mended, err := s.flip()
 	return func() error {
 		if err := s.victim.Start(); err != nil {
 			return err
 		}
-		return load.Await(s.ctx, s.replicasAgree)
+		return mended()
 	}, err
 }
 

@@ -101,6 +101,7 @@ func (s *site) settings() []string {
 		"offsets.topic.num.partitions=3", "transaction.state.log.num.partitions=3",
 		// So that faults meet rolls, compaction and moves of leadership.
 		"log.roll.ms=120000", "leader.imbalance.check.interval.seconds=5",
+		"log.scrub.interval.ms=2000", "log.scrub.bytes.per.second=50000000",
 		"group.consumer.session.timeout.ms=" + session, "group.consumer.min.session.timeout.ms=" + session,
 		"group.consumer.heartbeat.interval.ms=" + heartbeat, "group.consumer.min.heartbeat.interval.ms=" + heartbeat,
 	}

@@ -40,13 +40,23 @@ func (d *Disk) mounting() []string { return []string{"mount", "-o", "loop", d.im
 
 // Fill takes all the free space but that many bytes, until undo is called.
 func (d *Disk) Fill(leaving int64) (undo func() error, err error) {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(d.Dir, &stat); err != nil {
+	free, err := d.free()
+	if err != nil {
 		return nil, err
 	}
 	ballast := filepath.Join(d.Dir, "ballast")
-	err = run(append(words("fallocate --length=%d", int64(stat.Bavail)*int64(stat.Bsize)-leaving), ballast)...) //nolint:unconvert // Bsize's type differs between systems
+	// This fails if others have written meanwhile, and then keeps what it got.
+	filling := run(append(words("fallocate --length=%d", free-leaving), ballast)...)
+	if free, err = d.free(); free > leaving+1<<20 {
+		err = errors.Join(fmt.Errorf("%s still has %d bytes free", d.Dir, free), filling)
+	}
 	return func() error { return os.Remove(ballast) }, err
+}
+
+func (d *Disk) free() (int64, error) {
+	var stat unix.Statfs_t
+	err := unix.Statfs(d.Dir, &stat)
+	return int64(stat.Bavail * uint64(stat.Bsize)), err
 }
 
 // Stall blocks every write until undo is called or this process dies. A writer
