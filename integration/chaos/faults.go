@@ -78,9 +78,12 @@ func (s strike) wipe() (func() error, error) {
 	return s.victim.Start, errors.Join(s.victim.Kill(), os.RemoveAll(s.victim.Setting("log.dirs")))
 }
 
-// fill leaves nothing, or less than the broker's reserve.
+// fill leaves less than the broker's reserve, or nothing. An embedded etcd ends its process when it has nothing.
 func (s strike) fill() (func() error, error) {
-	return s.disks[s.victim.ID].Fill(s.random.Int64N(2) * 128 << 20)
+	if s.Etcd != nil && s.random.IntN(2) == 0 {
+		return s.disks[s.victim.ID].Fill(0)
+	}
+	return s.disks[s.victim.ID].Fill(128 << 20)
 }
 
 // flip is undone only once the victim has found the bit, and has the right bytes again.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,10 +22,14 @@ import (
 const shortestJudged = 15 * time.Minute
 
 // A sample is what a node holds while the cluster is whole.
-type sample struct{ megabytes, goroutines, files float64 }
+type sample struct {
+	megabytes, goroutines float64
+	// files is the descriptors but for cached, which is one for each open file of the load's topics.
+	files, cached float64
+}
 
 func (s sample) String() string {
-	return fmt.Sprintf("%.1f MB, %.0f goroutines, %.0f files", s.megabytes, s.goroutines, s.files)
+	return fmt.Sprintf("%.1f MB, %.0f goroutines, %.0f files and %.0f cached", s.megabytes, s.goroutines, s.files, s.cached)
 }
 
 // sample also notes what it finds in the history.
@@ -61,8 +67,23 @@ func scrape(ctx context.Context, n *cluster.Node) (sample, error) {
 		}
 		return value
 	}
-	s := sample{metric("process_resident_memory_bytes") / 1e6, metric("go_goroutines"), metric("process_open_fds")}
+	cached := float64(cachedFiles(n))
+	s := sample{metric("process_resident_memory_bytes") / 1e6, metric("go_goroutines"), metric("process_open_fds") - cached, cached}
 	return s, err
+}
+
+// cachedFiles grows with the data, which the scrubber keeps reading. A second
+// descriptor for a file, or one for a file that has gone, is not among them.
+func cachedFiles(n *cluster.Node) int {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", n.PID())) // the pattern is well-formed
+	open := map[string]bool{}
+	for _, descriptor := range descriptors {
+		path, _ := os.Readlink(descriptor) // it may have been closed since
+		if slices.Contains(folders(), filepath.Base(filepath.Dir(path))) && slices.Contains([]string{".log", ".index", ".timeindex", ".txnindex"}, filepath.Ext(path)) {
+			open[path] = true
+		}
+	}
+	return len(open)
 }
 
 // flat compares the medians of the first and the last third. The margins are
@@ -92,5 +113,6 @@ func median(samples []sample) sample {
 		of(func(s sample) float64 { return s.megabytes }),
 		of(func(s sample) float64 { return s.goroutines }),
 		of(func(s sample) float64 { return s.files }),
+		of(func(s sample) float64 { return s.cached }),
 	}
 }

@@ -18,7 +18,7 @@ func TestFlatTellsLeaksFromNoise(t *testing.T) {
 			if i%4 == 3 {
 				spike = n
 			}
-			samples = append(samples, sample{50 + spike + n*tc.perFault.megabytes, 200 + spike + n*tc.perFault.goroutines, 80 + spike + n*tc.perFault.files})
+			samples = append(samples, sample{50 + spike + n*tc.perFault.megabytes, 200 + spike + n*tc.perFault.goroutines, 80 + spike + n*tc.perFault.files, n})
 		}
 		if _, _, err := flat(samples); (err != nil) != tc.leaks {
 			t.Errorf("leaking %s gave %v", name, err)
