@@ -122,6 +122,7 @@ func (p *Partition) appendReplicated(batches []byte, epoch int32, now time.Time)
 	end := p.log.Offsets().End
 	err := p.log.AppendReplicated(batches, epoch, now)
 	if errors.Is(err, logtypes.ErrCorrupt) || err == nil && p.log.Offsets().End == end {
+		p.doubtAgainstLeader(batches)
 		return errors.Join(ErrRefused, err, p.log.Salvage(epoch, now))
 	}
 	return err

@@ -52,6 +52,8 @@ type Partition struct {
 	log Log
 
 	writeMu sync.Mutex
+	// doubted is set, under writeMu, once a leader has made the replica drop its last epoch.
+	doubted bool
 
 	mu     sync.Mutex
 	core   *replica.Replica
@@ -91,6 +93,9 @@ func New(host *Host, name metadata.TopicPartition, id metadata.TopicID, log Log)
 // Apply takes a stored state and settings. If they make it the leader, it leads on
 // return, unless the disk is stalled.
 func (p *Partition) Apply(state *metadata.Partition, config *settings.Topic, lagMax time.Duration) {
+	if p.config == nil { // only Apply writes it
+		p.doubtAgainstState(state)
+	}
 	p.mu.Lock()
 	reconfigure := p.config != nil && p.config != config && p.log != nil
 	now := p.host.Scheduler.Now()

@@ -79,6 +79,9 @@ func New(self int32, cluster Cluster, loggedEpoch int32) *Replica {
 	}
 }
 
+// Reopen takes the last epoch of a log that was cut before the first Apply.
+func (r *Replica) Reopen(loggedEpoch int32) { r.loggedEpoch = loggedEpoch }
+
 // Configure replaces the settings.
 func (r *Replica) Configure(config Config) {
 	r.config = config
