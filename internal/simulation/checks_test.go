@@ -127,6 +127,7 @@ func (w *world) checkCopies(part int, shown entries) {
 }
 
 // checkElectable excuses a replica only until it has been able to tell of its loss.
+// With flush.messages=1, it counts only what is synced.
 func (w *world) checkElectable(part int) {
 	state, committed := w.state(part), w.oracle.parts[part].committed
 	if state == nil {
@@ -135,11 +136,16 @@ func (w *world) checkElectable(part int) {
 	for _, ids := range [][]int32{state.ISR, state.ELR} {
 		for _, id := range ids {
 			n := w.nodes[id]
-			if l := n.logs[part]; n.unnoticed || l != nil && l.lost || n.held(part).startsWith(committed) {
+			held := n.held(part)
+			if l := n.logs[part]; n.unnoticed || l != nil && l.lost {
 				continue
+			} else if l != nil && w.flush {
+				held = held[:held.below(l.synced)]
 			}
-			w.fail(electableHolds, "%v is committed up to %d, and broker %d has %d of that, with ISR %v and ELR %v",
-				nameOf(part), committed.end(), id, committed.endOf(n.held(part).shared(committed)), state.ISR, state.ELR)
+			if !held.startsWith(committed) {
+				w.fail(electableHolds, "%v is committed up to %d, and broker %d has %d of that, with ISR %v and ELR %v",
+					nameOf(part), committed.end(), id, committed.endOf(held.shared(committed)), state.ISR, state.ELR)
+			}
 		}
 	}
 }

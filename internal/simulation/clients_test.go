@@ -41,6 +41,7 @@ func (w *world) startClients(pause time.Duration) {
 		w.newClient().produceCarelessly(part)
 		(&producer{client: w.newClient(), part: part}).next()
 	}
+	w.newClient().produceCarelessly(prunedPart)
 	(&committer{client: w.newClient()}).commit()
 	for range 1 + w.rand.IntN(2) {
 		w.newTransactor().init()

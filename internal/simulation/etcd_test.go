@@ -36,6 +36,7 @@ func (e *etcd) createTopics() {
 	var ops []layout.Op
 	for i, topic := range []metadata.Topic{
 		{Name: nameOf(data0).Topic, Assignment: [][]int32{{1, 2, 3}, {2, 3, 1}}},
+		{Name: nameOf(prunedPart).Topic, Assignment: [][]int32{{1, 3, 2}}},
 		{Name: metadata.OffsetsTopic, Assignment: [][]int32{{3, 1, 2}}},
 		{Name: metadata.TransactionsTopic, Assignment: [][]int32{{e.w.brokers, 2, 1}}},
 	} {
@@ -151,6 +152,15 @@ func (p *process) renew() {
 	p.w.after(leaseTime/3, p, p.renew)
 }
 
+func (p *process) sendToEtcd(kind string, deliver func()) {
+	send := func() { p.w.send(route{kind, p.id, etcdAddress, false}, nil, deliver) }
+	if delay := p.writesDelayedUntil - p.w.clock; delay > 0 {
+		p.w.after(delay, nil, send)
+	} else {
+		send()
+	}
+}
+
 // insist repeats a call to etcd until a copy is answered. The others may still
 // arrive. done runs once the process's image is as new as the answer.
 func insist[T any](p *process, kind string, serve func() T, done func(T)) {
@@ -161,7 +171,7 @@ func insist[T any](p *process, kind string, serve func() T, done func(T)) {
 			return
 		}
 		w.after(100*ms, p, attempt)
-		w.send(route{kind, p.id, etcdAddress, false}, nil, func() {
+		p.sendToEtcd(kind, func() {
 			if answered {
 				w.reached[lateEtcdRequests]++
 			}

@@ -42,6 +42,9 @@ func (f *faults) recur() {
 	if n := f.w.anyNode(); n.process != nil {
 		n.writeBack()
 	}
+	if f.w.chance(0.4) {
+		f.w.prune()
+	}
 	f.inject()
 	f.w.after(f.w.upTo(900*ms), nil, f.recur)
 }
@@ -52,10 +55,22 @@ func (f *faults) provoke() {
 	}
 }
 
-func (f *faults) inject() {
+// ambush aims at the time in which an ISR change is decided on but not yet stored.
+func (f *faults) ambush(p *process, proposal metadata.Proposal) {
+	if w := f.w; f.active && len(proposal.ISR) > 0 && w.chance(f.eagerness/2) {
+		p.writesDelayedUntil = w.clock + w.span()
+		w.logf("broker %d: writes to etcd take until %v", p.id, p.writesDelayedUntil)
+		target := w.nodes[proposal.ISR[w.rand.IntN(len(proposal.ISR))].Broker]
+		w.after(w.upTo(10*ms), nil, func() { f.injectAt(target) })
+	}
+}
+
+func (f *faults) inject() { f.injectAt(f.w.anyNode()) }
+
+func (f *faults) injectAt(n *node) {
 	if f.active && f.left > 0 {
 		f.left--
-		f.kinds[f.w.rand.IntN(len(f.kinds))](f.w, f.w.anyNode())
+		f.kinds[f.w.rand.IntN(len(f.kinds))](f.w, n)
 	}
 }
 

@@ -53,7 +53,7 @@ type openTransaction struct {
 // account takes each batch as it is committed.
 func (w *world) account(part int, b batch.Batch) {
 	switch l := &w.oracle.ledger; {
-	case w.oracle.forfeit, part == txnPart:
+	case w.oracle.forfeit, part >= txnPart:
 	case b.IsControl():
 		w.accountMarker(part, b)
 	case b.IsTransactional():
@@ -131,7 +131,7 @@ func (w *world) decided(t *transaction, o outcome) {
 
 // checkLastStable takes a log whose watermark is the highest that there has been.
 func (w *world) checkLastStable(l *log) {
-	if l.part == txnPart || w.oracle.forfeit {
+	if l.part >= txnPart || w.oracle.forfeit {
 		return
 	}
 	want := l.highWatermark

@@ -62,7 +62,7 @@ func (es entries) with(b batch.Batch) entries {
 	return append(es, entry{b, chain})
 }
 
-// A log keeps its batches in memory, under storage's own epochs and producer state. It starts at 0 for ever.
+// A log keeps its batches in memory, under storage's own epochs and producer state.
 type log struct {
 	// Log is nil: what is not defined below is never asked of this log.
 	partition.Log
@@ -76,6 +76,10 @@ type log struct {
 	highWatermark, checkpoint, synced, syncGoal int64
 	lost                                        bool
 	err                                         error
+	// start is the first offset that is served, and base the first that is on disk.
+	start, base int64
+	// leadersDeleted is what lay below the start of the leader that answered last.
+	leadersDeleted entries
 	// overruled is set while the log may hold records that an election has given up.
 	overruled bool
 }
@@ -84,17 +88,19 @@ func (l *log) changed() { l.node.w.oracle.parts[l.part].dirty = true }
 
 // recovered returns the log that the next process finds if the first count batches survive.
 func (l *log) recovered(count int) *log {
+	count = max(count, l.entries.below(l.base))
 	found := &log{node: l.node, part: l.part, entries: slices.Clone(l.entries[:count]), overruled: l.overruled}
 	end := found.entries.end()
 	found.checkpoint, found.synced, found.lost = min(l.checkpoint, end), min(l.synced, end), l.lost || end < l.synced
-	found.highWatermark = found.checkpoint
+	found.base, found.start = l.base, min(l.start, end)
+	found.highWatermark = max(found.checkpoint, found.start)
 	found.derive()
 	return found
 }
 
 func (l *log) derive() {
 	l.epochs, l.producers = nil, new(producers.State)
-	for _, e := range l.entries {
+	for _, e := range l.entries[l.entries.below(l.base):] {
 		l.replay(e.Batch, l.node.w.now())
 	}
 	l.changed()
@@ -106,15 +112,18 @@ func (l *log) replay(b batch.Batch, now time.Time) {
 	must(err)
 }
 
-func (l *log) Configure(*settings.Topic)             {}
-func (l *log) Err() error                            { return l.err }
-func (l *log) LostRecords() bool                     { return l.lost }
-func (l *log) ForgetLoss()                           { l.lost = false; l.changed() }
-func (l *log) LastEpoch() int32                      { return l.epochs.Last() }
-func (l *log) EpochAt(offset int64) int32            { return l.epochs.At(offset) }
-func (l *log) EndOfEpoch(epoch int32) (int32, int64) { return l.epochs.End(epoch, l.entries.end()) }
-func (l *log) CleanedThrough() int64                 { return 0 }
-func (l *log) SetRemovalBound(int64)                 {}
+func (l *log) Configure(*settings.Topic)  {}
+func (l *log) Err() error                 { return l.err }
+func (l *log) LostRecords() bool          { return l.lost }
+func (l *log) ForgetLoss()                { l.lost = false; l.changed() }
+func (l *log) LastEpoch() int32           { return l.epochs.Last() }
+func (l *log) EpochAt(offset int64) int32 { return l.epochs.At(offset) }
+func (l *log) CleanedThrough() int64      { return 0 }
+func (l *log) SetRemovalBound(int64)      {}
+
+func (l *log) EndOfEpoch(epoch int32) (int32, int64) {
+	return l.epochs.EndFrom(epoch, l.start, l.entries.end())
+}
 
 func (l *log) Check(buf []byte, _ logtypes.Origin, _ time.Time) (batch.Batch, error) {
 	return slices.Clone(buf), nil
@@ -122,7 +131,7 @@ func (l *log) Check(buf []byte, _ logtypes.Origin, _ time.Time) (batch.Batch, er
 
 func (l *log) Offsets() logtypes.Offsets {
 	return logtypes.Offsets{
-		LastStable: l.producers.LastStable(l.highWatermark), HighWatermark: l.highWatermark, End: l.entries.end(), Synced: l.synced,
+		Start: l.start, LastStable: l.producers.LastStable(l.highWatermark), HighWatermark: l.highWatermark, End: l.entries.end(), Synced: l.synced,
 	}
 }
 
@@ -205,6 +214,9 @@ func (l *log) TruncateTo(offset int64) error {
 		l.epochs = l.epochs.Before(l.entries.end())
 		return nil
 	}
+	if offset < l.start {
+		return l.ResetTo(offset)
+	}
 	l.node.w.logf("broker %d cuts %v from %d to %d", l.node.id, nameOf(l.part), l.entries.end(), offset)
 	l.node.w.reached[truncations]++
 	l.entries = l.entries[:l.entries.below(offset)]
@@ -217,6 +229,9 @@ func (l *log) TruncateTo(offset int64) error {
 
 func (l *log) Read(offset, limit int64, maxBytes int, _ bool) (logtypes.Read, error) {
 	read := logtypes.Read{Next: offset}
+	if offset < l.start {
+		return read, logtypes.ErrOutOfRange
+	}
 	var run source
 	for _, e := range l.entries[l.entries.below(offset):] {
 		if read.More = e.LastOffset() < limit; !read.More || len(run) > 0 && len(run)+len(e.Batch) > maxBytes {

@@ -27,9 +27,9 @@ type process struct {
 	waiters []waiter
 
 	// image is what the watch has delivered, and applied what the replicas act on.
-	image, applied    *metadata.Image
-	watchStalledUntil time.Duration
-	applying          bool
+	image, applied                        *metadata.Image
+	watchStalledUntil, writesDelayedUntil time.Duration
+	applying                              bool
 
 	history      enrol.History
 	lease, epoch int64
@@ -200,6 +200,7 @@ func (p *process) propose(proposal metadata.Proposal, done func(metadata.Outcome
 	if p.w.trace != nil {
 		p.w.logf("broker %d proposes %+v", p.id, proposal)
 	}
+	p.w.faults.ambush(p, proposal)
 	p.submit(round.Proposal(proposal, func(outcome metadata.Outcome) {
 		p.w.reached.proposal(proposal.Kind, outcome.Accepted)
 		done(outcome)

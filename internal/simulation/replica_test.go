@@ -86,8 +86,9 @@ func (p *process) review(changed *partition.Partition, leader int32, urgent bool
 // An answer is a leader's reply to a fetch.
 type answer struct {
 	*kmsg.FetchResponseTopicPartition
-	part int
-	at   partition.Position
+	part    int
+	at      partition.Position
+	deleted entries
 }
 
 func (a answer) String() string {
@@ -112,6 +113,9 @@ func (r *replica) fetch(leader int32, fetcher int, backoff time.Duration) {
 	call(p.w, request{"fetch", p, leader, fetchWait + callTimeout}, func(server *process, reply func(answer, error)) {
 		server.serveFetch(r.part, reader, at, reply)
 	}, func(a answer, err error) {
+		if l := p.logs[r.part]; err == nil && l != nil {
+			l.leadersDeleted = a.deleted
+		}
 		if err == nil {
 			err = r.Replicate(leader, at, a.FetchResponseTopicPartition, p.Now())
 		}
@@ -147,7 +151,7 @@ func (p *process) serveFetch(part int, reader partition.Reader, at partition.Pos
 	if r == nil {
 		response := kmsg.NewFetchResponseTopicPartition()
 		response.ErrorCode = kerr.NotLeaderForPartition.Code
-		reply(answer{&response, part, at}, nil)
+		reply(answer{&response, part, at, nil}, nil)
 		return
 	}
 	cursor := partition.Cursor{LeaderEpoch: at.LeaderEpoch, LastEpoch: at.LastEpoch, Offset: at.End, Start: at.Start}
@@ -172,7 +176,11 @@ func (p *process) serveFetch(part int, reader partition.Reader, at partition.Pos
 		response.ErrorCode, response.HighWatermark, response.LogStartOffset = kafkaerr.Code(err), found.HighWatermark, found.LogStartOffset
 		response.DivergingEpoch.Epoch, response.DivergingEpoch.EndOffset = found.DivergingEpoch, found.DivergingEndOffset
 		response.RecordBatches, _ = found.Records.Source.(source)
-		reply(answer{&response, part, at}, nil)
+		var deleted entries
+		if held := p.held(part); found.LogStartOffset > at.Start {
+			deleted = slices.Clone(held[:held.below(found.LogStartOffset)])
+		}
+		reply(answer{&response, part, at, deleted}, nil)
 	}
 	look(true)
 }

@@ -26,6 +26,8 @@ const (
 	data1
 	offsetsPart
 	txnPart
+	// prunedPart has its records deleted, and no producer that the log must remember.
+	prunedPart
 	partitionCount
 )
 
@@ -33,6 +35,8 @@ func nameOf(part int) metadata.TopicPartition {
 	switch part {
 	case offsetsPart:
 		return metadata.TopicPartition{Topic: metadata.OffsetsTopic}
+	case prunedPart:
+		return metadata.TopicPartition{Topic: "pruned"}
 	case txnPart:
 		return metadata.TopicPartition{Topic: metadata.TransactionsTopic}
 	}

@@ -74,6 +74,15 @@ func (h History) End(epoch int32, logEnd int64) (int32, int64) {
 	return h[next-1].Epoch, h[next].Start
 }
 
+// EndFrom is End for a log that serves nothing below start.
+func (h History) EndFrom(epoch int32, start, logEnd int64) (int32, int64) {
+	found, end := h.End(epoch, logEnd)
+	if found != None && end < start {
+		return epoch, start
+	}
+	return found, end
+}
+
 // Encode returns the text of a leader-epoch-checkpoint file.
 func (h History) Encode() []byte {
 	text := fmt.Appendf(nil, "0\n%d\n", len(h))

@@ -1,7 +1,5 @@
 package partlog
 
-import "sazava/internal/core/epochs"
-
 const epochsFile = "leader-epoch-checkpoint"
 
 // BeginEpoch notes that a leader's appends start here, and returns the epoch's
@@ -29,11 +27,7 @@ func (l *Log) LastEpoch() int32 {
 func (l *Log) EndOfEpoch(epoch int32) (int32, int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	found, end := l.epochs.End(epoch, l.active().Next)
-	if found != epochs.None && end < l.start {
-		return epoch, l.start
-	}
-	return found, end
+	return l.epochs.EndFrom(epoch, l.start, l.active().Next)
 }
 
 // EpochAt returns the leader epoch of an offset, or -1.
