@@ -13,6 +13,8 @@ const shortageWait = 50 * time.Millisecond
 func (p *Partition) announce(now time.Time) {
 	if p.core.Leads() {
 		p.boundRemoval()
+	}
+	if p.core.Leads() || p.core.Stands() {
 		p.syncIfDue()
 	}
 	p.mendIfDue()
@@ -37,8 +39,11 @@ func (p *Partition) react(now time.Time) {
 	if p.core.Leads() {
 		p.commit(p.core.HighWatermark())
 	}
-	if proposal, ok := p.core.NextProposal(p.host.BrokerEpoch(), now); ok {
-		p.propose(proposal)
+	// The best log becomes the whole ISR, so with flush.messages=1 it is synced before it is reported.
+	if !p.syncing || !p.core.Stands() {
+		if proposal, ok := p.core.NextProposal(p.host.BrokerEpoch(), now); ok {
+			p.propose(proposal)
+		}
 	}
 	p.arm(now)
 }

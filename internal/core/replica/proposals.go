@@ -58,10 +58,15 @@ func (r *Replica) need(brokerEpoch int64, now time.Time) (metadata.ProposalKind,
 	return 0, false
 }
 
-func (r *Replica) owesReport(brokerEpoch int64) bool {
+// Stands reports whether the replica is a candidate in an election of the best log.
+func (r *Replica) Stands() bool {
 	s := r.state
-	return s.Leader == metadata.NoLeader && len(s.ISR) == 0 && len(s.ELR) == 0 &&
-		!slices.ContainsFunc(s.Reports, func(report metadata.LogReport) bool {
+	return s.Leader == metadata.NoLeader && len(s.ISR) == 0 && len(s.ELR) == 0 && r.storedEpoch >= 0 && r.active()
+}
+
+func (r *Replica) owesReport(brokerEpoch int64) bool {
+	return r.Stands() &&
+		!slices.ContainsFunc(r.state.Reports, func(report metadata.LogReport) bool {
 			return report.Broker == r.self && report.BrokerEpoch == brokerEpoch
 		})
 }
