@@ -178,7 +178,7 @@ func (w *world) stored(before, after *metadata.Image) {
 
 func (w *world) isBack(n *node) bool {
 	for part, l := range n.logs {
-		if state := w.state(part); l != nil && l.lost || slices.Contains(state.Replicas, n.id) && !slices.Contains(state.ISR, n.id) {
+		if state := w.state(part); l != nil && (l.lost || l.damaged) || slices.Contains(state.Replicas, n.id) && !slices.Contains(state.ISR, n.id) {
 			return false
 		}
 	}

@@ -30,6 +30,7 @@ const (
 	proposalsRefused
 	offlineReplicas
 	resyncs
+	logsMended
 	resignations
 	cleanStops
 	truncations
@@ -50,7 +51,7 @@ func (p path) String() string {
 		"steps", "messages lost", "messages late", "leases expired", "late etcd requests", "etcd writes refused", "controllers",
 		"writes of deposed controllers", "elections from the ISR", "elections from the ELR", "best-log elections",
 		"losses beyond min ISR", "ISR shrinks", "ISR expansions", "reassignments", "proposals refused", "replicas gone offline",
-		"replicas that stepped out", "resignations", "clean stops", "truncations", "logs begun anew", "acknowledgements", "duplicates dropped",
+		"replicas that stepped out", "logs mended", "resignations", "clean stops", "truncations", "logs begun anew", "acknowledgements", "duplicates dropped",
 		"writes fenced", "coordinator loads", "coordinator reloads", "transactions committed", "transactions aborted",
 		"transaction timeouts",
 	}[p]

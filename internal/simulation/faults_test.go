@@ -24,7 +24,7 @@ type faults struct {
 func (w *world) startFaults() {
 	f := faults{w: w, active: true, reckless: w.chance(0.2), eagerness: w.rand.Float64() / 4, left: 24}
 	all := []func(*world, *node){
-		kill, kill, powerCut, blackout, wipe, damage, failDisk, stallDisk, restart, pause, evict,
+		kill, kill, powerCut, blackout, wipe, damage, rot, failDisk, stallDisk, restart, pause, evict,
 		isolate, cutLink, cutLink, cutFollowers, stallWatch, etcdOutage, reassign, rebalance, changeMinISR,
 	}
 	for range 2 + w.rand.IntN(6) {

@@ -74,7 +74,7 @@ type log struct {
 	producers *producers.State
 	// checkpoint is the high watermark that a crash leaves, and syncGoal where the running fsync ends.
 	highWatermark, checkpoint, synced, syncGoal int64
-	lost                                        bool
+	lost, damaged                               bool
 	err                                         error
 	// start is the first offset that is served, and base the first that is on disk.
 	start, base int64
@@ -89,7 +89,7 @@ func (l *log) changed() { l.node.w.oracle.parts[l.part].dirty = true }
 // recovered returns the log that the next process finds if the first count batches survive.
 func (l *log) recovered(count int) *log {
 	count = max(count, l.entries.below(l.base))
-	found := &log{node: l.node, part: l.part, entries: slices.Clone(l.entries[:count]), overruled: l.overruled}
+	found := &log{node: l.node, part: l.part, entries: slices.Clone(l.entries[:count]), overruled: l.overruled, damaged: l.damaged}
 	end := found.entries.end()
 	found.checkpoint, found.synced, found.lost = min(l.checkpoint, end), min(l.synced, end), l.lost || end < l.synced
 	found.base, found.start = l.base, min(l.start, end)
@@ -217,14 +217,18 @@ func (l *log) TruncateTo(offset int64) error {
 	if offset < l.start {
 		return l.ResetTo(offset)
 	}
-	l.node.w.logf("broker %d cuts %v from %d to %d", l.node.id, nameOf(l.part), l.entries.end(), offset)
 	l.node.w.reached[truncations]++
-	l.entries = l.entries[:l.entries.below(offset)]
+	l.cut(l.entries.below(offset))
+	return nil
+}
+
+func (l *log) cut(count int) {
+	l.node.w.logf("broker %d cuts %v from %d to %d", l.node.id, nameOf(l.part), l.entries.end(), l.entries.endOf(count))
+	l.entries = l.entries[:count]
 	for _, mark := range []*int64{&l.highWatermark, &l.checkpoint, &l.synced, &l.syncGoal} {
 		*mark = min(*mark, l.entries.end())
 	}
 	l.derive()
-	return nil
 }
 
 func (l *log) Read(offset, limit int64, maxBytes int, _ bool) (logtypes.Read, error) {

@@ -14,3 +14,24 @@ func TestABackgroundSyncCountsUnderFlush(t *testing.T) {
 		})
 	}
 }
+
+// The winner would be the only member of the ISR, and lose flushed records to a power cut.
+func TestALogIsSyncedBeforeItStandsForElectionUnderFlush(t *testing.T) {
+	play(t, shape{brokers: 3, minISR: 1, flush: true}, func(w *world) {
+		n := w.nodes[1]
+		n.kill()
+		w.awaitState("a failover", data0, func() bool { return w.state(data0).Leader == 2 })
+		w.expect(w.write(data0, true) == nil, "the write to be acknowledged")
+		n.start()
+		w.await("the record to be fetched", func() bool { return n.held(data0).end() == 2 })
+		w.expect(n.logs[data0].synced < 2, "it not to be synced yet")
+		for _, each := range w.nodes[1:] {
+			each.kill()
+		}
+		w.run(2 * leaseTime)
+		for _, each := range w.nodes[1:] {
+			each.start()
+		}
+		w.await("that log to win", func() bool { return w.state(data0).Leader == 1 })
+	})
+}

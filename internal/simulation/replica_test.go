@@ -58,6 +58,9 @@ func (p *process) apply(image *metadata.Image) {
 		if r.state != state || r.config != config {
 			r.state, r.config = state, config
 			r.Apply(state, config, lagMax)
+			if p.logs[part].damaged {
+				r.LogChanged()
+			}
 		}
 	}
 	if previous != nil && (p.epoch != previousEpoch || !slices.Equal(previous.Brokers(), image.Brokers())) {
