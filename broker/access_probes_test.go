@@ -1,0 +1,129 @@
+package broker
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol/batch"
+)
+
+// secret names the topic, the group and the transactional id that probes are about.
+const secret = "secret"
+
+// A probe is a request, with what it takes.
+type probe struct {
+	// request is JSON, in which "ID" is the topic's id. Fields that it leaves out have their defaults.
+	request string
+	key     kmsg.Key
+	version int16
+	// rights are nil where they are those of the API's row.
+	rights []right
+	// lists is set if the API refuses by leaving things out.
+	lists bool
+}
+
+func asks(key kmsg.Key, version int16, request string, rights ...right) probe {
+	return probe{key: key, version: version, request: request, rights: rights}
+}
+
+func lists(key kmsg.Key, version int16, request string, rights ...right) probe {
+	return probe{key: key, version: version, request: request, rights: rights, lists: true}
+}
+
+func probes() []probe {
+	const (
+		named      = `"Topics":[{"Topic":"secret"}]`
+		indexes    = `"Topics":[{"Topic":"secret","TopicID":"ID","Partitions":[0]}]`
+		partitions = `"Topics":[{"Topic":"secret","TopicID":"ID","Partitions":[{"CurrentLeaderEpoch":-1,"Timestamp":-1,"PartitionMaxBytes":1000}]}]`
+		records    = `"Acks":1,"Topics":[{"Topic":"secret","TopicID":"ID","Partitions":[{"Records":"RECORDS"}]}]`
+		group      = `"Group":"secret","MemberID":"stranger"`
+		groups     = `"Groups":["secret"]`
+		txn        = `"TransactionalID":"secret","ProducerID":999999`
+		topicRef   = `"Resources":[{"ResourceType":"TOPIC","ResourceName":"secret"}]`
+		groupRef   = `"Resources":[{"ResourceType":"GROUP_CONFIG","ResourceName":"secret"}]`
+		brokerRef  = `"Resources":[{"ResourceType":"BROKER"}]`
+		someACL    = `"ResourceType":"TOPIC","ResourceName":"x","ResourcePatternType":"LITERAL","Principal":"User:x","Host":"*","Operation":"READ","PermissionType":"ALLOW"`
+		markers    = `"Markers":[{"ProducerID":999999,` + indexes + `}]`
+	)
+	return []probe{
+		lists(kmsg.Metadata, 13, ``), lists(kmsg.Metadata, 0, ``),
+		asks(kmsg.Metadata, 13, named), asks(kmsg.Metadata, 13, `"Topics":[{"TopicID":"ID"}]`),
+		asks(kmsg.DescribeCluster, 2, `"IncludeClusterAuthorizedOperations":true`),
+		lists(kmsg.DescribeTopicPartitions, 0, ``), asks(kmsg.DescribeTopicPartitions, 0, named),
+		asks(kmsg.DescribeQuorum, 2, `"Topics":[{"Topic":"__cluster_metadata","Partitions":[{}]}]`),
+
+		asks(kmsg.Produce, 9, records), asks(kmsg.Produce, 13, records),
+		asks(kmsg.Produce, 12, `"TransactionID":"secret","Acks":-1,"Topics":[{"Topic":"secret","Partitions":[{"Records":"TRANSACTIONAL"}]}]`, transactionWrite, topicWrite),
+		asks(kmsg.Fetch, 12, `"ReplicaID":-1,`+partitions), asks(kmsg.Fetch, 18, partitions),
+		asks(kmsg.Fetch, 12, `"ReplicaID":7,`+partitions, clusterAction), asks(kmsg.Fetch, 18, `"ReplicaState":{"ID":7},`+partitions, clusterAction),
+		asks(kmsg.ListOffsets, 11, partitions),
+		asks(kmsg.OffsetForLeaderEpoch, 4, partitions), asks(kmsg.OffsetForLeaderEpoch, 4, partitions, clusterAction),
+		asks(kmsg.DeleteRecords, 2, partitions), asks(kmsg.DescribeProducers, 0, indexes),
+
+		asks(kmsg.FindCoordinator, 3, `"CoordinatorKey":"secret"`), asks(kmsg.FindCoordinator, 6, `"CoordinatorKeys":["secret"]`),
+		asks(kmsg.FindCoordinator, 6, `"CoordinatorType":1,"CoordinatorKeys":["secret"]`, transactionDescribe),
+		asks(kmsg.JoinGroup, 5, group), asks(kmsg.JoinGroup, 9, group), asks(kmsg.SyncGroup, 4, group), asks(kmsg.Heartbeat, 4, group),
+		asks(kmsg.LeaveGroup, 5, group+`,"Members":[{"MemberID":"stranger"}]`),
+		asks(kmsg.ConsumerGroupHeartbeat, 1, group+`,"MemberEpoch":5,"SubscribedTopicNames":["secret"]`),
+		asks(kmsg.ConsumerGroupDescribe, 1, groups+`,"IncludeAuthorizedOperations":true`), asks(kmsg.DescribeGroups, 5, groups),
+		lists(kmsg.ListGroups, 5, ``), lists(kmsg.ListGroups, 5, ``, clusterDescribe), asks(kmsg.DeleteGroups, 2, groups),
+		asks(kmsg.OffsetCommit, 9, group+`,`+partitions), asks(kmsg.OffsetCommit, 10, group+`,`+partitions),
+		asks(kmsg.OffsetFetch, 1, group+`,`+indexes), asks(kmsg.OffsetFetch, 7, group+`,`+indexes),
+		asks(kmsg.OffsetFetch, 10, `"Groups":[{"Group":"secret","MemberEpoch":-1,`+indexes+`}]`),
+		asks(kmsg.OffsetDelete, 0, group+`,`+partitions),
+
+		asks(kmsg.InitProducerID, 5, `"TransactionalID":"secret","TransactionTimeoutMillis":60000`),
+		asks(kmsg.InitProducerID, 5, ``, topicWrite), asks(kmsg.InitProducerID, 5, ``, clusterIdempotentWrite),
+		asks(kmsg.AddPartitionsToTxn, 3, txn+`,`+indexes), asks(kmsg.AddPartitionsToTxn, 5, `"Transactions":[{`+txn+`,`+indexes+`}]`, clusterAction),
+		asks(kmsg.AddOffsetsToTxn, 4, txn+`,`+group), asks(kmsg.TxnOffsetCommit, 5, txn+`,`+group+`,`+partitions),
+		asks(kmsg.TxnOffsetCommit, 6, txn+`,`+group+`,`+partitions), asks(kmsg.EndTxn, 5, txn),
+		asks(kmsg.WriteTxnMarkers, 1, markers), asks(kmsg.WriteTxnMarkers, 1, markers, clusterAlter),
+		asks(kmsg.DescribeTransactions, 0, `"TransactionalIDs":["secret"]`), lists(kmsg.ListTransactions, 1, ``),
+
+		asks(kmsg.CreateTopics, 7, `"Topics":[{"Topic":"secret-1","NumPartitions":1,"ReplicationFactor":1}]`),
+		asks(kmsg.CreateTopics, 7, `"Topics":[{"Topic":"secret-2","NumPartitions":1,"ReplicationFactor":1}]`, clusterCreate),
+		asks(kmsg.DeleteTopics, 6, `"Topics":[{"Topic":"secret-1"}]`), asks(kmsg.DeleteTopics, 5, `"TopicNames":["secret-2"]`, clusterDelete),
+		asks(kmsg.CreatePartitions, 3, named), asks(kmsg.ElectLeaders, 2, indexes), asks(kmsg.ElectLeaders, 2, ``),
+		asks(kmsg.AlterPartitionAssignments, 1, partitions), asks(kmsg.ListPartitionReassignments, 0, ``),
+		asks(kmsg.UnregisterBroker, 0, `"BrokerID":77`), asks(kmsg.DescribeLogDirs, 4, indexes),
+
+		asks(kmsg.DescribeConfigs, 4, topicRef), asks(kmsg.AlterConfigs, 2, topicRef), asks(kmsg.IncrementalAlterConfigs, 1, topicRef),
+		asks(kmsg.DescribeConfigs, 4, groupRef, onGroup|right(kmsg.ACLOperationDescribeConfigs)),
+		asks(kmsg.IncrementalAlterConfigs, 1, groupRef, onGroup|right(kmsg.ACLOperationAlterConfigs)),
+		asks(kmsg.DescribeConfigs, 4, brokerRef, clusterDescribeConfigs), asks(kmsg.AlterConfigs, 2, brokerRef, clusterAlterConfigs),
+		asks(kmsg.ListConfigResources, 1, ``),
+
+		asks(kmsg.CreateACLs, 3, `"Creations":[{`+someACL+`}]`), asks(kmsg.DescribeACLs, 3, someACL), asks(kmsg.DeleteACLs, 3, `"Filters":[{`+someACL+`}]`),
+		asks(kmsg.DescribeClientQuotas, 1, ``),
+		asks(kmsg.AlterClientQuotas, 1, `"Entries":[{"Entity":[{"Type":"user","Name":"x"}],"Ops":[{"Key":"producer_byte_rate","Value":1}]}]`),
+		asks(kmsg.DescribeUserSCRAMCredentials, 0, `"Users":[{"Name":"x"}]`), asks(kmsg.AlterUserSCRAMCredentials, 0, `"Deletions":[{"Name":"x","Mechanism":1}]`),
+	}
+}
+
+func (p probe) build(t *testing.T, topicID [16]byte) kmsg.Request {
+	quoted := func(value any) string {
+		text, err := json.Marshal(value)
+		must(t, err)
+		return string(text)
+	}
+	text := strings.NewReplacer(`:"ID"`, ":"+quoted(topicID), `"RECORDS"`, quoted(batchOf(nil, "a")),
+		`"TRANSACTIONAL"`, quoted(batchOf(&batch.Producer{ID: 999999, Transactional: true}, "a"))).Replace(p.request)
+	req := p.key.Request()
+	must(t, json.Unmarshal([]byte("{"+text+"}"), req))
+	req.SetVersion(p.version)
+	return req
+}
+
+// makeSecrets returns the topic's id.
+func makeSecrets(t *testing.T, admin kmsg.Requestor) [16]byte {
+	id := addTopic(t, admin, secret)
+	for keyType := range int8(2) {
+		insist(t, admin, &kmsg.FindCoordinatorRequest{Version: 3, CoordinatorType: keyType, CoordinatorKey: secret})
+	}
+	insist(t, admin, subscribing(secret, "member", "", secret))
+	insist(t, admin, &kmsg.InitProducerIDRequest{TransactionalID: new(secret), TransactionTimeoutMillis: 60_000})
+	return id
+}
