@@ -1,6 +1,10 @@
 package simulation
 
-import "testing"
+import (
+	"testing"
+
+	"sazava/internal/metadata"
+)
 
 // A roll or a checkpoint may sync a log just before its partition would.
 func TestABackgroundSyncCountsUnderFlush(t *testing.T) {
@@ -33,5 +37,23 @@ func TestALogIsSyncedBeforeItStandsForElectionUnderFlush(t *testing.T) {
 			each.start()
 		}
 		w.await("that log to win", func() bool { return w.state(data0).Leader == 1 })
+	})
+}
+
+// Recovery finds no epoch in an empty log. Were it to lose, its offsets would be given out again.
+func TestALogEmptiedByRetentionBeatsAShorterOne(t *testing.T) {
+	play(t, shape{brokers: 3, minISR: 1}, func(w *world) {
+		w.expect(w.write(prunedPart, true) == nil, "the write to be acknowledged")
+		w.outrun(prunedPart, 2)
+		w.outrun(prunedPart, 3)
+		n := w.nodes[1]
+		end, err := n.process.replicas[prunedPart].DeleteRecords(-1)
+		w.expect(err == nil && end == 3, "all records to be deleted")
+		n.logs[prunedPart].deleteSegments()
+		n.kill()
+		n.start()
+		w.mendLinks()
+		w.await("an election", func() bool { return w.state(prunedPart).Election == metadata.BestLogElection })
+		w.expect(w.state(prunedPart).Leader == 1, "the emptied log to win")
 	})
 }

@@ -137,6 +137,7 @@ func (d *draft) currentReports() []metadata.LogReport {
 // best last-known one, all of which may have been committed since that epoch
 // was abandoned. Once a last-known disk is lost, a log that may go on is enough.
 func (d *draft) bestLog(reports []metadata.LogReport) metadata.LogReport {
+	reports = reachingDeleted(reports)
 	outsider := func(r metadata.LogReport) bool { return !slices.Contains(d.LastKnown, r.Broker) }
 	if known := slices.DeleteFunc(slices.Clone(reports), outsider); len(known) > 0 {
 		best := slices.MaxFunc(known, compareLogs)
@@ -146,6 +147,18 @@ func (d *draft) bestLog(reports []metadata.LogReport) metadata.LogReport {
 		})
 	}
 	return slices.MaxFunc(reports, compareLogs)
+}
+
+// reachingDeleted drops the logs that end before an emptied one. That has no
+// epoch to compare, but only what is committed is ever deleted.
+func reachingDeleted(reports []metadata.LogReport) []metadata.LogReport {
+	var deleted int64
+	for _, r := range reports {
+		if r.LastEpoch < 0 {
+			deleted = max(deleted, r.EndOffset)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(reports), func(r metadata.LogReport) bool { return r.EndOffset < deleted })
 }
 
 func compareLogs(a, b metadata.LogReport) int {
