@@ -45,6 +45,11 @@ func (b *Broker) serveHTTP() error {
 	b.monitor.address = socket.Addr().String()
 	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness})
 	routes := httpserver.Routes{Ready: b.readiness, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTP.Pprof}
+	if b.static.HTTP.Console {
+		console := b.newConsole()
+		b.onClose(console.Close)
+		routes.Console = console
+	}
 	b.runUntilClose(func(ctx context.Context) { httpserver.Serve(ctx, socket, routes, b.log) })
 	return nil
 }
@@ -70,13 +75,20 @@ func (b *Broker) markServing() {
 
 // readiness returns why clients should not be sent to this node, or nil.
 func (b *Broker) readiness(ctx context.Context) error {
-	switch {
-	case !b.monitor.serving.Load():
-		return errors.New("the node is starting or stopping")
+	switch err := b.checkServing(); {
+	case err != nil:
+		return err
 	case !b.static.IsBroker:
 		return health.Check(ctx, b.static)
 	case !b.image().Broker(b.static.NodeID).IsReady():
 		return errors.New("the broker is not a ready member of its cluster")
+	}
+	return nil
+}
+
+func (b *Broker) checkServing() error {
+	if !b.monitor.serving.Load() {
+		return errors.New("the node is starting or stopping")
 	}
 	return nil
 }

@@ -1,0 +1,189 @@
+package console
+
+import (
+	"context"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/metadata"
+)
+
+type clusterView struct {
+	At      int64        `json:"at"`
+	ID      string       `json:"id"`
+	Brokers []*brokerRow `json:"brokers"`
+	Topics  []topicRow   `json:"topics"`
+}
+
+type brokerRow struct {
+	ID int32 `json:"id"`
+	// Address is "" for a broker that holds replicas and does not run.
+	Address    string `json:"address"`
+	Rack       string `json:"rack"`
+	Controller bool   `json:"controller"`
+	Leaders    int    `json:"leaders"`
+	Replicas   int    `json:"replicas"`
+	Stored     int64  `json:"stored"`
+	Free       int64  `json:"free"`
+}
+
+type topicRow struct {
+	Name            string `json:"name"`
+	Internal        bool   `json:"internal"`
+	Partitions      int    `json:"partitions"`
+	Replicas        int    `json:"replicas"`
+	UnderReplicated int    `json:"underReplicated"`
+	Offline         int    `json:"offline"`
+	// Written sums the high watermarks, and Records takes the log starts from that.
+	Written int64 `json:"written"`
+	Records int64 `json:"records"`
+	Size    int64 `json:"size"`
+}
+
+func (s *session) cluster(ctx context.Context, _ url.Values) (clusterView, error) {
+	cluster, err := s.admin.Metadata(ctx)
+	if err != nil {
+		return clusterView{}, err
+	}
+	var partitions []kadm.PartitionDetail
+	cluster.Topics.EachPartition(func(p kadm.PartitionDetail) { partitions = append(partitions, p) })
+	logs := s.logs(ctx, partitions, nil)
+	v := clusterView{At: logs.at.UnixMilli(), ID: cluster.Cluster, Brokers: brokerRows(cluster, logs.dirs), Topics: []topicRow{}}
+	for _, topic := range cluster.Topics.Sorted() {
+		v.Topics = append(v.Topics, logs.summarize(topic))
+	}
+	return v, nil
+}
+
+func brokerRows(cluster kadm.Metadata, dirs kadm.DescribedAllLogDirs) []*brokerRow {
+	byID := map[int32]*brokerRow{}
+	row := func(id int32) *brokerRow {
+		if byID[id] == nil {
+			byID[id] = &brokerRow{ID: id, Controller: id == cluster.Controller, Stored: unknown, Free: unknown}
+		}
+		return byID[id]
+	}
+	for _, b := range cluster.Brokers {
+		r := row(b.NodeID)
+		r.Address = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
+		if b.Rack != nil {
+			r.Rack = *b.Rack
+		}
+		for _, dir := range dirs[b.NodeID] {
+			// Directories may share a file system, so their free space does not add up.
+			if r.Stored = max(r.Stored, 0) + dir.Size(); r.Free == unknown || dir.UsableBytes < r.Free {
+				r.Free = dir.UsableBytes
+			}
+		}
+	}
+	cluster.Topics.EachPartition(func(p kadm.PartitionDetail) {
+		for _, id := range p.Replicas {
+			if row(id).Replicas++; id == p.Leader {
+				row(id).Leaders++
+			}
+		}
+	})
+	return slices.SortedFunc(maps.Values(byID), func(a, b *brokerRow) int { return int(a.ID - b.ID) })
+}
+
+// logs is how far some partitions go, and what they take on disk.
+type logs struct {
+	at           time.Time
+	starts, ends offsets
+	// dirs is empty for a user who may not describe the cluster.
+	dirs kadm.DescribedAllLogDirs
+}
+
+// logs asks for the sizes of the partitions in sized, or of all if that is nil.
+func (s *session) logs(ctx context.Context, partitions []kadm.PartitionDetail, sized kadm.TopicsSet) logs {
+	l := logs{starts: s.offsets(ctx, partitions, logStart()), at: time.Now()}
+	l.ends = s.offsets(ctx, partitions, highWatermark())
+	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
+	defer cancel()
+	l.dirs, _ = s.admin.DescribeAllLogDirs(ctx, sized) // what is missing shows as unknown
+	return l
+}
+
+func (l logs) sizeOf(p kadm.PartitionDetail) int64 {
+	for _, dir := range l.dirs[p.Leader] {
+		if stored, ok := dir.Topics.Lookup(p.Topic, p.Partition); ok {
+			return stored.Size
+		}
+	}
+	return unknown
+}
+
+func (l logs) summarize(topic kadm.TopicDetail) topicRow {
+	row := topicRow{Name: topic.Topic, Internal: topic.IsInternal, Partitions: len(topic.Partitions)}
+	var deleted int64
+	for _, p := range topic.Partitions {
+		row.Replicas = max(row.Replicas, len(p.Replicas))
+		if p.Leader == metadata.NoLeader {
+			row.Offline++
+		} else if len(p.ISR) < len(p.Replicas) {
+			row.UnderReplicated++
+		}
+		deleted, row.Written, row.Size = sum(deleted, l.starts.of(p)), sum(row.Written, l.ends.of(p)), sum(row.Size, l.sizeOf(p))
+	}
+	if row.Records = row.Written - deleted; row.Written == unknown || deleted == unknown {
+		row.Records = unknown
+	}
+	return row
+}
+
+func sum(a, b int64) int64 {
+	if a == unknown || b == unknown {
+		return unknown
+	}
+	return a + b
+}
+
+type topicView struct {
+	topicRow
+	At     int64          `json:"at"`
+	Detail []partitionRow `json:"detail"`
+	// Settings holds those that were set on the topic.
+	Settings map[string]string `json:"settings"`
+}
+
+type partitionRow struct {
+	Partition int32   `json:"partition"`
+	Leader    int32   `json:"leader"`
+	Replicas  []int32 `json:"replicas"`
+	ISR       []int32 `json:"isr"`
+	Start     int64   `json:"start"`
+	Watermark int64   `json:"watermark"`
+	Size      int64   `json:"size"`
+}
+
+func (s *session) topic(ctx context.Context, query url.Values) (topicView, error) {
+	topic, err := s.describeTopic(ctx, query.Get("name"))
+	if err != nil {
+		return topicView{}, err
+	}
+	partitions := topic.Partitions.Sorted()
+	logs := s.logs(ctx, partitions, kadm.TopicDetails{topic.Topic: topic}.TopicsSet())
+	v := topicView{topicRow: logs.summarize(topic), At: logs.at.UnixMilli(), Settings: map[string]string{}}
+	for _, p := range partitions {
+		v.Detail = append(v.Detail, partitionRow{
+			Partition: p.Partition, Leader: p.Leader, Replicas: p.Replicas, ISR: append([]int32{}, p.ISR...),
+			Start: logs.starts.of(p), Watermark: logs.ends.of(p), Size: logs.sizeOf(p),
+		})
+	}
+	described, _ := s.admin.DescribeTopicConfigs(ctx, topic.Topic) // it takes a permission of its own
+	for _, resource := range described {
+		for _, config := range resource.Configs {
+			if config.Source == kmsg.ConfigSourceDynamicTopicConfig {
+				v.Settings[config.Key] = config.MaybeValue()
+			}
+		}
+	}
+	return v, nil
+}

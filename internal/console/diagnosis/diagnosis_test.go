@@ -1,0 +1,115 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// healthy is a group of one member that keeps up with ten records a second.
+func healthy(second int) Observation {
+	end := int64(1000 + 10*second)
+	return Observation{
+		At: time.Unix(int64(1e9+second), 0), State: "Stable",
+		Members:    []Member{{ID: "a-1", Client: "billing", Host: "10.0.0.7", Topics: []string{"orders"}, Assigned: 1}},
+		Partitions: []Partition{{Topic: "orders", Owner: "a-1", Committed: end - int64(10*(second%5)), Stable: end, End: end}},
+	}
+}
+
+// watch observes a healthy group, with a change, every two seconds.
+func watch(seconds int, change func(second int, o *Observation, p *Partition)) *Watch {
+	w := new(Watch)
+	for second := 0; second <= seconds; second += 2 {
+		o := healthy(second)
+		change(second, &o, &o.Partitions[0])
+		w.Observe(o)
+	}
+	return w
+}
+
+func TestFindings(t *testing.T) {
+	stuck := func(_ int, _ *Observation, p *Partition) { p.Committed = 900 }
+	for name, c := range map[string]struct {
+		seconds int
+		change  func(second int, o *Observation, p *Partition)
+		titles  string
+		says    string
+	}{
+		"caught up":            {60, func(int, *Observation, *Partition) {}, "Up to date", ""},
+		"between commits":      {64, func(int, *Observation, *Partition) {}, "Consuming", ""},
+		"too early to tell":    {18, stuck, "Waiting for a commit", ""},
+		"stuck":                {20, stuck, "Stuck on orders-0", `"billing" on 10.0.0.7 is alive, but has not committed past offset 900 of orders-0 for 20s, and 300 records wait`},
+		"stuck, and then not":  {62, func(s int, _ *Observation, p *Partition) { p.Committed = min(p.Committed, 900+int64(s/60)*1000) }, "Consuming", ""},
+		"quiet, then a record": {60, func(s int, _ *Observation, p *Partition) { p.Committed, p.End = 5, 5+int64(s/58)*3; p.Stable = p.End }, "Waiting for a commit", ""},
+		"a marker at the end":  {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Stable, p.End = 9, 10, 10 }, "Waiting for a commit|One offset is left in orders-0", ""},
+		"open transaction":     {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Stable = 900, 900 }, "An open transaction holds back orders-0", "offset 900"},
+		"stuck before it":      {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Stable = 800, 900 }, "Stuck on orders-0", ""},
+		"no leader":            {0, func(_ int, _ *Observation, p *Partition) { p.Offline, p.End = true, Unknown }, "No leader for orders-0", ""},
+		"deleted":              {0, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Start = 10, 500 }, "Records were deleted unread from orders-0", "starts at 500"},
+		"beyond the end":       {0, func(_ int, _ *Observation, p *Partition) { p.Committed = 5000 }, "Committed beyond the end of orders-0", "ends at 1000"},
+		"never committed":      {30, func(_ int, _ *Observation, p *Partition) { p.Committed = Unknown }, "Nothing was ever committed in orders-0", ""},
+		"an empty topic":       {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Stable, p.End = Unknown, 0, 0 }, "Up to date", ""},
+		"left behind":          {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Owner = 900, "" }, "No member owns orders-0", ""},
+		"too slow": {60, func(s int, _ *Observation, p *Partition) { p.Committed = 1000 + 4*int64(s) },
+			"Falling behind", "About 10 records a second arrive, and the group gets through 4. There are as many members as partitions"},
+		"catching up":       {60, func(s int, _ *Observation, p *Partition) { p.Committed = 12 * int64(s) }, "Consuming", ""},
+		"no members":        {0, func(_ int, o *Observation, p *Partition) { o.Members, p.Committed = nil, 900 }, "Nobody is consuming", "its lag is 100"},
+		"assigned by hand":  {24, func(_ int, o *Observation, _ *Partition) { o.Members = nil }, "Consuming", ""},
+		"a short rebalance": {8, func(_ int, o *Observation, _ *Partition) { o.State = "PreparingRebalance" }, "Rebalancing", ""},
+		"a long rebalance":  {40, func(_ int, o *Observation, p *Partition) { o.State, p.Committed = "PreparingRebalance", 900 }, "A rebalance is not finishing", "For 40s"},
+		"no assignment":     {10, func(_ int, o *Observation, _ *Partition) { o.State = "CompletingRebalance" }, "A rebalance is not finishing", "assignor"},
+		"not letting go": {10, func(_ int, o *Observation, _ *Partition) { o.State, o.Members[0].Revoking = "Reconciling", 1 },
+			"A rebalance is not finishing", `waited for "billing" on 10.0.0.7 to give up`},
+		"one member comes and goes": {40, func(s int, o *Observation, _ *Partition) { o.Members[0].ID = fmt.Sprint(s / 10) },
+			"The group keeps rebalancing", `at least 4 times in 30s, and "billing" on 10.0.0.7 has dropped out 4 times`},
+		"a static member restarts": {40, func(s int, o *Observation, _ *Partition) {
+			o.Members[0].ID, o.Members[0].Instance = fmt.Sprint(s/10), "i"
+		}, "Up to date", ""},
+		"a rolling restart": {40, func(s int, o *Observation, _ *Partition) {
+			o.Members[0].ID, o.Members[0].Host = fmt.Sprint(s/10), fmt.Sprint(s/10)
+		},
+			"The group keeps rebalancing", "different members"},
+		"the epoch climbs":    {40, func(s int, o *Observation, _ *Partition) { o.Epoch = int32(s / 10) }, "The group keeps rebalancing", "no member was seen to leave"},
+		"rebalances long ago": {400, func(s int, o *Observation, _ *Partition) { o.Epoch = int32(min(s, 40)) }, "Up to date", ""},
+		"a missing topic":     {0, func(_ int, o *Observation, _ *Partition) { o.MissingTopics = []string{"ordrs"} }, "Subscribed to a topic that is not there", "ordrs"},
+		"a stranger joins": {0, func(_ int, o *Observation, _ *Partition) {
+			o.Members = append(o.Members, Member{ID: "b", Client: "audit"})
+		},
+			"Up to date|Some members have nothing to do|Members subscribe to different topics", ""},
+	} {
+		findings := watch(c.seconds, c.change).Findings()
+		var titles []string
+		for _, f := range findings {
+			titles = append(titles, f.Title)
+		}
+		if strings.Join(titles, "|") != c.titles || !strings.Contains(findings[0].Detail, c.says) {
+			t.Errorf("%s: got %+v\nwant %q, saying %q", name, findings, c.titles, c.says)
+		}
+	}
+}
+
+func TestNothingIsClaimedOfTheTimeThatNobodyWatched(t *testing.T) {
+	var w Watch
+	for _, second := range []int{0, 100} {
+		o := healthy(second)
+		o.Partitions[0].Committed = 900
+		w.Observe(o)
+	}
+	if findings := w.Findings(); slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Problem }) {
+		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestTheHistoryIsBounded(t *testing.T) {
+	var w Watch
+	for i := range 5000 {
+		o := healthy(0)
+		o.At, o.Members[0].ID = o.At.Add(time.Duration(i)*100*time.Millisecond), fmt.Sprint(i)
+		w.Observe(o)
+	}
+	if len(w.samples) > samplesMax+1 || len(w.rebalances) > eventsMax || len(w.departures) > eventsMax {
+		t.Errorf("%d samples, %d rebalances and %d departures", len(w.samples), len(w.rebalances), len(w.departures))
+	}
+}

@@ -1,0 +1,12 @@
+// Package console serves the web console: a page, and the JSON that it reads.
+//
+// # Invariants
+//
+//   - All that it shows comes from Kafka requests, made with the visitor's own
+//     login or with none. It is given nothing of the broker's identity or state.
+//   - It sends no request that changes anything: no topic is created and no group joined.
+//   - It works only while a request is being handled. A session, with its
+//     connections, ends soon after the last.
+//   - Sessions, requests at work, and the records held for a reply are bounded.
+//   - Users' text reaches the page only as JSON, and the page sets it only as text.
+package console

@@ -1,0 +1,85 @@
+// Calls the broker, and describes what it answers. A figure of -1 is not known.
+
+import { withQuery } from './dom.js';
+
+/**
+ * @typedef {{id: number, address: string, rack: string, controller: boolean, leaders: number, replicas: number, stored: number, free: number}} Broker
+ * @typedef {{name: string, internal: boolean, partitions: number, replicas: number, underReplicated: number, offline: number,
+ *   written: number, records: number, size: number}} TopicRow
+ * @typedef {{at: number, id: string, brokers: Broker[], topics: TopicRow[]}} Cluster
+ * @typedef {{partition: number, leader: number, replicas: number[], isr: number[], start: number, watermark: number, size: number}} Partition
+ * @typedef {TopicRow & {at: number, detail: Partition[], settings: Record<string, string>}} Topic
+ *
+ * @typedef {{text: string, binary?: boolean, cut?: boolean, size: number} | null} Excerpt
+ * @typedef {{partition: number, offset: number, timestamp: number, marker?: string, transactional?: boolean,
+ *   key: Excerpt, value: Excerpt, headers?: {name: Excerpt, value: Excerpt}[], headerCount: number}} KafkaRecord
+ * @typedef {{records: KafkaRecord[], older: string, newer: string, hasOlder: boolean, hasNewer: boolean, skipped: number, notes: string[]}} Records
+ *
+ * @typedef {'problem' | 'warning' | 'note' | 'fine'} Severity
+ * @typedef {{topic: string, partition: number, owner: string, committed: number, start: number, end: number}} Position
+ * @typedef {{severity: Severity, title: string, detail: string, record?: Position}} Finding
+ * @typedef {{name: string, state: string, members: number, topics: string[], lag: number, finding: Finding}} GroupRow
+ * @typedef {{at: number, groups: GroupRow[], matching: number, notes: string[]}} Groups
+ * @typedef {{id: string, instance: string, client: string, host: string, topics: string[], assigned: number}} Member
+ * @typedef {{state: string, protocol: string, assignor: string, coordinator: number, lag: number, members: Member[], partitions: Position[],
+ *   samples: {at: number, lag: number, consumed: number}[], findings: Finding[]}} Group
+ *
+ * @typedef {{session: {user: string}, cluster: Cluster, topic: Topic, records: Records, groups: Groups, group: Group}} Views
+ */
+
+/**
+ * What a page is given. Its signal aborts when the visitor leaves it.
+ * @typedef {{root: HTMLElement, query: URLSearchParams, signal: AbortSignal, attempt: (work: () => Promise<void>) => Promise<void>}} Visit
+ */
+
+export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} init
+ * @returns {Promise<Response>}
+ */
+export async function call(path, init) {
+  const response = await fetch(`api/${path}`, { ...init, headers: { 'X-Sazava-Console': '1' } });
+  if (!response.ok) throw new Refusal(response.status, (await response.text()).trim());
+  return response;
+}
+
+/**
+ * @template {keyof Views} Name
+ * @param {Name} name
+ * @param {Record<string, string | number>} query
+ * @param {AbortSignal} signal
+ * @returns {Promise<Views[Name]>}
+ */
+export async function get(name, query, signal) {
+  return (await call(withQuery(name, query), { signal })).json();
+}
+
+/**
+ * Runs work again and again until the visit ends. A hidden tab asks nothing of the broker.
+ * @param {Pick<Visit, 'signal' | 'attempt'>} visit
+ * @param {() => Promise<void>} work
+ * @param {number} pauseMillis
+ */
+export async function poll({ signal, attempt }, work, pauseMillis = 2000) {
+  while (!signal.aborted) {
+    if (document.hidden) {
+      await new Promise((shown) => document.addEventListener('visibilitychange', shown, { once: true }));
+      continue;
+    }
+    const began = performance.now();
+    await attempt(work);
+    // The more an answer costs, the less often it is asked for.
+    await new Promise((rested) => setTimeout(rested, Math.max(pauseMillis, 2 * (performance.now() - began))));
+  }
+}

@@ -1,0 +1,91 @@
+// The cluster's page, and the list of topics.
+
+import { get, poll } from './api.js';
+import { Rates, chart, sparkline } from './chart.js';
+import { h, patch } from './dom.js';
+import { bytes, compact, count, plural } from './format.js';
+import { badge, card, heading, health, link, name, table, tiles } from './parts.js';
+
+/** @import { Broker, Cluster, TopicRow, Visit } from './api.js' */
+
+const busiestShown = 6;
+
+/** @type {(visit: Visit, rates: Rates, show: (cluster: Cluster) => void) => Promise<void>} */
+const watch = (visit, rates, show) => poll(visit, async () => {
+  const cluster = await get('cluster', {}, visit.signal);
+  rates.observe(cluster.at, cluster.topics.map((topic) => [topic.name, topic.written]));
+  show(cluster);
+});
+
+/** @type {(topics: TopicRow[], rates: Rates, ifEmpty: string) => HTMLElement} */
+const topicTable = (topics, rates, ifEmpty) => table(topics, ifEmpty, [
+  ['Topic', (topic) => link('topic', topic.name), 'wide'],
+  ['Health', health],
+  ['Partitions', (topic) => count(topic.partitions), 'number'],
+  ['Replicas', (topic) => count(topic.replicas), 'number'],
+  ['Records', (topic) => count(topic.records), 'number'],
+  ['Size', (topic) => bytes(topic.size), 'number'],
+  ['Records/s', (topic) => compact(rates.latest(topic.name)), 'number'],
+  ['', (topic) => sparkline(rates.of(topic.name))],
+]);
+
+/** @type {(broker: Broker) => HTMLElement} */
+function role(broker) {
+  if (!broker.address) return badge('problem', 'Down');
+  return broker.controller ? badge('note', 'Controller') : badge('fine', 'Up');
+}
+
+/** @type {(brokers: Broker[]) => HTMLElement} */
+const brokerTable = (brokers) => table(brokers, 'No broker is ready.', [
+  ['Id', (broker) => String(broker.id)],
+  ['Address', (broker) => h('span', {}, name(broker.address || '–'), broker.rack && badge('plain', broker.rack)), 'wide'],
+  ['State', role],
+  ['Leaders', (broker) => count(broker.leaders), 'number'],
+  ['Replicas', (broker) => count(broker.replicas), 'number'],
+  ['Stored', (broker) => bytes(broker.stored), 'number'],
+  ['Free', (broker) => bytes(broker.free), 'number'],
+]);
+
+/** @param {Visit} visit */
+export function clusterPage(visit) {
+  const rates = new Rates();
+  watch(visit, rates, ({ id, brokers, topics }) => {
+    const own = topics.filter((topic) => !topic.internal);
+    const written = rates.sum(own.map((topic) => topic.name));
+    const up = brokers.filter((broker) => broker.address).length;
+    /** @type {(figure: 'partitions' | 'offline' | 'underReplicated') => number} */
+    const total = (figure) => topics.reduce((sum, topic) => sum + topic[figure], 0);
+    /** @type {(topic: TopicRow) => number} */
+    const activity = (topic) => rates.of(topic.name).reduce((sum, point) => sum + point.value, 0);
+    patch(visit.root,
+      heading('Cluster', h('code', {}, id)),
+      tiles(
+        ['Brokers', count(up), up < brokers.length ? badge('problem', `${brokers.length - up} down`) : badge('fine', 'All up')],
+        ['Topics', count(own.length), plural(own.reduce((sum, topic) => sum + topic.partitions, 0), 'partition')],
+        ['Partitions, with internal ones', count(total('partitions')), health({ offline: total('offline'), underReplicated: total('underReplicated') })],
+        ['Written', compact(written.at(-1)?.value ?? -1), 'records a second']),
+      own.length > 0 && card('Records written a second', chart(written)),
+      card('Brokers', brokerTable(brokers)),
+      card('Busiest topics', topicTable(own.toSorted((a, b) => activity(b) - activity(a)).slice(0, busiestShown), rates, 'There are no topics yet.')));
+  });
+}
+
+/** @param {Visit} visit */
+export function topicsPage(visit) {
+  const rates = new Rates();
+  const filter = h('input', { type: 'search', placeholder: 'Filter by name', 'aria-label': 'Filter by name' });
+  const internal = h('input', { type: 'checkbox' });
+  const list = card('');
+  /** @type {TopicRow[]} */
+  let topics = [];
+  const show = () => {
+    const wanted = topics.filter((topic) => (internal.checked || !topic.internal) && topic.name.toLowerCase().includes(filter.value.toLowerCase()));
+    patch(list, topicTable(wanted, rates, filter.value ? 'No topic matches.' : 'There are no topics yet.'));
+  };
+  filter.oninput = internal.oninput = show;
+  visit.root.append(heading('Topics', h('label', {}, internal, 'Internal'), filter), list);
+  watch(visit, rates, (cluster) => {
+    topics = cluster.topics;
+    show();
+  });
+}

@@ -1,0 +1,96 @@
+// The list of groups, and one group's page.
+
+import { get, poll } from './api.js';
+import { chart, sparkline } from './chart.js';
+import { h, patch, withQuery } from './dom.js';
+import { compact, count, plural } from './format.js';
+import { aside, badge, card, heading, link, name, table, tiles } from './parts.js';
+
+/** @import { Finding, Group, Position, Visit } from './api.js' */
+/** @import { Point } from './chart.js' */
+
+const historyPoints = 30;
+const rateMillis = 30_000;
+
+/** @type {(state: string) => string} */
+const spaced = (state) => state.replace(/\B[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+
+/** @param {Visit} visit */
+export function groupsPage(visit) {
+  const filter = h('input', { type: 'search', placeholder: 'Filter by name', 'aria-label': 'Filter by name' });
+  const list = card('');
+  /** @type {Map<string, Point[]>} */
+  let lags = new Map();
+  const refresh = async () => {
+    const asked = filter.value;
+    const { at, groups, matching, notes } = await get('groups', { filter: asked }, visit.signal);
+    if (asked !== filter.value) return;
+    lags = new Map(groups.map((group) => [group.name, [...(lags.get(group.name) ?? []), { at, value: Math.max(group.lag, 0) }].slice(-historyPoints)]));
+    patch(list, ...notes.map(aside),
+      table(groups, asked ? 'No group matches.' : 'There are no groups yet.', [
+        ['Group', (group) => link('group', group.name), 'wide'],
+        ['At a glance', ({ finding }) => badge(finding.severity, finding.title)],
+        ['State', (group) => spaced(group.state)],
+        ['Topics', (group) => (group.topics.length === 1 ? link('topic', group.topics[0]) : plural(group.topics.length, 'topic'))],
+        ['Members', (group) => count(group.members), 'number'],
+        ['Lag', (group) => count(group.lag), 'number'],
+        ['', (group) => sparkline(lags.get(group.name) ?? [])],
+      ]),
+      matching > groups.length && aside(`The first ${groups.length} of ${count(matching)} are shown.`));
+  };
+  filter.onchange = () => visit.attempt(refresh);
+  visit.root.append(heading('Groups', filter), list);
+  poll(visit, refresh);
+}
+
+/** @type {(position: Position, text: string) => HTMLElement} */
+const recordLink = ({ topic, partition, committed }, text) =>
+  h('a', { href: withQuery('#/records', { name: topic, partition, offset: committed }) }, text);
+
+/** @type {(finding: Finding) => HTMLElement} */
+const findingCard = ({ severity, title, detail, record }) => h('section', { class: `card finding ${severity}` },
+  h('h2', {}, title), h('p', {}, detail, ' ', record && recordLink(record, 'See that record')));
+
+/** @type {(samples: Group['samples']) => number} Over long enough to span several commits. */
+function consumedPerSecond(samples) {
+  const last = samples[samples.length - 1];
+  const first = samples.find((sample) => sample.at >= last.at - rateMillis) ?? last;
+  return first === last ? -1 : (1000 * (last.consumed - first.consumed)) / (last.at - first.at);
+}
+
+/** @type {(position: Position) => number} */
+const lagOf = ({ committed, end }) => (committed < 0 || end < 0 ? -1 : Math.max(end - committed, 0));
+
+/** @param {Visit} visit */
+export function groupPage(visit) {
+  const groupName = visit.query.get('name') ?? '';
+  patch(visit.root, heading(name(groupName)));
+  poll(visit, async () => {
+    const group = await get('group', { name: groupName }, visit.signal);
+    const clients = new Map(group.members.map((member) => [member.id, member.instance || member.client]));
+    patch(visit.root,
+      heading(name(groupName)),
+      h('div', {}, ...group.findings.map(findingCard)),
+      tiles(
+        ['State', spaced(group.state), `coordinated by broker ${group.coordinator}`],
+        ['Members', count(group.members.length), name([`${group.protocol} protocol`, group.assignor].filter(Boolean).join(', '))],
+        ['Lag', count(group.lag), `records in ${plural(group.partitions.length, 'partition')}`],
+        ['Committed', compact(consumedPerSecond(group.samples)), 'records a second']),
+      card('Lag', chart(group.samples.map(({ at, lag }) => ({ at, value: lag })))),
+      card('Partitions', table(group.partitions, 'The group owns no partition, and has committed no offset.', [
+        ['Topic', (p) => link('topic', p.topic)],
+        ['Partition', (p) => String(p.partition)],
+        ['Owner', (p) => (p.owner ? name(clients.get(p.owner) ?? p.owner) : '–'), 'wide'],
+        ['Committed', (p) => (p.committed < 0 ? '–' : recordLink(p, count(p.committed))), 'number'],
+        ['High watermark', (p) => count(p.end), 'number'],
+        ['Lag', (p) => count(lagOf(p)), 'number'],
+      ])),
+      card('Members', table(group.members, 'The group has no members.', [
+        ['Client', (member) => h('span', {}, name(member.client), member.instance && badge('plain', member.instance))],
+        ['Host', (member) => member.host],
+        ['Member id', (member) => name(member.id), 'wide'],
+        ['Subscribed to', (member) => name(member.topics.join(', ') || '–')],
+        ['Partitions', (member) => count(member.assigned), 'number'],
+      ])));
+  });
+}
