@@ -46,7 +46,10 @@ func (b *Broker) serveHTTP() error {
 	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness})
 	routes := httpserver.Routes{Ready: b.readiness, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTP.Pprof}
 	if b.static.HTTP.Console {
-		console := b.newConsole()
+		console, err := b.newConsole()
+		if err != nil {
+			return errors.Join(err, socket.Close())
+		}
 		b.onClose(console.Close)
 		routes.Console = console
 	}
@@ -58,7 +61,7 @@ func (b *Broker) namesInMetrics() bool {
 	if b.static.IsSet("http.metrics.names.enable") {
 		return b.static.HTTP.MetricNames
 	}
-	return true
+	return !isSecured(b.static)
 }
 
 // markServing is the last step of Start, and so the first that Close undoes.

@@ -18,6 +18,9 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
+// ClientID marks the console's connections.
+const ClientID = "sazava-console"
+
 // PasswordMechanisms returns the SASL mechanisms that a login can use, in the order to try them.
 func PasswordMechanisms() []string { return []string{"SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"} }
 
@@ -45,7 +48,7 @@ var errWrongLogin = refuse(http.StatusUnauthorized, "wrong user name or password
 
 func (c *Console) open(user string, login ...sasl.Mechanism) (*session, error) {
 	client, err := kgo.NewClient(
-		kgo.SeedBrokers(c.options.Seed), kgo.Dialer(c.options.Dial), kgo.SASL(login...), kgo.ClientID("sazava-console"),
+		kgo.SeedBrokers(c.options.Seed), kgo.Dialer(c.options.Dial), kgo.SASL(login...), kgo.ClientID(ClientID),
 		// The page asks again in a moment, and would rather show a fault than wait for it to pass.
 		kgo.RequestRetries(1), kgo.MetadataMinAge(100*time.Millisecond), kgo.DisableClientMetrics(),
 		kgo.MaxDecompressBatchBytes(batchBytesMax),

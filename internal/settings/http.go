@@ -28,7 +28,7 @@ func (s *Server) httpRows() []setting {
 			"Whether `/metrics`, which asks for no login, names topics and groups. Unset, it does unless there is an authorizer or a listener that authenticates."),
 		row("http.console.enable", "true", boolean(&h.Console), "Serves the web console at `/`."),
 		row("http.console.listener.name", unset, anyText(&h.ConsoleListener),
-			"The listener whose client the console is. Unset, it is the first that asks for a password, or else the first that asks for no certificate."),
+			"The listener whose client the console is. Unset, it is [one that takes a password](monitoring.md#who-sees-what), or on a broker with no security the inter-broker listener."),
 		row("http.allowed.hosts", unset, list(&h.AllowedHosts, "a list of host names"),
 			"Further names by which a browser may reach the console. Addresses, `localhost` and the advertised hosts always work."),
 	}
