@@ -52,7 +52,7 @@ func TestWebConsole(t *testing.T) {
 	page.awaits("tbody", group)
 	staysText()
 	page.click(`tbody a[href^="#/group?"]`)
-	page.awaits("main", "client"+markup, "Waiting for a commit")
+	page.awaits("main", "client"+markup, "classic protocol")
 	staysText()
 
 	page.click(`tbody a[href^="#/topic?"]`)

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -19,11 +18,7 @@ import (
 	"sazava/internal/metadata"
 )
 
-const (
-	groupsListed = 500
-	// watchesMax bounds the groups whose history a session keeps.
-	watchesMax = 16
-)
+const groupsListed = 500
 
 type groupsView struct {
 	At     int64      `json:"at"`
@@ -70,7 +65,7 @@ func (s *session) groups(ctx context.Context, query url.Values) (groupsView, err
 	wanted := strings.ToLower(query.Get("filter"))
 	listed := slices.DeleteFunc(all.Sorted(), func(g kadm.ListedGroup) bool { return !strings.Contains(strings.ToLower(g.Group), wanted) })
 	v.Matching, listed = len(listed), listed[:min(len(listed), groupsListed)]
-	groups, err := s.observe(ctx, listed, false)
+	groups, err := s.observe(ctx, listed)
 	if err != nil {
 		return v, err
 	}
@@ -79,9 +74,9 @@ func (s *session) groups(ctx context.Context, query url.Values) (groupsView, err
 		for _, p := range g.seen.Partitions {
 			row.Topics = append(row.Topics, p.Topic)
 		}
-		var glance diagnosis.Watch
-		glance.Observe(g.seen)
-		if row.Topics, row.Finding = slices.Compact(row.Topics), glance.Findings()[0]; g.err != nil {
+		if row.Topics = slices.Compact(row.Topics); g.err == nil {
+			row.Finding = s.watches.glance(g.Group, g.seen)
+		} else {
 			row.Lag, row.Finding = unknown, diagnosis.Finding{Severity: diagnosis.Warning, Title: "Cannot be described", Detail: g.err.Error()}
 		}
 		v.Groups = append(v.Groups, row)
@@ -97,7 +92,7 @@ func (s *session) group(ctx context.Context, query url.Values) (groupView, error
 	if !ok {
 		return groupView{}, cmp.Or(err, refuse(http.StatusNotFound, "there is no group %q that you may see", name))
 	}
-	groups, err := s.observe(ctx, []kadm.ListedGroup{listed}, true)
+	groups, err := s.observe(ctx, []kadm.ListedGroup{listed})
 	if err != nil {
 		return groupView{}, err
 	}
@@ -106,7 +101,7 @@ func (s *session) group(ctx context.Context, query url.Values) (groupView, error
 		return groupView{}, g.err
 	}
 	v := groupView{Observation: g.seen, Protocol: g.GroupType, Assignor: g.assignor, Coordinator: g.Coordinator, Lag: g.seen.Lag()}
-	v.Samples, v.Findings = s.watches.observe(name, g.seen)
+	v.Samples, v.Findings = s.watches.study(name, g.seen)
 	return v, nil
 }
 
@@ -123,7 +118,7 @@ type group struct {
 var errNoAnswer = errors.New("the group's coordinator did not answer")
 
 // observe asks for the logs' ends last, so that no commit seems to lie beyond one.
-func (s *session) observe(ctx context.Context, listed []kadm.ListedGroup, withStable bool) ([]*group, error) {
+func (s *session) observe(ctx context.Context, listed []kadm.ListedGroup) ([]*group, error) {
 	if len(listed) == 0 {
 		return nil, nil
 	}
@@ -141,11 +136,7 @@ func (s *session) observe(ctx context.Context, listed []kadm.ListedGroup, withSt
 		}
 	}
 	partitions := slices.Collect(maps.Values(wanted))
-	var stable offsets
-	if withStable {
-		stable = s.offsets(ctx, partitions, lastStable())
-	}
-	starts, ends := s.offsets(ctx, partitions, logStart()), s.offsets(ctx, partitions, highWatermark())
+	starts, stable, ends := s.offsets(ctx, partitions, logStart()), s.offsets(ctx, partitions, lastStable()), s.offsets(ctx, partitions, highWatermark())
 	for _, g := range groups {
 		g.seen.At, g.seen.MissingTopics = time.Now(), g.missingTopics(cluster.Topics)
 		for _, tp := range g.partitions() {
@@ -253,28 +244,4 @@ func (g *group) missingTopics(existing kadm.TopicDetails) (missing []string) {
 	}
 	slices.Sort(missing)
 	return slices.Compact(missing)
-}
-
-// watches holds the histories of the groups that a session looked at last.
-type watches struct {
-	mu     sync.Mutex
-	recent []*namedWatch
-}
-
-type namedWatch struct {
-	group string
-	diagnosis.Watch
-}
-
-func (ws *watches) observe(group string, seen diagnosis.Observation) ([]diagnosis.Sample, []diagnosis.Finding) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	w := &namedWatch{group: group}
-	if i := slices.IndexFunc(ws.recent, func(w *namedWatch) bool { return w.group == group }); i >= 0 {
-		w = ws.recent[i]
-		ws.recent = slices.Delete(ws.recent, i, i+1)
-	}
-	ws.recent = slices.Insert(ws.recent[:min(len(ws.recent), watchesMax-1)], 0, w)
-	w.Observe(seen)
-	return w.Samples(), w.Findings()
 }

@@ -122,6 +122,9 @@ func (s sink) counter(name, help string, labels ...string) family {
 }
 
 func (f family) set(value int64, labels ...string) {
+	for i, label := range labels {
+		labels[i] = strings.ToValidUTF8(label, "?") // or the library panics
+	}
 	f.out <- prometheus.MustNewConstMetric(f.desc, f.kind, float64(value), labels...)
 }
 
@@ -137,11 +140,10 @@ func collectDirs(out sink, dirs []logtypes.DirInfo) {
 	capacity := out.gauge("log_dir_capacity_bytes", "Size of the log directory's file system.", "dir")
 	free := out.gauge("log_dir_free_bytes", "Usable space on the log directory's file system.", "dir")
 	for _, dir := range dirs {
-		path := strings.ToValidUTF8(dir.Path, "?")
-		failed.set(oneIf(dir.Err != nil), path)
+		failed.set(oneIf(dir.Err != nil), dir.Path)
 		if dir.Err == nil {
-			capacity.set(dir.TotalBytes, path)
-			free.set(dir.UsableBytes, path)
+			capacity.set(dir.TotalBytes, dir.Path)
+			free.set(dir.UsableBytes, dir.Path)
 		}
 	}
 }

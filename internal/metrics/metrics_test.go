@@ -47,7 +47,7 @@ func newRig(t *testing.T, names bool) *rig {
 		Image: func() *metadata.Image { return r.image }, Settings: func() *settings.Server { return static },
 		Groups: func(context.Context) ([]grouptypes.Summary, error) { return r.groups, nil },
 		Dirs: func() []logtypes.DirInfo {
-			dir := logtypes.DirInfo{Path: "/data"}
+			dir := logtypes.DirInfo{Path: "/data\xff"}
 			for topic := range r.image.Topics() {
 				dir.Logs = append(dir.Logs, logtypes.StoredLog{TopicPartition: metadata.TopicPartition{Topic: topic.Name}, Size: 7})
 			}

@@ -39,11 +39,11 @@ func TestFindings(t *testing.T) {
 	}{
 		"caught up":            {60, func(int, *Observation, *Partition) {}, "Up to date", ""},
 		"between commits":      {64, func(int, *Observation, *Partition) {}, "Consuming", ""},
-		"too early to tell":    {18, stuck, "Waiting for a commit", ""},
+		"too early to tell":    {18, stuck, "Records wait", ""},
 		"stuck":                {20, stuck, "Stuck on orders-0", `"billing" on 10.0.0.7 is alive, but has not committed past offset 900 of orders-0 for 20s, and 300 records wait`},
 		"stuck, and then not":  {62, func(s int, _ *Observation, p *Partition) { p.Committed = min(p.Committed, 900+int64(s/60)*1000) }, "Consuming", ""},
-		"quiet, then a record": {60, func(s int, _ *Observation, p *Partition) { p.Committed, p.End = 5, 5+int64(s/58)*3; p.Stable = p.End }, "Waiting for a commit", ""},
-		"a marker at the end":  {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Stable, p.End = 9, 10, 10 }, "Waiting for a commit|One offset is left in orders-0", ""},
+		"quiet, then a record": {60, func(s int, _ *Observation, p *Partition) { p.Committed, p.End = 5, 5+int64(s/58)*3; p.Stable = p.End }, "Records wait", ""},
+		"a marker at the end":  {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Stable, p.End = 9, 10, 10 }, "Records wait|One offset is left in orders-0", ""},
 		"open transaction":     {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Stable = 900, 900 }, "An open transaction holds back orders-0", "offset 900"},
 		"stuck before it":      {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Stable = 800, 900 }, "Stuck on orders-0", ""},
 		"no leader":            {0, func(_ int, _ *Observation, p *Partition) { p.Offline, p.End = true, Unknown }, "No leader for orders-0", ""},
@@ -54,6 +54,9 @@ func TestFindings(t *testing.T) {
 		"left behind":          {30, func(_ int, _ *Observation, p *Partition) { p.Committed, p.Owner = 900, "" }, "No member owns orders-0", ""},
 		"too slow": {60, func(s int, _ *Observation, p *Partition) { p.Committed = 1000 + 4*int64(s) },
 			"Falling behind", "About 10 records a second arrive, and the group gets through 4. There are as many members as partitions"},
+		"one of two is stuck": {60, func(_ int, o *Observation, p *Partition) {
+			o.Partitions = append(o.Partitions, Partition{Topic: "orders", Partition: 1, Owner: "a-1", Stable: p.End, End: p.End})
+		}, "Stuck on orders-1", ""},
 		"catching up":       {60, func(s int, _ *Observation, p *Partition) { p.Committed = 12 * int64(s) }, "Consuming", ""},
 		"no members":        {0, func(_ int, o *Observation, p *Partition) { o.Members, p.Committed = nil, 900 }, "Nobody is consuming", "its lag is 100"},
 		"assigned by hand":  {24, func(_ int, o *Observation, _ *Partition) { o.Members = nil }, "Consuming", ""},

@@ -41,7 +41,12 @@ type Finding struct {
 
 // Findings returns at least one, with the worst first.
 func (w *Watch) Findings() []Finding {
-	findings := slices.Concat(w.aboutRebalances(), w.aboutPartitions(), w.aboutProgress(), w.aboutMembers())
+	findings := slices.Concat(w.slowRebalance(), w.churn(), w.aboutPartitions())
+	// Any such problem explains a growing lag, and more consumers would not help.
+	if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Problem }) {
+		findings = append(findings, w.aboutProgress()...)
+	}
+	findings = append(findings, w.aboutMembers()...)
 	order := []Severity{Problem, Warning, Note}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return slices.Index(order, a.Severity) - slices.Index(order, b.Severity) })
 	if len(findings) > 0 && findings[0].Severity != Note {
@@ -64,13 +69,9 @@ func (w *Watch) verdict() Finding {
 	case lag == 0:
 		return Finding{Severity: Fine, Title: "Up to date", Detail: "No records wait beyond the committed offsets."}
 	case w.consumed == 0:
-		return Finding{Severity: Note, Title: "Waiting for a commit", Detail: "Records wait, and no commit has been seen yet. Keep this page open to find out why."}
+		return Finding{Severity: Note, Title: "Records wait", Detail: "No commit has been seen since this page began to watch. If none comes, it will say why."}
 	}
 	return Finding{Severity: Fine, Title: "Consuming", Detail: "The committed offsets are moving."}
-}
-
-func (w *Watch) aboutRebalances() []Finding {
-	return slices.Concat(w.slowRebalance(), w.churn())
 }
 
 func (w *Watch) slowRebalance() []Finding {

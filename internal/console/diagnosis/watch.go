@@ -17,8 +17,8 @@ import (
 const (
 	// memory is how far back a Watch remembers.
 	memory = 5 * time.Minute
-	// gapMax is the longest pause between observations that still counts as watching.
-	gapMax     = time.Minute
+	// GapMax is the longest pause between observations that still counts as watching.
+	GapMax     = time.Minute
 	samplesMax = 300
 	eventsMax  = 100
 )
@@ -121,7 +121,7 @@ func (w *Watch) Observe(o Observation) {
 	switch {
 	case o.At.Before(before.At):
 		return
-	case before.At.IsZero() || o.At.Sub(before.At) > gapMax:
+	case before.At.IsZero() || o.At.Sub(before.At) > GapMax:
 		*w, before = Watch{stateSince: o.At}, o
 	}
 	w.now = o

@@ -6,7 +6,7 @@ import { clock, compact } from './format.js';
 /** @typedef {{at: number, value: number}} Point */
 
 const memoryMillis = 300_000;
-const spanMinMillis = 30_000;
+const spanMinMillis = 10_000;
 
 /** Turns running totals into rates a second. */
 export class Rates {

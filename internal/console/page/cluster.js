@@ -3,7 +3,7 @@
 import { get, poll } from './api.js';
 import { Rates, chart, sparkline } from './chart.js';
 import { h, patch } from './dom.js';
-import { bytes, compact, count, plural } from './format.js';
+import { bytes, compact, count } from './format.js';
 import { badge, card, heading, health, link, name, table, tiles } from './parts.js';
 
 /** @import { Broker, Cluster, TopicRow, Visit } from './api.js' */
@@ -61,8 +61,8 @@ export function clusterPage(visit) {
       heading('Cluster', h('code', {}, id)),
       tiles(
         ['Brokers', count(up), up < brokers.length ? badge('problem', `${brokers.length - up} down`) : badge('fine', 'All up')],
-        ['Topics', count(own.length), plural(own.reduce((sum, topic) => sum + topic.partitions, 0), 'partition')],
-        ['Partitions, with internal ones', count(total('partitions')), health({ offline: total('offline'), underReplicated: total('underReplicated') })],
+        ['Topics', count(own.length), `and ${topics.length - own.length} internal`],
+        ['Partitions', count(total('partitions')), health({ offline: total('offline'), underReplicated: total('underReplicated') })],
         ['Written', compact(written.at(-1)?.value ?? -1), 'records a second']),
       own.length > 0 && card('Records written a second', chart(written)),
       card('Brokers', brokerTable(brokers)),

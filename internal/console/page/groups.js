@@ -29,7 +29,7 @@ export function groupsPage(visit) {
     patch(list, ...notes.map(aside),
       table(groups, asked ? 'No group matches.' : 'There are no groups yet.', [
         ['Group', (group) => link('group', group.name), 'wide'],
-        ['At a glance', ({ finding }) => badge(finding.severity, finding.title)],
+        ['Diagnosis', ({ finding }) => badge(finding.severity, finding.title)],
         ['State', (group) => spaced(group.state)],
         ['Topics', (group) => (group.topics.length === 1 ? link('topic', group.topics[0]) : plural(group.topics.length, 'topic'))],
         ['Members', (group) => count(group.members), 'number'],

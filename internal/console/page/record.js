@@ -2,7 +2,7 @@
 
 import { call } from './api.js';
 import { h, withQuery } from './dom.js';
-import { bytes, count, indented, moment, plural } from './format.js';
+import { bytes, indented, moment, plural } from './format.js';
 import { aside, badge, table } from './parts.js';
 
 /** @import { Excerpt, KafkaRecord, Visit } from './api.js' */
@@ -61,7 +61,7 @@ export function recordRow(visit, topic, record) {
   const row = h('details', { class: 'record' }, h('summary', { class: 'columns' },
     h('time', {}, moment(record.timestamp)),
     h('span', {}, String(record.partition)),
-    h('span', {}, count(record.offset)),
+    h('span', {}, String(record.offset)),
     h('span', {}, !record.marker && line(record.key)),
     h('span', {}, record.marker ? badge(record.marker === 'abort' ? 'warning' : 'note', `${record.marker} marker`) : line(record.value)),
     h('span', {}, record.value && bytes(record.value.size))));

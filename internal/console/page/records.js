@@ -90,5 +90,7 @@ export function recordsPage(visit) {
     for (const p of (await get('topic', { name: topic }, visit.signal)).detail) {
       partition.append(h('option', { selected: String(p.partition) === visit.query.get('partition') }, String(p.partition)));
     }
-  }).then(() => tail.ariaPressed === 'true' || showChosen());
+  }).then(() => {
+    if (tail.ariaPressed === 'false') showChosen();
+  });
 }

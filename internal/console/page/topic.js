@@ -3,7 +3,7 @@
 import { get, poll } from './api.js';
 import { Rates, chart, sparkline } from './chart.js';
 import { h, patch, withQuery } from './dom.js';
-import { bytes, compact, count, plural } from './format.js';
+import { bytes, compact, count } from './format.js';
 import { badge, card, health, name, table, tiles, topicHeading } from './parts.js';
 
 /** @import { Partition, Visit } from './api.js' */
@@ -29,7 +29,7 @@ export function topicPage(visit) {
       tiles(
         ['Partitions', count(topic.partitions), health(topic)],
         ['Records', count(topic.records), 'by their offsets'],
-        ['Size', bytes(topic.size), `in each of ${plural(topic.replicas, 'replica')}`],
+        ['Size', bytes(topic.size), topic.replicas > 1 ? `in each of ${topic.replicas} replicas` : 'with no other replica'],
         ['Written', compact(written.at(-1)?.value ?? -1), 'records a second']),
       card('Records written a second', chart(written)),
       card('Partitions', table(topic.detail, '', [
