@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/console"
 	"sazava/internal/health"
 	"sazava/internal/reach"
 	"sazava/internal/settings"
@@ -91,7 +92,7 @@ func (b *Broker) directTo(call *protocol.Call, id int32, host *string) {
 		*host = g.Place.Host(local, remote)
 		return
 	}
-	if call.ClientID == health.ClientID || call.ClientID == "sazava-console" {
+	if call.ClientID == health.ClientID || call.ClientID == console.ClientID {
 		return // they dial the listener, whatever it advertises
 	}
 	origin := g.Place.Origin(local, remote)

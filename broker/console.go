@@ -19,12 +19,12 @@ const consoleDialTimeout = 2 * time.Second
 // newConsole gives the console addresses, and nothing that the broker proves itself with.
 func (b *Broker) newConsole() (*console.Console, error) {
 	s := b.static
-	o := console.Options{NodeID: s.NodeID, Hosts: slices.Clone(s.HTTP.AllowedHosts), Serving: b.checkServing}
+	o := console.Options{NodeID: s.NodeID, Hosts: slices.Clone(s.HTTPAllowedHosts), Serving: b.checkServing}
 	for _, l := range b.listeners {
 		o.Hosts = append(o.Hosts, l.advertised.Host)
 	}
 	name, err := consoleListener(s)
-	if err != nil && s.IsBroker && s.HTTP.ConsoleListener != "" {
+	if err != nil && s.IsBroker && s.HTTPConsoleListener != "" {
 		return nil, err
 	}
 	o.Unavailable = err
@@ -49,7 +49,7 @@ func consoleListener(s *settings.Server) (string, error) {
 	takesPassword := func(name string) bool {
 		return len(passwordMechanisms(s.Security(name))) > 0 && !needsCertificate(s.Security(name))
 	}
-	chosen := strings.ToUpper(s.HTTP.ConsoleListener)
+	chosen := strings.ToUpper(s.HTTPConsoleListener)
 	switch i := slices.IndexFunc(names, takesPassword); {
 	case chosen != "" && !slices.Contains(names, chosen):
 		return "", fmt.Errorf("http.console.listener.name is %q, which is not in listeners", chosen)
@@ -74,7 +74,7 @@ func needsCertificate(c settings.Security) bool { return c.UsesTLS && c.TLS.Clie
 
 // isSecured reports whether there are ACLs, or a listener that turns strangers away.
 func isSecured(s *settings.Server) bool {
-	return s.ACLs.Enabled || slices.ContainsFunc(s.Listeners, func(l settings.Listener) bool {
+	return s.Authorizer || slices.ContainsFunc(s.Listeners, func(l settings.Listener) bool {
 		return s.Security(l.Name).UsesSASL || needsCertificate(s.Security(l.Name))
 	})
 }

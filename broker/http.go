@@ -29,7 +29,7 @@ func (b *Broker) HTTPAddr() string { return b.monitor.address }
 func (b *Broker) serveHTTP() error {
 	address, chosen := b.monitor.fallback, b.static.IsSet("http.listener")
 	if chosen {
-		address = b.static.HTTP.Listener
+		address = b.static.HTTPListener
 	}
 	if address == "" {
 		return nil
@@ -44,8 +44,8 @@ func (b *Broker) serveHTTP() error {
 	}
 	b.monitor.address = socket.Addr().String()
 	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness})
-	routes := httpserver.Routes{Ready: b.readiness, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTP.Pprof}
-	if b.static.HTTP.Console {
+	routes := httpserver.Routes{Ready: b.readiness, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTPPprof}
+	if b.static.HTTPConsole {
 		console, err := b.newConsole()
 		if err != nil {
 			return errors.Join(err, socket.Close())
@@ -59,7 +59,7 @@ func (b *Broker) serveHTTP() error {
 
 func (b *Broker) namesInMetrics() bool {
 	if b.static.IsSet("http.metrics.names.enable") {
-		return b.static.HTTP.MetricNames
+		return b.static.HTTPMetricNames
 	}
 	return !isSecured(b.static)
 }

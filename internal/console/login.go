@@ -50,8 +50,8 @@ func (c *Console) open(user string, login ...sasl.Mechanism) (*session, error) {
 	client, err := kgo.NewClient(
 		kgo.SeedBrokers(c.options.Seed), kgo.Dialer(c.options.Dial), kgo.SASL(login...), kgo.ClientID(ClientID),
 		// The page asks again in a moment, and would rather show a fault than wait for it to pass.
-		kgo.RequestRetries(1), kgo.MetadataMinAge(100*time.Millisecond), kgo.DisableClientMetrics(),
-		kgo.MaxDecompressBatchBytes(batchBytesMax),
+		kgo.RequestRetries(1), kgo.MetadataMinAge(100*time.Millisecond),
+		kgo.MetadataMaxAge(time.Hour), kgo.DisableClientMetrics(), kgo.MaxDecompressBatchBytes(batchBytesMax),
 	)
 	if err != nil {
 		return nil, err

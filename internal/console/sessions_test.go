@@ -1,15 +1,16 @@
 package console
 
 import (
+	"context"
 	"net"
 	"testing"
 	"testing/synctest"
 	"time"
 )
 
-// idleConsole never dials, since its sessions make no request.
+// idleConsole has no cluster.
 func idleConsole(t *testing.T) (c *Console, logIn func(user string) string) {
-	c = New(Options{Seed: "127.0.0.1:1", Dial: new(net.Dialer).DialContext})
+	c = New(Options{Seed: "broker:9092", Dial: func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }})
 	t.Cleanup(c.Close)
 	return c, func(user string) string {
 		s, err := c.open(user)

@@ -110,7 +110,12 @@ type Server struct {
 	TransactionStateLogMinISR              int32
 	TransactionStateLogSegmentBytes        int32
 
-	HTTP HTTP
+	HTTPListener        string // "" for off
+	HTTPAllowedHosts    []string
+	HTTPPprof           bool
+	HTTPMetricNames     bool // holds only if its key is set
+	HTTPConsole         bool
+	HTTPConsoleListener string
 
 	Declared         Declared
 	ContainerNetwork string // none, BridgeNetwork or RoutedNetwork
