@@ -11,7 +11,7 @@ import (
 
 const (
 	javaRecords = 600_000
-	// javaWarmUpRuns come before the run that counts.
+	// javaWarmUpRuns come before the runs that count.
 	javaWarmUpRuns = 3
 )
 
@@ -23,7 +23,7 @@ var (
 
 // javaTools runs Kafka's two perf tools at their defaults.
 func javaTools(ctx context.Context, s *subject) error {
-	for run := range javaWarmUpRuns + 1 {
+	for run := range javaWarmUpRuns + countedSamples {
 		err := s.withTopic(ctx, loadPartitions, func(t topic) error {
 			common := []string{"--bootstrap-server", s.addresses()[0], "--topic", t.name, "--num-records", strconv.Itoa(javaRecords)}
 			cpuBefore := s.cpu()
@@ -33,7 +33,7 @@ func javaTools(ctx context.Context, s *subject) error {
 			}
 			cpu := s.cpu() - cpuBefore
 			out, err := s.runPerfTool(ctx, "consumer", consumerRate, common)
-			if run == javaWarmUpRuns {
+			if run >= javaWarmUpRuns {
 				s.record("Java producer, records a second", in)
 				s.record("Java producer, records a broker CPU-second", javaRecords/cpu.Seconds())
 				s.record("Java consumer, records a second", out)

@@ -38,8 +38,11 @@ func launch(ctx context.Context, p product, nodes int, wantLoad *regexp.Regexp) 
 		return nil, err
 	}
 	s := &subject{product: p, samples: samples{product: p.name}, cluster: c, wantLoad: wantLoad, sequences: make(map[shape][][]byte)}
-	if p.kind == kafkaKind {
+	switch p.kind {
+	case kafkaKind:
 		err = s.formatKafka(ctx)
+	case sazavaKind:
+		err = s.openHTTP()
 	}
 	if start := time.Now(); err == nil {
 		err = c.Start(ctx)

@@ -91,7 +91,7 @@ func (s *subject) runRounds(ctx context.Context, loads []load, jitTime time.Dura
 		}
 		log.Printf("  round %d", round)
 		for _, l := range loads {
-			if err := l.run(ctx, s); err != nil {
+			if err := s.profiled(ctx, l); err != nil {
 				return fmt.Errorf("%s: %w", l.name, err)
 			}
 		}

@@ -8,10 +8,12 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
 )
 
 // loadPartitions is the size of the topic, and the number of connections, of every rate load.
@@ -95,18 +97,31 @@ func writeEverywhere(ctx context.Context, via, name string, partitions int32) (t
 func writeToEach(ctx context.Context, via, name string, owed map[int32]bool) (t topic, err error) {
 	batch := plainBatch(shape{records: 1, valueBytes: 100})
 	err = retry(ctx, "write to each partition of "+name, func(ctx context.Context) (err error) {
+		began := time.Now()
 		if t, _, err = describe(ctx, via, name); err != nil {
 			return err
 		}
+		// Asking about thousands of partitions without a pause would take a core from the brokers.
+		describing := time.Since(began)
 		byLeader := make(map[string][]int32)
 		for _, p := range slices.Sorted(maps.Keys(owed)) {
 			byLeader[t.leaders[p]] = append(byLeader[t.leaders[p]], p)
 		}
 		delete(byLeader, "")
+		var writers errgroup.Group
+		var owing sync.Mutex
 		for leader, led := range byLeader {
-			err = errors.Join(err, writeTo(ctx, leader, produceRequest(name, batch, led...), owed))
+			writers.Go(func() error {
+				return writeTo(ctx, leader, produceRequest(name, batch, led...), func(partition int32) {
+					owing.Lock()
+					defer owing.Unlock()
+					delete(owed, partition)
+				})
+			})
 		}
+		err = writers.Wait()
 		if len(owed) > 0 {
+			time.Sleep(min(3*describing, 25*time.Millisecond))
 			return errors.Join(fmt.Errorf("%d partitions took no write", len(owed)), err)
 		}
 		return nil
@@ -114,8 +129,8 @@ func writeToEach(ctx context.Context, via, name string, owed map[int32]bool) (t 
 	return t, err
 }
 
-// writeTo strikes the partitions that took the write from owed.
-func writeTo(ctx context.Context, leader string, req *kmsg.ProduceRequest, owed map[int32]bool) error {
+// writeTo calls took for each partition that took the write.
+func writeTo(ctx context.Context, leader string, req *kmsg.ProduceRequest, took func(partition int32)) error {
 	req.TimeoutMillis = int32((5 * time.Second).Milliseconds())
 	resp, err := ask(ctx, leader, req.RequestWith)
 	if err != nil {
@@ -123,7 +138,7 @@ func writeTo(ctx context.Context, leader string, req *kmsg.ProduceRequest, owed 
 	}
 	for _, p := range resp.Topics[0].Partitions {
 		if p.ErrorCode == 0 {
-			delete(owed, p.Partition)
+			took(p.Partition)
 		} else {
 			err = kerr.ErrorForCode(p.ErrorCode)
 		}
