@@ -13,6 +13,7 @@ const toolsPackage = "org.apache.kafka.tools."
 
 // mainClasses gives the class that each of Kafka's bin/kafka-*.sh starts.
 var mainClasses = map[string]string{
+	"acls":                      toolsPackage + "AclCommand",
 	"broker-api-versions":       toolsPackage + "BrokerApiVersionsCommand",
 	"cluster":                   toolsPackage + "ClusterTool",
 	"configs":                   toolsPackage + "ConfigCommand",

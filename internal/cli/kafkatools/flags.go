@@ -8,7 +8,7 @@ import (
 )
 
 // flags reads a command line as Kafka's tools do: a name may have one dash or
-// two, and be cut short while it stays unique; other words are ignored.
+// two, and words that belong to no flag are ignored.
 type flags struct {
 	*pflag.FlagSet
 	args []string
@@ -84,16 +84,7 @@ func (f *flags) find(name string) (*pflag.Flag, error) {
 	if flag := f.Lookup(name); flag != nil {
 		return flag, nil
 	}
-	var matches []*pflag.Flag
-	f.VisitAll(func(flag *pflag.Flag) {
-		if strings.HasPrefix(flag.Name, name) {
-			matches = append(matches, flag)
-		}
-	})
-	switch {
-	case len(matches) == 1:
-		return matches[0], nil
-	case name == "zookeeper" || name == "authorizer-properties" || name == "bootstrap-controller":
+	if name == "zookeeper" || name == "authorizer-properties" || name == "bootstrap-controller" {
 		return nil, fmt.Errorf("--%s is not supported: name a broker with --bootstrap-server", name)
 	}
 	return nil, fmt.Errorf("--%s is not a recognized option of %s; --help lists those that are", name, f.Name())

@@ -102,9 +102,6 @@ func (t *groupsTool) printMembers(g client.Group) {
 			orDash(m.Epoch), assignmentText(m.Assigned), orDash(g.TargetEpoch), assignmentText(m.Target),
 		})
 	}
-	if len(rows) == 0 {
-		return
-	}
 	verbose := t.Changed("verbose")
 	static := slices.ContainsFunc(g.Members, func(m client.Member) bool { return m.InstanceID != "" })
 	t.table([]column{

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+)
+
+func TestBytesPassUnchanged(t *testing.T) {
+	s := newShell(t, 1)
+	const lines = "plain\n\n\x1b[31m\xff\x00\r\n"
+	s.feed(lines, "produce lines")
+	s.prints("consume lines -e", lines)
+	s.prints("consume lines -e --from 1 -n 1", "\n")
+	s.prints("consume lines -e --last 1 --raw", "\x1b[31m\xff\x00\r")
+	s.prints("consume lines -e --from end", "")
+	s.feed(lines, "produce whole --whole -k \xfe -H h=\xfd")
+	s.feed(`{"key":"gone","value":null}`+"\n"+`{"value":""}`, "produce whole --json")
+	s.prints("consume whole -n 1 --raw -K =", "\xfe="+lines)
+
+	original := s.run("consume whole -e --json")
+	s.feed(original, "produce copy --json")
+	s.prints("consume copy -e --json", strings.ReplaceAll(original, `"whole"`, `"copy"`))
+	s.shows("consume copy -e --json", `.*"keyBase64":"/g==".*"valueBase64":"/Q==".*`, `.*"key":"gone","value":null}`, `.*"key":null,"value":""}`)
+
+	onTerminal, _ := (&consumer{}).format(true)(nil, &kgo.Record{Value: []byte("ž\x1b[31m\xff")})
+	equal(t, "on a terminal", string(onTerminal), `ž\x1b[31m\xff`+"\n")
+}
+
+func TestBadInputStopsTheProducer(t *testing.T) {
+	s := newShell(t, 1)
+	s.run("topic create t -c max.message.bytes=2000")
+	s.fails("k:1\nk:2\nthree\nk:4\n", "produce t -K :", "line 3")
+	s.fails(`{"id":7}`, "produce t --json", `unknown field "id"`)
+	s.fails(strings.Repeat("x", 3000), "produce t", "record 1 was not written")
+	s.fails("x", "produce t -p 5", "record 1 was not written")
+	s.prints("consume t -e", "1\n2\n")
+	s.feed(strings.Repeat("small records in batches that fit\n", 500), "produce t")
+	s.fails("", "consume missing", "does not exist")
+}
+
+func TestInterruptLosesNothingAndInventsNothing(t *testing.T) {
+	s := newShell(t, 1, "create.topics=t:1:1")
+	s.feed("old\n", "produce t")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var running errgroup.Group
+	running.Go(func() error { return s.exec(ctx, nil, io.Discard, "consume t -g g --from end") })
+	s.eventually("the group has a position", func() bool {
+		out, _ := s.try("", "group describe g --json")
+		return strings.Contains(out, `"committed": 1`)
+	})
+	s.fails("", "group reset g --to start", "inactive")
+	interrupt()
+	succeed(t, running.Wait())
+
+	ctx, interrupt = context.WithCancel(t.Context())
+	defer interrupt()
+	in, typing := io.Pipe()
+	defer typing.Close()
+	running.Go(func() error { return s.exec(ctx, in, io.Discard, "produce t") })
+	_, err := typing.Write([]byte("new\nhalf a li"))
+	succeed(t, err)
+	s.prints("consume t -g g --from end -n 1", "new\n")
+	interrupt()
+	succeed(t, running.Wait())
+	s.prints("consume t -e", "old\nnew\n")
+}
+
+func TestUntilEndGetsPastTransactions(t *testing.T) {
+	s := newShell(t, 1, "create.topics=t:1:1")
+	producer, err := kgo.NewClient(kgo.SeedBrokers(s.cluster.Addrs()...), kgo.TransactionalID("tx"), kgo.DefaultProduceTopic("t"))
+	succeed(t, err)
+	defer producer.Close()
+	for _, value := range []string{"committed", "aborted", "open"} {
+		succeed(t, producer.BeginTransaction())
+		succeed(t, producer.ProduceSync(t.Context(), kgo.StringRecord(value)).FirstErr())
+		if value != "open" {
+			succeed(t, producer.EndTransaction(t.Context(), value == "committed"))
+		}
+	}
+	s.prints("consume t -e --read-committed", "committed\n")
+	s.prints("consume t -e", "committed\naborted\nopen\n")
+}
