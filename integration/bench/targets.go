@@ -64,5 +64,6 @@ func targets() map[string]map[string]target {
 		"failover": {failoverMedian: atMost(0.07), failoverWorst: atMost(0.12)},
 		"wide":     {failoverMedian: atMost(2)},
 		"crowd":    {crowdPeak: under(256)},
+		"tool":     toolTargets(),
 	}
 }
