@@ -163,8 +163,9 @@ func (w *world) stored(before, after *metadata.Image) {
 			w.checkBestLog(part, was, is)
 		}
 		for _, id := range is.ISR {
-			if l := w.nodes[id].logs[part]; l != nil {
-				l.overruled = false
+			if l := w.nodes[id].logs[part]; l != nil && l.overruled && is.Leader != metadata.NoLeader {
+				l.leaders, l.overruled = w.nodes[is.Leader].held(part), false
+				l.adoptDeleted(l.start)
 			}
 		}
 	}

@@ -78,8 +78,8 @@ type log struct {
 	err                                         error
 	// start is the first offset that is served, and base the first that is on disk.
 	start, base int64
-	// leadersDeleted is what lay below the start of the leader that answered last.
-	leadersDeleted entries
+	// leaders is the log of the leader that answered last, for what lies below start.
+	leaders entries
 	// overruled is set while the log may hold records that an election has given up.
 	overruled bool
 }
@@ -175,6 +175,10 @@ func (l *log) AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) err
 		if must(err); b.LeaderEpoch() > leaderEpoch {
 			break
 		}
+		if end := l.entries.end(); l.overruled && l.base == end && b.BaseOffset() <= end {
+			// The leader may have other batches where this log has deleted its own.
+			must(l.ResetTo(b.BaseOffset()))
+		}
 		l.add(b)
 		l.replay(b, now)
 		buf = rest
@@ -224,7 +228,7 @@ func (l *log) TruncateTo(offset int64) error {
 
 func (l *log) cut(count int) {
 	l.node.w.logf("broker %d cuts %v from %d to %d", l.node.id, nameOf(l.part), l.entries.end(), l.entries.endOf(count))
-	l.entries = l.entries[:count]
+	l.entries = slices.Clip(l.entries[:count])
 	for _, mark := range []*int64{&l.highWatermark, &l.checkpoint, &l.synced, &l.syncGoal} {
 		*mark = min(*mark, l.entries.end())
 	}

@@ -18,7 +18,7 @@ func (l *log) AdvanceStart(offset int64) error {
 
 // adoptDeleted takes the leader's word for what lay below offset.
 func (l *log) adoptDeleted(offset int64) {
-	deleted := l.leadersDeleted[:l.leadersDeleted.below(offset)]
+	deleted := l.leaders[:l.leaders.below(offset)]
 	if deleted.end() != offset || l.entries.startsWith(deleted) {
 		return
 	}
@@ -41,7 +41,7 @@ func (l *log) ResetTo(offset int64) error {
 	}
 	l.node.w.logf("broker %d empties %v, from %d to %d", l.node.id, nameOf(l.part), l.entries.end(), offset)
 	l.node.w.reached[logsReset]++
-	l.entries = l.entries[:l.entries.below(offset)]
+	l.entries = slices.Clip(l.entries[:l.entries.below(offset)])
 	l.adoptDeleted(offset)
 	l.epochs, l.producers = nil, new(producers.State)
 	l.base, l.start, l.highWatermark, l.checkpoint, l.synced, l.syncGoal = offset, offset, offset, offset, offset, offset
@@ -61,7 +61,7 @@ func (w *world) prune() {
 			if r == nil {
 				return
 			}
-			l.leadersDeleted = nil
+			l.leaders = nil
 			offset, err := r.DeleteRecords(l.entries.endOf(max(l.entries.below(l.highWatermark)-w.rand.IntN(3), 0)))
 			w.logf("broker %d deletes %v up to %d: %v", n.id, r.Name, offset, err)
 			if l.err == nil && w.chance(0.5) {

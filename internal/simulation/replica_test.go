@@ -91,7 +91,7 @@ type answer struct {
 	*kmsg.FetchResponseTopicPartition
 	part    int
 	at      partition.Position
-	deleted entries
+	leaders entries
 }
 
 func (a answer) String() string {
@@ -117,7 +117,7 @@ func (r *replica) fetch(leader int32, fetcher int, backoff time.Duration) {
 		server.serveFetch(r.part, reader, at, reply)
 	}, func(a answer, err error) {
 		if l := p.logs[r.part]; err == nil && l != nil {
-			l.leadersDeleted = a.deleted
+			l.leaders = a.leaders
 		}
 		if err == nil {
 			err = r.Replicate(leader, at, a.FetchResponseTopicPartition, p.Now())
@@ -179,11 +179,7 @@ func (p *process) serveFetch(part int, reader partition.Reader, at partition.Pos
 		response.ErrorCode, response.HighWatermark, response.LogStartOffset = kafkaerr.Code(err), found.HighWatermark, found.LogStartOffset
 		response.DivergingEpoch.Epoch, response.DivergingEpoch.EndOffset = found.DivergingEpoch, found.DivergingEndOffset
 		response.RecordBatches, _ = found.Records.Source.(source)
-		var deleted entries
-		if held := p.held(part); found.LogStartOffset > at.Start {
-			deleted = slices.Clone(held[:held.below(found.LogStartOffset)])
-		}
-		reply(answer{&response, part, at, deleted}, nil)
+		reply(answer{&response, part, at, p.held(part)}, nil)
 	}
 	look(true)
 }
