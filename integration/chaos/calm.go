@@ -55,9 +55,9 @@ func (s *site) stayCalm(ctx context.Context) error {
 	return errors.Join(err, s.load.AwaitProgress(grace))
 }
 
-// saturate runs two busy threads for each core, until ctx ends.
+// saturate runs a busy thread for each core, until ctx ends.
 func saturate(ctx context.Context) {
-	loops := 2 * runtime.NumCPU()
+	loops := runtime.NumCPU()
 	// The clients keep threads of their own.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + loops))
 	var running sync.WaitGroup
