@@ -144,8 +144,12 @@ func TestWholeClusterEnds(t *testing.T) {
 
 // The leader takes records that no follower gets, and others take their offsets.
 func TestReturningLeaderDropsItsUncommittedTail(t *testing.T) {
-	t.Parallel()
-	s := run(t, cluster.Config{Brokers: 3, Controllers: 1, Settings: []string{"broker.session.timeout.ms=60000", "replica.lag.time.max.ms=60000"}})
+	settings := []string{"broker.session.timeout.ms=60000", "replica.lag.time.max.ms=60000"}
+	inBothModes(t, cluster.Config{Brokers: 3, Controllers: 1, Settings: settings}, dropsItsUncommittedTail)
+}
+
+func dropsItsUncommittedTail(t *testing.T, config cluster.Config) {
+	s := run(t, config)
 	load := s.load(t, [][]int32{{1, 2, 3}})
 	leader := s.Node(1)
 	check(t, s.Node(2).Pause())
