@@ -20,6 +20,7 @@ import (
 	"sazava/internal/options"
 	"sazava/internal/peer"
 	"sazava/protocol/internal/secure"
+	"sazava/protocol/internal/socket"
 )
 
 const (
@@ -74,13 +75,17 @@ func Dial(ctx context.Context, to options.Peer) (peer.Conn, error) {
 }
 
 // encrypt leaves the handshake to the first request.
-func encrypt(socket net.Conn, config *tls.Config) (net.Conn, error) {
-	tcp, ok := socket.(*net.TCPConn)
-	if !ok || config == nil {
-		return socket, nil
+func encrypt(conn net.Conn, config *tls.Config) (net.Conn, error) {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return nil, fmt.Errorf("dialled a %T, not TCP", conn)
 	}
 	raw, err := tcp.SyscallConn()
-	return secure.New(tls.Client, socket, raw, config, new(secure.Buffers)), err
+	plain := socket.New(tcp, raw)
+	if config == nil {
+		return plain, err
+	}
+	return secure.New(tls.Client, plain, raw, config, new(secure.Buffers)), err
 }
 
 func (c *client) greet(ctx context.Context, to options.Peer) error {

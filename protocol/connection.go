@@ -20,6 +20,7 @@ import (
 	"sazava/protocol/internal/frame"
 	"sazava/protocol/internal/reply"
 	"sazava/protocol/internal/secure"
+	"sazava/protocol/internal/socket"
 )
 
 type connection struct {
@@ -36,10 +37,10 @@ type connection struct {
 	session  session
 }
 
-func (s *Server) serveConnection(ctx context.Context, listener string, socket *net.TCPConn) {
-	defer func() { _ = socket.Close() }()
-	raw, err := socket.SyscallConn()
-	remote, connected := socket.RemoteAddr().(*net.TCPAddr)
+func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.TCPConn) {
+	defer func() { _ = tcp.Close() }()
+	raw, err := tcp.SyscallConn()
+	remote, connected := tcp.RemoteAddr().(*net.TCPAddr)
 	if err != nil || !connected {
 		return
 	}
@@ -52,13 +53,13 @@ func (s *Server) serveConnection(ctx context.Context, listener string, socket *n
 	defer s.perAddress.leave(from.Addr())
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	defer context.AfterFunc(ctx, func() { _ = tcp.Close() })()
 
 	protection := s.opts.Security[listener]
-	var stream net.Conn = socket
+	var stream net.Conn = socket.New(tcp, raw)
 	var encrypted *secure.Conn
 	if protection.TLS != nil {
-		encrypted = secure.New(tls.Server, socket, raw, protection.TLS.Server(), &s.tlsBuffers)
+		encrypted = secure.New(tls.Server, stream, raw, protection.TLS.Server(), &s.tlsBuffers)
 		defer func() { _ = encrypted.Close() }()
 		stream, raw = encrypted, nil
 	}
@@ -69,7 +70,7 @@ func (s *Server) serveConnection(ctx context.Context, listener string, socket *n
 		frames:   frame.NewReader(stream, raw, s.requestBuffers, s.opts.IdleTimeout),
 		decoder:  frame.Decoder{Versions: s.opts.Versions},
 	}
-	if local, ok := socket.LocalAddr().(*net.TCPAddr); ok {
+	if local, ok := tcp.LocalAddr().(*net.TCPAddr); ok {
 		c.call.LocalAddr = netip.AddrPortFrom(local.AddrPort().Addr().Unmap(), local.AddrPort().Port())
 	}
 	c.replies.init(reply.NewWriter(stream, raw, &s.replyBuffers, s.opts.IdleTimeout), abort)

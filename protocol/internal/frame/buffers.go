@@ -6,6 +6,7 @@
 //   - A frame too large for the read buffer is paid for from a budget, whole
 //     and in advance, so that half-read frames cannot starve one another.
 //   - A Reader that has no unread bytes holds no buffer while it waits.
+//   - However many Readers there are, their full-sized read buffers take at most 32 MiB.
 package frame
 
 import (
@@ -20,6 +21,8 @@ import (
 const (
 	// readBufferBytes holds a producer's five default-sized batches, so that one read takes them all.
 	readBufferBytes = 128 << 10
+	// smallReadBufferBytes is what a connection reads into when too many others hold a read buffer.
+	smallReadBufferBytes = 4 << 10
 	// otherBytesMax bounds every request but Produce, whose decoded form can be 24 times its size.
 	otherBytesMax = 8 << 20
 	// ordinaryProduceBytesMax parts usual requests from the few that could use up a budget alone.
@@ -34,7 +37,8 @@ const (
 type Buffers struct {
 	produceBytesMax int
 	// pools[n] holds buffers of 2^n bytes.
-	pools [32]sync.Pool
+	pools      [32]sync.Pool
+	allowances [allowances]allowance
 
 	ordinaryProduce, hugeProduce, client, peer *semaphore.Weighted
 }

@@ -31,9 +31,8 @@ type Decoder struct {
 	// ClientID is that of the last request.
 	ClientID string
 
-	produce kmsg.ProduceRequest
-	fetch   kmsg.FetchRequest
-	kept    []byte
+	steady steady
+	kept   []byte
 }
 
 // Decode returns a Request that is valid until the next call. A Produce points
@@ -53,12 +52,10 @@ func (d *Decoder) Decode(frame []byte) (Request, error) {
 		return req, fmt.Errorf("%w: %s v%d is not served, only v%d to v%d", ErrBad, key.Name(), version, served.Min, served.Max)
 	}
 
-	req.Body = d.emptyRequest(key)
-	req.Body.SetVersion(version)
 	if id := r.Span(max(0, int(r.Int16()))); string(id) != d.ClientID {
 		d.ClientID = string(id)
 	}
-	if req.Body.IsFlexible() {
+	if d.isFlexible(key, version) {
 		skipTags(&r)
 	}
 	if !r.Ok() {
@@ -66,6 +63,11 @@ func (d *Decoder) Decode(frame []byte) (Request, error) {
 	}
 
 	body := r.Src
+	if req.Body = d.steady.decode(key, version, body); req.Body != nil {
+		return req, nil
+	}
+	req.Body = key.Request()
+	req.Body.SetVersion(version)
 	if key != kmsg.Produce {
 		body = d.keep(body)
 	} else if produceItems(body, version) > produceItemsMax {
@@ -80,22 +82,23 @@ func (d *Decoder) Decode(frame []byte) (Request, error) {
 	return req, nil
 }
 
-// emptyRequest reuses the two requests that come in floods.
-func (d *Decoder) emptyRequest(key kmsg.Key) kmsg.Request {
+// isFlexible reports whether a request's header has tags.
+func (d *Decoder) isFlexible(key kmsg.Key, version int16) bool {
+	var req kmsg.Request
 	switch key {
 	case kmsg.Produce:
-		d.produce = kmsg.ProduceRequest{Topics: d.produce.Topics[:0]}
-		return &d.produce
+		req = &d.steady.produce
 	case kmsg.Fetch:
-		d.fetch = kmsg.FetchRequest{Topics: d.fetch.Topics[:0]}
-		return &d.fetch
+		req = &d.steady.fetch
 	default:
-		return key.Request()
+		req = key.Request()
 	}
+	req.SetVersion(version)
+	return req.IsFlexible()
 }
 
 // Forget drops the last Produce's pointers into its frame, so that an idle connection pins no buffer.
-func (d *Decoder) Forget() { clear(d.produce.Topics) }
+func (d *Decoder) Forget() { d.steady.forget() }
 
 func (d *Decoder) keep(body []byte) []byte {
 	if len(body) > keptBytesMax {

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/protocol/internal/deadline"
+	"sazava/protocol/internal/socket"
 )
 
 const (
@@ -40,6 +41,9 @@ type Reader struct {
 	buffer     *[]byte
 	start, end int
 	loan       loan
+	allowance  *allowance
+	// bulky is set while frames are too large for any read buffer, so that reading ahead would only be copying.
+	bulky bool
 
 	// tryRead is readOnce, bound once so that a read allocates nothing.
 	tryRead func(fd uintptr) bool
@@ -51,7 +55,7 @@ type Reader struct {
 // NewReader returns a Reader that gives up on a client after idleTimeout of silence.
 // raw is conn's socket, or nil if what that carries is encrypted.
 func NewReader(conn net.Conn, raw syscall.RawConn, buffers *Buffers, idleTimeout time.Duration) *Reader {
-	r := &Reader{conn: conn, raw: raw, buffers: buffers, idleTimeout: idleTimeout}
+	r := &Reader{conn: conn, raw: raw, buffers: buffers, allowance: buffers.anyAllowance(), idleTimeout: idleTimeout}
 	r.deadline.Set = conn.SetReadDeadline
 	r.tryRead = r.readOnce
 	return r
@@ -84,7 +88,8 @@ func (r *Reader) Next(ctx context.Context) ([]byte, error) {
 	if limit := r.buffers.sizeMax(key); size > limit {
 		return nil, fmt.Errorf("%w: %s request of %d bytes is over the limit of %d", ErrBad, key.Name(), size, limit)
 	}
-	if sizeBytes+size > readBufferBytes {
+	r.bulky = sizeBytes+size > readBufferBytes
+	if sizeBytes+size > len(*r.buffer) {
 		return r.readLarge(ctx, key, size)
 	}
 	if err := r.fill(sizeBytes + size); err != nil {
@@ -128,8 +133,19 @@ func (r *Reader) Close() {
 	r.Release()
 }
 
+func (r *Reader) takeBuffer() {
+	if !r.bulky && r.allowance.take() {
+		r.buffer = r.buffers.get(readBufferBytes)
+	} else {
+		r.buffer = r.buffers.get(smallReadBufferBytes)
+	}
+}
+
 func (r *Reader) dropEmptyBuffer() {
 	if r.buffer != nil && r.start == r.end {
+		if len(*r.buffer) == readBufferBytes {
+			r.allowance.give()
+		}
 		r.buffers.put(r.buffer)
 		r.buffer, r.start, r.end = nil, 0, 0
 	}
@@ -160,9 +176,9 @@ func (r *Reader) fill(want int) error {
 // readOnce holds a buffer only for a read that finds bytes, which net.Conn's Read cannot do.
 func (r *Reader) readOnce(fd uintptr) (done bool) {
 	if r.buffer == nil {
-		r.buffer = r.buffers.get(readBufferBytes)
+		r.takeBuffer()
 	}
-	n, err := syscall.Read(int(fd), (*r.buffer)[r.end:])
+	n, err := socket.Receive(fd, (*r.buffer)[r.end:])
 	switch {
 	case errors.Is(err, syscall.EAGAIN):
 		r.dropEmptyBuffer()

@@ -14,7 +14,7 @@ func (r *Reader) readStream() error {
 		if n == 0 {
 			return err
 		}
-		r.buffer = r.buffers.get(readBufferBytes)
+		r.takeBuffer()
 		r.end = copy(*r.buffer, r.first[:n])
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"sazava/internal/records"
+	"sazava/protocol/internal/socket"
 )
 
 // A splice is a run of records that the kernel sends from its file, after the buffer's first at bytes.
@@ -23,7 +24,7 @@ type sender struct {
 	left     int
 	err      error
 	// try is sendSome, bound once so that a send allocates nothing.
-	try func(socket uintptr) bool
+	try func(fd uintptr) bool
 }
 
 // send writes head and then the region.
@@ -41,9 +42,9 @@ func (s *sender) send(raw syscall.RawConn, head []byte, region records.Region) e
 	return err
 }
 
-func (s *sender) sendSome(socket uintptr) (done bool) {
+func (s *sender) sendSome(fd uintptr) (done bool) {
 	for s.left > 0 {
-		err := s.step(int(socket))
+		err := s.step(fd)
 		if errors.Is(err, syscall.EAGAIN) {
 			return false
 		} else if err != nil && !errors.Is(err, syscall.EINTR) {
@@ -54,15 +55,15 @@ func (s *sender) sendSome(socket uintptr) (done bool) {
 	return true
 }
 
-func (s *sender) step(socket int) error {
+func (s *sender) step(fd uintptr) error {
 	if len(s.head) > 0 {
-		n, err := syscall.SendmsgN(socket, s.head, nil, nil, moreFollows)
-		s.head = s.head[max(n, 0):]
+		n, err := socket.Send(fd, s.head, true)
+		s.head = s.head[n:]
 		return err
 	}
 	// The offset is explicit because many readers share the file. Only Linux advances it, so it is a copy.
 	position := s.position
-	n, err := syscall.Sendfile(socket, s.file, &position, s.left)
+	n, err := syscall.Sendfile(int(fd), s.file, &position, s.left)
 	if n > 0 {
 		s.position += int64(n)
 		s.left -= n

@@ -14,6 +14,8 @@ import (
 	"net"
 	"sync"
 	"syscall"
+
+	"sazava/protocol/internal/socket"
 )
 
 // bufferBytes holds 256 KiB of data with the overhead of its records.
@@ -38,8 +40,8 @@ type Conn struct {
 }
 
 // New returns the side, tls.Server or tls.Client, of a connection whose handshake is yet to come.
-func New(side func(net.Conn, *tls.Config) *tls.Conn, socket net.Conn, raw syscall.RawConn, config *tls.Config, buffers *Buffers) *Conn {
-	w := &wire{Conn: socket, raw: raw, buffers: buffers}
+func New(side func(net.Conn, *tls.Config) *tls.Conn, plain net.Conn, raw syscall.RawConn, config *tls.Config, buffers *Buffers) *Conn {
+	w := &wire{Conn: plain, raw: raw, buffers: buffers}
 	w.tryRead = w.readOnce
 	return &Conn{side(w, config), w}
 }
@@ -91,7 +93,7 @@ func (w *wire) Read(p []byte) (int, error) {
 
 func (w *wire) readOnce(fd uintptr) (done bool) {
 	in := w.buffers.get()
-	n, err := syscall.Read(int(fd), in[:])
+	n, err := socket.Receive(fd, in[:])
 	if n > 0 {
 		w.in, w.start, w.end = in, 0, n
 		return true

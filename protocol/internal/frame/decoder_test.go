@@ -1,0 +1,100 @@
+package frame
+
+import (
+	"bytes"
+	"errors"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/options"
+)
+
+func everyVersion() map[int16]options.VersionRange {
+	versions := map[int16]options.VersionRange{}
+	for key := range int16(kmsg.MaxKey + 1) {
+		if req := kmsg.RequestForKey(key); req != nil {
+			versions[key] = options.VersionRange{Max: req.MaxVersion()}
+		}
+	}
+	return versions
+}
+
+func encode(req kmsg.Request) []byte {
+	return kmsg.NewRequestFormatter(kmsg.FormatterClientID("test")).AppendRequest(nil, req, 7)[sizeBytes:]
+}
+
+func steadyRequests() (requests []kmsg.Request) {
+	for version := int16(3); version <= 13; version++ {
+		req := &kmsg.ProduceRequest{Version: version, Acks: -1, TimeoutMillis: 5, Topics: []kmsg.ProduceRequestTopic{
+			{Topic: "a", TopicID: [16]byte{1}, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: 1, Records: []byte("one")}, {Partition: 2, Records: []byte("two")}}},
+			{Topic: "b", TopicID: [16]byte{2}, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: 3, Records: []byte("three")}}},
+		}}
+		if version%2 == 0 {
+			req.TransactionID = new("writer")
+		}
+		requests = append(requests, req)
+	}
+	for version := int16(12); version <= 18; version++ {
+		p := kmsg.NewFetchRequestTopicPartition()
+		p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.LastFetchedEpoch, p.LogStartOffset, p.PartitionMaxBytes = 1, 2, 3, 4, 5, 6
+		req := kmsg.NewPtrFetchRequest()
+		req.Version, req.MaxWaitMillis, req.MinBytes, req.MaxBytes, req.IsolationLevel, req.SessionID, req.SessionEpoch, req.Rack = version, 7, 8, 9, 1, 10, 11, "rack"
+		req.Topics = []kmsg.FetchRequestTopic{{Topic: "a", TopicID: [16]byte{1}, Partitions: []kmsg.FetchRequestTopicPartition{p, p}}}
+		requests = append(requests, req)
+	}
+	return requests
+}
+
+func TestASteadyRequestIsDecodedWithoutAllocating(t *testing.T) {
+	d := Decoder{Versions: everyVersion()}
+	for _, sent := range steadyRequests() {
+		frame := encode(sent)
+		var got Request
+		var err error
+		allocations := testing.AllocsPerRun(10, func() { got, err = d.Decode(frame) })
+		if err != nil || allocations > 0 || !bytes.Equal(encode(got.Body), frame) {
+			t.Errorf("%T v%d: %v allocations, %v, %+v", sent, sent.GetVersion(), allocations, err, got.Body)
+		}
+	}
+}
+
+// FuzzDecode decodes two frames in turn, since the second reuses the first's memory.
+func FuzzDecode(f *testing.F) {
+	versions, steadies := everyVersion(), steadyRequests()
+	for i, req := range steadies {
+		f.Add(encode(steadies[(i+5)%len(steadies)]), encode(req))
+	}
+	for key, served := range versions {
+		req := kmsg.RequestForKey(key)
+		req.SetVersion(served.Max)
+		f.Add([]byte{}, encode(req))
+	}
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		d := Decoder{Versions: versions}
+		for _, frame := range [][]byte{first, second} {
+			got, err := d.Decode(frame)
+			if err != nil && !errors.Is(err, ErrBad) {
+				t.Fatalf("%v is not marked as the client's fault", err)
+			}
+			if got.Body == &d.steady.produce || got.Body == &d.steady.fetch {
+				checkAgainstKmsg(t, frame, got.Body)
+			}
+			d.Forget()
+		}
+	})
+}
+
+func checkAgainstKmsg(t *testing.T, frame []byte, got kmsg.Request) {
+	r := fields{}
+	r.Src = frame[8:]
+	r.Span(max(0, int(r.Int16())))
+	if got.IsFlexible() {
+		skipTags(&r.Reader)
+	}
+	want := kmsg.RequestForKey(got.Key())
+	want.SetVersion(got.GetVersion())
+	if err := want.ReadFrom(r.Src); err != nil || !bytes.Equal(got.AppendTo(nil), want.AppendTo(nil)) {
+		t.Fatalf("decoded %+v, and kmsg %+v (%v)", got, want, err)
+	}
+}
