@@ -22,6 +22,7 @@ run: build
 
 test:
 	go test $(RACE) $(ARGS) ./...
+	go test -run AllocateNothing ./broker
 
 # make simulate SEEDS=100000 runs that many seeds; make simulate SEED=7 prints the trace of one.
 SEEDS ?= 10000

@@ -211,8 +211,6 @@ func TestTheConsoleDescribesGroupsOfBothProtocols(t *testing.T) {
 	}
 }
 
-const withAuthorizer = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer"
-
 // ownCertificate returns the settings of a certificate for CN=broker.
 func ownCertificate(t *testing.T) (overrides []string) {
 	stores, err := certtest.NewAuthority().Issue("broker").Settings(t.TempDir(), certtest.PEM)
