@@ -122,7 +122,7 @@ func compareAnswers(t *testing.T, call toolCall, got, want toolAnswer) {
 
 // comparable blanks what differs between two clusters, and keeps the widths.
 func (call toolCall) comparable(output string) string {
-	varying := regexp.MustCompile(`(TopicId|Cluster ID): \S+|CreateTime:\d+|\b\d{5}( +\(| +null)|[0-9a-f-]{36}|(?m:^modern +(live .* )?[\w+/=-]{22,24} )`)
+	varying := regexp.MustCompile(`(TopicId|Cluster ID): \S+|CreateTime:\d+|\b\d{5}( +\(| +null)|first-\S+|\S{22}== `)
 	output = varying.ReplaceAllStringFunc(output, func(s string) string { return strings.Repeat("?", len(s)) })
 	if !call.unordered {
 		return output
