@@ -57,3 +57,28 @@ func TestALogEmptiedByRetentionBeatsAShorterOne(t *testing.T) {
 		w.expect(w.state(prunedPart).Leader == 1, "the emptied log to win")
 	})
 }
+
+// No epoch can show a fork below the leader's start. Elected, the follower would serve what nobody committed.
+func TestAForkBelowTheLeadersStartIsNotKept(t *testing.T) {
+	for name, tail := range map[string]int{"ending at the start": 2, "ending beyond it": 3} {
+		t.Run(name, func(t *testing.T) {
+			play(t, usual(), func(w *world) {
+				w.net.holds = func(r route) bool { return r.kind == "fetch" }
+				for range tail {
+					w.expect(w.write(prunedPart, false) == nil, "acks=1 to succeed")
+				}
+				w.nodes[1].kill()
+				w.net.held = nil
+				w.release()
+				w.awaitState("a failover", prunedPart, func() bool { return w.state(prunedPart).Leader == 3 })
+				w.expect(w.write(prunedPart, true) == nil && w.write(prunedPart, true) == nil, "acks=all to succeed")
+				start, err := w.nodes[3].process.replicas[prunedPart].DeleteRecords(-1)
+				w.expect(err == nil && start == 2, "all records to be deleted")
+				w.nodes[3].logs[prunedPart].deleteSegments()
+				w.nodes[1].start()
+				w.await("the old leader to be back", func() bool { return w.inSync(prunedPart, 1) })
+				w.expect(w.nodes[1].logs[prunedPart].base == start, "it to have dropped its fork")
+			})
+		})
+	}
+}

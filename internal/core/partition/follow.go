@@ -73,7 +73,7 @@ func (p *Partition) Replicate(leader int32, at Position, answer *kmsg.FetchRespo
 		return ErrNotFollowing
 	}
 	switch fork := answer.DivergingEpoch; {
-	case answer.ErrorCode == kerr.OffsetOutOfRange.Code && at.End < answer.LogStartOffset:
+	case answer.ErrorCode == kerr.OffsetOutOfRange.Code && at.End <= answer.LogStartOffset && at.Start < answer.LogStartOffset:
 		return p.afterWrite(p.restartAt(answer.LogStartOffset))
 	case answer.ErrorCode == kerr.OffsetOutOfRange.Code && at.LastEpoch < 0 && answer.HighWatermark >= 0 && answer.HighWatermark < at.End:
 		return p.afterWrite(p.truncate(answer.HighWatermark))

@@ -62,7 +62,7 @@ func (p *Partition) Inspect(r *Reader, c *Cursor, arriving bool, w *Watch, answe
 		return View{}, kerr.NotLeaderForPartition // only the leader may make a consumer give up its position
 	}
 	if err == nil && !diverges && arriving && r.IsFollower() {
-		p.acknowledge(r, c, now)
+		err = p.acknowledge(r, c, offsets.Start, now)
 		offsets = p.log.Offsets()
 	}
 	answer.HighWatermark, answer.LastStableOffset, answer.LogStartOffset = offsets.HighWatermark, offsets.LastStable, offsets.Start
@@ -104,8 +104,11 @@ func (p *Partition) admit(r *Reader, epoch int32) error {
 	return p.core.CheckConsumer(epoch)
 }
 
-func (p *Partition) acknowledge(r *Reader, c *Cursor, now time.Time) {
+func (p *Partition) acknowledge(r *Reader, c *Cursor, start int64, now time.Time) error {
 	fetch := replica.Fetch{Broker: r.ID, BrokerEpoch: r.BrokerEpoch, Start: c.Start, End: c.Offset, Cleaned: c.Cleaned}
+	if p.core.Unverifiable(fetch, start) {
+		return kerr.OffsetOutOfRange
+	}
 	if p.core.Fetched(fetch, now) {
 		p.wakeWaiters(everyone)
 	}
@@ -116,6 +119,7 @@ func (p *Partition) acknowledge(r *Reader, c *Cursor, now time.Time) {
 		p.boundRemoval()
 	}
 	p.react(now)
+	return nil
 }
 
 // Read adds to answer the records from offset on. It reports whether the view holds more.

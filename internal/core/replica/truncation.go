@@ -36,6 +36,12 @@ func Locate(log History, start, end int64, lastEpoch int32, offset int64) (fork 
 	return fork, false, nil
 }
 
+// Unverifiable reports whether a follower that is out of sync has only records
+// below its leader's start. No epoch shows whether those fork, so it must drop them.
+func (r *Replica) Unverifiable(fetch Fetch, start int64) bool {
+	return fetch.End == start && max(fetch.Start, 0) < start && !r.InSync(fetch.Broker)
+}
+
 // Cut returns where a follower whose log ends at end truncates on hearing of a
 // fork. It must then ask again: the epoch that is left last may fork too.
 func Cut(log History, end int64, fork Fork) int64 {
