@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"slices"
 	"strings"
 
 	"sazava/internal/metadata"
@@ -9,7 +10,7 @@ import (
 )
 
 // rememberedTopicsMax bounds what one connection remembers. Further topics are judged each time.
-const rememberedTopicsMax = 256
+const rememberedTopicsMax = 1024
 
 // A topicAccess is a connection's access to records. A new one takes its place
 // when the ACLs or the principal change. It is nil while ACLs are off.
@@ -43,9 +44,9 @@ func (t *topicAccess) checkTopic(r right, topic string) error {
 	return nil
 }
 
-// admitTransaction refuses all writes, and returns false, unless the caller may use the transactional id.
+// admitTransaction refuses all writes, and returns false, if they belong to a transaction that is not the caller's.
 func (t *topicAccess) admitTransaction(id string, writes []write) bool {
-	if t == nil {
+	if t == nil || !slices.ContainsFunc(writes, isTransactional) {
 		return true
 	}
 	err := t.check(transactionWrite, id)
@@ -55,6 +56,11 @@ func (t *topicAccess) admitTransaction(id string, writes []write) bool {
 		}
 	}
 	return err == nil
+}
+
+func isTransactional(w write) bool {
+	header, ok := headerOf(w.records)
+	return ok && header.IsTransactional()
 }
 
 // MayFetch is asked once for each partition of a fetch session.

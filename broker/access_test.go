@@ -183,6 +183,15 @@ func TestDenialsAreLoggedAtABoundedRate(t *testing.T) {
 	}
 }
 
+func TestCheckingAWriteAllocatesNothing(t *testing.T) {
+	b := &Broker{static: &settings.Server{Authorizer: true, AllowEveryoneIfNoACLFound: true}}
+	b.applyACLs(new(metadata.Image))
+	c := &connection{broker: b, call: &protocol.Call{Principal: "User:alice"}}
+	if allocations := testing.AllocsPerRun(100, func() { must(t, c.topicAccess().checkTopic(topicWrite, "t")) }); allocations != 0 {
+		t.Errorf("got %v allocations", allocations)
+	}
+}
+
 // producerAmongACLs returns a function that handles one Produce, by a user who may write.
 func producerAmongACLs(t testing.TB, count int, settings ...string) func() {
 	b, err := Start(t.Context(), Config{Overrides: append(settings, "listeners=PLAINTEXT://127.0.0.1:0", "log.dirs="+t.TempDir())})

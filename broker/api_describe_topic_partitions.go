@@ -44,7 +44,9 @@ func (b *Broker) describeTopicPartitions(ctx context.Context, call *protocol.Cal
 		topic := image.Topic(name)
 		if topic == nil {
 			if len(req.Topics) > 0 {
-				resp.Topics = append(resp.Topics, undescribedTopic(name, cmp.Or(metadata.ValidateTopicName(name), missing)))
+				out := undescribedTopic(name, cmp.Or(metadata.ValidateTopicName(name), missing))
+				out.AuthorizedOperations = access.operations(true, kmsg.ACLResourceTypeTopic, name)
+				resp.Topics = append(resp.Topics, out)
 			}
 			continue
 		}
@@ -81,7 +83,8 @@ func (b *Broker) topicsToDescribe(access access, req *kmsg.DescribeTopicPartitio
 
 func undescribedTopic(name string, err error) kmsg.DescribeTopicPartitionsResponseTopic {
 	out := kmsg.NewDescribeTopicPartitionsResponseTopic()
-	out.Topic, out.IsInternal, out.ErrorCode = &name, metadata.IsInternal(name), kafkaerr.Code(err)
+	out.Topic, out.ErrorCode = &name, kafkaerr.Code(err)
+	out.IsInternal = metadata.IsInternal(name) && out.ErrorCode != kerr.TopicAuthorizationFailed.Code
 	return out
 }
 

@@ -156,13 +156,16 @@ func (v metadataView) wantedTopic(key topicKey, whyAbsent error) kmsg.MetadataRe
 		return v.absentTopic(key, whyAbsent)
 	}
 	if err := v.access.check(topicDescribe, name); err != nil {
-		return v.absentTopic(key, err)
+		out := v.absentTopic(key, err)
+		out.IsInternal = false
+		return out
 	}
 	if topic != nil {
 		return v.topic(topic)
 	}
 	out := v.absentTopic(key, whyAbsent)
-	out.AuthorizedOperations = v.access.operations(v.withOperations, kmsg.ACLResourceTypeTopic, name)
+	asked := v.withOperations && out.ErrorCode != kerr.TopicAuthorizationFailed.Code
+	out.AuthorizedOperations = v.access.operations(asked, kmsg.ACLResourceTypeTopic, name)
 	return out
 }
 

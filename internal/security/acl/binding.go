@@ -66,6 +66,8 @@ func (b Binding) Validate() error {
 		return fmt.Errorf("the cluster's resource is named %s, not %.200q", ClusterName, b.Name)
 	case !strings.Contains(b.Principal, ":"):
 		return fmt.Errorf("the principal %.200q lacks a type, as in User:alice", b.Principal)
+	case b.Host == "":
+		return errors.New("the host is empty: give an address, or * for all")
 	case hostErr != nil && strings.Contains(b.Host, "/"):
 		return fmt.Errorf("the host %.200q is no range of addresses, such as 10.0.0.0/8", b.Host)
 	}

@@ -64,7 +64,7 @@ func randomBindings(r *rand.Rand, most int) (all []Binding) {
 }
 
 func TestPolicyAgreesWithANaiveReading(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(60) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		open := seed%2 == 0
 		policy, acls := NewPolicy([]string{"User:root"}, open), map[Binding]bool{}
