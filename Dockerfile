@@ -16,6 +16,7 @@ USER 1000:1000
 VOLUME /var/lib/sazava
 WORKDIR /var/lib/sazava
 EXPOSE 9092 9644
-HEALTHCHECK --interval=100ms --timeout=30s CMD ["/usr/local/bin/healthcheck"]
+# A service that replaces only the command inherits these numbers.
+HEALTHCHECK --interval=500ms --timeout=30s --retries=20 CMD ["/usr/local/bin/healthcheck"]
 ENTRYPOINT []
 CMD ["/etc/kafka/docker/run"]

@@ -21,14 +21,14 @@ writable=(
 )
 mkdir -p "${writable[@]}" /opt/kafka/{bin,config/kraft} /opt/bitnami/kafka/bin /opt/bitnami/scripts/kafka
 chmod 777 "${writable[@]}"
-ln -s /usr/local/bin/bash /bin/bash
+ln -sf /usr/local/bin/bash /bin/bash
 cp "$here/healthcheck.sh" /usr/local/bin/healthcheck
 chmod 755 /usr/local/bin/healthcheck
 
 for dir in /bin /usr/bin /opt/kafka/bin /opt/bitnami/kafka/bin; do
   for tool in acls broker-api-versions cluster configs console-consumer console-producer consumer-groups get-offsets topics storage; do
-    ln -s /usr/local/bin/sazava "$dir/kafka-$tool"
-    ln -s /usr/local/bin/sazava "$dir/kafka-$tool.sh"
+    ln -sf /usr/local/bin/sazava "$dir/kafka-$tool"
+    ln -sf /usr/local/bin/sazava "$dir/kafka-$tool.sh"
   done
   script 'exec sazava serve "$@"' "$dir"/kafka-server-start{,.sh}
   script 'echo "Sazava does not need ZooKeeper, so none is started." >&2' "$dir"/zookeeper-server-start{,.sh}

@@ -82,7 +82,7 @@ func TestConfluentAllInOne(t *testing.T) {
 func TestSentry(t *testing.T) {
 	n := newNetwork(t)
 	broker := n.start(t, service{
-		name: "kafka", flags: []string{"-v", "/var/lib/kafka/data", "--health-cmd", "nc -z localhost 9092"},
+		name: "kafka", flags: []string{"-v", "/var/lib/kafka/data", "--health-cmd", "/usr/bin/nc -z localhost 9092"},
 		environ: confluentID + "CONFLUENT_SUPPORT_METRICS_ENABLE=false" + prefixed("KAFKA_", kraft(1001, "1001@127.0.0.1:29093")+
 			`LISTENERS=PLAINTEXT://0.0.0.0:29092,INTERNAL://0.0.0.0:9093,EXTERNAL://0.0.0.0:9092,CONTROLLER://0.0.0.0:29093
 			ADVERTISED_LISTENERS=PLAINTEXT://127.0.0.1:29092,INTERNAL://kafka:9093,EXTERNAL://kafka:9092 INTER_BROKER_LISTENER_NAME=PLAINTEXT
