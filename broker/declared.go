@@ -24,7 +24,12 @@ const (
 // declareBeforeServing creates the ACLs, without which no client may be let in,
 // and the topics that need not wait for other brokers.
 func (b *Broker) declareBeforeServing(ctx context.Context) error {
-	var err error
+	err := b.persist(ctx, "create.acls", func() error {
+		if len(b.static.Declared.ACLs) == 0 {
+			return nil
+		}
+		return errors.Join(b.storeACLs(ctx, b.static.Declared.ACLs)...)
+	})
 	if err == nil && b.votersAreReady() {
 		_ = b.createDeclaredTopics(ctx) // awaitDeclaredTopics meets the same error
 	}

@@ -74,3 +74,14 @@ func TestHealthWaitsForDeclaredTopics(t *testing.T) {
 	}
 	eventually(t, "health", func() bool { return health.Check(ctx, node) == nil })
 }
+
+func TestDeclaredACLsAreStoredOnce(t *testing.T) {
+	declared := []string{"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "create.acls=allow User:a read,write topic t"}
+	b := startBroker(t, declared...)
+	for range 2 {
+		if count := b.authorizer.policy.Load().Len(); count != 2 {
+			t.Errorf("%d ACLs are in force", count)
+		}
+		b = restartBroker(t, b, declared...)
+	}
+}

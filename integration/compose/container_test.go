@@ -9,11 +9,14 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"sazava/internal/testport"
 )
 
 const image = "sazava"
@@ -39,7 +42,9 @@ func uniqueName() string { return "sazava-test-" + strings.ToLower(rand.Text()[:
 // A network has no name in common with another test's.
 type network string
 
+// newNetwork lets the test run beside others, so its ports must come from freePort.
 func newNetwork(t *testing.T) network {
+	t.Parallel()
 	name := uniqueName()
 	docker(t, "network", "create", name)
 	t.Cleanup(func() { docker(t, "network", "rm", name) })
@@ -98,10 +103,10 @@ func (c container) shell(t *testing.T, script string) string {
 func (c container) awaitHealthy(t testing.TB) {
 	t.Helper()
 	eventually(t, func(context.Context) error {
-		state := c.inspect(t, "{{.State.Status}} {{.State.Health.Status}}")
+		state := c.inspect(t, "{{.State.Status}} {{.State.Health.Status}} {{range .State.Health.Log}}{{.Output}}{{end}}")
 		if strings.HasPrefix(state, "exited") {
 			t.Fatal("the container has stopped")
-		} else if state != "running healthy" {
+		} else if !strings.HasPrefix(state, "running healthy") {
 			return fmt.Errorf("the container is %s", state)
 		}
 		return nil
@@ -154,6 +159,13 @@ func contains(t *testing.T, text, want string) {
 	if !strings.Contains(text, want) {
 		t.Errorf("%q is missing from:\n%s", want, text)
 	}
+}
+
+func freePort(t *testing.T) string {
+	port, err := testport.Reserve()
+	check(t, err)
+	t.Cleanup(func() { port.Close() })
+	return strconv.Itoa(port.Number)
 }
 
 // publish forwards ports of this machine's loopback, each given as outer:inner.

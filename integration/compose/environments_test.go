@@ -14,7 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 )
 
-// The settings in this file are those that eight public projects give their brokers.
+// The settings in this file are those that eight public projects give their brokers,
+// but for the ports of the host.
 
 const (
 	singleCopies = " OFFSETS_TOPIC_REPLICATION_FACTOR=1 TRANSACTION_STATE_LOG_REPLICATION_FACTOR=1 TRANSACTION_STATE_LOG_MIN_ISR=1 "
@@ -38,34 +39,37 @@ func prefixed(prefix, settings string) string {
 func TestApacheCluster(t *testing.T) {
 	n := newNetwork(t)
 	var brokers []container
-	for id, port := range map[int]int{1: 9092, 2: 9094, 3: 9096} {
+	var port string
+	for id := 1; id <= 3; id++ {
+		port = freePort(t)
 		brokers = append(brokers, n.start(t, service{
-			name: fmt.Sprint("kafka-", id), flags: publish(fmt.Sprint(port, ":9092")),
+			name: fmt.Sprint("kafka-", id), flags: publish(port + ":9092"),
 			environ: "CLUSTER_ID=4L6g3nShT-eMCtK--X86sw" + prefixed("KAFKA_", kraft(id, "1@kafka-1:9093,2@kafka-2:9093,3@kafka-3:9093")+
 				"LISTENERS=PLAINTEXT://:19092,CONTROLLER://:9093,PLAINTEXT_HOST://:9092 INTER_BROKER_LISTENER_NAME=PLAINTEXT "+
-				fmt.Sprintf("ADVERTISED_LISTENERS=PLAINTEXT://kafka-%d:19092,PLAINTEXT_HOST://localhost:%d", id, port)+
+				fmt.Sprintf("ADVERTISED_LISTENERS=PLAINTEXT://kafka-%d:19092,PLAINTEXT_HOST://localhost:%s", id, port)+
 				plaintext("CONTROLLER", "PLAINTEXT", "PLAINTEXT_HOST")+development),
 		}))
 	}
 	for _, broker := range brokers {
 		broker.awaitHealthy(t)
 	}
-	servesHost(t, "localhost:9092")
+	servesHost(t, "localhost:"+port)
 	n.servesContainer(t, "kafka-2:19092")
 	contains(t, brokers[0].shell(t, "/opt/kafka/bin/kafka-cluster.sh cluster-id --bootstrap-server kafka-3:19092"), "4L6g3nShT-eMCtK--X86sw")
 }
 
 func TestConfluentAllInOne(t *testing.T) {
+	port := freePort(t)
 	n := newNetwork(t)
 	broker := n.start(t, service{
-		name: "broker", flags: append(publish("9092:9092"), "--hostname", "broker"),
+		name: "broker", flags: append(publish(port+":9092"), "--hostname", "broker"),
 		environ: confluentID + prefixed("KAFKA_", kraft(1, "1@broker:29093")+
 			`LISTENERS=PLAINTEXT://broker:29092,CONTROLLER://broker:29093,PLAINTEXT_HOST://0.0.0.0:9092
-			ADVERTISED_LISTENERS=PLAINTEXT://broker:29092,PLAINTEXT_HOST://localhost:9092 INTER_BROKER_LISTENER_NAME=PLAINTEXT
+			ADVERTISED_LISTENERS=PLAINTEXT://broker:29092,PLAINTEXT_HOST://localhost:`+port+` INTER_BROKER_LISTENER_NAME=PLAINTEXT
 			JMX_PORT=9101 JMX_HOSTNAME=localhost`+plaintext("CONTROLLER", "PLAINTEXT", "PLAINTEXT_HOST")+development),
 	})
 	broker.awaitHealthy(t)
-	servesHost(t, "localhost:9092")
+	servesHost(t, "localhost:"+port)
 	n.servesContainer(t, "broker:29092")
 	if logs := broker.logs(); strings.Contains(logs, `"warn"`) {
 		t.Errorf("right settings draw a warning:\n%s", logs)
@@ -74,7 +78,7 @@ func TestConfluentAllInOne(t *testing.T) {
 	// The usual mistake: a container bootstraps from the host's listener.
 	docker(t, "run", "--rm", "--no-healthcheck", "--network", string(n), image, "sh", "-c",
 		"for try in 1 2; do timeout 1 kafka-broker-api-versions --bootstrap-server broker:9092; done; true")
-	if logs := broker.logs(); strings.Count(logs, "is being sent to localhost:9092, which to it is itself: connect it to broker:29092") != 1 {
+	if logs := broker.logs(); strings.Count(logs, "is being sent to localhost:"+port+", which to it is itself: connect it to broker:29092") != 1 {
 		t.Errorf("there is not one line of advice in:\n%s", logs)
 	}
 }
@@ -111,12 +115,13 @@ func TestAkvorado(t *testing.T) {
 
 func TestConduktorNeedsOneVariable(t *testing.T) {
 	n := newNetwork(t)
+	ports := []string{1: freePort(t), 2: freePort(t), 3: freePort(t)}
 	broker := func(id int, added string) service {
-		port := 9090 + 2*id
+		port := ports[id]
 		return service{
-			name: fmt.Sprint("kafka", id), flags: publish(fmt.Sprint(port, ":", port)),
+			name: fmt.Sprint("kafka", id), flags: publish(port + ":" + port),
 			environ: added + prefixed("KAFKA_", fmt.Sprintf(`BROKER_ID=%[1]d ZOOKEEPER_CONNECT=zoo1:2181 INTER_BROKER_LISTENER_NAME=INTERNAL
-				ADVERTISED_LISTENERS=INTERNAL://kafka%[1]d:1%[2]d,EXTERNAL://127.0.0.1:%[2]d,DOCKER://host.docker.internal:2%[2]d
+				ADVERTISED_LISTENERS=INTERNAL://kafka%[1]d:19092,EXTERNAL://127.0.0.1:%[2]s,DOCKER://host.docker.internal:29092
 				LOG4J_LOGGERS=kafka.controller=INFO`, id, port)+plaintext("INTERNAL", "EXTERNAL", "DOCKER")+oldACLs),
 		}
 	}
@@ -133,17 +138,18 @@ func TestConduktorNeedsOneVariable(t *testing.T) {
 		broker.awaitHealthy(t)
 	}
 	contains(t, brokers[0].shell(t, "kafka-topics --bootstrap-server kafka1:19092 --describe --topic wide"), "ReplicationFactor: 3")
-	servesHost(t, "127.0.0.1:9092")
+	servesHost(t, "127.0.0.1:"+ports[1])
 	n.servesContainer(t, "kafka1:19092")
 }
 
 func TestKafkaGo(t *testing.T) {
+	port, saslPort := freePort(t), freePort(t)
 	const jaas = "/opt/bitnami/kafka/config/kafka_jaas.conf"
 	broker := newNetwork(t).start(t, service{
-		name: "kafka", flags: append(publish("9092:9092", "9094:9094"), "--entrypoint", "/bin/bash"),
+		name: "kafka", flags: append(publish(port+":9092", saslPort+":9093"), "--entrypoint", "/bin/bash"),
 		environ: "ALLOW_PLAINTEXT_LISTENER=yes KAFKA_OPTS=-Djava.security.auth.login.config=" + jaas + prefixed("KAFKA_CFG_",
-			`BROKER_ID=1 ZOOKEEPER_CONNECT=zookeeper:2181 LISTENERS=PLAINTEXT://:9092,SASL_PLAINTEXT://:9094
-			ADVERTISED_LISTENERS=PLAINTEXT://localhost:9092,SASL_PLAINTEXT://localhost:9094 ADVERTISED_HOST_NAME=localhost ADVERTISED_PORT=9092
+			`BROKER_ID=1 ZOOKEEPER_CONNECT=zookeeper:2181 LISTENERS=PLAINTEXT://:9092,SASL_PLAINTEXT://:9093
+			ADVERTISED_LISTENERS=PLAINTEXT://localhost:`+port+`,SASL_PLAINTEXT://localhost:`+saslPort+` ADVERTISED_HOST_NAME=localhost ADVERTISED_PORT=9092
 			DELETE_TOPIC_ENABLE=true AUTO_CREATE_TOPICS_ENABLE=true MESSAGE_MAX_BYTES=200000000
 			SASL_ENABLED_MECHANISMS=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512`+oldACLs),
 		command: []string{"-c", `echo 'KafkaServer {
@@ -154,25 +160,27 @@ func TestKafkaGo(t *testing.T) {
 	})
 	broker.awaitHealthy(t)
 	contains(t, broker.logs(), "ZooKeeper is not needed")
-	servesHost(t, "localhost:9092")
-	servesHost(t, "localhost:9094", kgo.SASL(plain.Auth{User: "p", Pass: "secret"}.AsMechanism()))
+	servesHost(t, "localhost:"+port)
+	servesHost(t, "localhost:"+saslPort, kgo.SASL(plain.Auth{User: "p", Pass: "secret"}.AsMechanism()))
 }
 
 func TestRustRdkafka(t *testing.T) {
+	port := freePort(t)
 	broker := newNetwork(t).start(t, service{
-		name: "kafka", flags: publish("9092:9092"),
+		name: "kafka", flags: publish(port + ":" + port),
 		environ: "KAFKA_KRAFT_ENABLED=true" + prefixed("KAFKA_CFG_", kraft(0, "0@localhost:9093")+
-			"BROKER_ID=0 LISTENERS=PLAINTEXT://:9092,CONTROLLER://:9093 ADVERTISED_LISTENERS=PLAINTEXT://localhost:9092 NUM_PARTITIONS=3"+
+			"BROKER_ID=0 LISTENERS=PLAINTEXT://:"+port+",CONTROLLER://:9093 ADVERTISED_LISTENERS=PLAINTEXT://localhost:"+port+" NUM_PARTITIONS=3"+
 			plaintext("CONTROLLER", "PLAINTEXT")+singleCopies),
 	})
 	broker.awaitHealthy(t)
-	name := servesHost(t, "localhost:9092")
-	contains(t, broker.shell(t, "kafka-topics.sh --bootstrap-server localhost:9092 --describe --topic "+name), "PartitionCount: 3")
+	name := servesHost(t, "localhost:"+port)
+	contains(t, broker.shell(t, "kafka-topics.sh --bootstrap-server localhost:"+port+" --describe --topic "+name), "PartitionCount: 3")
 }
 
 func TestWurstmeisterSingleBroker(t *testing.T) {
+	port := freePort(t)
 	broker := newNetwork(t).start(t, service{
-		name: "kafka", flags: publish("9092:9092"),
+		name: "kafka", flags: publish(port + ":9092"),
 		environ: prefixed("KAFKA_", "ADVERTISED_HOST_NAME=192.168.99.100 CREATE_TOPICS=test:1:1 ZOOKEEPER_CONNECT=zookeeper:2181"),
 	})
 	broker.awaitHealthy(t)
@@ -183,6 +191,6 @@ func TestWurstmeisterSingleBroker(t *testing.T) {
 		if address != "192.168.99.100:9092" {
 			return nil, fmt.Errorf("the client was sent to %s", address)
 		}
-		return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:9092")
+		return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port)
 	}))
 }

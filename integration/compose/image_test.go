@@ -3,8 +3,7 @@
 package compose
 
 import (
-	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,9 +14,10 @@ import (
 	"sazava/internal/cli/kafkatools"
 )
 
+// Of the tests that run beside one another, this one alone has the port 9092.
 func TestNoListenersServeHostAndContainers(t *testing.T) {
 	n := newNetwork(t)
-	broker := n.start(t, service{name: "kafka", flags: append(publish("9092:9092"), "--read-only")})
+	broker := n.start(t, service{name: "kafka", environ: "KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS=0", flags: append(publish("9092:9092"), "--read-only")})
 	broker.awaitHealthy(t)
 	name := servesHost(t, "localhost:9092")
 	servesHost(t, "localhost:9092", kgo.ConsumerGroup("g"))
@@ -32,17 +32,15 @@ func TestNoListenersServeHostAndContainers(t *testing.T) {
 
 // Each image's service, with its user, its start script and its volume, is replaced by a new container.
 func TestDataOutlivesTheContainer(t *testing.T) {
-	const listeners = "LISTENERS=IN://:29092,OUT://:9092 ADVERTISED_LISTENERS=IN://kafka:29092,OUT://localhost:9092"
-	settings := listeners + plaintext("IN", "OUT")
-	file := filepath.Join(t.TempDir(), "server.properties")
-	check(t, os.WriteFile(file, []byte("listeners=IN://:29092,OUT://:9092\r\nlistener.security.protocol.map=IN:PLAINTEXT,OUT:PLAINTEXT\r\n"+
-		"advertised.listeners=IN://kafka:29092,OUT://localhost:9092\r\nlog.dirs=/tmp/kraft-combined-logs\r\n"), 0o644))
-
+	const settings = "LISTENERS=IN://:29092,OUT://:9092 ADVERTISED_LISTENERS=IN://kafka:29092,OUT://localhost:$PORT LISTENER_SECURITY_PROTOCOL_MAP=IN:PLAINTEXT,OUT:PLAINTEXT "
+	const file = "listeners=IN://:29092,OUT://:9092\r\nlistener.security.protocol.map=IN:PLAINTEXT,OUT:PLAINTEXT\r\n" +
+		"advertised.listeners=IN://kafka:29092,OUT://localhost:$PORT\r\nlog.dirs=/tmp/kraft-combined-logs\r\n"
+	t.Parallel()
 	for name, c := range map[string]struct {
 		user, volume, start, environ string
 		flags                        []string
 	}{
-		"apache":    {"1000", "/tmp/kraft-combined-logs", "/etc/kafka/docker/run", "", []string{"-v", file + ":/mnt/shared/config/server.properties:ro"}},
+		"apache":    {"1000", "/tmp/kraft-combined-logs", "/etc/kafka/docker/run", "", nil},
 		"confluent": {"1000", "/var/lib/kafka/data", "/etc/confluent/docker/run", prefixed("KAFKA_", settings), nil},
 		"bitnami":   {"1001", "/bitnami", "/opt/bitnami/scripts/kafka/entrypoint.sh /opt/bitnami/scripts/kafka/run.sh", prefixed("KAFKA_CFG_", settings), nil},
 		"wurstmeister": {"0", "/kafka", "start-kafka.sh", prefixed("KAFKA_", strings.Replace(settings, "//kafka", "//_{HOSTNAME_COMMAND}", 1)+"ZOOKEEPER_CONNECT=zookeeper:2181"),
@@ -51,10 +49,15 @@ func TestDataOutlivesTheContainer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			n, volume := newNetwork(t), uniqueName()
 			t.Cleanup(func() { docker(t, "volume", "rm", volume) })
-			s := service{"kafka", c.environ, append(append(c.flags, publish("9092:9092")...), "--user", c.user, "-v", volume+":"+c.volume), strings.Fields(c.start)}
+			port := freePort(t)
+			flags := slices.Concat(c.flags, publish(port+":9092"), []string{"--user", c.user, "-v", volume + ":" + c.volume})
+			if c.environ == "" {
+				flags = append(flags, mountFiles(t, "/mnt/shared/config", map[string][]byte{"server.properties": []byte(strings.ReplaceAll(file, "$PORT", port))})...)
+			}
+			s := service{"kafka", strings.ReplaceAll(c.environ, "$PORT", port), flags, strings.Fields(c.start)}
 			first := n.start(t, s)
 			first.awaitHealthy(t)
-			sent := servesHost(t, "localhost:9092")
+			sent := servesHost(t, "localhost:"+port)
 			n.servesContainer(t, "kafka:29092")
 			first.remove()
 

@@ -9,19 +9,23 @@ import (
 	"strings"
 
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 )
 
 // Declared is what a broker creates at start, unless it exists.
 type Declared struct {
 	Topics []metadata.NewTopic
+	ACLs   []acl.Binding
 
-	topicsText string
+	topicsText, aclsText string
 }
 
 func (s *Server) declaredRows() []setting {
 	return []setting{
 		row("create.topics", unset, anyText(&s.Declared.topicsText),
 			"[Topics to create](docker.md#declared-topics-users-and-acls) at start, such as `orders:6:3,prices:1:1:compact:segment.ms=60000`."),
+		row("create.acls", unset, anyText(&s.Declared.aclsText),
+			"ACLs to create at start, such as `allow User:alice read,write topic orders; allow User:alice read group shop-*`.").secret(),
 	}
 }
 
@@ -51,6 +55,12 @@ func (s *Server) resolveDeclared() (err error) {
 		if lone && replicas > 1 {
 			return fmt.Errorf("create.topics: %s is to have %d replicas, but this broker is alone: give it 1", topic.Name, replicas)
 		}
+	}
+	if d.ACLs, err = acl.ParseDeclared(d.aclsText); err != nil {
+		return fmt.Errorf("create.acls: %w", err)
+	}
+	if len(d.ACLs) > 0 && !s.Authorizer {
+		return errors.New("create.acls would protect nothing without an authorizer: set authorizer.class.name to " + standardAuthorizer)
 	}
 	return nil
 }

@@ -31,3 +31,9 @@ func TestBadDeclarations(t *testing.T) {
 		}
 	}
 }
+
+func TestDeclaredACLsNeedAnAuthorizer(t *testing.T) {
+	if _, _, err := FromMap(map[string]string{"create.acls": "deny User:a all cluster"}); err == nil || !strings.Contains(err.Error(), "authorizer.class.name") {
+		t.Errorf("the error is %v", err)
+	}
+}
