@@ -56,7 +56,9 @@ func checkAlone(ctx context.Context, s *settings.Server, listener settings.Liste
 		return err
 	}
 	defer client.Close()
-	response, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, client.SeedBrokers()[0])
+	request := kmsg.NewPtrApiVersionsRequest()
+	request.ClientSoftwareName, request.ClientSoftwareVersion = ClientID, "1"
+	response, err := request.RequestWith(ctx, client.SeedBrokers()[0])
 	if err != nil {
 		return err
 	}
