@@ -76,7 +76,7 @@ func TestHealthWaitsForDeclaredTopics(t *testing.T) {
 }
 
 func TestDeclaredACLsAreStoredOnce(t *testing.T) {
-	declared := []string{"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "create.acls=allow User:a read,write topic t"}
+	declared := []string{withAuthorizer, "create.acls=allow User:a read,write topic t"}
 	b := startBroker(t, declared...)
 	for range 2 {
 		if count := b.authorizer.policy.Load().Len(); count != 2 {

@@ -16,15 +16,13 @@ import (
 type Declared struct {
 	Topics []metadata.NewTopic
 	ACLs   []acl.Binding
-
-	topicsText, aclsText string
 }
 
 func (s *Server) declaredRows() []setting {
 	return []setting{
-		row("create.topics", unset, anyText(&s.Declared.topicsText),
+		row("create.topics", unset, anyText(&s.createTopics),
 			"[Topics to create](docker.md#declared-topics-users-and-acls) at start, such as `orders:6:3,prices:1:1:compact:segment.ms=60000`."),
-		row("create.acls", unset, anyText(&s.Declared.aclsText),
+		row("create.acls", unset, anyText(&s.createACLs),
 			"ACLs to create at start, such as `allow User:alice read,write topic orders; allow User:alice read group shop-*`.").secret(),
 	}
 }
@@ -40,7 +38,7 @@ func (d Declared) Topic(name string) (metadata.NewTopic, bool) {
 
 func (s *Server) resolveDeclared() (err error) {
 	d := &s.Declared
-	if d.Topics, err = declaredTopics(d.topicsText); err != nil {
+	if d.Topics, err = declaredTopics(s.createTopics); err != nil {
 		return fmt.Errorf("create.topics: %w", err)
 	}
 	lone := len(s.Voters)+len(s.EtcdEndpoints) == 0
@@ -56,7 +54,7 @@ func (s *Server) resolveDeclared() (err error) {
 			return fmt.Errorf("create.topics: %s is to have %d replicas, but this broker is alone: give it 1", topic.Name, replicas)
 		}
 	}
-	if d.ACLs, err = acl.ParseDeclared(d.aclsText); err != nil {
+	if d.ACLs, err = acl.ParseDeclared(s.createACLs); err != nil {
 		return fmt.Errorf("create.acls: %w", err)
 	}
 	if len(d.ACLs) > 0 && !s.Authorizer {

@@ -126,6 +126,8 @@ type Server struct {
 	QuotaWindowNum            int32
 	QuotaWindowSize           time.Duration
 
+	createTopics, createACLs string // the text of Declared
+
 	layers layers
 	topic  *Topic // the settings of a topic with no overrides
 	spelt  topologyText
