@@ -29,7 +29,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	// Under the name of one of Kafka's scripts, the binary is that tool.
 	if name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".sh"); slices.Contains(kafkatools.Names(), name) {
-		os.Exit(kafkatools.Run(ctx, name, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+		os.Exit(kafkatools.Run(ctx, name, os.Args[1:], os.Environ(), os.Stdin, os.Stdout, os.Stderr))
 	}
 	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".sh") == "kafka-storage" {
 		os.Exit(runStorageTool(os.Args[1:]))

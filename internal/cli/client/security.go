@@ -1,8 +1,10 @@
 package client
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -19,6 +21,7 @@ const (
 	Username = "sasl.username"
 	Password = "sasl.password"
 	Token    = "sasl.oauthbearer.token"
+	JAASFile = "sasl.jaas.file"
 )
 
 // Security says what a security.protocol is made of.
@@ -63,17 +66,34 @@ func (p Properties) securityOptions() ([]kgo.Opt, error) {
 	return options, nil
 }
 
+// login takes the first of the three ways to give one.
+func (p Properties) login() (user, password string, err error) {
+	var modules []jaas.Module
+	switch {
+	case p[Username] != "":
+	case p["sasl.jaas.config"] != "":
+		modules, err = jaas.Parse(p["sasl.jaas.config"])
+	case p[JAASFile] != "":
+		var text []byte
+		if text, err = os.ReadFile(p[JAASFile]); err == nil {
+			var sections map[string][]jaas.Module
+			sections, err = jaas.ParseFile(string(text))
+			modules = sections["KafkaClient"]
+		}
+	}
+	if err != nil {
+		return "", "", fmt.Errorf("reading the JAAS login: %w", err)
+	}
+	if len(modules) == 0 {
+		return p[Username], p[Password], nil
+	}
+	return modules[0].Options["username"], cmp.Or(p[Password], modules[0].Options["password"]), nil
+}
+
 func (p Properties) mechanism() (sasl.Mechanism, error) {
-	user, password := p[Username], p[Password]
-	if text := p["sasl.jaas.config"]; text != "" && user == "" {
-		modules, err := jaas.Parse(text)
-		if err != nil {
-			return nil, fmt.Errorf("sasl.jaas.config: %w", err)
-		}
-		if len(modules) != 1 {
-			return nil, errors.New("sasl.jaas.config must hold one login module")
-		}
-		user, password = modules[0].Options["username"], modules[0].Options["password"]
+	user, password, err := p.login()
+	if err != nil {
+		return nil, err
 	}
 	mechanism, err := choose(p, "sasl.mechanism", "SCRAM-SHA-512", map[string]sasl.Mechanism{
 		"PLAIN":         plain.Auth{User: user, Pass: password}.AsMechanism(),

@@ -75,14 +75,12 @@ func consoleProducer(ctx context.Context, r *run) error {
 
 // recordConnection is connection for the tools that also take properties one by one.
 func (r *run) recordConnection(clientID string) func() (client.Properties, error) {
-	servers := r.String("bootstrap-server", "", "the brokers to connect to, as `host:port,...`")
-	file := r.String("command-config", "", "a `file` of client properties")
+	connection := r.connection()
 	pairs := r.StringArray("command-property", nil, "a client property, as `key=value`")
 	return func() (client.Properties, error) {
-		p := client.Properties{"client.id": clientID}
-		err := p.Read(*file, *pairs...)
-		p["bootstrap.servers"] = *servers
-		return p, cmp.Or(r.required("bootstrap-server"), err)
+		p, err := connection()
+		p["client.id"] = cmp.Or(p["client.id"], clientID)
+		return p, cmp.Or(err, p.Read("", *pairs...))
 	}
 }
 

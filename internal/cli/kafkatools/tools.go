@@ -9,6 +9,7 @@
 package kafkatools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/cli/client"
+	"sazava/internal/settings"
 )
 
 const (
@@ -50,13 +52,14 @@ func Names() []string { return client.SortedKeys(tools()) }
 // A run is one call of a tool.
 type run struct {
 	*flags
+	jaasFile string
 	in       io.Reader
 	out, err io.Writer
 }
 
 // Run runs the tool that one of Names stands for, and returns its exit status.
-func Run(ctx context.Context, name string, args []string, in io.Reader, out, errOut io.Writer) int {
-	r := &run{flags: newFlags(name, args), in: in, out: out, err: errOut}
+func Run(ctx context.Context, name string, args, environ []string, in io.Reader, out, errOut io.Writer) int {
+	r := &run{flags: newFlags(name, args), jaasFile: settings.JAASFileIn(environ), in: in, out: out, err: errOut}
 	err := tools()[name](ctx, r)
 	if status, ok := errors.AsType[exitError](err); ok {
 		return int(status)
@@ -86,13 +89,10 @@ func (r *run) connection() func() (client.Properties, error) {
 	servers := r.String("bootstrap-server", "", "the brokers to connect to, as `host:port,...`")
 	file := r.String("command-config", "", "a `file` of client properties")
 	return func() (client.Properties, error) {
-		if *servers == "" {
-			return nil, errors.New("--bootstrap-server must be specified")
-		}
-		p := client.Properties{}
+		p := client.Properties{client.JAASFile: r.jaasFile}
 		err := p.Read(*file)
 		p["bootstrap.servers"] = *servers
-		return p, err
+		return p, cmp.Or(r.required("bootstrap-server"), err)
 	}
 }
 

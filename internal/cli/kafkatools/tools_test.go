@@ -13,14 +13,15 @@ import (
 	"testing/iotest"
 
 	"sazava/brokertest"
+	"sazava/internal/testport"
 )
 
 // The compat suite compares these tools with Kafka's. The tests here cover what Kafka 4.4's do not do.
 
-func call(t *testing.T, servers, input, line string) (stdout, stderr string, status int) {
+func call(t *testing.T, servers, input, line string, environ ...string) (stdout, stderr string, status int) {
 	var out, errOut bytes.Buffer
 	words := strings.Split(strings.ReplaceAll(line, "SERVERS", servers), " ")
-	status = Run(t.Context(), "kafka-"+words[0], words[1:], strings.NewReader(input), &out, &errOut)
+	status = Run(t.Context(), "kafka-"+words[0], words[1:], environ, strings.NewReader(input), &out, &errOut)
 	return out.String(), errOut.String(), status
 }
 
@@ -78,7 +79,7 @@ func TestToolsWaitForTheBroker(t *testing.T) {
 	var out bytes.Buffer
 	go func() {
 		defer errOut.Close()
-		Run(t.Context(), "kafka-topics", []string{"--list", "--bootstrap-server", cluster.Addrs()[0]}, nil, &out, errOut)
+		Run(t.Context(), "kafka-topics", []string{"--list", "--bootstrap-server", cluster.Addrs()[0]}, nil, nil, &out, errOut)
 	}()
 	if warning, _ := bufio.NewReader(warnings).ReadString('\n'); !strings.Contains(warning, "trying again") {
 		t.Errorf("the warning is %q", warning)
@@ -108,5 +109,27 @@ func TestBracketsGroupValues(t *testing.T) {
 	}
 	if _, err := parseSettings("a=1,secret"); err == nil || strings.Contains(err.Error(), "secret") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestLoginFromTheJAASFileOfKafkaOpts(t *testing.T) {
+	t.Parallel()
+	port, err := testport.Reserve()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer port.Close()
+	brokertest.Start(t, 1, "listeners=SASL_PLAINTEXT://"+port.Address(), "sasl.enabled.mechanisms=PLAIN", "sasl.plain.users=alice=secret")
+	file := filepath.Join(t.TempDir(), "jaas.conf")
+	const login = `KafkaClient { org.apache.kafka.common.security.plain.PlainLoginModule required username="alice" password="secret"; };`
+	if err := os.WriteFile(file, []byte(login), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const line = "console-producer --bootstrap-server SERVERS --topic t --command-property security.protocol=SASL_PLAINTEXT --command-property sasl.mechanism=PLAIN"
+	if _, stderr, status := call(t, port.Address(), "x", line, "KAFKA_OPTS=-Djava.security.auth.login.config="+file); status != 0 {
+		t.Errorf("status %d, %q", status, stderr)
+	}
+	if _, stderr, status := call(t, port.Address(), "x", line); status != 1 || !strings.Contains(stderr, "needs a user name") {
+		t.Errorf("with no login: status %d, %q", status, stderr)
 	}
 }
