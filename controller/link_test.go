@@ -17,6 +17,8 @@ type link struct {
 	etcd *clientv3.Client
 	// dead fails every request, and deaf drops what watches deliver.
 	dead, deaf atomic.Bool
+	// stuck fails reads, but no renewal.
+	stuck atomic.Bool
 	// lostReplies is how many transactions will commit without their sender hearing.
 	lostReplies atomic.Int32
 	// beforeTxn runs just before each transaction is sent.
@@ -36,7 +38,7 @@ type linkKV struct {
 }
 
 func (kv linkKV) Get(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
-	if kv.link.dead.Load() {
+	if kv.link.dead.Load() || kv.link.stuck.Load() {
 		return nil, errLinkDown
 	}
 	return kv.KV.Get(ctx, key, opts...)

@@ -30,6 +30,19 @@ func TestSilentBrokerLosesItsLease(t *testing.T) {
 	c.eventually("the lease ends", func() bool { return c.node(1).Latest().Broker(2) == nil })
 }
 
+func TestVoterWhoseMemberIsStuckGivesUpItsSession(t *testing.T) {
+	c := newCluster(t, 1)
+	c.settings = append(c.settings, "broker.session.timeout.ms=1000", "broker.heartbeat.interval.ms=100", "replica.lag.time.max.ms=1000",
+		"process.roles=broker,controller", "controller.quorum.voters=1@a:9093,2@b:9093,3@c:9093", "listeners=PLAINTEXT://b:9092,CONTROLLER://b:9093")
+	n := c.start(2, disk{id: "d"})
+	epoch := n.epoch.Load()
+	n.link.stuck.Store(true)
+	c.eventually("the session ends", func() bool { return n.Latest().Broker(2) == nil || n.Latest().Broker(2).Epoch != epoch })
+	renewals := n.link.renewals.Load()
+	n.link.stuck.Store(false)
+	c.eventually("renewals resume", func() bool { return n.link.renewals.Load() > renewals })
+}
+
 func TestLeaseIsRenewedAndSuspicionsAreAnsweredWhileApplyIsStalled(t *testing.T) {
 	c := newCluster(t, 1, "broker.heartbeat.interval.ms=10")
 	n := c.node(1)

@@ -15,22 +15,41 @@ const (
 	renewTimeout = 500 * time.Millisecond
 	renewRetry   = 100 * time.Millisecond
 	leaveTimeout = 500 * time.Millisecond
+	// leastBlindness is longer than the pause between a store's reads.
+	leastBlindness = 2 * time.Second
 )
 
 // Renew keeps the lease alive until ctx ends. A lost lease needs no handling
 // here: the registration goes with it, which Stay sees.
 func (m *Member) Renew(ctx context.Context) {
 	interval := min(m.Settings.BrokerHeartbeatInterval, m.Settings.BrokerSessionTimeout/3)
+	// blind is how long the lease has been renewed since etcd last answered a read.
+	var blind time.Duration
+	var reads int64
 	for pause := interval; store.Sleep(ctx, pause); {
 		pause = interval
-		if lease := m.lease.Load(); lease != 0 {
-			attempt, cancel := context.WithTimeout(ctx, renewTimeout)
-			if _, err := m.Leases.KeepAliveOnce(attempt, clientv3.LeaseID(lease)); err != nil {
-				pause = min(interval, renewRetry)
-			}
-			cancel()
+		if now := m.Store.Reads(); now != reads {
+			reads, blind = now, 0
 		}
+		lease := m.lease.Load()
+		if lease == 0 || m.stuck(blind) {
+			continue
+		}
+		attempt, cancel := context.WithTimeout(ctx, renewTimeout)
+		if _, err := m.Leases.KeepAliveOnce(attempt, clientv3.LeaseID(lease)); err != nil {
+			pause = min(interval, renewRetry)
+		} else if blind += interval; m.stuck(blind) {
+			m.Logger.Error().Msg("this node's etcd member is stuck, perhaps on its disk; letting the session end, so that others lead")
+		}
+		cancel()
 	}
+}
+
+// stuck tells a voter whose own member waits for its disk. It still passes renewals
+// on to etcd's leader, but the broker can neither hear of a change nor resign.
+func (m *Member) stuck(blind time.Duration) bool {
+	s := m.Settings
+	return s.IsController && len(s.Voters) > 1 && blind >= max(s.ReplicaLagTimeMax/2, leastBlindness)
 }
 
 // Leave ends the registration, if etcd answers promptly. Call it after Stay has returned.

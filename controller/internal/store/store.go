@@ -51,6 +51,8 @@ type Store struct {
 	// wanted is the highest revision that someone has waited for.
 	wanted  atomic.Int64
 	wanting wake.Signal
+	// reads counts the answers to readRevision.
+	reads atomic.Int64
 
 	mu       sync.Mutex
 	nextRead *sharedRead

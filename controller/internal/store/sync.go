@@ -41,6 +41,9 @@ func (s *Store) Sync(ctx context.Context) error {
 	return s.awaitRevision(ctx, read.revision)
 }
 
+// Reads rises about once a second or faster, for as long as etcd answers this broker.
+func (s *Store) Reads() int64 { return s.reads.Load() }
+
 func (s *Store) serveReads(ctx context.Context) {
 	probe := time.NewTicker(probeInterval)
 	defer probe.Stop()
@@ -72,6 +75,7 @@ func (s *Store) readRevision(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	s.reads.Add(1)
 	identity, revision := layout.Entry{Key: layout.ClusterKey}, response.Header.Revision
 	if len(response.Kvs) > 0 {
 		identity = s.entry(response.Kvs[0])
