@@ -57,7 +57,7 @@ func (a *SASL) rows() []setting {
 		row("sasl.plain.users", unset, users(&a.PlainUsers), "Further users of PLAIN. A backslash goes before a comma or a backslash in a password.").secret(),
 		row("sasl.server.max.receive.size", "65536", integer(&a.MaxReceiveSize, 1024), "The largest request before a client has logged in."),
 		row("connections.max.reauth.ms", "0", longMillis(&a.MaxSession, 0), "A client must log in again within this time; 0 means never."),
-		row("sasl.oauthbearer.jwks.endpoint.url", unset, resource(&o.KeysURL), "The keys that sign tokens."),
+		row("sasl.oauthbearer.jwks.endpoint.url", unset, resource(&o.KeysURL), "The keys that sign tokens.").secret(),
 		row("sasl.oauthbearer.jwks.endpoint.refresh.ms", "3600000", longMillis(&o.KeysRefresh, 1), "Keys older than this are read again. So they are when a token names an unknown one."),
 		row("sasl.oauthbearer.expected.issuer", unset, anyText(&o.Issuer), "The `iss` that a token must have."),
 		row("sasl.oauthbearer.expected.audience", unset, list(&o.Audiences, "a list of audiences"), "A token's `aud` must have one of these."),
@@ -65,7 +65,7 @@ func (a *SASL) rows() []setting {
 		row("sasl.oauthbearer.allow.unverified.audience", "false", boolean(&o.AnyAudience), "Lets the audience be unset."),
 		row("sasl.oauthbearer.sub.claim.name", "sub", anyText(&o.UserClaim), "The claim that names the user."),
 		row("sasl.oauthbearer.clock.skew.seconds", "30", duration(&o.ClockSkew, time.Second, 0), "How far the issuer's clock may be from this one."),
-		row("sasl.oauthbearer.token.endpoint.url", unset, resource(&o.TokenURL), "Where this broker gets its own token, if brokers use OAUTHBEARER among themselves."),
+		row("sasl.oauthbearer.token.endpoint.url", unset, resource(&o.TokenURL), "Where this broker gets its own token, if brokers use OAUTHBEARER among themselves.").secret(),
 		row("sasl.oauthbearer.client.credentials.client.id", unset, anyText(&o.ClientID), "Its id there. Unset, it is the JAAS option `clientId`."),
 		row("sasl.oauthbearer.client.credentials.client.secret", unset, password(&o.ClientSecret), "Its secret there. Unset, it is the JAAS option `clientSecret`.").secret(),
 		row("sasl.oauthbearer.scope", unset, anyText(&o.Scope), "The scope that it asks for. Unset, it is the JAAS option `scope`."),
@@ -127,7 +127,7 @@ func builtIn(classes ...string) value {
 }
 
 func resource(field *string) value {
-	return parsed(field, kmsg.ConfigTypeString, "an https, http or file URL", func(text string) (string, bool) {
+	return parsed(field, kmsg.ConfigTypeString, "an https, http or file URL without a password", func(text string) (string, bool) {
 		location, err := url.Parse(text)
 		return text, text == "" || err == nil && slices.Contains([]string{"https", "http", "file"}, location.Scheme) && location.User == nil
 	})
