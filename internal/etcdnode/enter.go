@@ -13,6 +13,10 @@ import (
 // enterCluster starts the member that the directory holds, or else a new one.
 func (n *Node) enterCluster(ctx context.Context, dir *directory, port *port) (*etcdserver.EtcdServer, error) {
 	self := listedAddress(n.settings.NodeID, n.settings.Voters)
+	// A certificate that lacks the host would keep findSelf waiting.
+	if err := n.checkOwnName(self); self != "" && err != nil {
+		return nil, err
+	}
 	if self == "" || !dir.hasLog() {
 		var err error
 		if self, err = n.findSelf(ctx, port); err != nil {

@@ -13,6 +13,8 @@ import (
 	"sazava/internal/security/certtest"
 )
 
+const standardAuthorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+
 func (s *site) secure(t *testing.T, id *certtest.Identity, format certtest.Format) *site {
 	stores, err := id.Settings(t.TempDir(), format)
 	check(t, err)
@@ -36,6 +38,7 @@ func TestVotersWithMutualTLS(t *testing.T) {
 	authority, voters := certtest.NewAuthority(), newVoters(t, 3, votersKey)
 	for i, format := range []certtest.Format{certtest.PEM, certtest.PKCS12, certtest.JKS} {
 		voters[i].secure(t, authority.Issue("node"), format)
+		voters[i].settings["authorizer.class.name"], voters[i].settings["super.users"] = standardAuthorizer, "User:CN=node"
 	}
 	broker := newBrokerOf(t, voters[0])
 	start(t, append(voters, broker)...)
@@ -46,6 +49,10 @@ func TestVotersWithMutualTLS(t *testing.T) {
 	stranger.RootCAs = authority.ClientTLS().RootCAs
 	if v := voters[0]; v.answers(t, "http", nil) || v.answers(t, "https", authority.ClientTLS()) || v.answers(t, "https", stranger) {
 		t.Fatal("the port answered without a trusted certificate")
+	}
+
+	if v := voters[0]; v.answers(t, "https", authority.Issue("client").ClientTLS()) || !v.answers(t, "https", authority.Issue("node").ClientTLS()) {
+		t.Fatal("the port must answer super users, and no others")
 	}
 
 	renewed := authority.Issue("node")
@@ -101,6 +108,8 @@ func TestAVoterSaysWhatItsCertificateLacks(t *testing.T) {
 	authority, voter := certtest.NewAuthority(), newVoters(t, 3, votersKey)[0]
 	voter.secure(t, authority.IssueAs(&x509.Certificate{DNSNames: []string{"elsewhere"}}), certtest.PEM).refused(t, "subject alternative name")
 	voter.secure(t, authority.IssueAs(&x509.Certificate{ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}), certtest.PEM).refused(t, "clientAuth")
+	voter.settings["authorizer.class.name"], voter.settings["super.users"] = standardAuthorizer, "User:CN=node"
+	voter.secure(t, authority.Issue("client"), certtest.PEM).refused(t, "super.users")
 	delete(voter.settings, "ssl.truststore.location")
 	voter.refused(t, "ssl.truststore.location")
 }

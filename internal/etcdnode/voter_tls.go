@@ -31,9 +31,22 @@ func (n *Node) secure(listener net.Listener) net.Listener {
 	}
 	return tls.NewListener(listener, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 		config := n.link.tls.Server()
-		config.NextProtos = []string{http2, http1}
+		config.NextProtos, config.VerifyConnection = []string{http2, http1}, n.admit
 		return config, nil
 	}})
+}
+
+// admit keeps out a client whose certificate has the same authority as the
+// nodes': the port would let it past every ACL.
+func (n *Node) admit(state tls.ConnectionState) error {
+	if !n.settings.Authorizer || len(n.settings.SuperUsers) == 0 {
+		return nil
+	}
+	principal, err := n.link.tls.Principal(state)
+	if err == nil && !slices.Contains(n.settings.SuperUsers, principal) {
+		return fmt.Errorf("the controller listener takes only super.users, and %q is not one", principal)
+	}
+	return err
 }
 
 // checkOwnCertificate says at once why the others would turn this node away.
@@ -45,7 +58,7 @@ func (n *Node) checkOwnCertificate() error {
 	if usages := leaf.ExtKeyUsage; len(usages) > 0 && !slices.Contains(usages, x509.ExtKeyUsageClientAuth) && !slices.Contains(usages, x509.ExtKeyUsageAny) {
 		return errors.New("the controller listener's certificate needs the extended key usage clientAuth, since nodes show it to one another")
 	}
-	return nil
+	return n.admit(tls.ConnectionState{PeerCertificates: []*x509.Certificate{leaf}})
 }
 
 // checkOwnName is needed because Raft's dialer always checks the host, and never by the common name.

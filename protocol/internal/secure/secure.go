@@ -47,6 +47,9 @@ func New(side func(net.Conn, *tls.Config) *tls.Conn, plain net.Conn, raw syscall
 }
 
 func (c *Conn) Write(p []byte) (int, error) {
+	if err := c.Handshake(); err != nil { // it waits for answers, so it cannot be corked
+		return 0, err
+	}
 	c.wire.cork()
 	n, err := c.Conn.Write(p)
 	if flushErr := c.wire.uncork(); err == nil {
