@@ -203,17 +203,21 @@ func TestScramUsersComeAndGo(t *testing.T) {
 	}
 	altered, err := admin.AlterUserSCRAMs(ctx,
 		[]kadm.DeleteSCRAM{{User: "admin", Mechanism: kadm.ScramSha512}, {User: "absent", Mechanism: kadm.ScramSha256}},
-		[]kadm.UpsertSCRAM{upsert("admin", 4096), upsert("a/b,c=ž", 8192), upsert("weak", 4095), upsert("twice", 4096), upsert("twice", 4096), upsert("", 4096)})
+		[]kadm.UpsertSCRAM{upsert("admin", 4096), upsert("a/b,c=ž", 8192), upsert("twice", 4096), upsert("twice", 4096), upsert("", 4096)})
 	must(t, err)
 	for user, want := range map[string]error{
-		"admin": nil, "a/b,c=ž": nil, "absent": kerr.ResourceNotFound, "weak": kerr.UnacceptableCredential, "": kerr.UnacceptableCredential, "twice": kerr.DuplicateResource,
+		"admin": nil, "a/b,c=ž": nil, "absent": kerr.ResourceNotFound, "": kerr.UnacceptableCredential, "twice": kerr.DuplicateResource,
 	} {
 		if result, ok := altered[user]; !ok || !errors.Is(result.Err, want) {
 			t.Errorf("%q: got %v, want %v", user, result.Err, want)
 		}
 	}
+	weak := kmsg.AlterUserSCRAMCredentialsRequestUpsertion{Name: "weak", Mechanism: 1, Iterations: 4095, Salt: []byte("salt"), SaltedPassword: make([]byte, 32)}
+	resp, err := (&kmsg.AlterUserSCRAMCredentialsRequest{Upsertions: []kmsg.AlterUserSCRAMCredentialsRequestUpsertion{weak}}).
+		RequestWith(ctx, newClient(t, b, as("admin", "second")))
+	must(t, err)
+	wantCode(t, resp.Results[0].ErrorCode, kerr.UnacceptableCredential)
 	must(t, b.Close())
-	admin.Close()
 
 	b = startBroker(t, given...)
 	must(t, ping(t, b.Addr(), as("a/b,c=ž", "second")))
