@@ -40,7 +40,9 @@ func (b *Broker) survey() (err error) {
 			return fmt.Errorf("finding this container's networks: %w", err)
 		}
 	}
-	if !b.inContainer() {
+	if b.inContainer() {
+		node.OwnName = reach.LastingName(node.OwnName, b.static)
+	} else {
 		node.Variables = ""
 	}
 	node.Controllers = b.static.ControllerListeners()

@@ -3,6 +3,7 @@ package reach
 import (
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,25 @@ type Node struct {
 	Variables string
 	// Controllers are the rest of the setting listeners.
 	Controllers []settings.Listener
+}
+
+// LastingName returns a name that this container's successor will have too. Unless
+// it is given one, a container is named after its id.
+func LastingName(hostname string, s *settings.Server) string {
+	if !regexp.MustCompile(`^[0-9a-f]{12}$`).MatchString(hostname) {
+		return hostname
+	}
+	for _, voter := range s.Voters {
+		if voter.ID == s.NodeID && !isLoopback(voter.Host) {
+			return voter.Host
+		}
+	}
+	return "<this service's name>"
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }
 
 // Advice returns "" if a client from origin can use what the listener
@@ -53,13 +73,12 @@ func (n Node) Advice(listener Listener, origin Origin) string {
 }
 
 func (n Node) suits(l Listener, origin Origin) bool {
-	address, err := netip.ParseAddr(l.Advertised.Host)
-	loopback := strings.EqualFold(l.Advertised.Host, "localhost") || err == nil && address.IsLoopback()
+	loopback := isLoopback(l.Advertised.Host)
 	switch origin {
 	case Network:
 		return !loopback
 	case Published:
-		return loopback || err == nil || strings.Contains(l.Advertised.Host, ".")
+		return loopback || strings.ContainsAny(l.Advertised.Host, ".:")
 	default:
 		return !n.Place.Bridged || !loopback || n.listensOn(l.Advertised.Port)
 	}

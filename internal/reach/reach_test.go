@@ -67,3 +67,15 @@ func TestAdvice(t *testing.T) {
 		}
 	}
 }
+
+func TestLastingName(t *testing.T) {
+	for _, c := range [][3]string{
+		{"broker", "1@kafka:9093", "broker"},
+		{"62acbf9f0eae", "2@other:9093,1@kafka:9093", "kafka"},
+		{"62acbf9f0eae", "1@localhost:9093", "<this service's name>"},
+	} {
+		if got := LastingName(c[0], &settings.Server{NodeID: 1, Voters: settings.ParseVoters(c[1])}); got != c[2] {
+			t.Errorf("%s with the voters %s is called %s", c[0], c[1], got)
+		}
+	}
+}
