@@ -14,12 +14,13 @@ func TestAuthorizationReferenceIsCurrent(t *testing.T) {
 	page, err := os.ReadFile(path)
 	must(t, err)
 	prose, _, _ := strings.Cut(string(page), marker)
-	want := prose + marker + "\n| API | Needs | Note |\n|---|---|---|\n"
+	var rows strings.Builder
 	table := new(Broker).table()
 	slices.SortFunc(table, func(a, b route) int { return strings.Compare(a.key.Name(), b.key.Name()) })
 	for _, r := range table {
-		want += fmt.Sprintf("| %s | %s | %s |\n", r.key.Name(), describeNeed(r.need), r.need.remark)
+		fmt.Fprintf(&rows, "| %s | %s | %s |\n", r.key.Name(), describeNeed(r.need), r.need.remark)
 	}
+	want := prose + marker + "\n| API | Needs | Note |\n|---|---|---|\n" + rows.String()
 	if *update {
 		must(t, os.WriteFile(path, []byte(want), 0o644))
 	} else if string(page) != want {
@@ -30,11 +31,11 @@ func TestAuthorizationReferenceIsCurrent(t *testing.T) {
 func describeNeed(n need) string {
 	var parts []string
 	for _, r := range n.rights {
-		operation := ""
+		var operation strings.Builder
 		for word := range strings.SplitSeq(r.operation().String(), "_") {
-			operation += word[:1] + strings.ToLower(word[1:])
+			operation.WriteString(word[:1] + strings.ToLower(word[1:]))
 		}
-		parts = append(parts, operation+" on the "+strings.ToLower(strings.ReplaceAll(r.resource().String(), "_", " ")))
+		parts = append(parts, operation.String()+" on the "+strings.ToLower(strings.ReplaceAll(r.resource().String(), "_", " ")))
 	}
 	switch {
 	case n.beforeAuthentication:

@@ -20,11 +20,11 @@ type trial struct {
 }
 
 func (x trial) user() string {
-	name := "user"
+	parts := []string{"user"}
 	for _, r := range x.held {
-		name += fmt.Sprintf("-%s.%s", r.resource(), r.operation())
+		parts = append(parts, fmt.Sprintf("%s.%s", r.resource(), r.operation()))
 	}
-	return name
+	return strings.Join(parts, "-")
 }
 
 // trials fails for a row of the API table that has no probe of its own rights.

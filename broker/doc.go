@@ -4,6 +4,7 @@
 // # Invariants
 //
 //   - One table says which APIs are served, so exactly those are advertised.
+//     Each row states the rights that its handler checks.
 //   - Start returns a node that serves, or an error after undoing all it did.
 //   - Produce and Fetch never wait for etcd.
 //   - A node keeps nothing in globals: several can run in one process.

@@ -13,7 +13,7 @@ import (
 
 // quotaEntry takes an entity as type=name pairs, in which a bare type is the default. A value of 0 removes the quota.
 func quotaEntry(entity, key string, value float64) (entry kmsg.AlterClientQuotasRequestEntry) {
-	for _, text := range strings.Fields(entity) {
+	for text := range strings.FieldsSeq(entity) {
 		kind, name, named := strings.Cut(text, "=")
 		entry.Entity = append(entry.Entity, kmsg.AlterClientQuotasRequestEntryEntity{Type: kind})
 		if named {
