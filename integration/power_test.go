@@ -59,7 +59,9 @@ func TestBestLogWinsAfterAPowerCutToAllAndTheLossIsReported(t *testing.T) {
 		if !bytes.Contains(state.Kvs[0].Value, []byte(`"election":"best-log"`)) {
 			t.Errorf("the state is %s", state.Kvs[0].Value)
 		}
-		if !slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool { return strings.Contains(n.Log(), "records that none had synced may be lost") }) {
+		if !slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool {
+			return strings.Contains(n.Log(), "records that none had synced may be lost")
+		}) {
 			t.Error("no node warned that records may be lost")
 		}
 	})
