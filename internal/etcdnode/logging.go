@@ -13,7 +13,7 @@ import (
 // errors are about what it will try again, such as each dial to a voter that is
 // down. What it cannot get over is fatal, and is always shown.
 func etcdLogger(log zerolog.Logger) *zap.Logger {
-	return zap.New(logBridge{log: log})
+	return zap.New(logBridge{log: log}, zap.WithPanicHook(panicUnlessBenign{}))
 }
 
 type logBridge struct {
