@@ -12,7 +12,7 @@ import (
 func TestStandingBetweenCompactionAndAdvanceDoesNotPanic(t *testing.T) {
 	storage, logger := raft.NewMemoryStorage(), etcdserver.NewRaftLoggerZap(etcdLogger(zerolog.Nop()))
 	node, err := raft.NewRawNode(&raft.Config{
-		ID: 1, ElectionTick: electionTicks, HeartbeatTick: 1, Storage: storage, MaxInflightMsgs: 1, PreVote: true, Logger: logger,
+		ID: 1, ElectionTick: electionTicks, HeartbeatTick: 1, Storage: storage, MaxInflightMsgs: 1, MaxSizePerMsg: 1 << 20, PreVote: true, Logger: logger,
 	})
 	check(t, err)
 	check(t, node.Bootstrap([]raft.Peer{{ID: 1}, {ID: 2}, {ID: 3}}))
