@@ -1,12 +1,14 @@
 package broker
 
 import (
+	"context"
 	"io"
 	"maps"
 	"net"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/rs/zerolog"
@@ -14,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sazava/internal/metadata"
+	"sazava/internal/testport"
 )
 
 const anyHTTPPort = "http.listener=127.0.0.1:0"
@@ -131,4 +134,40 @@ func TestMetricsFollowRecordsAndLag(t *testing.T) {
 	if remote := b.askForWatermarks(ctx, 1, asked); len(local) != 1 || !maps.Equal(local, remote) {
 		t.Errorf("the watermarks are %v, and %v to another broker", local, remote)
 	}
+}
+
+func reservePort(t *testing.T) string {
+	port, err := testport.Reserve()
+	must(t, err)
+	t.Cleanup(func() { _ = port.Close() })
+	return port.Address()
+}
+
+func TestANodeThatWaitsForItsClusterIsAliveAndNotReady(t *testing.T) {
+	t.Parallel()
+	address := reservePort(t)
+	overrides := []string{"listeners=PLAINTEXT://127.0.0.1:0", "log.dirs=" + t.TempDir(), "etcd.endpoints=" + reservePort(t), "http.listener=" + address}
+	ctx, cancel := context.WithCancel(testContext(t))
+	var starting sync.WaitGroup
+	defer starting.Wait()
+	defer cancel()
+	starting.Go(func() { _, _ = Start(ctx, Config{Overrides: overrides}) })
+	eventually(t, "the HTTP port", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	alive, _ := httpGet(t, address, "/healthz")
+	ready, _ := httpGet(t, address, "/readyz")
+	if _, text := httpGet(t, address, "/metrics"); alive != 200 || ready != 503 || !strings.Contains(text, "\nsazava_ready 0\n") {
+		t.Errorf("/healthz %d, /readyz %d, /metrics %s", alive, ready, text)
+	}
+}
+
+func TestAControllerIsReadyAndHasNoConsole(t *testing.T) {
+	t.Parallel()
+	voter := reservePort(t)
+	b := startBroker(t, anyHTTPPort, "process.roles=controller", "listeners=CONTROLLER://"+voter,
+		"controller.listener.names=CONTROLLER", "controller.quorum.voters=1@"+voter)
+	eventually(t, "readiness", func() bool { return scrape(t, b)["sazava_ready"] == 1 })
+	(&visitor{t: t, broker: b}).want(http.StatusNotImplemented, "cluster")
 }

@@ -102,6 +102,7 @@ func TestWebConsoleLogin(t *testing.T) {
 	c := siteOf(t, prepared)
 	c.createTopic(t, "orders", 1, 1)
 	c.createTopic(t, "salaries", 1, 1)
+	c.produce(t, "orders", "one\n")
 	must(c.admin.CreateACLs(patient(t), kadm.NewACLs().Topics("orders").ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpDescribe).Allow("User:alice")))(t)
 
 	page := openBrowser(t)
