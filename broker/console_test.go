@@ -185,6 +185,38 @@ func TestTheConsoleShowsAnyValueAndChangesNothing(t *testing.T) {
 	v.want(http.StatusOK, "cluster", func(r *http.Request) { r.Host = "LOCALHOST:9644" })
 }
 
+func TestTheConsoleShowsMarkersAndCrossesWhatCompactionRemoved(t *testing.T) {
+	t.Parallel()
+	b, ctx := startBroker(t, anyHTTPPort, "transaction.state.log.num.partitions=1", "log.cleaner.backoff.ms=10"), testContext(t)
+	v := &visitor{t: t, broker: b}
+	createTopic(t, b, "t", 1)
+	client := newClient(t, b, kgo.DefaultProduceTopic("t"), kgo.TransactionalID("x"))
+	for _, end := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit} {
+		must(t, client.BeginTransaction())
+		must(t, client.ProduceSync(ctx, kgo.StringRecord("a")).FirstErr())
+		must(t, client.EndTransaction(ctx, end))
+	}
+	eventually(t, "both markers", func() bool {
+		got := v.records("topic=t&seek=oldest").Records
+		return len(got) == 4 && got[0].Marker == "" && got[1].Marker == "abort" && got[3].Marker == "commit"
+	})
+
+	createTopic(t, b, "c", 1, "cleanup.policy=compact", "segment.ms=1", "min.cleanable.dirty.ratio=0")
+	client = newClient(t, b, kgo.DefaultProduceTopic("c"))
+	records := []*kgo.Record{kgo.KeyStringRecord("once", "first")}
+	for range 1000 {
+		records = append(records, kgo.KeyStringRecord("again", "later"))
+	}
+	must(t, client.ProduceSync(ctx, records...).FirstErr())
+	eventually(t, "compaction", func() bool {
+		must(t, client.ProduceSync(ctx, kgo.KeyStringRecord("again", "later")).FirstErr())
+		return v.records("topic=c&seek=oldest").Records[1].Offset > 1000
+	})
+	if got := v.records("topic=c&seek=before&at=1000"); !slices.Equal(got.values(), []string{"first"}) || got.HasOlder {
+		t.Errorf("before the gap: %+v", got)
+	}
+}
+
 func TestTheConsoleDescribesGroupsOfBothProtocols(t *testing.T) {
 	t.Parallel()
 	b := startBroker(t, anyHTTPPort, "offsets.topic.num.partitions=1")

@@ -52,7 +52,7 @@ func TestWebConsole(t *testing.T) {
 	page.awaits("tbody", group)
 	staysText()
 	page.click(`tbody a[href^="#/group?"]`)
-	page.awaits("main", "client"+markup, "classic protocol")
+	page.awaits("main", "client"+markup, "cooperative-sticky")
 	staysText()
 
 	page.click(`tbody a[href^="#/topic?"]`)

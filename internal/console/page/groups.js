@@ -73,7 +73,7 @@ export function groupPage(visit) {
       h('div', {}, ...group.findings.map(findingCard)),
       tiles(
         ['State', spaced(group.state), `coordinated by broker ${group.coordinator}`],
-        ['Members', count(group.members.length), name([`${group.protocol} protocol`, group.assignor].filter(Boolean).join(', '))],
+        ['Members', count(group.members.length), name([group.protocol, group.assignor].filter(Boolean).join(', '))],
         ['Lag', count(group.lag), `records in ${plural(group.partitions.length, 'partition')}`],
         ['Committed', compact(consumedPerSecond(group.samples)), 'records a second']),
       card('Lag', chart(group.samples.map(({ at, lag }) => ({ at, value: lag })))),
