@@ -40,7 +40,7 @@ vet:
 	go vet -tags $(TAGS) ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 
-# Needs Java 17 or later, Maven and kcat.
+# Needs Java 17 or later, Maven, kcat and Chromium.
 compat:
 	go test -tags compat -count=1 -timeout 40m -v $(ARGS) ./integration/compat
 
