@@ -80,5 +80,13 @@ func mutants() []mutant {
 			"an aborted transaction's offsets are shown", "internal/core/group/offsets.go",
 			"commit && (current == nil", "(current == nil", seeds,
 		},
+		{
+			"a new coordinator loads only to the watermark", "internal/core/partition/read.go",
+			"p.log.Read(offset, p.log.Offsets().End, maxBytes, true)", "p.log.Read(offset, p.log.Offsets().HighWatermark, maxBytes, true)", seeds,
+		},
+		{
+			"a log's folder is not synced", "storage/internal/partlog/sync.go",
+			"} else if job.unsynced.dir {", "} else if false {", []string{"./storage", "-run", "TestScenario11PowerLoss", "-failfast"},
+		},
 	}
 }
