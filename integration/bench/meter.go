@@ -32,7 +32,7 @@ func (m *meter) burst(ctx context.Context, s *subject, addresses []string, work 
 	defer cancel()
 	conns := make([]*conn, len(addresses))
 	for i, address := range addresses {
-		c, err := dial(ctx, address)
+		c, err := s.dialForLoad(ctx, address)
 		if err != nil {
 			return err
 		}

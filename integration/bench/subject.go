@@ -24,6 +24,7 @@ type subject struct {
 	wantLoad   *regexp.Regexp
 	topicsMade int
 	sequences  map[shape][][]byte
+	secure     *secureListener
 }
 
 func launch(ctx context.Context, p product, nodes int, wantLoad *regexp.Regexp) (*subject, error) {

@@ -22,6 +22,8 @@ func suites() []suite {
 		{"three", "Three nodes", 3, besideKafka, threeNodes},
 		{"many", "5,000 partitions", 1, besideKafka, manyPartitions},
 		{"failover", "Failover", 3, besideKafka, failover},
+		{"tls", "Over TLS", 1, besideKafka, overTLS},
+		{"acls", "Under ACLs", 1, alone, underACLs},
 		{"bare", "Distance from a bare server", 1, besideBare, produceOnly},
 		{"wide", "Failover by partitions led", 3, besideItself("3,000", 300, "10", 1), failover},
 		{"growth", "Growth", 1, besideItself("Ten times the work", 10, "Base", 1), growth},

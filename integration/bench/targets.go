@@ -61,6 +61,12 @@ func targets() map[string]map[string]target {
 			"a group of 500 members settles, s":                   atMost(1),
 			"start after kill -9 until each has taken a write, s": atMost(0.05),
 		},
+		"tls": {
+			"16k, MB a broker CPU-second":   atLeast(1.5),
+			"1m, MB a broker CPU-second":    atLeast(1.5),
+			"fetch, MB a broker CPU-second": atLeast(1.5),
+		},
+		"acls":     {aclCost: under(5)},
 		"failover": {failoverMedian: atMost(0.07), failoverWorst: atMost(0.12)},
 		"wide":     {failoverMedian: atMost(2)},
 		"crowd":    {crowdPeak: under(256)},
