@@ -46,6 +46,9 @@ func (s *Store) OpenLog(tp metadata.TopicPartition, id metadata.TopicID, config 
 	}
 	var home *directory
 	for _, d := range s.dirs {
+		if err := d.relabel(tp, id); err != nil {
+			return nil, err
+		}
 		if e, ok := d.entry(tp); ok && e.id == id {
 			home = d
 		} else if ok && d.Err() == nil {

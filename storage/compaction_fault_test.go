@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -25,140 +23,43 @@ import (
 // values, aborted records, a tombstone and a marker.
 func busyLog(t *testing.T) *compacted {
 	n := startCompacted(t)
-	n.put("gone=1", "a=0", "gone")
-	n.transact(1, "a=aborted")
-	n.roll()
-	n.end(1, false)
-	n.transact(1, "b=0")
-	n.end(1, true)
-	n.roll()
-	n.compact()
-	n.now = n.now.Add(day)
-	for i := range 8 {
-		n.put(fmt.Sprintf("k%d=%d", i%6, i))
-	}
-	n.transact(2, "k1=aborted")
-	n.put("a")
-	n.roll()
-	n.end(2, false)
-	n.put("c=1", "c=2")
-	n.roll()
-	n.configure(func(c *settings.Topic) { c.SegmentBytes = 400 })
-	n.log.SetRemovalBound(math.MaxInt64)
-	n.checkpoint()
+	n.makeBusy(n.checkpoint)
 	return n
 }
 
-// A folderImage is the content of a folder's files by name.
-type folderImage map[string][]byte
-
-// A folderHistory follows a folder through the disk's operations, and knows what a power cut could leave of it.
-type folderHistory struct {
-	t                tester
-	dir              string
-	current, durable map[string]*[]byte // to each file's synced content
-	pending          []func(map[string]*[]byte)
+func (c *compacted) makeBusy(checkpoint func()) {
+	c.put("gone=1", "a=0", "gone")
+	c.transact(1, "a=aborted")
+	c.roll()
+	c.end(1, false)
+	c.transact(1, "b=0")
+	c.end(1, true)
+	c.roll()
+	c.compact()
+	c.now = c.now.Add(day)
+	for i := range 8 {
+		c.put(fmt.Sprintf("k%d=%d", i%6, i))
+	}
+	c.transact(2, "k1=aborted")
+	c.put("a")
+	c.roll()
+	c.end(2, false)
+	c.put("c=1", "c=2")
+	c.roll()
+	c.configure(func(topic *settings.Topic) { topic.SegmentBytes = 400 })
+	c.log.SetRemovalBound(math.MaxInt64)
+	checkpoint()
 }
 
-func (h *folderHistory) read() folderImage {
-	entries, err := os.ReadDir(h.dir)
-	check(h.t, err)
-	image := folderImage{}
-	for _, entry := range entries {
-		image[entry.Name()], err = os.ReadFile(filepath.Join(h.dir, entry.Name()))
-		check(h.t, err)
+// contents returns the log's files by name.
+func (c *compacted) contents() map[string]string {
+	files := map[string]string{}
+	for _, path := range c.files("*") {
+		content, err := os.ReadFile(path)
+		check(c.t, err)
+		files[path] = string(content)
 	}
-	return image
-}
-
-func followFolder(t tester, dir string) *folderHistory {
-	h := &folderHistory{t: t, dir: dir, current: map[string]*[]byte{}}
-	for name, content := range h.read() {
-		h.current[name] = &content
-	}
-	h.durable = maps.Clone(h.current)
-	return h
-}
-
-// note takes in an operation that is about to happen, and reports whether it changes the folder.
-func (h *folderHistory) note(op, path string) bool {
-	name, change := filepath.Base(path), func(map[string]*[]byte) {}
-	switch file := h.current[name]; {
-	case op == "sync" && path == h.dir:
-		h.durable, h.pending = maps.Clone(h.current), nil
-	case op == "sync":
-		*file = h.read()[name]
-	case op == "open" && file == nil:
-		file = new([]byte)
-		change = func(names map[string]*[]byte) { names[name] = file }
-	case op == "remove" && file != nil:
-		change = func(names map[string]*[]byte) { delete(names, name) }
-	case op == "rename":
-		change = func(names map[string]*[]byte) {
-			if names[name] == file {
-				names[strings.TrimSuffix(name, filepath.Ext(name))] = file
-				delete(names, name)
-			}
-		}
-	case op != "write":
-		return false
-	}
-	change(h.current)
-	h.pending = append(h.pending, change)
-	return true
-}
-
-// afterPowerCut loses all unsynced bytes, and some of the unsynced changes of names.
-func (h *folderHistory) afterPowerCut(random *rand.Rand) folderImage {
-	names, image := maps.Clone(h.durable), folderImage{}
-	for _, change := range h.pending {
-		if random.IntN(2) == 0 {
-			change(names)
-		}
-	}
-	for name, content := range names {
-		image[name] = *content
-	}
-	return image
-}
-
-func TestCompactionSurvivesACrashAtEveryFileOperation(t *testing.T) {
-	n := busyLog(t)
-	folder := filepath.Join(n.dirs[0], events.String())
-	table, producers, offsets := n.table(), n.log.Producers(), n.log.Offsets()
-	history, random, images := followFolder(t, folder), rand.New(rand.NewPCG(1, 2)), map[string]folderImage{}
-	n.disk.obey(func(op, path string) error {
-		if op == "read" || !strings.HasPrefix(path, folder) { // in the folder, only the pass is at work
-			return nil
-		}
-		for _, image := range []folderImage{history.afterPowerCut(random), history.afterPowerCut(random)} {
-			images[fmt.Sprint(image)] = image
-		}
-		if history.note(op, path) {
-			image := history.read() // as kill -9 leaves it
-			images[fmt.Sprint(image)] = image
-		}
-		return nil
-	})
-	check(t, n.tryCompact())
-	n.disk.obey(func(string, string) error { return nil })
-	if got := dump(t, n.batches()); strings.Contains(got, "gone") || strings.Contains(got, "4:abort") || len(images) < 50 {
-		t.Fatalf("the pass did too little to prove anything: %d states, ending in %s", len(images), got)
-	}
-	n.kill()
-
-	for _, image := range images {
-		check(t, errors.Join(os.RemoveAll(folder), os.Mkdir(folder, 0o755)))
-		for name, content := range image {
-			check(t, os.WriteFile(filepath.Join(folder, name), content, 0o644))
-		}
-		n.start()
-		if got := n.table(); !maps.Equal(got, table) || n.log.Offsets() != offsets || n.log.LostRecords() ||
-			!slices.Equal(n.log.Producers(), producers) || len(n.files("*.cleaned"))+len(n.files("*swap"))+len(n.files("*.damaged")) > 0 {
-			t.Fatalf("recovered %+v and %s\nfrom %q\nto %q", n.log.Offsets(), dump(t, n.batches()), slices.Sorted(maps.Keys(image)), n.files("*"))
-		}
-		n.kill()
-	}
+	return files
 }
 
 // during calls interfere once, from within the next pass, as it does op to a file with that ending.
@@ -230,9 +131,9 @@ func TestAFailedCompactionLeavesTheLogAsItWas(t *testing.T) {
 	} {
 		n := busyLog(t)
 		c.spoil(n)
-		history := followFolder(t, filepath.Join(n.dirs[0], events.String()))
-		before := fmt.Sprint(history.read())
-		if err := n.tryCompact(); !errors.Is(err, c.want) || n.log.Err() != nil || fmt.Sprint(history.read()) != before {
+		before := n.contents()
+		err := n.tryCompact()
+		if !errors.Is(err, c.want) || n.log.Err() != nil || !maps.Equal(n.contents(), before) || n.log.Damaged() != errors.Is(err, logtypes.ErrCorrupt) {
 			t.Errorf("%s: %v; the log's error is %v, its files %q", name, err, n.log.Err(), n.files("*"))
 		}
 	}

@@ -55,6 +55,8 @@ type entry struct {
 	hasFolder bool
 	// unlabelled is a folder whose topic id only the checkpoint knows.
 	unlabelled bool
+	// listed is the checkpoint's line, if that names another topic id than the folder.
+	listed logdir.Checkpoint
 	// configured is set once the log has its topic's settings. The defaults might delete what those keep.
 	configured bool
 }
@@ -138,6 +140,26 @@ func (d *directory) open(tp metadata.TopicPartition, config *settings.Topic) (*L
 		return nil, err
 	}
 	return e.log, nil
+}
+
+// relabel mends a folder's topic id when the checkpoint and the metadata agree on another.
+func (d *directory) relabel(tp metadata.TopicPartition, id metadata.TopicID) error {
+	e, _ := d.entry(tp)
+	if e.log == nil || e.id == id || e.listed.TopicID != id || d.Err() != nil {
+		return nil
+	}
+	d.logger.Warn().Stringer("partition", tp).Msg("mending a damaged topic id")
+	if err := d.Relabel(tp, id); err != nil {
+		return d.refuse(err)
+	}
+	if e.log.Offsets().End < e.listed.RecoveryPoint {
+		e.log.MarkLost()
+	}
+	e.log.SetHighWatermark(e.listed.HighWatermark)
+	d.report(e.log.AdvanceStart(e.listed.Start), "restore a log's start")
+	e.id, e.listed = id, logdir.Checkpoint{}
+	d.put(tp, e)
+	return nil
 }
 
 func (d *directory) create(tp metadata.TopicPartition, e entry, config *settings.Topic) (*Log, error) {

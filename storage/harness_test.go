@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 	"sazava/internal/settings"
+	"sazava/internal/vfs"
 	"sazava/protocol/batch"
 )
 
@@ -42,7 +44,9 @@ type node struct {
 	server *settings.Server
 	config settings.Topic
 
-	disk  *testDisk
+	disk *testDisk
+	// fs, if set, takes the place of disk.
+	fs    vfs.FS
 	store *Store
 	log   *Log
 }
@@ -68,7 +72,7 @@ func startNode(t *testing.T) *node {
 }
 
 func (n *node) options() options.Storage {
-	return options.Storage{Dirs: n.dirs, NodeID: 1, FS: n.disk, Settings: func() *settings.Server { return n.server }}
+	return options.Storage{Dirs: n.dirs, NodeID: 1, FS: cmp.Or[vfs.FS](n.fs, n.disk), Settings: func() *settings.Server { return n.server }}
 }
 
 func (n *node) bind() {

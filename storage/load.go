@@ -98,7 +98,7 @@ func (d *directory) surveyFolder(tp metadata.TopicPartition) error {
 		d.logger.Warn().Stringer("folder", tp).Msg("leaving alone a folder that is named like a partition but has no topic id")
 		return nil
 	case labelled && id != e.id:
-		e = entry{id: id}
+		e = entry{id: id, listed: d.checkpointed[tp]}
 	}
 	e.hasFolder, e.unlabelled = true, !labelled
 	d.entries[tp] = e

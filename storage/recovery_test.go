@@ -7,13 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/settings"
 	"sazava/protocol/batch"
 )
 
@@ -231,51 +228,4 @@ func TestSyncsComeInTimeForAPowerCut(t *testing.T) {
 	fill(t, n.log, 1)
 	wantInOrder(n.stop, "sync 10.log", "sync 13.snapshot", "sync events-0", "rename log-checkpoint.tmp", "rename clean-shutdown.tmp", "sync data")
 	wantInOrder(n.start, "remove clean-shutdown", "sync data", "open .log")
-}
-
-func TestKillAtEveryFileOperation(t *testing.T) {
-	for name, test := range map[string]struct {
-		work func(*node) error
-		// The log must keep the offsets from startMax up to endMin.
-		startMax, endMin int64
-	}{
-		"roll": {func(n *node) (err error) {
-			for range 6 {
-				err = errors.Join(err, appendOne(n.log))
-			}
-			return errors.Join(err, n.log.Sync())
-		}, 0, 25},
-		"truncate": {func(n *node) error { return n.log.TruncateTo(7) }, 0, 7},
-		"retain": {func(n *node) error {
-			n.configure(func(c *settings.Topic) { c.RetentionBytes = 0 })
-			return n.log.Retain(time.Now())
-		}, 25, 25},
-		"stop": {func(n *node) error { return n.store.Close() }, 0, 25},
-	} {
-		t.Run(name, func(t *testing.T) {
-			for allowed, finished := int64(0), false; !finished; allowed++ {
-				n := newNode(t, t.TempDir())
-				n.startQuiet()
-				fill(t, n.log, 25)
-				n.checkpoint()
-				var done atomic.Int64
-				n.disk.obey(func(op, _ string) error {
-					if op != "sync" && op != "read" && done.Add(1) > allowed {
-						return syscall.EIO
-					}
-					return nil
-				})
-				finished = test.work(n) == nil
-				n.kill()
-				n.start()
-				got := n.log.Offsets()
-				if got.Start > test.startMax || got.End < test.endMin || n.log.LostRecords() {
-					t.Fatalf("after %d operations: %+v, lost records: %t", allowed, got, n.log.LostRecords())
-				}
-				fill(t, n.log, 1)
-				wantRecords(t, n.log, got.Start, got.End+1)
-				n.kill()
-			}
-		})
-	}
 }

@@ -118,6 +118,16 @@ func (s *Store) Identity() logtypes.Identity { return s.identity }
 
 // Bind gives the directories to a cluster, recovers their logs and starts the background work.
 func (s *Store) Bind(clusterID, storeID string) error {
+	if err := s.bind(clusterID, storeID); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.startWorkers(ctx)
+	return nil
+}
+
+func (s *Store) bind(clusterID, storeID string) error {
 	for _, d := range s.dirs {
 		if err := d.checkCluster(clusterID, storeID); err != nil {
 			return err
@@ -133,13 +143,7 @@ func (s *Store) Bind(clusterID, storeID string) error {
 		}
 		d.load()
 	})
-	if err := s.errIfAllFailed(); err != nil {
-		return err
-	}
-	ctx, stop := context.WithCancel(context.Background())
-	s.stop = stop
-	s.startWorkers(ctx)
-	return nil
+	return s.errIfAllFailed()
 }
 
 // RecordBrokerEpoch durably notes an epoch of this broker, so that metadata that was rewound is noticed.

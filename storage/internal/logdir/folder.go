@@ -70,6 +70,11 @@ func (d *Dir) MakeFolder(tp metadata.TopicPartition, id metadata.TopicID) error 
 	return vfs.WriteFile(d.fs, d.Label(tp), []byte(topicIDPrefix+id.String()))
 }
 
+// Relabel durably replaces a folder's topic id.
+func (d *Dir) Relabel(tp metadata.TopicPartition, id metadata.TopicID) error {
+	return vfs.ReplaceFile(d.fs, d.Label(tp), []byte(topicIDPrefix+id.String()))
+}
+
 // TopicID reads a folder's label. It is not ok if that is missing or damaged.
 func (d *Dir) TopicID(tp metadata.TopicPartition) (id metadata.TopicID, ok bool, err error) {
 	text, err := vfs.ReadFile(d.fs, d.Label(tp))

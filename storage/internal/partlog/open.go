@@ -133,7 +133,7 @@ func (l *Log) loadDerived(trusted int64, now time.Time) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if l.storedEpochs, err = epochs.Decode(text); err != nil {
+	if l.storedEpochs, err = epochs.Decode(text); err != nil || l.overstatesEpoch(l.storedEpochs.Before(trusted)) {
 		trusted = min(trusted, l.segments[0].Base)
 	}
 	state, err := l.derive(l.segments, l.storedEpochs, trusted, now)
@@ -141,4 +141,19 @@ func (l *Log) loadDerived(trusted int64, now time.Time) error {
 		l.adopt(l.segments, state)
 	}
 	return err
+}
+
+// overstatesEpoch reports whether the newest epoch of a file that has no checksum is above
+// that of its batch. With it the log would pass for the best of all replicas.
+func (l *Log) overstatesEpoch(history epochs.History) bool {
+	if len(history) == 0 {
+		return false
+	}
+	last := history[len(history)-1]
+	i := l.indexLocked(last.Start)
+	if i == len(l.segments) {
+		return false
+	}
+	epoch, err := l.segments[i].EpochAt(last.Start)
+	return err == nil && epoch < last.Epoch
 }

@@ -59,6 +59,12 @@ func (l *Log) Retain(now time.Time) error {
 	if err := l.discard(gone); err != nil {
 		return l.fail(err)
 	}
+	// Snapshots go last: a segment that a crash leaves behind is replayed from its own.
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if err := l.dropSnapshots(func(offset int64) bool { return offset < l.segments[0].Base }); err != nil {
+		return l.fail(err)
+	}
 	return postponed
 }
 
@@ -86,9 +92,6 @@ func (l *Log) detachExpired(now time.Time) (gone []segment.Segment, err error) {
 	gone, l.segments = l.segments[:count], slices.Clone(l.segments[count:])
 	l.start, l.epochs = max(l.start, l.segments[0].Base), l.epochs.From(l.segments[0].Base)
 	l.mu.Unlock()
-	if err := l.dropSnapshots(func(offset int64) bool { return offset < l.segments[0].Base }); err != nil {
-		return nil, l.fail(err)
-	}
 	return gone, nil
 }
 

@@ -124,10 +124,14 @@ func (l *Log) reset(offset int64) error {
 		}
 		slices.Reverse(segments)
 		fresh := []segment.Segment{segment.At(l.env.Files, l.dir, offset, "")}
-		if err := errors.Join(l.discard(segments), l.dropSnapshots(func(int64) bool { return true })); err != nil {
+		if err := l.discard(segments); err != nil {
 			return nil, err
 		}
-		if err := errors.Join(l.fs().RemoveAll(l.path(epochsFile)), fresh[0].Create(), l.fs().SyncDir(l.dir)); err != nil {
+		// What was derived from the old segments must be gone for good before there is a new one.
+		if err := errors.Join(l.dropSnapshots(func(int64) bool { return true }), l.fs().RemoveAll(l.path(epochsFile)), l.fs().SyncDir(l.dir)); err != nil {
+			return nil, err
+		}
+		if err := errors.Join(fresh[0].Create(), l.fs().SyncDir(l.dir)); err != nil {
 			return nil, err
 		}
 		l.storedEpochs = nil

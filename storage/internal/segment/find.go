@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -55,6 +56,17 @@ func (s *Segment) Find(offset int64) (Mark, error) {
 		return s.End(), c.Err
 	}
 	return Mark{c.Header.BaseOffset(), c.Position}, nil
+}
+
+// EpochAt returns the leader epoch of the first batch that ends at or after offset, which must be below Next.
+func (s *Segment) EpochAt(offset int64) (int32, error) {
+	scratch := takeScratch()
+	defer lookupBuffers.Put(scratch)
+	c, ok := s.seekOffset(scratch[:], offset)
+	if !ok {
+		return 0, cmp.Or(c.Err, ErrBadIndex)
+	}
+	return c.Header.LeaderEpoch(), nil
 }
 
 // Cut returns the last boundary within maxBytes of from, which must be short
