@@ -23,7 +23,7 @@ type specimen struct {
 	paths    []string
 }
 
-func newSpecimen(f *testing.F, wanted func(name string) bool) *specimen {
+func newSpecimen(f tester, wanted func(name string) bool) *specimen {
 	p := &specimen{template: newNode(f), disks: map[bool]*crashDisk{}}
 	s := newSubject(f, p.template, newCrashDisk())
 	check(f, s.run([]step{booting, adding(24), committing}))
@@ -48,6 +48,7 @@ func (p *specimen) seed(f *testing.F, places ...int) {
 		whole := p.disks[true].find(path).bytes
 		f.Add(uint8(i), true, whole)
 		f.Add(uint8(i), false, whole[:len(whole)/2])
+		f.Add(uint8(i), true, []byte{})
 		for _, place := range places {
 			if place < len(whole) {
 				flipped := slices.Clone(whole)
@@ -118,6 +119,7 @@ func FuzzSideFiles(f *testing.F) {
 func FuzzSegmentRecovery(f *testing.F) {
 	p := newSpecimen(f, func(name string) bool { return strings.HasSuffix(name, ".log") })
 	p.seed(f, 7, 11, 15, 16, 20, 70, 89, 97)
+	f.Add(uint8(0), true, []byte(slices.Concat(p.written[:8]...)))
 	f.Fuzz(func(t *testing.T, which uint8, clean bool, data []byte) {
 		s := p.with(t, p.paths[int(which)%len(p.paths)], clean, data)
 		check(s.t, s.boot())

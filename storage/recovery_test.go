@@ -63,6 +63,18 @@ func TestSyncedDamageIsReportedAndKept(t *testing.T) {
 			n.kill()
 			editFile(n.t, n.files("*.log")[2], flip(2*batchBytes-1))
 		}, 21},
+		"an offset that leaps": {func(n *node) {
+			n.kill()
+			editFile(n.t, n.files("*.log")[2], flip(batchBytes+7))
+		}, 21},
+		"the last offset leaps": {func(n *node) {
+			n.stop()
+			editFile(n.t, n.files("*.log")[2], flip(4*batchBytes+5))
+		}, 24},
+		"an epoch that leaps": {func(n *node) {
+			n.kill()
+			editFile(n.t, n.files("*.log")[2], flip(batchBytes+15))
+		}, 21},
 		"found at a clean start": {func(n *node) {
 			n.stop()
 			editFile(n.t, n.files("*.log")[2], flip(16))
@@ -116,7 +128,7 @@ func TestSideFilesCanBeLost(t *testing.T) {
 	for _, pattern := range []string{"*.index", "*.timeindex", "*.snapshot", "leader-epoch-checkpoint", "partition.metadata", "../log-checkpoint"} {
 		for how, spoil := range spoilers {
 			if how == "flipped" && pattern == "leader-epoch-checkpoint" {
-				continue
+				spoil = func(path string) { check(t, os.WriteFile(path, []byte("0\n1\n8 0\n"), 0o644)) }
 			}
 			t.Run(filepath.Base(pattern)+" "+how, func(t *testing.T) {
 				n := startNode(t)

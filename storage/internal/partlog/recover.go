@@ -33,7 +33,7 @@ func (l *Log) loadSegments(checkpoint Checkpoint) (trusted int64, err error) {
 		// A segment's indexes are synced with the first batch of the next one.
 		synced := !checkpoint.Doubtful && (checkpoint.Clean || ceiling < checkpoint.RecoveryPoint)
 		if synced {
-			if err := s.Load(interval); !errors.Is(err, segment.ErrBadIndex) {
+			if err := s.Load(interval); !errors.Is(err, segment.ErrBadIndex) && (err != nil || !lacksTail(s, ceiling)) {
 				if floor = s.Next; err != nil {
 					return 0, err
 				}
@@ -45,20 +45,37 @@ func (l *Log) loadSegments(checkpoint Checkpoint) (trusted int64, err error) {
 		if err != nil {
 			return 0, err
 		}
+		if damage == nil && lacksTail(s, ceiling) {
+			damage = errors.New("the segment ends before the next begins")
+		}
 		if floor = s.Next; !synced || damage != nil {
 			trusted = min(trusted, s.Base)
-		}
-		if damage == nil && !synced && s.Next >= checkpoint.RecoveryPoint && lacksTail(s, ceiling) {
-			damage = errors.New("the segment ends before the next begins")
 		}
 		if damage != nil {
 			return trusted, l.cutAfter(i, damage, checkpoint.Doubtful || s.Next < max(checkpoint.RecoveryPoint, checkpoint.HighWatermark))
 		}
 	}
-	return trusted, nil
+	return l.cutLeap(trusted, checkpoint.RecoveryPoint)
 }
 
-// lacksTail reports whether a segment's last batches never reached the disk.
+// cutLeap finds a last batch whose offset, which no checksum covers, has risen. The
+// log once ended at its recovery point, and no compaction touches the active segment.
+func (l *Log) cutLeap(trusted, recoveryPoint int64) (int64, error) {
+	s := l.active()
+	if recoveryPoint <= s.Base || recoveryPoint >= s.Next {
+		return trusted, nil
+	}
+	if at, err := s.Find(recoveryPoint - 1); err != nil || at.Offset < recoveryPoint {
+		return trusted, err
+	}
+	damage, err := s.Rebuild(s.Base, recoveryPoint, l.config.Load().IndexIntervalBytes)
+	if err != nil {
+		return 0, err
+	}
+	return min(trusted, s.Base), l.cutAfter(len(l.segments)-1, damage, true)
+}
+
+// lacksTail reports whether a segment's last batches are missing.
 // Segments abut, unless an index's 32 bits could not span the gap.
 func lacksTail(s *segment.Segment, nextBase int64) bool {
 	return s.Next < nextBase && nextBase-s.Next < math.MaxInt32/2
