@@ -87,10 +87,12 @@ func TestEveryStoredFormatOpensWhole(t *testing.T) {
 			t.Run(filepath.Base(filepath.Dir(contents))+" after a stop that was "+stop, func(t *testing.T) {
 				t.Parallel()
 				dir := unpackFixture(t, filepath.Dir(contents))
+				overrides := fixtureSettings(dir)
 				if stop == "unclean" {
+					overrides = append(overrides, "transactional.id.expiration.ms=1")
 					must(t, os.Remove(filepath.Join(dir, "clean-shutdown")))
 				}
-				b := startBroker(t, fixtureSettings(dir)...)
+				b := startBroker(t, overrides...)
 				if clean := b.store.Identity().CleanStop; clean != (stop == "clean") {
 					t.Errorf("the stop counts as clean: %t", clean)
 				}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 )
 
@@ -62,12 +63,20 @@ func TestScenario13ATombstoneStaysUntilEveryReplicaHasCompactedPastIt(t *testing
 	}
 	forgotten := func(n *node, topic string) bool {
 		keys := n.keys(topic)
-		return !slices.Contains(keys, "k") && !slices.Contains(keys, "k=v")
+		return !slices.Contains(keys, "k") && !slices.Contains(keys, "k=v") && !slices.Contains(keys, "key=aborted")
 	}
 
-	put(t, leader.partition("shared", 0), "k", []byte("v"))
+	shared := leader.partition("shared", 0)
+	doomed := write("aborted", &batch.Producer{ID: 7, Transactional: true})
+	doomed.Guard, _, _ = shared.BeginVerification(7, 0, 0, doomed.Now)
+	_, err := shared.Append(doomed)
+	must(t, err)
+	put(t, shared, "k", []byte("v"))
 	c.nodes[2].stop()
 	c.elect("shared", 0, 1)
+	doomed.Records, doomed.Origin = batch.Marker{ProducerID: 7}.Batch(time.Now().UnixMilli()), logtypes.Coordinator
+	_, err = shared.Append(doomed)
+	must(t, err)
 	put(t, leader.partition("shared", 0), "k", nil)
 	until("the value is compacted away", func() bool {
 		return !slices.Contains(leader.keys("shared"), "k=v") && !slices.Contains(c.nodes[1].keys("shared"), "k=v")
@@ -87,4 +96,6 @@ func TestScenario13ATombstoneStaysUntilEveryReplicaHasCompactedPastIt(t *testing
 	}
 	c.elect("shared", 2, 0, 1)
 	wantEqual(t, "the key stays deleted under the replica that was away", forgotten(c.nodes[2], "shared"), true)
+	offsets := c.nodes[2].partition("shared", 0).Offsets()
+	wantEqual(t, "its last stable offset", offsets.LastStable, offsets.HighWatermark)
 }

@@ -2,6 +2,7 @@ package main
 
 func mutants() []mutant {
 	seeds := []string{"./internal/simulation", "-run", "TestSeeds", "-seeds", "10000", "-failures", "1"}
+	powerLoss := []string{"./storage", "-run", "TestScenario11PowerLoss", "-failfast"}
 	return []mutant{
 		{
 			"a follower truncates to its watermark", "internal/core/partition/follow.go",
@@ -86,7 +87,19 @@ func mutants() []mutant {
 		},
 		{
 			"a log's folder is not synced", "storage/internal/partlog/sync.go",
-			"} else if job.unsynced.dir {", "} else if false {", []string{"./storage", "-run", "TestScenario11PowerLoss", "-failfast"},
+			"} else if job.unsynced.dir {", "} else if false {", powerLoss,
+		},
+		{
+			"a replaced file is renamed before its fsync", "internal/vfs/vfs.go",
+			"if err := SyncFile(fs, staged); err != nil {", "if err := error(nil); err != nil {", powerLoss,
+		},
+		{
+			"a truncation is not synced", "storage/internal/partlog/truncate.go",
+			"errors.Join(active.Data.Sync(), l.fs().SyncDir(l.dir))", "error(nil)", powerLoss,
+		},
+		{
+			"a failed fsync is retried", "storage/internal/partlog/sync.go",
+			"return l.refuse(err) // a failed fsync", "return err // a failed fsync", []string{"./storage", "-run", "TestScenario11AnError", "-failfast"},
 		},
 	}
 }
