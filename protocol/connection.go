@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/security"
+	"sazava/protocol/internal/backlog"
 	"sazava/protocol/internal/frame"
 	"sazava/protocol/internal/reply"
 	"sazava/protocol/internal/secure"
@@ -30,6 +31,7 @@ type connection struct {
 	frames  *frame.Reader
 	decoder frame.Decoder
 	replies pipeline
+	account *backlog.Account
 	// muted is the wait that a quota puts before the next request.
 	muted time.Duration
 
@@ -58,22 +60,26 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 	protection := s.opts.Security[listener]
 	var stream net.Conn = socket.New(tcp, raw)
 	var encrypted *secure.Conn
+	direct := raw
 	if protection.TLS != nil {
 		encrypted = secure.New(tls.Server, stream, raw, protection.TLS.Server(), &s.tlsBuffers)
 		defer func() { _ = encrypted.Close() }()
-		stream, raw = encrypted, nil
+		stream, direct = encrypted, nil
 	}
+	account := s.backlog.Open(abort)
+	defer account.Close()
 	c := &connection{
 		security: protection,
 		server:   s,
+		account:  account,
 		call:     Call{RemoteAddr: from, Listener: listener, Principal: security.Anonymous},
-		frames:   frame.NewReader(stream, raw, s.requestBuffers, s.opts.IdleTimeout),
+		frames:   frame.NewReader(stream, raw, encrypted != nil, s.requestBuffers, s.opts.IdleTimeout),
 		decoder:  frame.Decoder{Versions: s.opts.Versions},
 	}
 	if local, ok := tcp.LocalAddr().(*net.TCPAddr); ok {
 		c.call.LocalAddr = netip.AddrPortFrom(local.AddrPort().Addr().Unmap(), local.AddrPort().Port())
 	}
-	c.replies.init(reply.NewWriter(stream, raw, &s.replyBuffers, s.opts.IdleTimeout), abort)
+	c.replies.init(reply.NewWriter(stream, direct, &s.replyBuffers, account, s.opts.IdleTimeout), abort)
 	c.handler = s.newHandler(&c.call)
 	defer c.handler.Close()
 
@@ -124,7 +130,21 @@ func (c *connection) serveRequest(ctx context.Context) error {
 	if err := c.replies.drain(ctx); err != nil {
 		return err
 	}
+	if parks(req.Body) && !c.frames.FromPeer() {
+		c.account.Hold(parkedBytes(req.Body, len(bytes)))
+	}
 	return c.serveAlone(ctx, req)
+}
+
+// parkedBytes is about what a request takes while it waits: its body and, for
+// a Fetch, a place among the waiters of each partition.
+func parkedBytes(req kmsg.Request, size int) int {
+	const bytesPerPartition = 400
+	fetch, ok := req.(*kmsg.FetchRequest)
+	for i := 0; ok && i < len(fetch.Topics); i++ {
+		size += bytesPerPartition * max(1, len(fetch.Topics[i].Partitions))
+	}
+	return size
 }
 
 // parks reports whether req may wait for other requests, and so must leave them
@@ -167,6 +187,7 @@ func (c *connection) serveAlone(ctx context.Context, req frame.Request) error {
 		return out.Message(req.CorrelationID, c.unsupportedApiVersions())
 	}
 	answer, err := c.handler.Handle(ctx, req.Body)
+	c.account.Release()
 	c.frames.Release()
 	c.delay(ctx, &answer)
 	switch {

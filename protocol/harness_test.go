@@ -125,3 +125,12 @@ func must(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+func eventually(t *testing.T, holds func() bool) {
+	t.Helper()
+	for end := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(end) {
+			t.Fatal("the condition never held")
+		}
+	}
+}

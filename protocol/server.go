@@ -12,12 +12,16 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"sazava/internal/options"
+	"sazava/protocol/internal/backlog"
 	"sazava/protocol/internal/frame"
 	"sazava/protocol/internal/secure"
 )
 
 // acceptBackoff is the pause after a failed accept, usually for want of file descriptors.
 const acceptBackoff = 100 * time.Millisecond
+
+// backlogBytesMax bounds unread replies and parked requests.
+const backlogBytesMax = 96 << 20
 
 // A Server serves the connections of any number of listeners.
 type Server struct {
@@ -28,6 +32,7 @@ type Server struct {
 	perAddress     addressCounts
 	requestBuffers *frame.Buffers
 	replyBuffers   sync.Pool
+	backlog        *backlog.Ledger
 	tlsBuffers     secure.Buffers
 	// loginLog is the log of failed logins, which anyone can cause.
 	loginLog zerolog.Logger
@@ -41,6 +46,7 @@ func NewServer(opts options.Protocol, newHandler func(*Call) Handler) *Server {
 		newHandler:     newHandler,
 		loginLog:       opts.Logger.Sample(zerolog.LevelSampler{WarnSampler: &zerolog.BurstSampler{Burst: 20, Period: time.Second}}),
 		slots:          semaphore.NewWeighted(int64(opts.MaxConnections)),
+		backlog:        backlog.NewLedger(backlogBytesMax),
 		requestBuffers: frame.NewBuffers(opts.MaxRequestBytes, opts.ProduceBudgetBytes),
 		perAddress:     addressCounts{limit: opts.MaxConnectionsPerAddress, open: map[netip.Addr]int{}},
 	}

@@ -5,14 +5,18 @@
 //   - A frame's size is checked before any memory is set aside for it.
 //   - A frame too large for the read buffer is paid for from a budget, whole
 //     and in advance, so that half-read frames cannot starve one another.
+//     A client that is slow to fill its share loses it once others wait.
 //   - A Reader that has no unread bytes holds no buffer while it waits.
 //   - However many Readers there are, their full-sized read buffers take at most 32 MiB.
 package frame
 
 import (
 	"context"
+	"fmt"
 	"math/bits"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/semaphore"
@@ -28,6 +32,8 @@ const (
 	// ordinaryProduceBytesMax parts usual requests from the few that could use up a budget alone.
 	ordinaryProduceBytesMax = 2 << 20
 
+	// modestBudget is for frames that a full-sized read buffer would have held.
+	modestBudget          = 16 << 20
 	ordinaryProduceBudget = 64 << 20
 	hugeProduceBudget     = 128 << 20
 	otherBudget           = 2 * otherBytesMax
@@ -40,7 +46,7 @@ type Buffers struct {
 	pools      [32]sync.Pool
 	allowances [allowances]allowance
 
-	ordinaryProduce, hugeProduce, client, peer *semaphore.Weighted
+	modest, ordinaryProduce, hugeProduce, client, peer *budget
 }
 
 // NewBuffers returns the memory for requests of up to produceBytesMax.
@@ -51,10 +57,11 @@ func NewBuffers(produceBytesMax int, produceBudget int64) *Buffers {
 	}
 	return &Buffers{
 		produceBytesMax: produceBytesMax,
-		ordinaryProduce: semaphore.NewWeighted(max(produceBudget, ordinaryProduceBytesMax)),
-		hugeProduce:     semaphore.NewWeighted(int64(max(hugeProduceBudget, produceBytesMax))),
-		client:          semaphore.NewWeighted(otherBudget),
-		peer:            semaphore.NewWeighted(otherBudget),
+		modest:          newBudget(modestBudget),
+		ordinaryProduce: newBudget(max(produceBudget, ordinaryProduceBytesMax)),
+		hugeProduce:     newBudget(int64(max(hugeProduceBudget, produceBytesMax))),
+		client:          newBudget(otherBudget),
+		peer:            newBudget(otherBudget),
 	}
 }
 
@@ -65,34 +72,71 @@ func (b *Buffers) sizeMax(key kmsg.Key) int {
 	return min(b.produceBytesMax, otherBytesMax)
 }
 
-// A loan is a buffer and the budget that pays for it.
+// A budget is bytes that frames wait their turn for.
+type budget struct {
+	bytes   *semaphore.Weighted
+	waiting atomic.Int32
+}
+
+func newBudget(bytes int64) *budget { return &budget{bytes: semaphore.NewWeighted(bytes)} }
+
+func (b *budget) contended() bool { return b.waiting.Load() > 0 }
+
+func (b *budget) take(ctx context.Context, size int) error {
+	if b.bytes.TryAcquire(int64(size)) {
+		return nil
+	}
+	b.waiting.Add(1)
+	defer b.waiting.Add(-1)
+	return b.bytes.Acquire(ctx, int64(size))
+}
+
+// A loan is memory and the budget that pays for it.
 type loan struct {
-	buffer *[]byte
-	budget *semaphore.Weighted
-	size   int
+	bytes []byte
+	// pooled is nil if bytes are mapped.
+	pooled *[]byte
+	budget *budget
 }
 
 // borrow waits for room. Brokers have a budget of their own, or waiting
 // produces could starve the fetch that would release them.
-func (b *Buffers) borrow(ctx context.Context, key kmsg.Key, size int, fromPeer bool) (loan, error) {
-	budget := b.client
+func (b *Buffers) borrow(ctx context.Context, key kmsg.Key, size int, fromPeer bool) (l loan, err error) {
 	switch {
-	case key == kmsg.Produce && size > ordinaryProduceBytesMax:
-		budget = b.hugeProduce
-	case key == kmsg.Produce:
-		budget = b.ordinaryProduce
-	case fromPeer:
-		budget = b.peer
+	case fromPeer && key != kmsg.Produce:
+		l.budget = b.peer
+	case size <= readBufferBytes:
+		l.budget = b.modest
+	case key != kmsg.Produce:
+		l.budget = b.client
+	case size <= ordinaryProduceBytesMax:
+		l.budget = b.ordinaryProduce
+	default:
+		l.budget = b.hugeProduce
 	}
-	if err := budget.Acquire(ctx, int64(size)); err != nil {
+	if err := l.budget.take(ctx, size); err != nil {
 		return loan{}, err
 	}
-	return loan{b.get(size), budget, size}, nil
+	if size <= ordinaryProduceBytesMax {
+		l.pooled = b.get(size)
+		l.bytes = (*l.pooled)[:size]
+		return l, nil
+	}
+	// Outside the heap, a huge frame is gone when it is repaid, and does not double the collector's goal.
+	if l.bytes, err = syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err != nil {
+		l.budget.bytes.Release(int64(size))
+		return loan{}, fmt.Errorf("get memory for a request of %d bytes: %w", size, err)
+	}
+	return l, nil
 }
 
 func (b *Buffers) repay(l loan) {
-	b.put(l.buffer)
-	l.budget.Release(int64(l.size))
+	if l.pooled != nil {
+		b.put(l.pooled)
+	} else {
+		_ = syscall.Munmap(l.bytes) // fails only for what was never mapped
+	}
+	l.budget.bytes.Release(int64(len(l.bytes)))
 }
 
 func (b *Buffers) get(size int) *[]byte {

@@ -21,7 +21,7 @@ const (
 	sizeBytes = 4
 	// headerBytesMin is the API key, its version, the correlation id and the length of the client id.
 	headerBytesMin = 10
-	// stallTimeout bounds how long a silent client keeps its share of a budget.
+	// stallTimeout bounds how long a silent client keeps the memory of a frame that it has begun.
 	stallTimeout = 10 * time.Second
 )
 
@@ -31,7 +31,8 @@ var ErrBad = errors.New("bad request")
 // A Reader returns one connection's frames. It belongs to one goroutine.
 type Reader struct {
 	conn        net.Conn
-	raw         syscall.RawConn
+	socket      syscall.RawConn
+	encrypted   bool
 	buffers     *Buffers
 	deadline    deadline.Rolling
 	idleTimeout time.Duration
@@ -48,14 +49,14 @@ type Reader struct {
 	// tryRead is readOnce, bound once so that a read allocates nothing.
 	tryRead func(fd uintptr) bool
 	readErr error
-	// first takes the read that waits, where there is no raw.
+	// first takes the read that waits, on an encrypted connection.
 	first [sizeBytes]byte
 }
 
 // NewReader returns a Reader that gives up on a client after idleTimeout of silence.
-// raw is conn's socket, or nil if what that carries is encrypted.
-func NewReader(conn net.Conn, raw syscall.RawConn, buffers *Buffers, idleTimeout time.Duration) *Reader {
-	r := &Reader{conn: conn, raw: raw, buffers: buffers, allowance: buffers.anyAllowance(), idleTimeout: idleTimeout}
+// If encrypted, what conn's socket carries is not what conn yields.
+func NewReader(conn net.Conn, socket syscall.RawConn, encrypted bool, buffers *Buffers, idleTimeout time.Duration) *Reader {
+	r := &Reader{conn: conn, socket: socket, encrypted: encrypted, buffers: buffers, allowance: buffers.anyAllowance(), idleTimeout: idleTimeout}
 	r.deadline.Set = conn.SetReadDeadline
 	r.tryRead = r.readOnce
 	return r
@@ -64,6 +65,9 @@ func NewReader(conn net.Conn, raw syscall.RawConn, buffers *Buffers, idleTimeout
 // TrustAsPeer moves the connection to the brokers' budget and lets it idle for
 // ever: brokers watch idle connections to learn of one another's death.
 func (r *Reader) TrustAsPeer() { r.fromPeer, r.idleTimeout = true, 0 }
+
+// FromPeer reports whether TrustAsPeer was called.
+func (r *Reader) FromPeer() bool { return r.fromPeer }
 
 // Ready reports whether Next can return without waiting.
 func (r *Reader) Ready() bool {
@@ -120,7 +124,7 @@ func sizeError(prefix [sizeBytes]byte, size, limit int) error {
 
 // Release gives back the memory of the last frame.
 func (r *Reader) Release() {
-	if r.loan.buffer != nil {
+	if r.loan.bytes != nil {
 		r.buffers.repay(r.loan)
 		r.loan = loan{}
 	}
@@ -158,13 +162,17 @@ func (r *Reader) fill(want int) error {
 			r.end = copy(*r.buffer, (*r.buffer)[r.start:r.end])
 			r.start = 0
 		}
-		if err := r.deadline.Extend(r.idleTimeout); err != nil {
+		timeout := r.idleTimeout
+		if r.end > 0 && !r.fromPeer {
+			timeout = stallTimeout
+		}
+		if err := r.deadline.Extend(timeout); err != nil {
 			return err
 		}
-		if r.raw == nil {
+		if r.encrypted {
 			r.readErr = r.readStream()
-		} else if err := r.raw.Read(r.tryRead); err != nil {
-			return err
+		} else if err := r.socket.Read(r.tryRead); err != nil {
+			r.readErr = err
 		}
 		if r.readErr != nil {
 			return cutShort(r.readErr, r.end)
@@ -194,33 +202,11 @@ func (r *Reader) readOnce(fd uintptr) (done bool) {
 	return true
 }
 
-func (r *Reader) readLarge(ctx context.Context, key kmsg.Key, size int) ([]byte, error) {
-	var err error
-	if r.loan, err = r.buffers.borrow(ctx, key, size, r.fromPeer); err != nil {
-		return nil, err
-	}
-	frame := (*r.loan.buffer)[:size:size]
-	have := copy(frame, (*r.buffer)[r.start+sizeBytes:r.end])
-	r.start = r.end
-	r.dropEmptyBuffer()
-	for have < size {
-		if err := r.deadline.Extend(stallTimeout); err != nil {
-			return nil, err
-		}
-		n, err := r.conn.Read(frame[have:])
-		have += n
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return nil, fmt.Errorf("%w: nothing came for %s after %d of its %d bytes", ErrBad, stallTimeout, have, size)
-		} else if err != nil {
-			return nil, cutShort(err, have)
-		}
-	}
-	return frame, nil
-}
-
 func cutShort(err error, have int) error {
 	if errors.Is(err, io.EOF) && have > 0 {
 		return fmt.Errorf("%w: the connection ended %d bytes into a request", ErrBad, have)
+	} else if errors.Is(err, os.ErrDeadlineExceeded) && have > 0 {
+		return fmt.Errorf("%w: nothing came for %s, %d bytes into a request", ErrBad, stallTimeout, have)
 	}
 	return err
 }

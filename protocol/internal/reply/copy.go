@@ -2,23 +2,32 @@ package reply
 
 import "slices"
 
+// tightChunkBytes is one TLS record, so that thousands of slow consumers fit in memory.
+const tightChunkBytes = 16 << 10
+
 // copySpliced sends a reply where sendfile cannot, through one buffer of a fixed size.
 func (w *Writer) copySpliced() error {
-	chunk := w.take()
+	chunk, chunkBytes := w.take(), gatherBytesMax
+	if w.account.Tight() {
+		w.give(chunk)
+		chunk, chunkBytes = new([]byte), tightChunkBytes
+	}
 	defer w.give(chunk)
-	*chunk = slices.Grow(*chunk, gatherBytesMax)
+	*chunk = slices.Grow(*chunk, chunkBytes)
+	w.account.Hold(cap(*w.buffer) + 2*cap(*chunk)) // TLS keeps a copy
+	defer w.account.Release()
 	sent := 0
 	for _, s := range w.splices {
 		*chunk, sent = append(*chunk, (*w.buffer)[sent:s.at]...), s.at
 		for rest := s.region; rest.Size > 0; {
-			if len(*chunk) >= gatherBytesMax {
+			if len(*chunk) >= chunkBytes {
 				if err := w.write(*chunk); err != nil {
 					return err
 				}
 				*chunk = (*chunk)[:0]
 			}
 			part := rest
-			part.Size = min(rest.Size, gatherBytesMax-len(*chunk))
+			part.Size = min(rest.Size, chunkBytes-len(*chunk))
 			var err error
 			if *chunk, err = part.AppendTo(*chunk); err != nil {
 				return err

@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/protocol/internal/backlog"
 	"sazava/protocol/internal/deadline"
 )
 
@@ -34,6 +35,7 @@ type Writer struct {
 	conn     net.Conn
 	raw      syscall.RawConn
 	pool     *sync.Pool
+	account  *backlog.Account
 	deadline deadline.Rolling
 	timeout  time.Duration
 
@@ -44,8 +46,8 @@ type Writer struct {
 
 // NewWriter returns a Writer that gives up on a client that takes nothing for timeout. Writers share pool.
 // raw is conn's socket, or nil if what that carries is encrypted.
-func NewWriter(conn net.Conn, raw syscall.RawConn, pool *sync.Pool, timeout time.Duration) *Writer {
-	w := &Writer{conn: conn, raw: raw, pool: pool, timeout: timeout}
+func NewWriter(conn net.Conn, raw syscall.RawConn, pool *sync.Pool, account *backlog.Account, timeout time.Duration) *Writer {
+	w := &Writer{conn: conn, raw: raw, pool: pool, account: account, timeout: timeout}
 	w.deadline.Set = conn.SetWriteDeadline
 	w.sender.try = w.sender.sendSome
 	return w
@@ -99,6 +101,8 @@ func (w *Writer) Flush() error {
 	if w.raw == nil && len(w.splices) > 0 {
 		return w.copySpliced()
 	}
+	w.account.Hold(cap(*w.buffer))
+	defer w.account.Release()
 	sent := 0
 	for _, s := range w.splices {
 		if err := w.deadline.Extend(w.timeout); err != nil {

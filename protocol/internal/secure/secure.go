@@ -21,6 +21,9 @@ import (
 // bufferBytes holds 256 KiB of data with the overhead of its records.
 const bufferBytes = 260 << 10
 
+// recordBytes is the most that one record of TLS holds.
+const recordBytes = 16 << 10
+
 type buffer [bufferBytes]byte
 
 // Buffers is the memory that Conns share. The zero Buffers is ready.
@@ -49,6 +52,9 @@ func New(side func(net.Conn, *tls.Config) *tls.Conn, plain net.Conn, raw syscall
 func (c *Conn) Write(p []byte) (int, error) {
 	if err := c.Handshake(); err != nil { // it waits for answers, so it cannot be corked
 		return 0, err
+	}
+	if len(p) <= recordBytes {
+		return c.Conn.Write(p)
 	}
 	c.wire.cork()
 	n, err := c.Conn.Write(p)
