@@ -242,7 +242,7 @@ func TestScramUsersComeAndGo(t *testing.T) {
 func TestUsersFromTheJAASFileInKafkaOpts(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "jaas.conf")
-	must(t, os.WriteFile(path, fmt.Appendf(nil, "KafkaServer { %[1]s required user_all=a; };\nown.KafkaServer { %[1]s required user_own=a; };", jaas.Plain), 0o600))
+	must(t, os.WriteFile(path, fmt.Appendf(nil, "KafkaServer { %[1]s required user_all=a; };\nown.KafkaServer { %[1]s required user_own=a; %[2]s required user_all=a; };", jaas.Plain, jaas.Scram), 0o600))
 	b, err := Start(testContext(t), Config{Environ: []string{
 		"KAFKA_OPTS=-Djava.security.auth.login.config=" + path, "KAFKA_LOG_DIRS=" + t.TempDir(), "KAFKA_SASL_ENABLED_MECHANISMS=PLAIN",
 		"KAFKA_LISTENERS=ALL://127.0.0.1:0,OWN://127.0.0.1:0", "KAFKA_LISTENER_SECURITY_PROTOCOL_MAP=ALL:SASL_PLAINTEXT,OWN:SASL_PLAINTEXT",

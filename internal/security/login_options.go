@@ -33,8 +33,8 @@ func loginOptions(s settings.SASL, listener, mechanism string) (map[string]strin
 			if strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") {
 				return nil, fmt.Errorf("%s: the option %q is a ${placeholder}, which Sazava does not fill in", source, key)
 			}
-			// Kafka lets a section's modules share their options. A mechanism's own come first.
-			if _, taken := options[key]; !taken || module.Class == classes[mechanism] {
+			// As in Kafka, a section's modules share the broker's own login, but not their users.
+			if _, taken := options[key]; !taken && !strings.HasPrefix(key, "user_") || module.Class == classes[mechanism] {
 				options[key] = value
 			}
 		}

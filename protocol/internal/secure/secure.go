@@ -5,6 +5,8 @@
 //
 //   - When Write returns, all of its bytes have been handed to the kernel.
 //   - A Conn holds a pooled buffer only while that has bytes in it.
+//   - Stalled clients cannot pin more than lentMax buffers. Without one, a Conn
+//     only makes more system calls.
 package secure
 
 import (
@@ -13,27 +15,45 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"sazava/protocol/internal/socket"
 )
 
-// bufferBytes holds 256 KiB of data with the overhead of its records.
-const bufferBytes = 260 << 10
-
-// recordBytes is the most that one record of TLS holds.
-const recordBytes = 16 << 10
+const (
+	// recordBytes is the most that one record of TLS holds.
+	recordBytes = 16 << 10
+	// bufferBytes holds 16 records with their overhead.
+	bufferBytes = 260 << 10
+	lentMax     = 64
+)
 
 type buffer [bufferBytes]byte
 
 // Buffers is the memory that Conns share. The zero Buffers is ready.
-type Buffers struct{ pool sync.Pool }
+type Buffers struct {
+	pool sync.Pool
+	lent atomic.Int32
+}
 
+// get returns nil if all are lent.
 func (b *Buffers) get() *buffer {
+	if b.lent.Add(1) > lentMax {
+		b.lent.Add(-1)
+		return nil
+	}
 	if pooled, ok := b.pool.Get().(*buffer); ok {
 		return pooled
 	}
 	return new(buffer)
+}
+
+func (b *Buffers) put(lent *buffer) {
+	if lent != nil {
+		b.pool.Put(lent)
+		b.lent.Add(-1)
+	}
 }
 
 // A Conn may be read by one goroutine while another writes it.
@@ -53,15 +73,20 @@ func (c *Conn) Write(p []byte) (int, error) {
 	if err := c.Handshake(); err != nil { // it waits for answers, so it cannot be corked
 		return 0, err
 	}
-	if len(p) <= recordBytes {
+	if len(p) <= recordBytes || !c.wire.cork() {
 		return c.Conn.Write(p)
 	}
-	c.wire.cork()
 	n, err := c.Conn.Write(p)
 	if flushErr := c.wire.uncork(); err == nil {
 		err = flushErr
 	}
 	return n, err
+}
+
+// Close belongs to the goroutine that reads.
+func (c *Conn) Close() error {
+	c.wire.dropUnread()
+	return c.Conn.Close()
 }
 
 // A wire is the socket as crypto/tls sees it.
@@ -85,29 +110,38 @@ type wire struct {
 }
 
 func (w *wire) Read(p []byte) (int, error) {
-	for w.in == nil {
+	if w.in == nil {
 		if err := w.raw.Read(w.tryRead); err != nil {
 			return 0, err
 		} else if w.readErr != nil {
 			return 0, w.readErr
+		} else if w.in == nil {
+			return w.Conn.Read(p)
 		}
 	}
 	n := copy(p, w.in[w.start:w.end])
 	if w.start += n; w.start == w.end {
-		w.buffers.pool.Put(w.in)
-		w.in = nil
+		w.dropUnread()
 	}
 	return n, nil
 }
 
+func (w *wire) dropUnread() {
+	w.buffers.put(w.in)
+	w.in = nil
+}
+
 func (w *wire) readOnce(fd uintptr) (done bool) {
 	in := w.buffers.get()
+	if in == nil {
+		return true
+	}
 	n, err := socket.Receive(fd, in[:])
 	if n > 0 {
 		w.in, w.start, w.end = in, 0, n
 		return true
 	}
-	w.buffers.pool.Put(in)
+	w.buffers.put(in)
 	switch {
 	case errors.Is(err, syscall.EAGAIN):
 		return false
@@ -135,17 +169,18 @@ func (w *wire) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (w *wire) cork() {
+func (w *wire) cork() (corked bool) {
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	w.out = w.buffers.get()
+	return w.out != nil
 }
 
 func (w *wire) uncork() error {
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	err := w.flush()
-	w.buffers.pool.Put(w.out)
+	w.buffers.put(w.out)
 	w.out = nil
 	return err
 }
