@@ -210,9 +210,11 @@ func producerAmongACLs(t testing.TB, count int, settings ...string) func() {
 		t.Fatal("ACLs are missing")
 	}
 	c := &connection{broker: b, call: &protocol.Call{Principal: "User:alice"}}
-	req := produceTo(9, "team-500-orders", [16]byte{}, batchOf(nil, strings.Repeat("x", 100)))
+	records := batchOf(nil, strings.Repeat("x", 100))
+	req := produceTo(9, "team-500-orders", [16]byte{}, records)
 	req.Acks = 0
 	return func() {
+		records.SetBaseOffset(0) // an append patches it
 		if _, err := c.serveWithinQuotas(t.Context(), req); err != nil {
 			t.Fatal(err)
 		}
