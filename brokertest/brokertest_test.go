@@ -48,6 +48,8 @@ func TestRecordsSurviveStopsAndRestarts(t *testing.T) {
 	roundTrip("one is down")
 	cluster.Restart(1)
 	roundTrip("it is back")
+	cluster.Restart(1, 2, 3)
+	roundTrip("all are back")
 }
 
 func TestLoneBrokerKeepsItsData(t *testing.T) {

@@ -29,7 +29,7 @@ func (d *draft) placeData() error {
 		return nil
 	}
 	// Data stays where it is, whatever has been mounted since.
-	candidates := append(mounted, path.Join(ownData, "sazava-data"))
+	candidates := slices.Concat(mounted, []string{path.Join(ownData, "sazava-data")})
 	i := slices.IndexFunc(candidates, func(dir string) bool { return d.exists(path.Join(dir, "meta.properties")) })
 	d.Settings["log.dirs"] = candidates[max(i, 0)]
 	// wurstmeister/kafka puts the container's name in the directory's.
