@@ -12,7 +12,7 @@ SHA256SUM ?= $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # On Linux the race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning no C compiler: testing without the race detector))
 
-.PHONY: dist build run test lint vet compat compose-test chaos bench docs simulate mutants
+.PHONY: dist build run test lint vet compat compose-test chaos bench pgo docs simulate mutants
 
 build:
 	CGO_ENABLED=0 go build -o bin/sazava ./cmd/sazava
@@ -55,6 +55,12 @@ chaos:
 
 bench: build
 	go run ./integration/bench $(ARGS)
+
+# Renews the profile that guides the compiler.
+pgo: build
+	mkdir -p .cache/profiles
+	KAFKA_HOME= go run ./integration/bench -suites '^(one|three)$$' -profiles .cache/profiles
+	go tool pprof -proto -output cmd/sazava/default.pgo .cache/profiles/*.profile
 
 # Archives for each platform, and their checksums, in dist/.
 dist:
