@@ -127,7 +127,7 @@ func (c *connection) exchange(ctx context.Context, mechanism security.Mechanism,
 		switch {
 		case step.Refusal != nil:
 			client.refuse(ctx, step)
-			return fmt.Errorf("%w: %s: %w", errLogin, mechanism.Name, step.Refusal)
+			return fmt.Errorf("%w: %s: %s", errLogin, mechanism.Name, step.Refusal.Reason)
 		case step.User != "":
 			lifetime := sessionLifetime(mechanism.SessionMax, step.Expires, now)
 			c.call.Principal, c.session = "User:"+step.User, session{mechanism: mechanism.Name}

@@ -21,6 +21,9 @@ type link struct {
 	tls *security.TLS // nil for PLAINTEXT
 	// own makes it a link to this node's own port, whatever address that is bound to.
 	own bool
+	// kept holds connections between questions, with TLS only. On a busy machine
+	// a handshake outlasts its question, and must serve the next or none is ever answered.
+	kept *http.Client
 }
 
 const (
@@ -41,7 +44,15 @@ func newLink(s *settings.Server, log zerolog.Logger) (link, error) {
 	if err != nil {
 		return link{}, fmt.Errorf("%s: %w", source, err)
 	}
-	return link{tls: loaded}, nil
+	l := link{tls: loaded}
+	l.kept = l.httpClient(true)
+	return l, nil
+}
+
+func (l link) close() {
+	if l.kept != nil {
+		l.kept.CloseIdleConnections()
+	}
 }
 
 func (l link) dial(ctx context.Context, address, protocol string) (net.Conn, error) {
@@ -67,9 +78,11 @@ func (l link) dialGRPC(ctx context.Context, address string) (net.Conn, error) {
 func (l link) httpClient(keepAlive bool) *http.Client {
 	return &http.Client{Transport: &http.Transport{
 		DisableKeepAlives: !keepAlive,
+		MaxConnsPerHost:   1,
+		IdleConnTimeout:   headerTimeout,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
 			// The transport lets a dial outlive its request, and a handshake can hang.
-			ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+			ctx, cancel := context.WithTimeout(ctx, headerTimeout)
 			defer cancel()
 			return l.dial(ctx, address, http1)
 		},

@@ -47,6 +47,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 	if n.link, err = newLink(n.settings, n.log); err != nil {
 		return nil, err
 	}
+	n.onClose(n.link.close)
 	if err := n.checkOwnCertificate(); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package etcdnode
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,7 +47,7 @@ type answer struct {
 func (l link) askAll(ctx context.Context, addresses []string) []answer {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	client := l.httpClient(false)
+	client := cmp.Or(l.kept, l.httpClient(false))
 	answers := make([]answer, len(addresses))
 	var wg sync.WaitGroup
 	for i, address := range addresses {
@@ -81,7 +82,7 @@ func get(ctx context.Context, client *http.Client, address, path string) (*http.
 func (l link) probe(ctx context.Context, address string) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	response, err := get(ctx, l.httpClient(false), address, "/version")
+	response, err := get(ctx, cmp.Or(l.kept, l.httpClient(false)), address, "/version")
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return failed.Err
 	} else if err != nil {
@@ -106,7 +107,7 @@ func CheckVoter(ctx context.Context, s *settings.Server, address string) error {
 	if err != nil {
 		return err
 	}
-	own.own = true
+	own.own, own.kept = true, nil
 	switch a := own.askAll(ctx, []string{address})[0]; {
 	case a.status == nil:
 		return fmt.Errorf("no voter answers at %q", address)

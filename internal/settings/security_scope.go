@@ -121,7 +121,7 @@ func (s *Server) Mechanism(listener, mechanism string) SASL {
 }
 
 func (s *Server) securityIn(listener string, narrower ...string) Security {
-	protocol, scopes := s.Protocol(listener), append(narrower, listenerScope(listener))
+	protocol, scopes := s.Protocol(listener), slices.Concat(narrower, []string{listenerScope(listener)})
 	c := Security{UsesTLS: strings.HasSuffix(protocol, "SSL"), UsesSASL: strings.HasPrefix(protocol, "SASL")}
 	for _, row := range c.rows() {
 		if text, ok := s.scopedText(row.key, scopes...); ok {

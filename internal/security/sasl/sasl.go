@@ -42,14 +42,13 @@ type Step struct {
 	Refusal *Refusal
 }
 
-// A Refusal is an error whose text is for the broker's log.
+// A Refusal ends an exchange.
 type Refusal struct {
 	// Public is all that the client is told.
 	Public string
+	// Reason is for the broker's log.
 	Reason string
 }
-
-func (r *Refusal) Error() string { return r.Reason }
 
 func refuse(public, format string, args ...any) Step {
 	return Step{Refusal: &Refusal{public, fmt.Sprintf(format, args...)}}
