@@ -32,8 +32,21 @@ func Commands(getenv func(string) string) []*cobra.Command {
 	for _, command := range commands {
 		command.PersistentFlags().AddFlagSet(a.connection)
 		command.PersistentFlags().BoolVar(&a.json, "json", false, "use JSON")
+		for _, c := range append([]*cobra.Command{command}, command.Commands()...) {
+			c.Args = withUsage(c.Args)
+		}
 	}
 	return commands
+}
+
+// withUsage says which arguments a command takes, where cobra only counts them.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if err := check(command, args); err != nil {
+			return fmt.Errorf("%w\nusage: %s", err, command.UseLine())
+		}
+		return nil
+	}
 }
 
 // An app holds the flags that all commands have.

@@ -67,6 +67,7 @@ func TestUnreachableBroker(t *testing.T) {
 	for _, line := range []string{"topic list", "produce t", "consume t", "cluster rebalance"} {
 		s.fails("", line, "cannot reach a broker at "+port.Address())
 	}
+	s.fails("", "consume", "usage: sazava consume TOPIC...")
 	s.prints("__complete consume ", ":4\n")
 	s.env["SAZAVA_TIMEOUT"] = "soon"
 	s.fails("", "topic list", "SAZAVA_TIMEOUT=soon")

@@ -70,11 +70,11 @@ func (a *app) userSet() *cobra.Command {
 	iterations := command.Flags().Int32("iterations", client.DefaultIterations, "how often the password is hashed")
 	command.RunE = a.long(func(ctx context.Context, s *session, args []string) error {
 		password, err := s.readPassword(ctx)
-		if err != nil {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
 		if password == "" {
-			return errors.New("the password on standard input is empty")
+			return errors.New("the password is empty, so nothing was changed")
 		}
 		ctx, cancel := s.limit(ctx)
 		defer cancel()

@@ -56,6 +56,9 @@ func greet(ctx context.Context, c *kgo.Client, servers string) error {
 	limited, cancel := context.WithTimeout(ctx, greetTimeout)
 	defer cancel()
 	err := c.Ping(limited)
+	if errors.Is(err, kerr.IllegalSaslState) {
+		return fmt.Errorf("the listener at %s takes no login: %w", servers, err)
+	}
 	if _, refused := errors.AsType[*kerr.Error](err); refused {
 		return fmt.Errorf("logging in at %s: %w", servers, err)
 	}
@@ -75,16 +78,16 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// A Refusal is an error code from a broker, with the words that came with it.
-type Refusal struct {
+// A RefusedError is an error code from a broker, with the words that came with it.
+type RefusedError struct {
 	Code    *kerr.Error
 	Message string
 }
 
-func (r *Refusal) Error() string { return r.Message }
-func (r *Refusal) Unwrap() error { return r.Code }
+func (r *RefusedError) Error() string { return r.Message }
+func (r *RefusedError) Unwrap() error { return r.Code }
 
-// Refused turns the error fields of a response into a *Refusal, or nil.
+// Refused turns the error fields of a response into a *RefusedError, or nil.
 func Refused(code int16, message *string) error {
 	if code == 0 {
 		return nil
@@ -95,7 +98,7 @@ func Refused(code int16, message *string) error {
 // Explained is Refused for the error fields of kadm's results.
 func Explained(err error, message string) error {
 	if code, ok := errors.AsType[*kerr.Error](err); ok {
-		return &Refusal{code, cmp.Or(message, code.Description)}
+		return &RefusedError{code, cmp.Or(message, code.Description)}
 	}
 	return err
 }

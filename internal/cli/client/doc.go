@@ -4,6 +4,6 @@
 // # Invariants
 //
 //   - It speaks only the Kafka protocol, so it works against Apache Kafka too.
-//   - Answers are fresh and sorted, and a broker's refusal is a *Refusal.
+//   - Answers are fresh and sorted, and a broker's refusal is a *RefusedError.
 //   - It prints nothing, and no error holds a password.
 package client

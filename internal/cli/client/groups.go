@@ -54,7 +54,7 @@ func (c *Client) Group(ctx context.Context, name string) (Group, error) {
 	classic, err := c.Admin.DescribeGroups(ctx, name)
 	g := classic[name]
 	if err = cmp.Or(err, g.Err); errors.Is(err, kerr.GroupIDNotFound) || g.State == "Dead" && err == nil {
-		return Group{}, &Refusal{kerr.GroupIDNotFound, fmt.Sprintf("Group %s not found.", name)}
+		return Group{}, &RefusedError{kerr.GroupIDNotFound, fmt.Sprintf("Group %s not found.", name)}
 	}
 	group := Group{Name: name, State: g.State, Assignor: g.Protocol, Members: []Member{}, Coordinator: g.Coordinator}
 	for _, m := range g.Members {

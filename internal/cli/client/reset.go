@@ -104,7 +104,7 @@ func (c *Client) Select(ctx context.Context, topic string, indexes []int32) ([]P
 	var partitions []Partition
 	for _, index := range indexes {
 		if _, ok := m.Topics[topic].Partitions[index]; !ok {
-			return nil, &Refusal{kerr.UnknownTopicOrPartition, fmt.Sprintf("topic %q has no partition %d", topic, index)}
+			return nil, &RefusedError{kerr.UnknownTopicOrPartition, fmt.Sprintf("topic %q has no partition %d", topic, index)}
 		}
 		partitions = append(partitions, Partition{topic, index})
 	}

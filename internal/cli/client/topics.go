@@ -59,7 +59,7 @@ func (c *Client) Metadata(ctx context.Context, topics ...string) (kadm.Metadata,
 	for _, t := range resp.Topics {
 		name := Text(t.Topic)
 		if err := Refused(t.ErrorCode, nil); errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return m, &Refusal{kerr.UnknownTopicOrPartition, fmt.Sprintf("topic %q does not exist", name)}
+			return m, &RefusedError{kerr.UnknownTopicOrPartition, fmt.Sprintf("topic %q does not exist", name)}
 		} else if err != nil {
 			return m, fmt.Errorf("topic %q: %w", name, err)
 		}

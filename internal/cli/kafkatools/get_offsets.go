@@ -38,7 +38,7 @@ func getOffsets(ctx context.Context, r *run) error {
 			return *external && m.Topics[p.Topic].IsInternal || !slices.ContainsFunc(rules, func(rule partitionRule) bool { return rule.matches(p) })
 		})
 		if len(chosen) == 0 {
-			return errors.New("Error occurred: Could not match any topic-partitions with the specified filters") //nolint:staticcheck // Kafka's words
+			return errors.New("Error occurred: Could not match any topic-partitions with the specified filters")
 		}
 		offsets, err := c.Offsets(ctx, time, chosen)
 		if err != nil {

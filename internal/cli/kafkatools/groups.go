@@ -62,14 +62,14 @@ func consumerGroups(ctx context.Context, r *run) error {
 		err := t.do(ctx, c, action)
 		if _, said := errors.AsType[exitError](err); err != nil && !said {
 			r.printf("\nError: Executing consumer group command failed due to %s\n", exception(err))
-			return groupFailure
+			return errGroupRefused
 		}
 		return err
 	})
 }
 
-// groupFailure is the status of kafka-consumer-groups when a broker has refused.
-const groupFailure = exitError(0)
+// errGroupRefused is the status of kafka-consumer-groups when a broker has refused.
+const errGroupRefused = exitError(0)
 
 func (t *groupsTool) check() error {
 	err := cmp.Or(
@@ -169,7 +169,7 @@ func (t *groupsTool) delete(ctx context.Context, c *client.Client) error {
 	if len(deleted) > 0 {
 		t.printf("\nThese consumer groups were deleted successfully: %s\n", strings.Join(deleted, ", "))
 	}
-	return groupFailure
+	return errGroupRefused
 }
 
 // partitions returns those that --topic names.
@@ -205,7 +205,7 @@ func (t *groupsTool) deleteOffsets(ctx context.Context, c *client.Client) error 
 	}
 	if slices.ContainsFunc(partitions, func(p client.Partition) bool { return results[p.Topic][p.Index] != nil }) {
 		t.printf("\nError: Encountered some partition-level error, see the follow-up details.\n")
-		err = groupFailure
+		err = errGroupRefused
 	} else {
 		t.printf("Request succeeded for deleting offsets from group %s.\n", t.groups[0])
 	}

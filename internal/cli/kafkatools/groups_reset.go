@@ -46,7 +46,7 @@ func (t *groupsTool) reset(ctx context.Context, c *client.Client) error {
 		planned, _, err := c.PlanReset(ctx, group, partitions, target)
 		if _, active := errors.AsType[*client.ActiveError](err); active {
 			t.printf("\nError: %v\n", err)
-			status = groupFailure
+			status = errGroupRefused
 			continue
 		}
 		if err == nil && t.Changed("execute") {
