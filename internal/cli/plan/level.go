@@ -74,6 +74,8 @@ type leveller struct {
 	apply func(p int, from, to int32)
 	// cursor is where the last search ended, so that all partitions get their turn.
 	cursor int
+	// blocked holds the pairs of brokers between which nothing could go, which is slow to find out.
+	blocked map[[2]int32]bool
 }
 
 // candidatesMax bounds the choice for one step, which keeps large clusters quick to plan.
@@ -86,9 +88,13 @@ type step struct {
 
 // run ends because every chain lowers the sum of the loads' squares.
 func (v *leveller) run() {
-	for chain := v.nextChain(); chain != nil; chain = v.nextChain() {
-		for _, s := range chain {
-			v.apply(s.p, s.from, s.to)
+	for moved := true; moved; { // moves may have opened a way that was blocked
+		moved, v.blocked = false, map[[2]int32]bool{}
+		for chain := v.nextChain(); chain != nil; chain = v.nextChain() {
+			moved = true
+			for _, s := range chain {
+				v.apply(s.p, s.from, s.to)
+			}
 		}
 	}
 }
@@ -111,11 +117,12 @@ func (v *leveller) shortestChain(source int32, idlestFirst []int32) []step {
 	for queue := []int32{source}; len(queue) > 0; queue = queue[1:] {
 		from := queue[0]
 		for _, to := range idlestFirst {
-			if _, reached := chains[to]; reached {
+			if _, reached := chains[to]; reached || v.blocked[[2]int32{from, to}] {
 				continue
 			}
 			p := v.best(from, to, chains[from])
 			if p < 0 {
+				v.blocked[[2]int32{from, to}] = len(chains[from]) == 0
 				continue
 			}
 			chains[to] = append(slices.Clip(chains[from]), step{p, from, to})
