@@ -165,11 +165,11 @@ func producersOf(log *Log) []logtypes.ProducerInfo {
 func derivedFrom(t tester, log *Log, span logtypes.Offsets) string {
 	aborted, err := log.Aborted(span.Start, span.End)
 	check(t, err)
-	text := fmt.Sprintf("producers %v, aborted %v, epochs and times", producersOf(log), aborted)
+	var epochs []int32
 	for offset := span.Start; offset < span.End; offset++ {
-		text += fmt.Sprint(" ", log.EpochAt(offset))
+		epochs = append(epochs, log.EpochAt(offset))
 	}
 	found, err := log.OffsetForTime(testTime.UnixMilli()+span.End-1, span.End)
 	check(t, err)
-	return text + fmt.Sprint(" ", found)
+	return fmt.Sprintf("producers %v, aborted %v, epochs %v, newest %v", producersOf(log), aborted, epochs, found)
 }
