@@ -12,7 +12,7 @@ SHA256SUM ?= $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # On Linux the race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning no C compiler: testing without the race detector))
 
-.PHONY: dist build run test lint vet compat compose-test chaos bench pgo docs simulate mutants
+.PHONY: dist build run test lint vet compat compose-test chaos bench pgo docs simulate mutants fuzz vulncheck
 
 build:
 	CGO_ENABLED=0 go build -o bin/sazava ./cmd/sazava
@@ -32,6 +32,19 @@ simulate:
 # Fails unless a test catches each planted bug.
 mutants:
 	go run ./integration/mutants $(ARGS)
+
+# Runs each fuzz target in turn, for FUZZTIME.
+FUZZTIME ?= 10m
+fuzz:
+	set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$file); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(ARGS) $$(dirname $$file); \
+		done; \
+	done
+
+# Needs Go's online database of vulnerabilities.
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@latest ./cmd/sazava
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run --build-tags $(TAGS) $(ARGS) ./...

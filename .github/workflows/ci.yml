@@ -17,7 +17,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest]
-        target: [test, vet lint, compat, compose-test]
+        target: [test, vet lint, vulncheck, compat, compose-test]
         include:
           - os: macos-latest
             target: build
