@@ -86,6 +86,10 @@ func mutants() []mutant {
 			"p.log.Read(offset, p.log.Offsets().End, maxBytes, true)", "p.log.Read(offset, p.log.Offsets().HighWatermark, maxBytes, true)", seeds,
 		},
 		{
+			"a loading coordinator takes commits for aborts", "internal/core/shard/partition.go",
+			"into.ReplayMarker(marker.ProducerID, marker.Commit)", "into.ReplayMarker(marker.ProducerID, false)", seeds,
+		},
+		{
 			"a log's folder is not synced", "storage/internal/partlog/sync.go",
 			"} else if job.unsynced.dir {", "} else if false {", powerLoss,
 		},

@@ -71,7 +71,9 @@ func TestAForkBelowTheLeadersStartIsNotKept(t *testing.T) {
 				w.net.held = nil
 				w.release()
 				w.awaitState("a failover", prunedPart, func() bool { return w.state(prunedPart).Leader == 3 })
-				w.expect(w.write(prunedPart, true) == nil && w.write(prunedPart, true) == nil, "acks=all to succeed")
+				for range 2 {
+					w.expect(w.write(prunedPart, true) == nil, "acks=all to succeed")
+				}
 				start, err := w.nodes[3].process.replicas[prunedPart].DeleteRecords(-1)
 				w.expect(err == nil && start == 2, "all records to be deleted")
 				w.nodes[3].logs[prunedPart].deleteSegments()
