@@ -124,6 +124,7 @@ func (p *Partition) mend() {
 	}
 	p.highWatermark = p.log.Offsets().HighWatermark
 	p.core.Mended()
+	p.core.SetDamaged(p.log.Damaged())
 	p.announce(p.host.Scheduler.Now())
 }
 

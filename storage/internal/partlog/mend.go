@@ -11,12 +11,16 @@ import (
 
 // Mend sets aside a damaged segment and all later ones, and loads the log from
 // its files, as a start would. The log has then LostRecords. After
-// ErrNeedsMending, call it again.
+// ErrNeedsMending, call it again. A log that had stopped by itself is only
+// loaded, since nobody has said that there is another copy.
 func (l *Log) Mend() error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	l.mu.Lock()
+	l.damage.givenUp = l.damage.givenUp || l.err == nil
+	l.mu.Unlock()
 	if err := l.stop(logtypes.ErrNeedsMending); !errors.Is(err, logtypes.ErrNeedsMending) {
 		return err
 	}
@@ -43,6 +47,10 @@ func (l *Log) Mend() error {
 func (l *Log) setDamagedAside() error {
 	l.mu.Lock()
 	first := l.firstDamagedLocked()
+	if first >= 0 && !l.damage.givenUp {
+		l.damage.suspect, l.damage.suspected = l.segments[first].Base, true // loading forgets the damage
+		first = -1
+	}
 	if first >= 0 && l.highWatermark > l.damage.aside.committed {
 		l.damage.aside.committed, l.damage.aside.epochs = l.highWatermark, l.epochs
 	}
@@ -98,8 +106,9 @@ func (l *Log) reload() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if errors.Is(l.err, logtypes.ErrNeedsMending) {
-		l.err = nil
+		l.err, l.damage.givenUp = nil, false
 	}
+	l.env.VerifySoon()
 	l.env.SyncSoon(l)
 	return l.err
 }

@@ -23,7 +23,9 @@ type damage struct {
 	suspect   int64
 	suspected bool
 	checkedAt time.Time
-	aside     aside
+	// givenUp is set from when the owner calls Mend on a working log until that is done.
+	givenUp bool
+	aside   aside
 }
 
 // Damaged reports whether a segment is known to hold a bad batch. It never waits for I/O.
@@ -53,7 +55,7 @@ func (l *Log) Suspect(offset int64) {
 // VerifySuspect checks the segment that Suspect named, if there is one.
 func (l *Log) VerifySuspect(now time.Time) error {
 	l.mu.Lock()
-	offset, suspected := l.damage.suspect, l.damage.suspected
+	offset, suspected := l.damage.suspect, l.damage.suspected && l.err == nil
 	if suspected {
 		l.damage.suspected, l.damage.checkedAt = false, now
 	}
