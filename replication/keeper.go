@@ -146,8 +146,10 @@ func (m *Manager) awaiting(name metadata.TopicPartition) *topic {
 func (m *Manager) open(name metadata.TopicPartition) bool {
 	m.mu.Lock()
 	t := m.awaiting(name)
+	// A later order may come with the removal of an earlier log of this name, which must go first.
+	_, orderedAgain := m.keeper.toOpen[name]
 	m.mu.Unlock()
-	if t == nil {
+	if t == nil || orderedAgain {
 		return true
 	}
 	log, err := m.store.OpenLog(name, t.stored.ID, t.config)

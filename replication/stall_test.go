@@ -3,6 +3,8 @@ package replication
 import (
 	"sync"
 	"testing"
+
+	"sazava/internal/metadata"
 )
 
 var impatient = map[string]string{"replica.lag.time.max.ms": "1000", "replica.fetch.wait.max.ms": "100"}
@@ -79,4 +81,24 @@ func TestAFollowersStalledDiskHoldsUpNoOther(t *testing.T) {
 	send(t, c.nodes[0].partition("t", 0), "a")
 	follower.awaitStuck()
 	produce(t, c.nodes[0].partition("other", 0), "a")
+}
+
+func TestAKeeperThatLagsDeletesNoLogOfARecreatedTopic(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, nil)
+	n, name := c.nodes[0], metadata.TopicPartition{Topic: "t"}
+	m := n.manager.Load()
+	c.create("t", 1, nil, 0)
+	n.disk.stall("mkdir", "/slow-0")
+	c.create("slow", 1, nil, 0)
+	c.delete("t")
+	c.create("t", 1, nil, 0)
+	m.open(name) // an order from before the deletion, which the keeper gets to only now
+	n.disk.resume()
+	eventually(t, "the keeper has caught up", func() bool {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return m.keeper.caughtUp == nil
+	})
+	produce(t, n.partition("t", 0), "a")
 }
