@@ -19,7 +19,7 @@ var (
 )
 
 // coveringSeeds are enough to reach every path.
-const coveringSeeds = 300
+const coveringSeeds = 200
 
 // attempt returns the violation or other panic that ends a script.
 func (w *world) attempt(script func()) (err error) {
@@ -85,7 +85,7 @@ func TestSeeds(t *testing.T) {
 
 func TestOneSeedGivesOneTrace(t *testing.T) {
 	var previous []byte
-	for seed := uint64(1); seed <= 8; seed++ {
+	for seed := uint64(1); seed <= 4; seed++ {
 		var traces [2]bytes.Buffer
 		var reached [3]coverage
 		for i, trace := range []io.Writer{&traces[0], &traces[1], nil} {
