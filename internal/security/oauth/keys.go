@@ -76,11 +76,22 @@ func (s *keySet) read(ctx context.Context, now time.Time) error {
 	if err == nil {
 		keys, err = parseKeys(text)
 	}
-	if err != nil {
-		return fmt.Errorf("sasl.oauthbearer.jwks.endpoint.url: %w", err)
+	if err == nil {
+		s.current.Store(&readKeys{keys, now}) // even none: the issuer may have withdrawn its last
+		if len(keys) > 0 {
+			return nil
+		}
+		err = errors.New("it has no public key for signatures")
 	}
-	s.current.Store(&readKeys{keys, now})
-	return nil
+	return fmt.Errorf("sasl.oauthbearer.jwks.endpoint.url: %w", withoutURL(err))
+}
+
+// withoutURL drops what HTTP's errors start with, since a query may hold a secret.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
 // parseKeys passes over keys of unknown kinds, as RFC 7517 asks.
@@ -89,14 +100,14 @@ func parseKeys(text []byte) (keys []jose.JSONWebKey, err error) {
 	if err := json.Unmarshal(text, &set); err != nil {
 		return nil, fmt.Errorf("it is not a JWKS: %w", err)
 	}
+	if set.Keys == nil {
+		return nil, errors.New("it is not a JWKS: it has no list of keys")
+	}
 	for _, raw := range set.Keys {
 		var key jose.JSONWebKey
 		if key.UnmarshalJSON(raw) == nil && key.IsPublic() && key.Use != "enc" {
 			keys = append(keys, key)
 		}
-	}
-	if len(keys) == 0 {
-		return nil, errors.New("it has no public key for signatures")
 	}
 	return keys, nil
 }

@@ -2,6 +2,8 @@ package oauth
 
 import (
 	"encoding/base64"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -98,5 +100,37 @@ func TestARefusedGrantDoesNotRepeatTheSecret(t *testing.T) {
 	_, err := Tokens(settings.OAuth{TokenURL: oauthtest.Start(t).URL + "/token", ClientID: "broker", ClientSecret: "hunter2"})()
 	if err == nil || !strings.Contains(err.Error(), "401") || strings.Contains(err.Error(), "hunter2") {
 		t.Fatalf("got %v", err)
+	}
+}
+
+func TestAnIssuerCanWithdrawItsLastKey(t *testing.T) {
+	issuer, path, now := oauthtest.Start(t), filepath.Join(t.TempDir(), "keys.json"), time.Now()
+	publish := func(keys string) {
+		if err := os.WriteFile(path, []byte(keys), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	publish(string(issuer.Keys()))
+	v := validator(t, issuer, "sasl.oauthbearer.jwks.endpoint.url=file:"+path)
+	token := issuer.Token("alice", map[string]any{"exp": now.Add(24 * time.Hour).Unix()})
+	publish(`{"error":"try later"}`)
+	if _, _, err := v.Check(t.Context(), token, now.Add(2*time.Hour)); err != nil {
+		t.Fatalf("an answer that is no JWKS took the key away: %v", err)
+	}
+	publish(`{"keys":[]}`)
+	if _, _, err := v.Check(t.Context(), token, now.Add(4*time.Hour)); err == nil {
+		t.Fatal("a withdrawn key still signs")
+	}
+}
+
+func TestAnIssuerThatFailsIsNotNamedByItsURL(t *testing.T) {
+	broken := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer broken.Close()
+	location := broken.URL + "/?key=hunter2"
+	_, tokenErr := Tokens(settings.OAuth{TokenURL: location})()
+	for _, err := range []error{tokenErr, newKeySet(location, time.Hour, zerolog.Nop()).read(t.Context(), time.Now())} {
+		if err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v", err)
+		}
 	}
 }

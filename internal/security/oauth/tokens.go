@@ -28,7 +28,7 @@ func Tokens(s settings.OAuth) func() (string, error) {
 		if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text may quote the request
 			return "", fmt.Errorf("sasl.oauthbearer.token.endpoint.url answers %s", refused.Response.Status)
 		} else if err != nil {
-			return "", err
+			return "", fmt.Errorf("sasl.oauthbearer.token.endpoint.url: %w", withoutURL(err))
 		}
 		return token.AccessToken, nil
 	}
