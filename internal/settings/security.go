@@ -24,7 +24,7 @@ func asksForSecurity(key, text string) bool {
 	}
 	guarded := []string{
 		"ssl", "tls", "sasl", "jaas", "security", "keystore", "truststore", "acl", "authorizer",
-		"principal", "delegation", "kerberos", "gssapi", "users", "password", "passwords",
+		"principal", "delegation", "kerberos", "gssapi", "callback", "users", "password", "passwords",
 	}
 	words := strings.FieldsFunc(key, func(r rune) bool { return r == '.' || r == '_' || r == '-' })
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(guarded, word) })
@@ -71,22 +71,46 @@ func (s *Server) interBrokerByProtocol() string {
 func (s *Server) securityWarnings() (warnings []string) {
 	controller := s.ControllerSecurity()
 	usesTLS, usesSASL := controller.UsesTLS, false
+	if len(s.Voters) > 0 && len(s.spelt.controllerNames) > 0 {
+		warnings = s.idleKeyWarnings(s.spelt.controllerNames[0], controller)
+	}
 	for _, listener := range s.Listeners {
 		c := s.Security(listener.Name)
 		usesTLS, usesSASL = usesTLS || c.UsesTLS, usesSASL || c.UsesSASL
+		warnings = append(warnings, s.idleKeyWarnings(listener.Name, c)...)
 		if c.UsesTLS && c.UsesSASL && c.TLS.ClientAuth == "none" && strings.EqualFold(s.layers.static["ssl.client.auth"], "required") {
 			warnings = append(warnings, fmt.Sprintf("listener %s asks for no certificate: with SASL, only %s%s.ssl.client.auth counts",
 				listener.Name, listenerPrefix, strings.ToLower(listener.Name)))
 		}
 	}
-	if !usesTLS && (s.IsSet("ssl.keystore.location") || s.IsSet("ssl.keystore.key")) {
+	if !usesTLS && s.asksFor("ssl.keystore.location", "ssl.keystore.key", "ssl.client.auth") {
 		warnings = append(warnings, "the ssl settings have no effect: no listener is SSL or SASL_SSL")
 	}
-	if !usesSASL && s.IsBroker && (s.IsSet("sasl.enabled.mechanisms") || s.IsSet("sasl.jaas.config")) {
+	if !usesSASL && s.IsBroker && s.asksFor("sasl.enabled.mechanisms", "sasl.jaas.config", "sasl.jaas.file",
+		"sasl.plain.users", "sasl.scram.users", "sasl.oauthbearer.jwks.endpoint.url") {
 		warnings = append(warnings, "the sasl settings have no effect: no listener is SASL_PLAINTEXT or SASL_SSL")
 	}
 	if (usesTLS || usesSASL) && !controller.UsesTLS && len(s.Voters)+len(s.EtcdEndpoints) > 0 {
 		warnings = append(warnings, "the metadata is reached without TLS: whoever reaches the controller listener, or etcd, can read and change all of it, users and ACLs too")
+	}
+	return warnings
+}
+
+func (s *Server) asksFor(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return asksForSecurity(key, s.layers.static[key]) })
+}
+
+// idleKeyWarnings name the keys that are meant to secure a listener whose protocol has no use for them.
+func (s *Server) idleKeyWarnings(listener string, c Security) (warnings []string) {
+	scopes := []string{listenerScope(listener)}
+	for _, mechanism := range mechanisms() {
+		scopes = append(scopes, listenerScope(listener+"."+mechanism))
+	}
+	for _, v := range s.security.scoped {
+		idle := strings.HasPrefix(v.key, "ssl.") && !c.UsesTLS || strings.HasPrefix(v.key, "sasl.") && !c.UsesSASL
+		if idle && slices.Contains(scopes, v.scope) && asksForSecurity(v.key, v.text) {
+			warnings = append(warnings, noEffectWarning(v.given, fmt.Sprintf("Listener %s is %s.", listener, s.Protocol(listener))))
+		}
 	}
 	return warnings
 }
@@ -102,11 +126,17 @@ func JAASFileIn(environ []string) (path string) {
 	return path
 }
 
-// checkProviders refuses a secret that Kafka would replace with the real one.
+// checkProviders refuses a secret that Kafka would replace with the real one, and a
+// password that is only a placeholder, which anyone who has seen the template knows.
 func checkProviders(given map[string]string) error {
+	unfilled := regexp.MustCompile(`(^|=)\s*\$\{[^}]*\}\s*(,|$)`)
+	ownPasswords := []string{"sasl.plain.users", "sasl.scram.users", "sasl.inter.broker.password"}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if given["config.providers"] != "" && strings.Contains(given[key], "${") && asksForSecurity(key, given[key]) {
 			return fmt.Errorf("%q has a placeholder, and Sazava has no config.providers to fill it in", key)
+		}
+		if slices.ContainsFunc(ownPasswords, func(own string) bool { return strings.HasSuffix(key, own) }) && unfilled.MatchString(given[key]) {
+			return fmt.Errorf("%q has a ${placeholder} for a password, which Sazava does not fill in", key)
 		}
 	}
 	return nil

@@ -30,6 +30,10 @@ func TestMissingSecurityIsRefusedWithoutRepeatingSecrets(t *testing.T) {
 		"ssl.principal.mapping.rules=RULE:a":                           "ssl.principal.mapping.rules",
 		"config.providers=env sasl.plain.users=a=${env:hunter2}":       "placeholder",
 		"sasl.oauthbearer.jwks.endpoint.url=https://a:hunter2@b/keys":  "sasl.oauthbearer.jwks.endpoint.url",
+		"sasl.scram.users=a=b,c=${hunter2}":                            "placeholder",
+		"listener.name.plaintext.sasl.plain.users=a=${hunter2},c=d":    "placeholder",
+		"sasl.inter.broker.password=${hunter2}":                        "placeholder",
+		"client.quota.callback.class=a.B":                              "does not implement",
 		"etcd.password=hunter2":                                        "etcd.password",
 		"etcd.endpoints=http://root:hunter2@a:2379":                    "etcd.endpoints",
 		"etcd.endpoints=https://a:1,b:1":                               "all of etcd.endpoints",
@@ -66,11 +70,18 @@ func TestPrefixesNarrowSecuritySettings(t *testing.T) {
 
 func TestWeakSpotsAreWarnedOf(t *testing.T) {
 	for given, want := range map[string]string{
-		"listeners=SSL://:1 controller.quorum.voters=9@a:1": "the metadata is reached without TLS",
-		"listeners=SASL_PLAINTEXT://:1 etcd.endpoints=a:1":  "the metadata is reached without TLS",
-		"listeners=SASL_SSL://:1 ssl.client.auth=required":  "listener.name.sasl_ssl.ssl.client.auth",
-		"ssl.keystore.location=/k":                          "no listener is SSL",
-		"sasl.enabled.mechanisms=PLAIN":                     "no listener is SASL",
+		"listeners=SSL://:1 controller.quorum.voters=9@a:1":                                "the metadata is reached without TLS",
+		"listeners=SASL_PLAINTEXT://:1 etcd.endpoints=a:1":                                 "the metadata is reached without TLS",
+		"listeners=SASL_SSL://:1 ssl.client.auth=required":                                 "listener.name.sasl_ssl.ssl.client.auth",
+		"ssl.client.auth=required":                                                         "no listener is SSL",
+		"sasl.scram.users=a=b":                                                             "no listener is SASL",
+		"sasl.plain.users=a=b${c}":                                                         "no listener is SASL",
+		"sasl.jaas.file=/jaas":                                                             "no listener is SASL",
+		"listener.name.plaintext.ssl.client.auth=required":                                 "Listener PLAINTEXT is PLAINTEXT",
+		"listeners=SSL://:1 listener.name.ssl.plain.sasl.jaas.config=a":                    "Listener SSL is SSL",
+		"controller.quorum.voters=9@a:1 listener.name.controller.ssl.keystore.location=/k": "Listener CONTROLLER is PLAINTEXT",
+		"ssl.keystore.location=/k":                                                         "no listener is SSL",
+		"sasl.enabled.mechanisms=PLAIN":                                                    "no listener is SASL",
 	} {
 		if _, warnings, err := FromMap(pairs(given)); len(warnings) != 1 || !strings.Contains(warnings[0], want) {
 			t.Errorf("%s: got %q, %v; want a warning with %q", given, warnings, err, want)
