@@ -148,3 +148,8 @@ func (b *Broker) memberMayDescribe(client grouptypes.Client, topic string) bool 
 	address, _ := netip.ParseAddr(strings.TrimPrefix(client.Host, "/"))
 	return access{policy: b.authorizer.policy.Load(), who: acl.Subject{Principal: client.Principal, Address: address}}.has(topicDescribe, topic)
 }
+
+// mayBePeer keeps the brokers' share of memory, and their freedom to idle, from a client that only borrows their id.
+func (b *Broker) mayBePeer(principal string, address netip.Addr) bool {
+	return access{policy: b.authorizer.policy.Load(), who: acl.Subject{Principal: principal, Address: address}}.hasOnCluster(clusterAction)
+}

@@ -64,6 +64,7 @@ func (b *Broker) serve() {
 		MaxConnectionsPerAddress: int(b.static.MaxConnectionsPerIP),
 		IdleTimeout:              b.static.ConnectionsMaxIdle,
 		PeerListener:             b.static.InterBrokerListener,
+		MayBePeer:                b.mayBePeer,
 		Security:                 b.authentication.listeners,
 		LoginTimeout:             loginTimeout,
 		Logger:                   b.log,

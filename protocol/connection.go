@@ -49,7 +49,7 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 	// A dual-stack listener sees IPv4 clients as IPv6 addresses.
 	from := netip.AddrPortFrom(remote.AddrPort().Addr().Unmap(), remote.AddrPort().Port())
 	if !s.perAddress.admit(from.Addr()) {
-		s.opts.Logger.Warn().Stringer("remote", from).Msg("refused a connection: its address is at max.connections.per.ip")
+		s.endLog.Warn().Stringer("remote", from).Msg("refused a connection: its address is at max.connections.per.ip")
 		return
 	}
 	defer s.perAddress.leave(from.Addr())
@@ -163,7 +163,9 @@ func (c *connection) identify(clientID string) {
 		return
 	}
 	c.call.ClientID = clientID
-	if c.call.Listener == c.server.opts.PeerListener && strings.HasPrefix(clientID, peerClientIDPrefix) {
+	opts := &c.server.opts
+	if c.call.Listener == opts.PeerListener && strings.HasPrefix(clientID, peerClientIDPrefix) &&
+		(opts.MayBePeer == nil || opts.MayBePeer(c.call.Principal, c.call.RemoteAddr.Addr())) {
 		c.frames.TrustAsPeer()
 	}
 }
@@ -222,7 +224,7 @@ func (c *connection) logEnd(err error) {
 			level = zerolog.DebugLevel
 		}
 	}
-	log := &c.server.opts.Logger
+	log := &c.server.endLog
 	if errors.Is(err, errLogin) {
 		log = &c.server.loginLog
 	}

@@ -51,7 +51,10 @@ func (c *connection) admit(ctx context.Context, encrypted *secure.Conn) error {
 			return err
 		}
 	}
-	c.call.ClientID = "" // only from here on may an id mark a broker, so identify must see it anew
+	// Only from here on may an id mark a broker. One that only watches this broker sends nothing more.
+	clientID := c.call.ClientID
+	c.call.ClientID = ""
+	c.identify(clientID)
 	return nil
 }
 

@@ -138,12 +138,10 @@ func TestALoginHasADeadline(t *testing.T) {
 func TestAnIdMarksAPeerOnlyAfterALogin(t *testing.T) {
 	s := startServer(t, answerEmpty, withPlain(0), func(o *options.Protocol) { o.IdleTimeout = 200 * time.Millisecond })
 	loggedIn := s.dial(t, options.Peer{Login: plain.Auth{User: "alice", Pass: "pencil"}.AsMechanism()})
-	_, err := loggedIn.Request(t.Context(), &kmsg.MetadataRequest{Version: 1})
-	must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), patience/2)
 	defer cancel()
 	must(t, s.dial(t, options.Peer{}).AwaitClose(ctx)) // a peer would be let idle
-	_, err = loggedIn.Request(t.Context(), &kmsg.MetadataRequest{Version: 1})
+	_, err := loggedIn.Request(t.Context(), &kmsg.MetadataRequest{Version: 1})
 	must(t, err)
 }
 

@@ -34,8 +34,12 @@ type Server struct {
 	replyBuffers   sync.Pool
 	backlog        *backlog.Ledger
 	tlsBuffers     secure.Buffers
-	// loginLog is the log of failed logins, which anyone can cause.
-	loginLog zerolog.Logger
+	// Anyone can cause these warnings. Failed logins have a ration of their own.
+	loginLog, endLog zerolog.Logger
+}
+
+func rationed(log zerolog.Logger) zerolog.Logger {
+	return log.Sample(zerolog.LevelSampler{WarnSampler: &zerolog.BurstSampler{Burst: 20, Period: time.Second}})
 }
 
 // NewServer returns a Server that gets a Handler for each connection from
@@ -44,7 +48,8 @@ func NewServer(opts options.Protocol, newHandler func(*Call) Handler) *Server {
 	return &Server{
 		opts:           opts,
 		newHandler:     newHandler,
-		loginLog:       opts.Logger.Sample(zerolog.LevelSampler{WarnSampler: &zerolog.BurstSampler{Burst: 20, Period: time.Second}}),
+		loginLog:       rationed(opts.Logger),
+		endLog:         rationed(opts.Logger),
 		slots:          semaphore.NewWeighted(int64(opts.MaxConnections)),
 		backlog:        backlog.NewLedger(backlogBytesMax),
 		requestBuffers: frame.NewBuffers(opts.MaxRequestBytes, opts.ProduceBudgetBytes),

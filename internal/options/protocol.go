@@ -2,6 +2,7 @@ package options
 
 import (
 	"crypto/tls"
+	"net/netip"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -24,6 +25,8 @@ type Protocol struct {
 	IdleTimeout time.Duration
 	// PeerListener is the listener on which other brokers connect.
 	PeerListener string
+	// MayBePeer, unless nil, is asked about a client there that calls itself a broker.
+	MayBePeer func(principal string, address netip.Addr) bool
 	// Security holds the listeners that are not PLAINTEXT, by name.
 	Security map[string]security.Listener
 	// LoginTimeout bounds a TLS handshake and a SASL login together.

@@ -146,7 +146,9 @@ func (r *Reader) open(req *kmsg.FetchRequest, reader partition.Reader, now time.
 	if req.SessionEpoch == openingEpoch && entries > 0 {
 		r.Close()
 		slots := int(r.server.settings().FetchSessionCacheSlots)
-		if r.opened = r.server.cache.open(reader.IsFollower(), entries, slots, now); r.opened != nil {
+		// A follower's session takes no slot, so a replica id alone does not earn one.
+		follower := reader.IsFollower() && (r.access == nil || r.access.MayFetch("", true))
+		if r.opened = r.server.cache.open(follower, entries, slots, now); r.opened != nil {
 			s = r.opened
 		}
 	}
