@@ -80,6 +80,11 @@ func encrypt(conn net.Conn, config *tls.Config) (net.Conn, error) {
 	if !ok {
 		return nil, fmt.Errorf("dialled a %T, not TCP", conn)
 	}
+	// Closing drops what is unsent. Otherwise the kernel delivers an abandoned marker
+	// when a partition heals, perhaps into the producer's next transaction.
+	if err := tcp.SetLinger(0); err != nil {
+		return nil, err
+	}
 	raw, err := tcp.SyscallConn()
 	plain := socket.New(tcp, raw)
 	if config == nil {
