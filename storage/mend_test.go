@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sazava/internal/logtypes"
+	"sazava/protocol/batch"
 )
 
 func TestAShortageSetsNothingOfADamagedLogAside(t *testing.T) {
@@ -41,4 +42,20 @@ func TestAShortageSetsNothingOfADamagedLogAside(t *testing.T) {
 
 	check(t, n.log.Mend()) // as its owner does once another replica leads
 	wantEnd(n.log.Offsets().Start, false)
+}
+
+func TestATruncationThatMeetsDamageIsNotTriedForEver(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, t.TempDir())
+	n.config.IndexIntervalBytes = 200
+	n.startQuiet()
+	fill(t, n.log, 60)
+	n.checkpoint()
+	editFile(t, n.files("*.log")[1], func(b []byte) []byte { b[batch.Batch(b).Size()+16] ^= 1; return b }) // the magic of offset 11
+	if err := n.log.TruncateTo(12); !errors.Is(err, logtypes.ErrNeedsMending) {
+		t.Fatalf("the truncation gave %v", err)
+	}
+	check(t, n.log.Mend())
+	check(t, n.log.TruncateTo(12))
+	wantRecords(t, n.log, 0, 11)
 }

@@ -43,6 +43,9 @@ func (l *Log) truncate(segments []segment.Segment, offset int64) ([]segment.Segm
 			cut, err = active.Find(offset)
 		}
 	}
+	if isDamage(err) { // so that loading checks this segment, and cuts at the bad batch
+		err = errors.Join(err, l.rewindMarks(offset))
+	}
 	if err != nil {
 		return nil, err
 	}
