@@ -168,3 +168,22 @@ func TestReplicasDamagedInDifferentPlacesMendEachOther(t *testing.T) {
 	log.Suspect(3)
 	c.awaitMended(values, 0, 1)
 }
+
+func TestAFollowerTakesNoFlippedOffsetForAGap(t *testing.T) {
+	t.Parallel()
+	// The batch that leaps ends a reply, so nothing in that contradicts it.
+	for _, perReply := range []int{1, 3} {
+		t.Run(fmt.Sprint(perReply, " batches in a reply"), func(t *testing.T) {
+			t.Parallel()
+			size := len(write("value 0", nil).Records)
+			c := newCluster(t, 3, map[string]string{"replica.fetch.wait.max.ms": "10", "replica.fetch.max.bytes": fmt.Sprint(perReply * size)})
+			c.create("t", 1, nil, 0, 1, 2)
+			c.nodes[2].stop()
+			c.elect("t", 0, 1)
+			values := fill(t, c.nodes[0].partition("t", 0), 100)
+			c.nodes[0].flip(5, inOffset)
+			c.nodes[2].start()
+			c.awaitMended(values, 0)
+		})
+	}
+}

@@ -206,6 +206,10 @@ func TestFollowerRefusesBadBatches(t *testing.T) {
 	n := startNode(t)
 	far := at(3*math.MaxInt32, 3)
 	check(t, n.log.AppendReplicated(append(at(0, 3), far...), 3, time.Now()))
+	if end := n.log.Offsets().End; end != 1 {
+		t.Errorf("a gap that ends a reply was taken on trust, up to %d", end)
+	}
+	check(t, n.log.AppendReplicated(far, 3, time.Now()))
 	n.kill()
 	n.start()
 	if got, err := readBatches(n.log, 1, 100); err != nil || len(got) != 1 || !bytes.Equal(got[0], far) {

@@ -85,15 +85,16 @@ func (l *Log) admit(b batch.Batch, options logtypes.AppendOptions) (logtypes.App
 
 // AppendReplicated writes batches as the leader of leaderEpoch stored them. It
 // stops before a batch that is cut short, or of a later epoch: a zero-copy send
-// can race the leader's truncation.
+// can race the leader's truncation. A last batch that follows a gap is left to
+// start the next reply, where the leader checks its offset.
 func (l *Log) AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) error {
 	if err := l.rewindToFirstBatch(buf); err != nil {
 		return err
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	for {
-		run, lastOffset, err := l.nextRun(buf, leaderEpoch)
+	for begun := false; ; begun = true {
+		run, lastOffset, err := l.nextRun(buf, leaderEpoch, begun)
 		if len(run) == 0 {
 			return err
 		}
@@ -115,7 +116,7 @@ func (l *Log) rewindToFirstBatch(buf []byte) error {
 }
 
 // nextRun returns the good batches at the start of buf that can share one write.
-func (l *Log) nextRun(buf []byte, leaderEpoch int32) (run []byte, lastOffset int64, err error) {
+func (l *Log) nextRun(buf []byte, leaderEpoch int32, begun bool) (run []byte, lastOffset int64, err error) {
 	if err := l.Err(); err != nil {
 		return nil, 0, err
 	}
@@ -133,6 +134,8 @@ func (l *Log) nextRun(buf []byte, leaderEpoch int32) (run []byte, lastOffset int
 			err = fmt.Errorf("offset %d of epoch %d follows offset %d of epoch %d", b.BaseOffset(), b.LeaderEpoch(), lastOffset, epoch)
 		case b.BaseOffset() > lastOffset+1 && contradicts(b, buf[len(run)+len(b):]):
 			err = fmt.Errorf("offset %d is ahead of the next batch", b.BaseOffset())
+		case b.BaseOffset() > lastOffset+1 && (begun || len(run) > 0) && len(buf) == len(run)+len(b):
+			return run, lastOffset, nil
 		default:
 			err = b.VerifyCRC()
 		}

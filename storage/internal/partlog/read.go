@@ -128,6 +128,11 @@ func (l *Log) carryOut(p *readPlan, maxBytes int, atLeastOne bool) (read logtype
 		}
 		l.remember(p)
 	}
+	if p.from.Offset > p.offset || p.knowsFrom && p.to.Offset != p.limit {
+		if err := p.segment.CheckGap(p.offset, p.from.Position); err != nil {
+			return read, err
+		}
+	}
 	if err := p.segment.Data.Acquire(); err != nil {
 		return read, err
 	}

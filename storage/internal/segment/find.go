@@ -58,6 +58,26 @@ func (s *Segment) Find(offset int64) (Mark, error) {
 	return Mark{c.Header.BaseOffset(), c.Position}, nil
 }
 
+// CheckGap tells a gap before the batch at position, where offset was asked for, from a
+// base offset that has leapt. No checksum covers that, and a follower would skip records.
+func (s *Segment) CheckGap(offset, position int64) error {
+	scratch := takeScratch()
+	defer lookupBuffers.Put(scratch)
+	c := s.lookup(position, scratch[:batch.HeaderSize])
+	if !c.Next() || c.Header.BaseOffset() <= offset {
+		return c.Err
+	}
+	last, next := c.Header.LastOffset(), s.Next
+	if c.Next() {
+		next = c.Header.BaseOffset()
+	}
+	if last >= next {
+		c.corrupt("the offsets are out of order")
+		return c.Err
+	}
+	return nil
+}
+
 // EpochAt returns the leader epoch of the first batch that ends at or after offset, which must be below Next.
 func (s *Segment) EpochAt(offset int64) (int32, error) {
 	scratch := takeScratch()
