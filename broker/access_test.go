@@ -204,10 +204,10 @@ func producerAmongACLs(t testing.TB, count int, settings ...string) func() {
 		creations = append(creations, allowing(fmt.Sprint("user-", i), topicWrite, fmt.Sprint("team-", i/10)))
 	}
 	admin := &protocol.Call{Principal: "User:admin"}
-	b.createACLs(t.Context(), admin, &kmsg.CreateACLsRequest{Version: 3, Creations: creations})
+	created := b.createACLs(t.Context(), admin, &kmsg.CreateACLsRequest{Version: 3, Creations: creations})
 	b.createTopics(t.Context(), admin, newTopic("team-500-orders"))
 	if b.static.Authorizer && b.authorizer.policy.Load().Len() != len(creations) {
-		t.Fatal("ACLs are missing")
+		t.Fatalf("ACLs are missing: %v", errorsIn(created))
 	}
 	c := &connection{broker: b, call: &protocol.Call{Principal: "User:alice"}}
 	records := batchOf(nil, strings.Repeat("x", 100))

@@ -10,6 +10,9 @@ import (
 	"sazava/internal/metadata"
 )
 
+// entriesPerStep share one etcdTimeout, so that a large request gets time in proportion.
+const entriesPerStep = 1000
+
 // An entryEdit is given a copy, never nil, of the values of the i-th entry. No values delete the entry.
 type entryEdit = func(i int, current map[string]string) (map[string]string, error)
 
@@ -17,44 +20,57 @@ type entryEdit = func(i int, current map[string]string) (map[string]string, erro
 // them, and returns once Image shows it. Each succeeds or fails alone. edit runs
 // again for one that someone else changed meanwhile. The names must differ.
 func (c *Controller) AlterEntries(ctx context.Context, kind metadata.EntryKind, names []string, edit entryEdit) []error {
-	errs, done := make([]error, len(names)), make([]bool, len(names))
+	errs := make([]error, len(names))
 	if len(names) == 0 {
 		return errs
 	}
 	defer c.showResult(ctx)
-	err := c.withEtcd(ctx, func(ctx context.Context) error {
-		for {
-			var txns []store.Txn
-			var positions []int
-			entries := c.Latest().Entries(kind)
-			for i, name := range names {
-				if done[i] {
-					continue
-				}
-				var txn store.Txn
-				txn, errs[i] = entryWrite(layout.EntryKey(kind, name), entries.Get(name), i, edit)
-				if done[i] = errs[i] != nil || len(txn.Ops) == 0; !done[i] {
-					txns, positions = append(txns, txn), append(positions, i)
-				}
-			}
-			if len(txns) == 0 {
-				return nil
-			}
-			held, err := c.store.CommitEach(ctx, txns)
-			if err != nil {
-				return err
-			}
-			for j, i := range positions {
-				done[i] = held[j]
-			}
+	var failure error
+	for start := 0; start < len(names); start += entriesPerStep {
+		var pending []int
+		for i := start; i < min(start+entriesPerStep, len(names)); i++ {
+			pending = append(pending, i)
 		}
-	})
-	for i := range names {
-		if !done[i] {
-			errs[i] = err
+		if failure == nil {
+			failure = c.withEtcd(ctx, func(ctx context.Context) (err error) {
+				for len(pending) > 0 && err == nil {
+					pending, err = c.writeEntries(ctx, kind, names, edit, pending, errs)
+				}
+				return err
+			})
+		}
+		for _, i := range pending {
+			errs[i] = failure
 		}
 	}
 	return errs
+}
+
+// writeEntries tries each of the pending positions once, notes in errs those
+// that edit refuses, and returns those that are still to be written.
+func (c *Controller) writeEntries(ctx context.Context, kind metadata.EntryKind, names []string, edit entryEdit, pending []int, errs []error) (left []int, err error) {
+	var txns []store.Txn
+	var sent []int
+	entries := c.Latest().Entries(kind)
+	for _, i := range pending {
+		var txn store.Txn
+		if txn, errs[i] = entryWrite(layout.EntryKey(kind, names[i]), entries.Get(names[i]), i, edit); errs[i] == nil && len(txn.Ops) > 0 {
+			txns, sent = append(txns, txn), append(sent, i)
+		}
+	}
+	if len(txns) == 0 {
+		return nil, nil
+	}
+	held, err := c.store.CommitEach(ctx, txns)
+	if err != nil {
+		return sent, err
+	}
+	for j, i := range sent {
+		if !held[j] {
+			left = append(left, i)
+		}
+	}
+	return left, nil
 }
 
 func entryWrite(key string, current metadata.Entry, i int, edit entryEdit) (store.Txn, error) {
