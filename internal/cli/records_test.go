@@ -86,3 +86,31 @@ func TestUntilEndGetsPastTransactions(t *testing.T) {
 	s.prints("consume t -e --read-committed", "committed\n")
 	s.prints("consume t -e", "committed\naborted\nopen\n")
 }
+
+func TestUntilEndGetsPastAbortedRecordsBeforeAnOpenTransaction(t *testing.T) {
+	s := newShell(t, 1, "create.topics=t:1:1")
+	s.feed("plain\n", "produce t")
+	begin := func(id string) *kgo.Client {
+		producer, err := kgo.NewClient(kgo.SeedBrokers(s.cluster.Addrs()...), kgo.TransactionalID(id), kgo.DefaultProduceTopic("t"))
+		succeed(t, err)
+		t.Cleanup(producer.Close)
+		succeed(t, producer.BeginTransaction())
+		succeed(t, producer.ProduceSync(t.Context(), kgo.StringRecord(id)).FirstErr())
+		return producer
+	}
+	aborted := begin("aborted")
+	begin("open")
+	succeed(t, aborted.EndTransaction(t.Context(), kgo.TryAbort))
+	s.eventually("the abort's marker", func() bool {
+		stable, err := s.client().Admin.ListCommittedOffsets(t.Context(), "t")
+		return err == nil && stable["t"][0].Offset == 2
+	})
+	s.prints("consume t -e --read-committed", "plain\n")
+}
+
+func TestUntilEndGetsPastACompactedEnd(t *testing.T) {
+	s := newShell(t, 1, "log.cleaner.backoff.ms=10", "create.topics=t:1:1:compact:max.compaction.lag.ms=1:delete.retention.ms=1")
+	s.feed(`{"key":"a","value":"kept"}`+"\n"+`{"key":"b","value":null}`, "produce t --json")
+	s.eventually("the tombstone's removal", func() bool { return s.run("consume t -e") == "kept\n" })
+	s.prints("consume t -e --last 1", "")
+}

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -42,7 +42,7 @@ type Consumption struct {
 
 // Consume returns the number of records written. The end of ctx is no error.
 func (c *Client) Consume(ctx context.Context, p Properties, job Consumption, out io.Writer) (int64, error) {
-	r := &reader{job: job, out: bufio.NewWriterSize(out, 64<<10), admin: c.Admin, ready: make(chan struct{})}
+	r := &reader{job: job, out: bufio.NewWriterSize(out, 64<<10), client: c, ready: make(chan struct{}), next: maps.Clone(job.Starts)}
 	options, err := r.options(p)
 	if err != nil || r.done() {
 		return 0, err
@@ -66,13 +66,16 @@ func (c *Client) Consume(ctx context.Context, p Properties, job Consumption, out
 }
 
 type reader struct {
-	job      Consumption
-	out      *bufio.Writer
-	admin    *kadm.Client
-	consumer *kgo.Client
-	ready    chan struct{} // closed once consumer is set
-	commits  bool
-	written  int64
+	job       Consumption
+	out       *bufio.Writer
+	client    *Client
+	consumer  *kgo.Client
+	ready     chan struct{} // closed once consumer is set
+	commits   bool
+	written   int64
+	isolation kgo.IsolationLevel
+	// next is how far each of Ends has been read.
+	next map[Partition]int64
 }
 
 func (r *reader) done() bool {
@@ -86,7 +89,7 @@ func (r *reader) poll(ctx context.Context) error {
 		waiting, cancel = context.WithTimeout(ctx, r.job.Idle)
 		defer cancel()
 	}
-	fetches := r.consumer.PollFetches(waiting)
+	fetches := r.await(waiting)
 	defer r.consumer.AllowRebalance()
 	var err error
 	var taken []*kgo.Record
@@ -114,11 +117,29 @@ func (r *reader) poll(ctx context.Context) error {
 	return fatal(fetches)
 }
 
+// await returns records, or an error, or nothing once the last of Ends has closed.
+func (r *reader) await(ctx context.Context) kgo.Fetches {
+	if r.job.Ends == nil {
+		return r.consumer.PollFetches(ctx)
+	}
+	for {
+		brief, cancel := context.WithTimeout(ctx, endsCheck)
+		fetches := r.consumer.PollFetches(brief)
+		cancel()
+		if ctx.Err() != nil || !errors.Is(fetches.Err0(), context.DeadlineExceeded) || fetches.NumRecords() > 0 {
+			return fetches
+		}
+		if r.closeSpent(ctx); r.done() {
+			return nil
+		}
+	}
+}
+
 func (r *reader) write(record *kgo.Record) error {
 	if r.job.Ends != nil {
 		partition := Partition{record.Topic, record.Partition}
 		end, open := r.job.Ends[partition]
-		if record.Offset+1 >= end {
+		if r.next[partition] = record.Offset + 1; record.Offset+1 >= end {
 			delete(r.job.Ends, partition)
 		}
 		if !open || record.Offset >= end {
@@ -168,6 +189,7 @@ func (r *reader) options(p Properties) ([]kgo.Opt, error) {
 	isolation, errIsolation := choose(p, "isolation.level", "read_uncommitted", map[string]kgo.IsolationLevel{
 		"read_uncommitted": kgo.ReadUncommitted(), "read_committed": kgo.ReadCommitted(),
 	})
+	r.isolation = isolation
 	creates, errCreates := choose(p, "allow.auto.create.topics", "true", booleans())
 	// Markers count towards the end of a log, and towards a group's position.
 	options := []kgo.Opt{
@@ -184,11 +206,11 @@ func (r *reader) options(p Properties) ([]kgo.Opt, error) {
 	if err != nil || p["group.id"] == "" {
 		return options, err
 	}
-	list := r.admin.ListEndOffsets
+	list := r.client.Admin.ListEndOffsets
 	if reset == kgo.NewOffset().AtStart() {
-		list = r.admin.ListStartOffsets
+		list = r.client.Admin.ListStartOffsets
 	} else if isolation == kgo.ReadCommitted() {
-		list = r.admin.ListCommittedOffsets
+		list = r.client.Admin.ListCommittedOffsets
 	}
 	membership, err := r.groupOptions(p, list)
 	return append(options, membership...), err
