@@ -20,6 +20,9 @@ func imageDataDirs() []string {
 // placeData puts the logs in the volume that the service mounts.
 func (d *draft) placeData() error {
 	mounted := slices.DeleteFunc(imageDataDirs(), func(dir string) bool { return !d.inVolume(dir) })
+	if dir := d.get("metadata.log.dir"); dir != "" && len(mounted) > 0 && !d.inVolume(d.absolute(dir)) {
+		d.note("the metadata in %q will be lost with this container: to keep it with the data, remove %s", dir, d.variable("metadata.log.dir"))
+	}
 	if given := cmp.Or(d.get("log.dirs"), d.get("log.dir")); given != "" {
 		for dir := range strings.SplitSeq(given, ",") {
 			if dir = d.absolute(strings.TrimSpace(dir)); len(mounted) > 0 && !d.inVolume(dir) {
@@ -32,6 +35,9 @@ func (d *draft) placeData() error {
 	candidates := slices.Concat(mounted, []string{path.Join(ownData, "sazava-data")})
 	i := slices.IndexFunc(candidates, func(dir string) bool { return d.exists(path.Join(dir, "meta.properties")) })
 	d.Settings["log.dirs"] = candidates[max(i, 0)]
+	if len(mounted) == 0 && slices.Contains(d.Mounts, "/tmp") {
+		d.note("the data is in %s, and not in the volume at /tmp: to keep it there, set %s=/tmp/kafka-logs", ownData, d.variable("log.dirs"))
+	}
 	// wurstmeister/kafka puts the container's name in the directory's.
 	if old, _ := fs.Glob(d.Files, "kafka/kafka-logs-*/meta.properties"); i < 0 && len(old) > 0 {
 		return fmt.Errorf("%q holds Apache Kafka's data, which Sazava does not read: mount an empty volume, or add %s=/kafka/kafka-logs to start empty beside it",

@@ -30,7 +30,8 @@ func (d *draft) leaveZooKeeper() error {
 	voters := d.variable("controller.quorum.voters")
 	if sign := d.signOfPeers(); sign != "" {
 		return fmt.Errorf("%s, so this broker seems to be one of several, and Sazava does not find its peers through ZooKeeper: "+
-			"add %s=%s to every broker, with each one's id and service name (a broker that is alone lists only itself)", sign, voters, d.exampleVoters())
+			"add %s=%s to every broker, with each one's id and service name (a broker that is alone lists only itself; "+
+			"one that has already run alone can join only with an empty data directory)", sign, voters, d.exampleVoters())
 	}
 	d.note("ZooKeeper is not needed, and its service can be removed. This broker runs alone: to form a cluster, give every broker %s", voters)
 	return nil
@@ -54,8 +55,12 @@ func (d *draft) signOfPeers() string {
 	if id, _ := strconv.Atoi(d.nodeID()); id > 1 && id != 1001 {
 		return fmt.Sprintf("its id is %d", id)
 	}
-	for _, name := range d.ownNames() {
-		if regexp.MustCompile(`^(kafka|broker)[a-z_-]*0?[2-9]$`).MatchString(name) {
+	names := d.ownNames()
+	for _, l := range d.listeners("advertised.listeners") {
+		names = append(names, l.Host)
+	}
+	for _, name := range names {
+		if first, _, _ := strings.Cut(strings.ToLower(name), "."); regexp.MustCompile(`(kafka|broker)[a-z_-]*0?[2-9]$`).MatchString(first) {
 			return fmt.Sprintf("its name is %s", name)
 		}
 	}
