@@ -13,19 +13,48 @@ import (
 	"sazava/protocol"
 )
 
-// describeMentionsMax is how often one request may name a resource. Without it
-// a small request could ask for a reply a thousand times its size.
-const describeMentionsMax = 8
+// Without these a small request could ask for a reply a thousand times its size.
+const (
+	// describeMentionsMax is how often one request may name a resource.
+	describeMentionsMax = 8
+	// describeExtrasMax bounds its repeats and groups: any name is a group's, so the cluster's size does not bound those.
+	describeExtrasMax = 10_000
+	// repeatWeight is how many groups the answer to a repeat may be worth.
+	repeatWeight = 50
+)
+
+// mentions counts what one request has had described.
+type mentions struct {
+	byResource map[metadata.ConfigResource]int
+	extras     int
+}
+
+func (m *mentions) admit(resource metadata.ConfigResource) error {
+	m.byResource[resource]++
+	switch count := m.byResource[resource]; {
+	case count > describeMentionsMax:
+		return kafkaerr.New(kerr.InvalidRequest, "the request names this resource more than %d times", describeMentionsMax)
+	case count > 1:
+		m.extras += repeatWeight
+	case resource.Kind == metadata.ConfigGroup:
+		m.extras++
+	default:
+		return nil
+	}
+	if m.extras > describeExtrasMax {
+		return kafkaerr.New(kerr.InvalidRequest, "the request names too many groups, or repeats too many resources")
+	}
+	return nil
+}
 
 func (b *Broker) describeConfigs(ctx context.Context, call *protocol.Call, req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
 	resp := kmsg.NewPtrDescribeConfigsResponse()
-	view, mentions := b.configView(ctx), map[configTarget]int{}
+	view, seen := b.configView(ctx), &mentions{byResource: map[metadata.ConfigResource]int{}}
 	for _, asked := range req.Resources {
 		result := kmsg.NewDescribeConfigsResponseResource()
 		result.ResourceType, result.ResourceName = asked.ResourceType, asked.ResourceName
 		target := configTarget{asked.ResourceType, asked.ResourceName}
-		mentions[target]++
-		entries, err := b.configEntries(b.access(call), view, target, mentions[target])
+		entries, err := b.configEntries(b.access(call), view, target, seen)
 		result.ErrorCode, result.ErrorMessage = kafkaerr.Code(err), kafkaerr.Message(err)
 		for _, entry := range entries {
 			if len(asked.ConfigNames) == 0 || slices.Contains(asked.ConfigNames, entry.Name) {
@@ -37,18 +66,18 @@ func (b *Broker) describeConfigs(ctx context.Context, call *protocol.Call, req *
 	return resp
 }
 
-func (b *Broker) configEntries(access access, view configView, target configTarget, mentions int) ([]settings.Entry, error) {
+func (b *Broker) configEntries(access access, view configView, target configTarget, seen *mentions) ([]settings.Entry, error) {
 	if err := target.check(access, kmsg.ACLOperationDescribeConfigs); err != nil {
 		return nil, err
-	}
-	if mentions > describeMentionsMax {
-		return nil, kafkaerr.New(kerr.InvalidRequest, "the request names this resource more than %d times", describeMentionsMax)
 	}
 	resource, err := b.configResource(target)
 	if err != nil {
 		return nil, err
 	}
 	stored, err := view.stored(resource)
+	if err == nil {
+		err = seen.admit(resource)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -14,9 +14,15 @@ import (
 
 func (b *Broker) describeProducers(_ context.Context, call *protocol.Call, req *kmsg.DescribeProducersRequest) *kmsg.DescribeProducersResponse {
 	resp := kmsg.NewPtrDescribeProducersResponse()
+	described := map[metadata.TopicPartition]bool{} // a description may be large, so a request must not multiply it
 	for _, topic := range req.Topics {
 		answers := kmsg.DescribeProducersResponseTopic{Topic: topic.Topic}
 		for _, index := range topic.Partitions {
+			name := metadata.TopicPartition{Topic: topic.Topic, Partition: index}
+			if described[name] {
+				continue
+			}
+			described[name] = true
 			producers, err := b.producersOf(b.access(call), topic.Topic, index)
 			answer := kmsg.DescribeProducersResponseTopicPartition{Partition: index, ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err)}
 			for _, p := range producers {

@@ -51,6 +51,7 @@ func (c *connection) produce(ctx context.Context, req *kmsg.ProduceRequest) (pro
 	}
 	now := time.Now()
 	reply.deadline = now.Add(time.Duration(req.TimeoutMillis) * time.Millisecond)
+	room := namedRecordsMax
 	for i := range reply.writes {
 		w := &reply.writes[i]
 		if w.err == nil {
@@ -58,6 +59,7 @@ func (c *connection) produce(ctx context.Context, req *kmsg.ProduceRequest) (pro
 				Records: w.records, AcksAll: req.Acks == -1, Guard: w.guard,
 				TransactionV2: req.Version >= produceWithTransactionV2, LeaderEpoch: replicatypes.AnyEpoch, Now: now,
 			})
+			trimRecordErrors(w.err, &room)
 		}
 		w.records = nil
 	}

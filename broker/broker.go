@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -56,6 +57,7 @@ type Broker struct {
 	ledger     *quota.Ledger
 
 	listeners      []listener
+	addressLimits  map[netip.Addr]int
 	authentication authentication
 	routes         map[int16]route
 	produceReplies sync.Pool

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 
 	"sazava/internal/metadata"
 	"sazava/internal/options"
@@ -17,7 +18,10 @@ type listener struct {
 }
 
 // listen takes the ports before anything is written. Clients wait in the backlog until serve.
-func (b *Broker) listen() error {
+func (b *Broker) listen(ctx context.Context) (err error) {
+	if b.addressLimits, err = resolveLimits(ctx, b.static.MaxConnectionsPerIPOverrides); err != nil {
+		return err
+	}
 	for i, bind := range b.static.Listeners {
 		socket, err := listenTCP(bind.Address())
 		if err != nil {
@@ -31,6 +35,20 @@ func (b *Broker) listen() error {
 		b.listeners = append(b.listeners, listener{socket, advertised})
 	}
 	return nil
+}
+
+func resolveLimits(ctx context.Context, limits []settings.HostLimit) (map[netip.Addr]int, error) {
+	byAddress := map[netip.Addr]int{}
+	for _, limit := range limits {
+		addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", limit.Host)
+		if err != nil {
+			return nil, fmt.Errorf("max.connections.per.ip.overrides: %w", err)
+		}
+		for _, address := range addresses {
+			byAddress[address.Unmap()] = limit.Connections
+		}
+	}
+	return byAddress, nil
 }
 
 func listenTCP(address string) (*net.TCPListener, error) {
@@ -62,6 +80,7 @@ func (b *Broker) serve() {
 		ProduceBudgetBytes:       b.static.QueuedMaxRequestBytes,
 		MaxConnections:           int(b.static.MaxConnections),
 		MaxConnectionsPerAddress: int(b.static.MaxConnectionsPerIP),
+		MaxConnectionsByAddress:  b.addressLimits,
 		IdleTimeout:              b.static.ConnectionsMaxIdle,
 		PeerListener:             b.static.InterBrokerListener,
 		MayBePeer:                b.mayBePeer,

@@ -15,6 +15,13 @@ import (
 	"sazava/protocol/batch"
 )
 
+const (
+	// pooledAnswersMax keeps the memory of a rare huge reply from living on.
+	pooledAnswersMax = 10_000
+	// namedRecordsMax is how many refused records a reply names before each further batch gets only one.
+	namedRecordsMax = 1000
+)
+
 // A produceReply waits until each of a request's writes is safe, or known not to be.
 type produceReply struct {
 	broker   *Broker
@@ -47,6 +54,14 @@ func (b *Broker) newProduceReply(req *kmsg.ProduceRequest, listener string) *pro
 		rest = rest[len(topic.Partitions):]
 	}
 	return r
+}
+
+// trimRecordErrors takes err's refused records out of room. A few compressed bytes can hold a thousand.
+func trimRecordErrors(err error, room *int) {
+	if refused, ok := errors.AsType[*batch.RecordsError](err); ok {
+		refused.Records = slices.Clone(refused.Records[:max(1, min(*room, len(refused.Records)))])
+		*room -= len(refused.Records)
+	}
 }
 
 func (r *produceReply) Deadline() time.Time { return r.deadline }
@@ -135,6 +150,9 @@ func (r *produceReply) Release(changed wake.Signal) {
 }
 
 func (r *produceReply) recycle() {
+	if cap(r.answers)+cap(r.response.Topics) > pooledAnswersMax {
+		return
+	}
 	clear(r.writes)
 	r.writes = r.writes[:0]
 	r.broker.produceReplies.Put(r)

@@ -39,7 +39,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 		return err
 	}
 	b.closers = append(b.closers, b.store.Close)
-	if err := b.listen(); err != nil {
+	if err := b.listen(ctx); err != nil {
 		return err
 	}
 	if err := b.survey(); err != nil {

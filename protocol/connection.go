@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -24,6 +25,8 @@ import (
 	"sazava/protocol/internal/socket"
 )
 
+const loggedIDBytesMax = 200
+
 type connection struct {
 	server  *Server
 	call    Call
@@ -32,6 +35,7 @@ type connection struct {
 	decoder frame.Decoder
 	replies pipeline
 	account *backlog.Account
+	pass    pass
 	// muted is the wait that a quota puts before the next request.
 	muted time.Duration
 
@@ -48,14 +52,11 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 	}
 	// A dual-stack listener sees IPv4 clients as IPv6 addresses.
 	from := netip.AddrPortFrom(remote.AddrPort().Addr().Unmap(), remote.AddrPort().Port())
-	if !s.perAddress.admit(from.Addr()) {
-		s.endLog.Warn().Stringer("remote", from).Msg("refused a connection: its address is at max.connections.per.ip")
-		return
-	}
-	defer s.perAddress.leave(from.Addr())
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	defer context.AfterFunc(ctx, func() { _ = tcp.Close() })()
+	pass := s.admission.enter(from.Addr(), listener == s.opts.PeerListener, abort)
+	defer pass.leave()
 
 	protection := s.opts.Security[listener]
 	var stream net.Conn = socket.New(tcp, raw)
@@ -72,9 +73,10 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 		security: protection,
 		server:   s,
 		account:  account,
+		pass:     pass,
 		call:     Call{RemoteAddr: from, Listener: listener, Principal: security.Anonymous},
 		frames:   frame.NewReader(stream, raw, encrypted != nil, s.requestBuffers, s.opts.IdleTimeout),
-		decoder:  frame.Decoder{Versions: s.opts.Versions},
+		decoder:  frame.Decoder{Versions: s.opts.Versions, Buffers: s.requestBuffers},
 	}
 	if local, ok := tcp.LocalAddr().(*net.TCPAddr); ok {
 		c.call.LocalAddr = netip.AddrPortFrom(local.AddrPort().Addr().Unmap(), local.AddrPort().Port())
@@ -88,6 +90,7 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 		err = c.serveRequest(ctx)
 	}
 	c.frames.Close()
+	c.decoder.Release()
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -106,13 +109,21 @@ func (c *connection) serveRequest(ctx context.Context) error {
 			return err
 		}
 	}
+	key, err := c.frames.Peek()
+	// The earlier replies leave before this request takes from the budgets, or a client that reads none would keep its share.
+	if err == nil && key != kmsg.Produce {
+		err = c.replies.drain(ctx)
+	}
+	if err != nil {
+		return err
+	}
 	bytes, err := c.frames.Next(ctx)
 	if err != nil {
 		return err
 	}
-	req, err := c.decoder.Decode(bytes)
+	req, err := c.decoder.Decode(ctx, bytes)
 	c.identify(c.decoder.ClientID)
-	if err != nil {
+	if err = cmp.Or(c.pass.refusal, err); err != nil {
 		return err
 	}
 	if handshake, ok := req.Body.(*kmsg.SASLHandshakeRequest); ok && c.session.mechanism != "" {
@@ -125,24 +136,34 @@ func (c *connection) serveRequest(ctx context.Context) error {
 		return c.serveProduce(ctx, req)
 	}
 	if parks(req.Body) {
-		c.frames.Release()
-	}
-	if err := c.replies.drain(ctx); err != nil {
-		return err
-	}
-	if parks(req.Body) && !c.frames.FromPeer() {
-		c.account.Hold(parkedBytes(req.Body, len(bytes)))
+		c.release()
+		if !c.frames.FromPeer() {
+			c.account.Hold(max(parkedBytes(req.Body, len(bytes)), len(bytes)+req.Items*frame.ItemBytes))
+		}
 	}
 	return c.serveAlone(ctx, req)
+}
+
+// drainHolding waits for the earlier replies, and counts that many bytes as backlog meanwhile.
+func (c *connection) drainHolding(ctx context.Context, bytes int) error {
+	account := c.server.backlog.Open(c.replies.abort) // the connection's own counts the replies' bytes
+	defer account.Close()
+	account.Hold(bytes)
+	return c.replies.drain(ctx)
+}
+
+// release gives back what the last request has of the budgets.
+func (c *connection) release() {
+	c.frames.Release()
+	c.decoder.Release()
 }
 
 // parkedBytes is about what a request takes while it waits: its body and, for
 // a Fetch, a place among the waiters of each partition.
 func parkedBytes(req kmsg.Request, size int) int {
-	const bytesPerPartition = 400
 	fetch, ok := req.(*kmsg.FetchRequest)
 	for i := 0; ok && i < len(fetch.Topics); i++ {
-		size += bytesPerPartition * max(1, len(fetch.Topics[i].Partitions))
+		size += frame.ItemBytes * max(1, len(fetch.Topics[i].Partitions))
 	}
 	return size
 }
@@ -167,6 +188,8 @@ func (c *connection) identify(clientID string) {
 	if c.call.Listener == opts.PeerListener && strings.HasPrefix(clientID, peerClientIDPrefix) &&
 		(opts.MayBePeer == nil || opts.MayBePeer(c.call.Principal, c.call.RemoteAddr.Addr())) {
 		c.frames.TrustAsPeer()
+		c.pass.leave()
+		c.decoder.FromPeer, c.pass.refusal = true, nil
 	}
 }
 
@@ -176,9 +199,14 @@ func (c *connection) serveProduce(ctx context.Context, req frame.Request) error 
 	c.frames.Release()
 	c.delay(ctx, &answer)
 	if err != nil || answer.Pending == nil {
+		c.decoder.Release()
 		return err
 	}
-	return c.replies.add(ctx, waitingReply{req.CorrelationID, req.Body.GetVersion(), answer.Pending})
+	err = c.replies.add(ctx, waitingReply{req.CorrelationID, req.Body.GetVersion(), answer.Pending}, c.decoder.Release)
+	if items := req.Items * int(c.replies.unsent.Load()); err == nil && items > unansweredItemsMax {
+		return c.drainHolding(ctx, items*frame.ItemBytes)
+	}
+	return err
 }
 
 // serveAlone answers a request that has no reply before it.
@@ -200,7 +228,9 @@ func (c *connection) serveAlone(ctx context.Context, req frame.Request) error {
 		return out.Fetch(req.CorrelationID, req.Body.GetVersion(), answer.Fetched, answer.Leaders)
 	default:
 		answer.Message.SetVersion(req.Body.GetVersion())
-		return out.Message(req.CorrelationID, answer.Message)
+		out.Add(req.CorrelationID, answer.Message)
+		c.decoder.Release()
+		return out.FlushIfFull()
 	}
 }
 
@@ -229,6 +259,6 @@ func (c *connection) logEnd(err error) {
 		log = &c.server.loginLog
 	}
 	log.WithLevel(level).Err(err).
-		Stringer("remote", c.call.RemoteAddr).Str("listener", c.call.Listener).Str("client_id", c.call.ClientID).
+		Stringer("remote", c.call.RemoteAddr).Str("listener", c.call.Listener).Str("client_id", c.call.ClientID[:min(len(c.call.ClientID), loggedIDBytesMax)]).
 		Msg("closed a connection")
 }

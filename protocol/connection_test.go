@@ -40,11 +40,11 @@ func TestBadRequestClosesOnlyItsConnectionWithOneLogLine(t *testing.T) {
 		{"Fetch v3 is not served", encode(1, &kmsg.FetchRequest{Version: 3})},
 		{"header of Metadata v1", framed(0, 3, 0, 1, 0, 0, 0, 1, 0, 9, 'x')},
 		{"body of Metadata v1", framed(0, 3, 0, 1, 0, 0, 0, 1, 0, 0, 0x7f, 0, 0, 0)},
-		{"over 200000 topics and partitions", encode(1, produceOf(8, crowd...))},
-		{"over 200000 topics and partitions", encode(1, produceOf(9, crowd...))},
-		{"over 200000 topics and partitions", encode(1, produceOf(13, crowd...))},
-		{"Metadata has over 500000 items", encode(1, &kmsg.MetadataRequest{Topics: make([]kmsg.MetadataRequestTopic, 500_001)})},
-		{"Fetch has over 500000 items", encode(1, &kmsg.FetchRequest{
+		{"Produce has over 125000 topics", encode(1, produceOf(8, crowd...))},
+		{"Produce has over 125000 topics", encode(1, produceOf(9, crowd...))},
+		{"Produce has over 125000 topics", encode(1, produceOf(13, crowd...))},
+		{"Metadata has over 125000 topics", encode(1, &kmsg.MetadataRequest{Topics: make([]kmsg.MetadataRequestTopic, 500_001)})},
+		{"Fetch has over 125000 topics", encode(1, &kmsg.FetchRequest{
 			Version: 12, ForgottenTopics: []kmsg.FetchRequestForgottenTopic{{Partitions: make([]int32, 500_000)}},
 		})},
 		{"ended 14 bytes into a request", encode(1, &kmsg.MetadataRequest{})[:14]},
@@ -154,7 +154,7 @@ func TestIdleClientIsClosedButAnIdlePeerIsNot(t *testing.T) {
 }
 
 func TestConnectionsOfOneAddressAreBounded(t *testing.T) {
-	s := startServer(t, answerEmpty, func(o *options.Protocol) { o.MaxConnectionsPerAddress = 1 })
+	s := startServer(t, answerEmpty, func(o *options.Protocol) { o.MaxConnectionsPerAddress, o.PeerListener = 1, "OTHER" })
 	first := s.connect(t)
 	first.send(encode(1, &kmsg.MetadataRequest{}))
 	first.receive(1)

@@ -9,6 +9,7 @@
 //   - A socket is written only by its own connection's goroutines.
 //   - A request that cannot be understood closes its connection, with one log
 //     line, and costs the others nothing.
+//   - A request holds no share of a budget while its reply waits for the client.
 //   - An idle connection holds no buffer.
 //   - Until a client has proved what its listener asks for, only ApiVersions
 //     reaches its Handler, and it has a deadline and no share of any budget.

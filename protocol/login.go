@@ -38,7 +38,7 @@ func (c *connection) admit(ctx context.Context, encrypted *secure.Conn) error {
 		}
 	}
 	for len(c.security.Mechanisms) > 0 && c.session.mechanism == "" {
-		req, err := c.nextSmall(kmsg.ApiVersions, kmsg.SASLHandshake)
+		req, err := c.nextSmall(ctx, kmsg.ApiVersions, kmsg.SASLHandshake)
 		if err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (c *connection) shakeHands(encrypted *secure.Conn) error {
 }
 
 // nextSmall decodes nothing but the given requests.
-func (c *connection) nextSmall(allowed ...kmsg.Key) (frame.Request, error) {
+func (c *connection) nextSmall(ctx context.Context, allowed ...kmsg.Key) (frame.Request, error) {
 	bytes, err := c.frames.NextSmall(c.security.RequestBytesMax)
 	if err != nil {
 		return frame.Request{}, err
@@ -87,7 +87,8 @@ func (c *connection) nextSmall(allowed ...kmsg.Key) (frame.Request, error) {
 	if key := kmsg.Key(binary.BigEndian.Uint16(bytes)); !slices.Contains(allowed, key) {
 		return frame.Request{}, fmt.Errorf("%w: %s came before a SASL login", errLogin, key.Name())
 	}
-	req, err := c.decoder.Decode(bytes)
+	req, err := c.decoder.Decode(ctx, bytes)
+	c.decoder.Release() // a client that has proved nothing must not hold a share while it waits
 	c.call.ClientID = c.decoder.ClientID
 	return req, err
 }
@@ -95,10 +96,7 @@ func (c *connection) nextSmall(allowed ...kmsg.Key) (frame.Request, error) {
 // logInAgain serves a handshake in the middle of a connection (KIP-368).
 func (c *connection) logInAgain(ctx context.Context, correlationID int32, req *kmsg.SASLHandshakeRequest) error {
 	defer c.limitLogin()()
-	c.frames.Release()
-	if err := c.replies.drain(ctx); err != nil {
-		return err
-	}
+	c.release()
 	return c.logIn(ctx, correlationID, req)
 }
 
@@ -121,7 +119,7 @@ func (c *connection) logIn(ctx context.Context, correlationID int32, req *kmsg.S
 
 func (c *connection) exchange(ctx context.Context, mechanism security.Mechanism, client *tokens) error {
 	for exchange := mechanism.Start(); ; {
-		message, err := client.receive()
+		message, err := client.receive(ctx)
 		if err != nil {
 			return err
 		}

@@ -19,11 +19,11 @@ type tokens struct {
 	last frame.Request
 }
 
-func (t *tokens) receive() (message []byte, err error) {
+func (t *tokens) receive(ctx context.Context) (message []byte, err error) {
 	if t.bare {
 		return t.frames.NextSmall(t.security.RequestBytesMax)
 	}
-	t.last, err = t.nextSmall(kmsg.SASLAuthenticate)
+	t.last, err = t.nextSmall(ctx, kmsg.SASLAuthenticate)
 	if req, ok := t.last.Body.(*kmsg.SASLAuthenticateRequest); ok {
 		message = req.SASLAuthBytes
 	}
@@ -49,7 +49,7 @@ func (t *tokens) refuse(ctx context.Context, step sasl.Step) {
 		if t.send(&kmsg.SASLAuthenticateResponse{SASLAuthBytes: step.Challenge}) != nil {
 			return
 		}
-		if _, err := t.receive(); err != nil {
+		if _, err := t.receive(ctx); err != nil {
 			return
 		}
 	}

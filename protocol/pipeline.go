@@ -15,6 +15,9 @@ import (
 // waitingRepliesMax bounds a connection's unanswered produces. Beyond it, the connection is not read.
 const waitingRepliesMax = 64
 
+// unansweredItemsMax does the same for the topics and partitions in them.
+const unansweredItemsMax = 10_000
+
 type waitingReply struct {
 	correlationID int32
 	version       int16
@@ -41,13 +44,17 @@ func (p *pipeline) init(out *reply.Writer, abort context.CancelCauseFunc) {
 }
 
 // add sends the reply as soon as it and all before it are ready.
-func (p *pipeline) add(ctx context.Context, w waitingReply) error {
+// It calls handled before any wait, so that a slow client holds up no other.
+func (p *pipeline) add(ctx context.Context, w waitingReply, handled func()) error {
 	if p.unsent.Load() == 0 {
 		if resp := w.pending.Poll(p.changed, time.Now()); resp != nil {
-			defer w.pending.Release(p.changed)
-			return p.write(w, resp)
+			p.encode(w, resp)
+			w.pending.Release(p.changed)
+			handled()
+			return p.out.FlushIfFull()
 		}
 	}
+	handled()
 	if p.queue == nil {
 		p.queue = make(chan waitingReply, waitingRepliesMax)
 		p.writer.Go(func() { p.writeQueued(ctx) })
@@ -57,9 +64,9 @@ func (p *pipeline) add(ctx context.Context, w waitingReply) error {
 	return ctx.Err()
 }
 
-func (p *pipeline) write(w waitingReply, resp kmsg.Response) error {
+func (p *pipeline) encode(w waitingReply, resp kmsg.Response) {
 	resp.SetVersion(w.version)
-	return p.out.Message(w.correlationID, resp)
+	p.out.Add(w.correlationID, resp)
 }
 
 // flush sends the replies that the reading goroutine has gathered.
@@ -113,7 +120,8 @@ func (p *pipeline) awaitAndWrite(ctx context.Context, w waitingReply, timer *tim
 	for ctx.Err() == nil {
 		now := time.Now()
 		if resp := w.pending.Poll(p.changed, now); resp != nil {
-			return p.write(w, resp)
+			p.encode(w, resp)
+			return p.out.FlushIfFull()
 		}
 		if err := p.out.Flush(); err != nil {
 			return err

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"net"
-	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/sync/semaphore"
 
 	"sazava/internal/options"
 	"sazava/protocol/internal/backlog"
@@ -21,15 +19,14 @@ import (
 const acceptBackoff = 100 * time.Millisecond
 
 // backlogBytesMax bounds unread replies and parked requests.
-const backlogBytesMax = 96 << 20
+const backlogBytesMax = 64 << 20
 
 // A Server serves the connections of any number of listeners.
 type Server struct {
 	opts       options.Protocol
 	newHandler func(*Call) Handler
 
-	slots          *semaphore.Weighted
-	perAddress     addressCounts
+	admission      *admission
 	requestBuffers *frame.Buffers
 	replyBuffers   sync.Pool
 	backlog        *backlog.Ledger
@@ -50,10 +47,9 @@ func NewServer(opts options.Protocol, newHandler func(*Call) Handler) *Server {
 		newHandler:     newHandler,
 		loginLog:       rationed(opts.Logger),
 		endLog:         rationed(opts.Logger),
-		slots:          semaphore.NewWeighted(int64(opts.MaxConnections)),
+		admission:      newAdmission(opts),
 		backlog:        backlog.NewLedger(backlogBytesMax),
 		requestBuffers: frame.NewBuffers(opts.MaxRequestBytes, opts.ProduceBudgetBytes),
-		perAddress:     addressCounts{limit: opts.MaxConnectionsPerAddress, open: map[netip.Addr]int{}},
 	}
 }
 
@@ -71,38 +67,8 @@ func (s *Server) Serve(ctx context.Context, name string, listener *net.TCPListen
 		case err != nil:
 			s.opts.Logger.Warn().Err(err).Str("listener", name).Msg("cannot accept a connection")
 			time.Sleep(acceptBackoff)
-		case s.slots.Acquire(ctx, 1) != nil: // at the limit, further clients wait in the backlog
-			_ = socket.Close()
 		default:
-			connections.Go(func() {
-				defer s.slots.Release(1)
-				s.serveConnection(ctx, name, socket)
-			})
+			connections.Go(func() { s.serveConnection(ctx, name, socket) })
 		}
-	}
-}
-
-// addressCounts holds how many connections each client address has open.
-type addressCounts struct {
-	limit int
-	mu    sync.Mutex
-	open  map[netip.Addr]int
-}
-
-func (a *addressCounts) admit(address netip.Addr) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.open[address] >= a.limit {
-		return false
-	}
-	a.open[address]++
-	return true
-}
-
-func (a *addressCounts) leave(address netip.Addr) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.open[address]--; a.open[address] == 0 {
-		delete(a.open, address)
 	}
 }

@@ -14,6 +14,7 @@ func (c *connection) delay(ctx context.Context, answer *Reply) {
 
 // mute sends the replies that are ready, and reads nothing for the time that the last one asked for.
 func (c *connection) mute(ctx context.Context) error {
+	c.decoder.Release()
 	wait := c.muted
 	c.muted = 0
 	if err := c.replies.flush(); err != nil {

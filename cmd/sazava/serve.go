@@ -49,6 +49,7 @@ func serve(ctx context.Context, config broker.Config) (err error) {
 		}
 	}
 	fitContainer(config.Logger)
+	boundGarbage()
 	b, err := broker.Start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {

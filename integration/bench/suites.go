@@ -29,6 +29,7 @@ func suites() []suite {
 		{"growth", "Growth", 1, besideItself("Ten times the work", 10, "Base", 1), growth},
 		{"crowd", "1,000 producers", 1, alone, crowd},
 		{"neighbours", "Latency beside other consumers", 1, alone, neighbours},
+		{"flood", "Under a flood of bad requests", 1, alone, flood},
 		{"tool", "Command-line tools", 1, besideJavaTool, toolTimes},
 	}
 }

@@ -70,6 +70,7 @@ func targets() map[string]map[string]target {
 		"failover": {failoverMedian: atMost(0.07), failoverWorst: atMost(0.12)},
 		"wide":     {failoverMedian: atMost(2)},
 		"crowd":    {crowdPeak: under(256)},
+		"flood":    {floodPeak: under(512)},
 		"tool":     toolTargets(),
 	}
 }

@@ -21,6 +21,8 @@ type Protocol struct {
 	ProduceBudgetBytes       int64
 	MaxConnections           int
 	MaxConnectionsPerAddress int
+	// MaxConnectionsByAddress replaces MaxConnectionsPerAddress for some addresses.
+	MaxConnectionsByAddress map[netip.Addr]int
 	// IdleTimeout closes a connection that neither sends nor takes bytes.
 	IdleTimeout time.Duration
 	// PeerListener is the listener on which other brokers connect.

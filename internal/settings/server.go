@@ -34,6 +34,7 @@ type Server struct {
 	QueuedMaxRequestBytes        int64 // -1 leaves the bound to the broker
 	MaxConnections               int32
 	MaxConnectionsPerIP          int32
+	MaxConnectionsPerIPOverrides []HostLimit
 	ConnectionsMaxIdle           time.Duration // negative means never
 	FetchMaxBytes                int32
 	FetchSessionCacheSlots       int32

@@ -3,7 +3,6 @@ package batch
 import (
 	"errors"
 	"fmt"
-	"sync"
 
 	"sazava/protocol/batch/internal/codec"
 )
@@ -36,10 +35,6 @@ const (
 	decompressedFactor   = 8 // times Rules.MaxBytes
 )
 
-// oversized lets one batch at a time decompress beyond the pooled buffers, since
-// a few small requests could otherwise claim all of the process's memory.
-var oversized sync.Mutex
-
 // Check vets buf, which must be exactly one batch, and returns it ready to be
 // appended: that is buf with its header corrected in place, or a new batch if
 // the rules ask for another codec. Only that and refusals allocate.
@@ -57,18 +52,36 @@ func Check(buf []byte, rules Rules) (Batch, error) {
 	if b.Codec() == Uncompressed && !rules.recompresses(b) {
 		return rules.admit(b, b[HeaderSize:], nil)
 	}
+	checked, fitted, err := rules.admitPooled(b)
+	if fitted {
+		return checked, err
+	}
+	oversizedTurn.Lock()
+	defer oversizedTurn.Unlock()
+	limit := min(max(decompressedBytesMax, decompressedFactor*int(rules.MaxBytes)), storedBytesMax)
 	work := codec.Get()
 	defer work.Release()
-	records, err := b.decompress(work, codec.PooledBytes)
-	if errors.Is(err, ErrTooLarge) {
-		oversized.Lock()
-		defer oversized.Unlock()
-		records, err = b.decompress(work, min(max(decompressedBytesMax, decompressedFactor*int(rules.MaxBytes)), storedBytesMax))
+	if err := work.Reserve(limit); err != nil {
+		return nil, fmt.Errorf("%w: there is no memory to decompress it: %w", ErrTooLarge, err)
 	}
+	records, err := b.decompress(work, limit)
 	if err != nil {
 		return nil, err
 	}
 	return rules.admit(b, records, work)
+}
+
+// admitPooled does nothing with a batch that the pooled buffers cannot hold.
+func (r *Rules) admitPooled(b Batch) (checked Batch, fitted bool, err error) {
+	defer takeTurn().Unlock()
+	work := codec.Get()
+	defer work.Release()
+	records, err := b.decompress(work, codec.PooledBytes)
+	if err != nil {
+		return nil, !errors.Is(err, ErrTooLarge), err
+	}
+	checked, err = r.admit(b, records, work)
+	return checked, true, err
 }
 
 // single tells a request that is wrongly made from one that was damaged, as

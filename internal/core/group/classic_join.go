@@ -43,6 +43,9 @@ func (m *Machine) Join(client grouptypes.Client, req *kmsg.JoinGroupRequest, rep
 	case !j.offersProtocol():
 		return kerr.InconsistentGroupProtocol
 	}
+	if err := m.checkRoomForGroup(req.Group); err != nil {
+		return err
+	}
 	return m.joinClassic(m.foundClassic(req.Group), j)
 }
 
@@ -111,6 +114,9 @@ func (m *Machine) joinClassic(c *classicGroup, j join) error {
 		if returning := c.members[c.instances[*j.InstanceID]]; returning != nil {
 			return m.replaceStatic(c, returning, j)
 		}
+	}
+	if j.MemberID == "" && len(c.members)+len(c.invited) >= membersMax {
+		return kerr.GroupMaxSizeReached
 	}
 	if err := m.checkRoom(c, j.MemberID); err != nil {
 		return err

@@ -11,7 +11,10 @@ import (
 func (m *Machine) joinConsumer(req *heartbeatRequest) (*step, error) {
 	c := m.consumerGroup(req.Group)
 	if c == nil {
-		var err error
+		err := m.checkRoomForGroup(req.Group)
+		if err != nil {
+			return nil, err
+		}
 		if c, err = m.foundConsumerGroup(req.Group); err != nil {
 			return nil, err
 		}
@@ -45,6 +48,9 @@ func (m *Machine) findJoiner(c *consumerGroup, id string, instanceID *string) (*
 	}
 	if limit := int(m.options.Settings().GroupConsumerMaxSize); member == nil && len(c.members) >= limit {
 		return nil, kafkaerr.New(kerr.GroupMaxSizeReached, "group %q is full: group.consumer.max.size is %d", c.id, limit)
+	}
+	if member == nil && len(c.members) >= membersMax {
+		return nil, kafkaerr.New(kerr.GroupMaxSizeReached, "group %q has %d members, which is the limit", c.id, membersMax)
 	}
 	return member, nil
 }

@@ -71,7 +71,7 @@ func (m *Machine) checkCommitter(commit *grouptypes.Commit, transactional bool) 
 	case len(commit.Group) > record.TextMax || commit.Group == "" && transactional:
 		return kerr.InvalidGroupID
 	case commit.Epoch < 0 && (g == nil || !g.hasMembers()):
-		return nil
+		return m.checkRoomForGroup(commit.Group)
 	case g == nil && commit.KnowsMemberEpochs:
 		return kerr.GroupIDNotFound
 	case g == nil:

@@ -8,6 +8,13 @@ import (
 	"sazava/protocol/batch"
 )
 
+// producersMax bounds the producers that clients can make one log remember.
+const producersMax = 200_000
+
+func errTooMany() error {
+	return fmt.Errorf("%w: the partition remembers %d, which is the limit; lower producer.id.expiration.ms", logtypes.ErrTooManyProducers, producersMax)
+}
+
 // An incarnation is a producer in one epoch.
 type incarnation struct {
 	id    int64
@@ -34,7 +41,9 @@ func (s *State) BeginVerification(id int64, epoch int16, firstSequence int32, no
 	}
 	key := incarnation{id, epoch}
 	v, ok := s.verifications[key]
-	if !ok {
+	if !ok && len(s.verifications) >= producersMax {
+		return 0, false, errTooMany()
+	} else if !ok {
 		// The time keeps guards apart from those of the State that this one replaced.
 		s.lastGuard = max(s.lastGuard+1, logtypes.Guard(max(now.UnixNano(), 0)))
 		v = verification{guard: s.lastGuard, lowestSequence: firstSequence}
@@ -63,6 +72,9 @@ func (s *State) Check(b batch.Batch, options logtypes.AppendOptions, logEnd int6
 	}
 	if options.Origin != logtypes.Client {
 		return logtypes.Appended{}, s.checkTransaction(p, b, options.Guard)
+	}
+	if p == nil && len(s.producers) >= producersMax {
+		return logtypes.Appended{}, errTooMany()
 	}
 	if original := p.original(b); original.Duplicate {
 		return original, nil

@@ -7,6 +7,9 @@ import (
 	"sazava/internal/txntypes"
 )
 
+// idsMax bounds the transactional ids of one partition.
+const idsMax = 200_000
+
 // Init gives a transactional id its next epoch, which fences all before it.
 // An open transaction is aborted first: that decision comes with a BusyError.
 // freshID is NoID, or an unused producer id in answer to ErrNeedsID.
@@ -17,6 +20,8 @@ func (m *Machine) Init(req txntypes.Init, freshID int64, now time.Time) (txntype
 	}
 	e := m.entries[req.TransactionalID]
 	switch {
+	case e == nil && len(m.entries) >= idsMax:
+		return txntypes.NoProducer(), shard.Decision{}, errTooManyIDs
 	case e == nil:
 		// The id is new or has expired, so whoever the caller was no longer counts.
 		next.producer, next.previousID = txntypes.Producer{ID: freshID}, NoID

@@ -6,6 +6,7 @@
 //   - A frame too large for the read buffer is paid for from a budget, whole
 //     and in advance, so that half-read frames cannot starve one another.
 //     A client that is slow to fill its share loses it once others wait.
+//   - A request's items are counted, and paid for, before it is decoded.
 //   - A Reader that has no unread bytes holds no buffer while it waits.
 //   - However many Readers there are, their full-sized read buffers take at most 32 MiB.
 package frame
@@ -14,6 +15,7 @@ import (
 	"context"
 	"fmt"
 	"math/bits"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -27,15 +29,15 @@ const (
 	readBufferBytes = 128 << 10
 	// smallReadBufferBytes is what a connection reads into when too many others hold a read buffer.
 	smallReadBufferBytes = 4 << 10
-	// otherBytesMax bounds every request but Produce, whose decoded form can be 24 times its size.
+	// otherBytesMax bounds every request but Produce.
 	otherBytesMax = 8 << 20
 	// ordinaryProduceBytesMax parts usual requests from the few that could use up a budget alone.
 	ordinaryProduceBytesMax = 2 << 20
 
 	// modestBudget is for frames that a full-sized read buffer would have held.
 	modestBudget          = 16 << 20
-	ordinaryProduceBudget = 64 << 20
-	hugeProduceBudget     = 128 << 20
+	ordinaryProduceBudget = 32 << 20
+	hugeProduceBudget     = 100 << 20
 	otherBudget           = 2 * otherBytesMax
 )
 
@@ -47,6 +49,9 @@ type Buffers struct {
 	allowances [allowances]allowance
 
 	modest, ordinaryProduce, hugeProduce, client, peer *budget
+
+	work    work
+	layouts layouts
 }
 
 // NewBuffers returns the memory for requests of up to produceBytesMax.
@@ -62,6 +67,7 @@ func NewBuffers(produceBytesMax int, produceBudget int64) *Buffers {
 		hugeProduce:     newBudget(int64(max(hugeProduceBudget, produceBytesMax))),
 		client:          newBudget(otherBudget),
 		peer:            newBudget(otherBudget),
+		work:            newWork(),
 	}
 }
 
@@ -72,7 +78,7 @@ func (b *Buffers) sizeMax(key kmsg.Key) int {
 	return min(b.produceBytesMax, otherBytesMax)
 }
 
-// A budget is bytes that frames wait their turn for.
+// A budget is bytes, or items, that requests wait their turn for.
 type budget struct {
 	bytes   *semaphore.Weighted
 	waiting atomic.Int32
@@ -122,8 +128,8 @@ func (b *Buffers) borrow(ctx context.Context, key kmsg.Key, size int, fromPeer b
 		l.bytes = (*l.pooled)[:size]
 		return l, nil
 	}
-	// Outside the heap, a huge frame is gone when it is repaid, and does not double the collector's goal.
-	if l.bytes, err = syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err != nil {
+	// A huge frame is gone as soon as it is repaid.
+	if l.bytes, err = mapBytes(size); err != nil {
 		l.budget.bytes.Release(int64(size))
 		return loan{}, fmt.Errorf("get memory for a request of %d bytes: %w", size, err)
 	}
@@ -134,18 +140,33 @@ func (b *Buffers) repay(l loan) {
 	if l.pooled != nil {
 		b.put(l.pooled)
 	} else {
-		_ = syscall.Munmap(l.bytes) // fails only for what was never mapped
+		unmap(l.bytes)
 	}
 	l.budget.bytes.Release(int64(len(l.bytes)))
 }
 
+// get returns bytes that are valid only while the pointer is kept.
 func (b *Buffers) get(size int) *[]byte {
 	class := bits.Len(uint(size - 1))
 	if buffer, ok := b.pools[class].Get().(*[]byte); ok {
 		return buffer
 	}
+	if size >= readBufferBytes {
+		// Outside the heap, what a frame leaves of its buffer costs nothing, and the collector's goal is not doubled.
+		if mapped, err := mapBytes(1 << class); err == nil {
+			buffer := new(mapped)
+			runtime.AddCleanup(buffer, unmap, mapped)
+			return buffer
+		}
+	}
 	return new(make([]byte, 1<<class))
 }
+
+func mapBytes(size int) ([]byte, error) {
+	return syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+}
+
+func unmap(mapped []byte) { _ = syscall.Munmap(mapped) } // fails only for what was never mapped
 
 func (b *Buffers) put(buffer *[]byte) {
 	b.pools[bits.Len(uint(len(*buffer)-1))].Put(buffer)

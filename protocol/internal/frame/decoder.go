@@ -2,8 +2,8 @@ package frame
 
 import (
 	"bytes"
+	"context"
 	"fmt"
-	"reflect"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -11,33 +11,37 @@ import (
 	"sazava/internal/options"
 )
 
-const (
-	// produceItemsMax bounds the topics, partitions and tags of a Produce, each of which kmsg allocates for.
-	produceItemsMax = 200_000
-	// keptBytesMax bounds the copy of a request that a connection keeps for the next one.
-	keptBytesMax = 4 << 10
-)
+// keptBytesMax bounds the copy of a request that a connection keeps for the next one.
+const keptBytesMax = 4 << 10
 
 // A Request is a decoded frame.
 type Request struct {
 	CorrelationID int32
 	// Body is nil for an ApiVersions newer than ours, which gets an answer all the same.
 	Body kmsg.Request
+	// Items counts the array items and tags. It is 0 for a request in the memory of the last one.
+	Items int
 }
 
 // A Decoder decodes one connection's frames.
 type Decoder struct {
 	Versions map[int16]options.VersionRange
+	Buffers  *Buffers
+	// FromPeer gives the connection the limits and budgets of brokers.
+	FromPeer bool
 	// ClientID is that of the last request.
 	ClientID string
 
 	steady steady
 	kept   []byte
+	share  share
 }
 
 // Decode returns a Request that is valid until the next call. A Produce points
-// into frame. Others do not, as they may park for long.
-func (d *Decoder) Decode(frame []byte) (Request, error) {
+// into frame. Others do not, as they may park for long. It may wait for a
+// share of the memory for handling requests, which Release gives back.
+func (d *Decoder) Decode(ctx context.Context, frame []byte) (Request, error) {
+	d.Release()
 	r := kbin.Reader{Src: frame}
 	key, version := kmsg.Key(r.Int16()), r.Int16()
 	req := Request{CorrelationID: r.Int32()}
@@ -56,7 +60,10 @@ func (d *Decoder) Decode(frame []byte) (Request, error) {
 		d.ClientID = string(id)
 	}
 	if d.isFlexible(key, version) {
-		skipTags(&r)
+		for left := r.Uvarint(); left > 0 && r.Ok(); left-- {
+			r.Uvarint()
+			r.Span(int(r.Uvarint()))
+		}
 	}
 	if !r.Ok() {
 		return req, fmt.Errorf("%w: the header of %s v%d is cut short", ErrBad, key.Name(), version)
@@ -68,18 +75,46 @@ func (d *Decoder) Decode(frame []byte) (Request, error) {
 	}
 	req.Body = key.Request()
 	req.Body.SetVersion(version)
+	var err error
+	if req.Items, err = d.payFor(ctx, req.Body, body); err != nil {
+		return req, err
+	}
 	if key != kmsg.Produce {
 		body = d.keep(body)
-	} else if produceItems(body, version) > produceItemsMax {
-		return req, fmt.Errorf("%w: Produce has over %d topics and partitions", ErrBad, produceItemsMax)
 	}
 	if err := req.Body.ReadFrom(body); err != nil {
-		return req, fmt.Errorf("%w: the body of %s v%d is malformed or cut short", ErrBad, key.Name(), version)
-	}
-	if key != kmsg.Produce && len(body) > otherItemsMax && decodedItems(reflect.ValueOf(req.Body)) > otherItemsMax {
-		return req, fmt.Errorf("%w: %s has over %d items", ErrBad, key.Name(), otherItemsMax)
+		return req, malformed(req.Body)
 	}
 	return req, nil
+}
+
+func (d *Decoder) payFor(ctx context.Context, blank kmsg.Request, body []byte) (int, error) {
+	key, limit := kmsg.Key(blank.Key()), clientItemsMax
+	if d.FromPeer {
+		limit = peerItemsMax
+	}
+	items, wellFormed := d.Buffers.layouts.items(blank, body, limit)
+	if items > limit {
+		return 0, fmt.Errorf("%w: %s has over %d topics, partitions and other items", ErrBad, key.Name(), limit)
+	} else if !wellFormed {
+		return 0, malformed(blank)
+	}
+	wanted := d.Buffers.work.shareOf(key, items, d.FromPeer)
+	if err := wanted.take(ctx); err != nil {
+		return 0, err
+	}
+	d.share = wanted
+	return items, nil
+}
+
+func malformed(req kmsg.Request) error {
+	return fmt.Errorf("%w: the body of %s v%d is malformed or cut short", ErrBad, kmsg.NameForKey(req.Key()), req.GetVersion())
+}
+
+// Release gives back the last request's share, if it still has one.
+func (d *Decoder) Release() {
+	d.share.give()
+	d.share = share{}
 }
 
 // isFlexible reports whether a request's header has tags.
@@ -106,52 +141,4 @@ func (d *Decoder) keep(body []byte) []byte {
 	}
 	d.kept = append(d.kept[:0], body...)
 	return d.kept
-}
-
-func skipTags(r *kbin.Reader) (count int) {
-	for left := r.Uvarint(); left > 0 && r.Ok(); left-- {
-		r.Uvarint()
-		r.Span(int(r.Uvarint()))
-		count++
-	}
-	return count
-}
-
-// produceItems counts what decoding a Produce would allocate, and stops once that is too much.
-func produceItems(body []byte, version int16) (items int) {
-	r := kbin.Reader{Src: body}
-	flexible := version >= 9
-	length := func(classic func() int) int {
-		if flexible {
-			return max(0, int(r.Uvarint())-1)
-		}
-		return max(0, classic())
-	}
-	short := func() int { return int(r.Int16()) }
-	long := func() int { return int(r.Int32()) }
-	tags := func() {
-		if flexible {
-			items += skipTags(&r)
-		}
-	}
-
-	r.Span(length(short)) // transactional id
-	r.Span(2 + 4)         // acks and timeout
-	topics := length(long)
-	for items += topics; topics > 0 && items <= produceItemsMax && r.Ok(); topics-- {
-		if version >= 13 {
-			r.Uuid()
-		} else {
-			r.Span(length(short))
-		}
-		partitions := length(long)
-		for items += partitions; partitions > 0 && items <= produceItemsMax && r.Ok(); partitions-- {
-			r.Int32()
-			r.Span(length(long))
-			tags()
-		}
-		tags()
-	}
-	tags()
-	return items
 }

@@ -3,6 +3,7 @@ package frame
 import (
 	"bytes"
 	"errors"
+	"reflect"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -10,12 +11,16 @@ import (
 	"sazava/internal/options"
 )
 
+// everyVersion leaves out the APIs, none of them served, whose layout cannot be learnt.
 func everyVersion() map[int16]options.VersionRange {
 	versions := map[int16]options.VersionRange{}
 	for key := range int16(kmsg.MaxKey + 1) {
 		if req := kmsg.RequestForKey(key); req != nil {
 			versions[key] = options.VersionRange{Max: req.MaxVersion()}
 		}
+	}
+	for _, key := range []kmsg.Key{kmsg.UpdateRaftVoter, kmsg.BrokerHeartbeat, kmsg.StreamsGroupTopologyDescriptionUpdate, kmsg.FetchSnapshot} {
+		delete(versions, key.Int16())
 	}
 	return versions
 }
@@ -47,12 +52,12 @@ func steadyRequests() (requests []kmsg.Request) {
 }
 
 func TestASteadyRequestIsDecodedWithoutAllocating(t *testing.T) {
-	d := Decoder{Versions: everyVersion()}
+	d := Decoder{Versions: everyVersion(), Buffers: NewBuffers(1, 0)}
 	for _, sent := range steadyRequests() {
 		frame := encode(sent)
 		var got Request
 		var err error
-		allocations := testing.AllocsPerRun(10, func() { got, err = d.Decode(frame) })
+		allocations := testing.AllocsPerRun(10, func() { got, err = d.Decode(t.Context(), frame) })
 		if err != nil || allocations > 0 || !bytes.Equal(encode(got.Body), frame) {
 			t.Errorf("%T v%d: %v allocations, %v, %+v", sent, sent.GetVersion(), allocations, err, got.Body)
 		}
@@ -70,15 +75,19 @@ func FuzzDecode(f *testing.F) {
 		req.SetVersion(served.Max)
 		f.Add([]byte{}, encode(req))
 	}
+	buffers := NewBuffers(1, 0)
 	f.Fuzz(func(t *testing.T, first, second []byte) {
-		d := Decoder{Versions: versions}
+		d := Decoder{Versions: versions, Buffers: buffers}
+		defer d.Release()
 		for _, frame := range [][]byte{first, second} {
-			got, err := d.Decode(frame)
+			got, err := d.Decode(t.Context(), frame)
 			if err != nil && !errors.Is(err, ErrBad) {
 				t.Fatalf("%v is not marked as the client's fault", err)
 			}
 			if got.Body == &d.steady.produce || got.Body == &d.steady.fetch {
 				checkAgainstKmsg(t, frame, got.Body)
+			} else if decoded := decodedItems(reflect.ValueOf(got.Body)); err == nil && got.Items < decoded {
+				t.Fatalf("counted %d items, and kmsg decoded %d", got.Items, decoded)
 			}
 			d.Forget()
 		}
@@ -90,7 +99,7 @@ func checkAgainstKmsg(t *testing.T, frame []byte, got kmsg.Request) {
 	r.Src = frame[8:]
 	r.Span(max(0, int(r.Int16())))
 	if got.IsFlexible() {
-		skipTags(&r.Reader)
+		kmsg.SkipTags(&r.Reader)
 	}
 	want := kmsg.RequestForKey(got.Key())
 	want.SetVersion(got.GetVersion())

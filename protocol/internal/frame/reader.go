@@ -75,22 +75,36 @@ func (r *Reader) Ready() bool {
 	return unread >= sizeBytes && unread-sizeBytes >= int(binary.BigEndian.Uint32((*r.buffer)[r.start:]))
 }
 
-// Next returns a request without its size. The bytes are valid until Release.
-func (r *Reader) Next(ctx context.Context) ([]byte, error) {
+// Peek waits for the next request's header, and returns its API.
+func (r *Reader) Peek() (kmsg.Key, error) {
+	key, _, err := r.header()
+	return key, err
+}
+
+func (r *Reader) header() (key kmsg.Key, size int, err error) {
 	if err := r.fill(sizeBytes); err != nil {
-		return nil, err
+		return 0, 0, err
 	}
 	prefix := [sizeBytes]byte((*r.buffer)[r.start:])
-	size := int(int32(binary.BigEndian.Uint32(prefix[:])))
+	size = int(int32(binary.BigEndian.Uint32(prefix[:])))
 	if size < headerBytesMin || size > r.buffers.produceBytesMax {
-		return nil, sizeError(prefix, size, r.buffers.produceBytesMax)
+		return 0, 0, sizeError(prefix, size, r.buffers.produceBytesMax)
 	}
 	if err := r.fill(sizeBytes + headerBytesMin); err != nil {
-		return nil, err
+		return 0, 0, err
 	}
-	key := kmsg.Key(binary.BigEndian.Uint16((*r.buffer)[r.start+sizeBytes:]))
+	key = kmsg.Key(binary.BigEndian.Uint16((*r.buffer)[r.start+sizeBytes:]))
 	if limit := r.buffers.sizeMax(key); size > limit {
-		return nil, fmt.Errorf("%w: %s request of %d bytes is over the limit of %d", ErrBad, key.Name(), size, limit)
+		return 0, 0, fmt.Errorf("%w: %s request of %d bytes is over the limit of %d", ErrBad, key.Name(), size, limit)
+	}
+	return key, size, nil
+}
+
+// Next returns a request without its size. The bytes are valid until Release.
+func (r *Reader) Next(ctx context.Context) ([]byte, error) {
+	key, size, err := r.header()
+	if err != nil {
+		return nil, err
 	}
 	r.bulky = sizeBytes+size > readBufferBytes
 	if sizeBytes+size > len(*r.buffer) {

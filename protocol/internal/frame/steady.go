@@ -1,14 +1,12 @@
 package frame
 
 import (
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// steadyItemsMax bounds each array that a connection keeps for its next request.
-const steadyItemsMax = 64
+// What a connection keeps for its next request: the items of each array, and of all.
+const steadyItemsMax, steadyKeptMax = 64, 512
 
 // steady decodes the Produce and Fetch of a client in its stride into the memory
 // of the last one, where kmsg would allocate for each topic. It declines all
@@ -17,6 +15,7 @@ type steady struct {
 	produce       kmsg.ProduceRequest
 	transactionID string
 	fetch         kmsg.FetchRequest
+	kept          int
 }
 
 // decode returns nil if it declines. Only a Produce's records point into body.
@@ -45,11 +44,11 @@ func (s *steady) decodeProduce(r *fields, version int16) bool {
 		req.TransactionID = &s.transactionID
 	}
 	req.Acks, req.TimeoutMillis = r.Int16(), r.Int32()
-	req.Topics = resized(req.Topics, r.count())
+	req.Topics = resized(s, r, req.Topics)
 	for i := range req.Topics {
 		topic := &req.Topics[i]
 		r.topic(&topic.Topic, &topic.TopicID, version)
-		topic.Partitions = resized(topic.Partitions, r.count())
+		topic.Partitions = resized(s, r, topic.Partitions)
 		for j := range topic.Partitions {
 			topic.Partitions[j] = kmsg.ProduceRequestTopicPartition{Partition: r.Int32(), Records: r.Span(r.length())}
 			r.noTags()
@@ -69,11 +68,11 @@ func (s *steady) decodeFetch(r *fields, version int16) bool {
 	}
 	req.MaxWaitMillis, req.MinBytes, req.MaxBytes = r.Int32(), r.Int32(), r.Int32()
 	req.IsolationLevel, req.SessionID, req.SessionEpoch = r.Int8(), r.Int32(), r.Int32()
-	req.Topics = resized(req.Topics, r.count())
+	req.Topics = resized(s, r, req.Topics)
 	for i := range req.Topics {
 		topic := &req.Topics[i]
 		r.topic(&topic.Topic, &topic.TopicID, version)
-		topic.Partitions = resized(topic.Partitions, r.count())
+		topic.Partitions = resized(s, r, topic.Partitions)
 		for j := range topic.Partitions {
 			p := &topic.Partitions[j]
 			p.Default()
@@ -90,8 +89,17 @@ func (s *steady) decodeFetch(r *fields, version int16) bool {
 }
 
 // resized keeps the items beyond the length, for their arrays and names.
-func resized[Item any](items []Item, length int) []Item {
-	return slices.Grow(items[:0], length)[:length]
+func resized[Item any](s *steady, r *fields, items []Item) []Item {
+	length := r.count()
+	if more := length - cap(items); more > 0 {
+		if s.kept+more > steadyKeptMax {
+			r.decline()
+			return items[:0]
+		}
+		s.kept += more
+		items = append(make([]Item, 0, length), items[:cap(items)]...)
+	}
+	return items[:length]
 }
 
 // fields reads in both of the protocol's encodings.

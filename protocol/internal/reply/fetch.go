@@ -11,6 +11,9 @@ import (
 // spliceBytesMin is the size from which sendfile beats a copy and its saved system calls.
 const spliceBytesMin = 32 << 10
 
+// fetchedPartitionBytes is about what a partition of the result takes until it is sent.
+const fetchedPartitionBytes = 160
+
 // Fetch sends a Fetch response of version 4 or later, and flushes. It is
 // encoded by hand because kmsg needs the records in memory.
 func (w *Writer) Fetch(correlationID int32, version int16, f *records.Fetched, leaders []kmsg.FetchResponseBroker) error {
@@ -24,6 +27,7 @@ func (w *Writer) Fetch(correlationID int32, version int16, f *records.Fetched, l
 		return err
 	}
 	w.end(start, e.splicedBytes)
+	w.besides = len(f.Partitions) * fetchedPartitionBytes
 	return w.Flush()
 }
 

@@ -42,6 +42,8 @@ type Writer struct {
 	buffer  *[]byte
 	splices []splice
 	sender  sender
+	// besides is other memory that the next flush keeps alive.
+	besides int
 }
 
 // NewWriter returns a Writer that gives up on a client that takes nothing for timeout. Writers share pool.
@@ -55,12 +57,22 @@ func NewWriter(conn net.Conn, raw syscall.RawConn, pool *sync.Pool, account *bac
 
 // Message adds a response, whose version must be set.
 func (w *Writer) Message(correlationID int32, resp kmsg.Response) error {
+	w.Add(correlationID, resp)
+	return w.FlushIfFull()
+}
+
+// Add is Message without the wait for the client. FlushIfFull must follow.
+func (w *Writer) Add(correlationID int32, resp kmsg.Response) {
 	// A client cannot know which ApiVersions it will get, so that header never changes.
 	tagged := resp.IsFlexible() && resp.Key() != kmsg.ApiVersions.Int16()
 	start := w.begin(correlationID, tagged)
 	*w.buffer = resp.AppendTo(*w.buffer)
 	w.end(start, 0)
-	if len(*w.buffer) >= gatherBytesMax {
+}
+
+// FlushIfFull sends what was added, if that is much.
+func (w *Writer) FlushIfFull() error {
+	if w.buffer != nil && len(*w.buffer) >= gatherBytesMax {
 		return w.Flush()
 	}
 	return nil
@@ -101,7 +113,7 @@ func (w *Writer) Flush() error {
 	if w.raw == nil && len(w.splices) > 0 {
 		return w.copySpliced()
 	}
-	w.account.Hold(cap(*w.buffer))
+	w.account.Hold(cap(*w.buffer) + w.besides)
 	defer w.account.Release()
 	sent := 0
 	for _, s := range w.splices {
@@ -144,5 +156,5 @@ func (w *Writer) give(buffer *[]byte) {
 func (w *Writer) reset() {
 	w.give(w.buffer)
 	clear(w.splices)
-	w.buffer, w.splices = nil, w.splices[:0]
+	w.buffer, w.splices, w.besides = nil, w.splices[:0], 0
 }

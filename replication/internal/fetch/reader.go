@@ -13,6 +13,7 @@ package fetch
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -53,6 +54,8 @@ type Server struct {
 	settings   func() *settings.Server
 	cache      cache
 	throttle   throttle.Bucket
+	// spares counts the entries that all connections keep for their next request.
+	spares atomic.Int64
 }
 
 // NewServer returns a Server with no sessions.
@@ -70,6 +73,8 @@ type Reader struct {
 	opened *session
 	timer  *time.Timer
 	result records.Fetched
+	// spares is this connection's part of the Server's.
+	spares int
 }
 
 // NewReader returns a Reader for a connection to the named listener.
@@ -77,8 +82,34 @@ func (s *Server) NewReader(listener string) *Reader {
 	return &Reader{server: s, listener: listener, private: newSession()}
 }
 
-// Close frees the connection's session.
+// Close frees the connection's session and spare entries.
 func (r *Reader) Close() {
+	r.closeSession()
+	r.dropSpares()
+}
+
+func (r *Reader) dropSpares() {
+	r.server.spares.Add(-int64(r.spares))
+	r.spares = 0
+}
+
+// handOver returns the result, and keeps its memory for the next one only while all connections together keep little.
+func (r *Reader) handOver() *records.Fetched {
+	wanted := max(len(r.result.Partitions), len(r.private.spare)) - freeEntriesMax
+	if wanted <= r.spares {
+		return &r.result
+	}
+	total := r.server.spares.Add(int64(wanted - r.spares))
+	if r.spares = wanted; wanted <= spareEntriesMax && total <= allSpareEntriesMax {
+		return &r.result
+	}
+	r.dropSpares()
+	result := new(r.result)
+	r.result, r.private = records.Fetched{}, newSession()
+	return result
+}
+
+func (r *Reader) closeSession() {
 	r.server.cache.close(r.opened)
 	r.opened = nil
 }
@@ -101,9 +132,6 @@ func (r *Reader) Withhold(req *kmsg.FetchRequest) *records.Fetched {
 // Fetch returns a result that is valid until the next call, and that the caller releases.
 func (r *Reader) Fetch(ctx context.Context, req *kmsg.FetchRequest) *records.Fetched {
 	r.result = records.Fetched{Partitions: r.result.Partitions[:0]}
-	if cap(r.result.Partitions) > spareEntriesMax {
-		r.result.Partitions = nil
-	}
 	p := newPoll(r, req)
 	if p.incremental {
 		p.session, r.result.Err = r.resume(req, p.reader, p.now)
@@ -117,14 +145,14 @@ func (r *Reader) Fetch(ctx context.Context, req *kmsg.FetchRequest) *records.Fet
 	p.reply(&r.result)
 	if p.session == r.private {
 		p.session.reset()
-		return &r.result
+		return r.handOver()
 	}
 	if len(p.session.entries) > 0 {
 		r.result.SessionID = p.session.id
 	}
 	p.session.rotate()
 	p.session.release(p.now)
-	return &r.result
+	return r.handOver()
 }
 
 func (r *Reader) find(id int32) *session {
@@ -144,7 +172,7 @@ func (r *Reader) open(req *kmsg.FetchRequest, reader partition.Reader, now time.
 		entries += len(req.Topics[i].Partitions)
 	}
 	if req.SessionEpoch == openingEpoch && entries > 0 {
-		r.Close()
+		r.closeSession()
 		slots := int(r.server.settings().FetchSessionCacheSlots)
 		// A follower's session takes no slot, so a replica id alone does not earn one.
 		follower := reader.IsFollower() && (r.access == nil || r.access.MayFetch("", true))

@@ -15,8 +15,8 @@ import (
 	"sazava/internal/wake"
 )
 
-// spareEntriesMax bounds what a connection keeps for its next sessionless request.
-const spareEntriesMax = 8192
+// What is kept for the next request: by any connection, at most by one, and by all together.
+const freeEntriesMax, spareEntriesMax, allSpareEntriesMax = 64, 8192, 1 << 16
 
 // A key names a partition as the request did: by topic name or by topic id.
 type key struct {

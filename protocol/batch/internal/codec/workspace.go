@@ -4,7 +4,7 @@
 // # Invariants
 //
 //   - Decoding holds about PooledBytes of output at most until the whole is
-//     known to be within the caller's limit.
+//     known to be within the caller's limit, unless the caller has reserved more.
 //   - Decoded bytes are valid until the Workspace decodes again or is released.
 //   - Nothing starts a goroutine, and an idle process's Workspaces are collected.
 package codec
@@ -13,7 +13,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
+	"syscall"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -30,8 +32,11 @@ var ErrLimit = errors.New("decoded size over the limit")
 type Workspace struct {
 	source  bytes.Reader
 	limited io.LimitedReader
-	decoded bytes.Buffer
+	// pooled takes up to PooledBytes of output. It is mapped at first use.
+	pooled  []byte
 	encoded appender
+	// reserved, unless nil, takes the output in place of pooled.
+	reserved []byte
 
 	gzipReader *gzip.Reader
 	lz4Reader  *lz4.Reader
@@ -50,8 +55,25 @@ func Get() *Workspace {
 	return work
 }
 
+// Reserve sets memory aside for decoding up to limit bytes, until Release.
+func (w *Workspace) Reserve(limit int) (err error) {
+	w.reserved, err = mapRoom(limit)
+	return err
+}
+
+// mapRoom returns memory outside the heap, where only what is written counts.
+func mapRoom(limit int) ([]byte, error) {
+	return syscall.Mmap(-1, 0, limit+2*zstdSlack, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+}
+
+func unmap(mapped []byte) { _ = syscall.Munmap(mapped) } // fails only for what was never mapped
+
 // Release returns w to the pool.
 func (w *Workspace) Release() {
+	if w.reserved != nil {
+		unmap(w.reserved)
+		w.reserved = nil
+	}
 	w.source.Reset(nil)
 	w.limited.R, w.encoded = nil, nil
 	pool.Put(w)
@@ -59,12 +81,19 @@ func (w *Workspace) Release() {
 
 // room returns an empty slice that holds size bytes.
 func (w *Workspace) room(size int) []byte {
-	if size > PooledBytes {
+	if w.reserved != nil {
+		return w.reserved[:0]
+	} else if size > PooledBytes {
 		return make([]byte, 0, size)
 	}
-	w.decoded.Reset()
-	w.decoded.Grow(size)
-	return w.decoded.AvailableBuffer()
+	if w.pooled == nil {
+		var err error
+		if w.pooled, err = mapRoom(PooledBytes); err != nil {
+			return make([]byte, 0, size)
+		}
+		runtime.AddCleanup(w, unmap, w.pooled)
+	}
+	return w.pooled[:0]
 }
 
 // decodeStream decodes src with the reader that open puts on w.source. Output
@@ -75,16 +104,20 @@ func (w *Workspace) decodeStream(src []byte, limit int, open func() (io.Reader, 
 	if err != nil {
 		return nil, err
 	}
-	w.decoded.Reset()
-	w.limited = io.LimitedReader{R: reader, N: int64(min(limit, PooledBytes)) + 1}
-	if _, err := w.decoded.ReadFrom(&w.limited); err != nil {
+	held := limit
+	if w.reserved == nil {
+		held = min(limit, PooledBytes)
+	}
+	decoded := bytes.NewBuffer(w.room(held))
+	w.limited = io.LimitedReader{R: reader, N: int64(held) + 1}
+	if _, err := decoded.ReadFrom(&w.limited); err != nil {
 		return nil, err
 	}
 	if w.limited.N > 0 {
-		return w.decoded.Bytes(), nil
+		return decoded.Bytes(), nil
 	}
 
-	w.limited.N = int64(limit + 1 - w.decoded.Len())
+	w.limited.N = int64(limit + 1 - decoded.Len())
 	more, err := io.Copy(io.Discard, &w.limited)
 	if err != nil {
 		return nil, err
@@ -96,7 +129,7 @@ func (w *Workspace) decodeStream(src []byte, limit int, open func() (io.Reader, 
 	if reader, err = open(); err != nil {
 		return nil, err
 	}
-	out := make([]byte, w.decoded.Len()+int(more))
+	out := make([]byte, decoded.Len()+int(more))
 	_, err = io.ReadFull(reader, out)
 	return out, err
 }

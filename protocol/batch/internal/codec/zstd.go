@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"slices"
+	"math/bits"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -21,21 +21,59 @@ const (
 
 // DecodeZstd returns at most limit bytes, or ErrLimit. The limit is at least PooledBytes.
 func (w *Workspace) DecodeZstd(src []byte, limit int) ([]byte, error) {
+	if w.reserved != nil {
+		return w.decodeReservedZstd(src, limit)
+	}
 	if w.zstdReader == nil {
-		var err error
-		w.zstdReader, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxMemory(PooledBytes))
-		must(err)
+		w.zstdReader = newZstdReader(PooledBytes)
 	}
 	// In one call the output is its own window, which saves copying every byte.
 	out, err := w.zstdReader.DecodeAll(src, w.room(zstdSlack))
-	if len(out)+zstdSlack > w.decoded.Cap() { // also after a failure, so that a bomb grows it only once
-		w.decoded = *bytes.NewBuffer(slices.Grow(out, zstdSlack))
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) && limit <= PooledBytes {
+		out, err = w.zstdReader.DecodeAll(narrowed(src, PooledBytes), w.room(zstdSlack))
 	}
-	switch large := errors.Is(err, zstd.ErrDecoderSizeExceeded); {
-	case large && limit <= PooledBytes:
+	switch {
+	case !isTooLarge(err):
+		return out, err
+	case limit <= PooledBytes:
 		return nil, ErrLimit
-	case large || errors.Is(err, zstd.ErrWindowSizeExceeded):
-		return w.decodeLargeZstd(src, limit)
+	}
+	return w.decodeLargeZstd(src, limit)
+}
+
+func newZstdReader(limit int) *zstd.Decoder {
+	reader, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxMemory(uint64(limit)))
+	must(err)
+	return reader
+}
+
+func isTooLarge(err error) bool {
+	return errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded)
+}
+
+// narrowed returns src with its first frame's window cut down to limit, beyond
+// which output within the limit cannot reach. The decoder refuses a wider one.
+func narrowed(src []byte, limit int) []byte {
+	const windowAt, windowLogMin, mantissaBits = 5, 10, 3
+	var header zstd.Header
+	if header.Decode(src) != nil || header.WindowSize <= uint64(limit) || header.WindowSize > zstdWindowMax {
+		return src
+	}
+	src = bytes.Clone(src)
+	src[windowAt] = byte(bits.Len(uint(limit))-1-windowLogMin) << mantissaBits
+	return src
+}
+
+func (w *Workspace) decodeReservedZstd(src []byte, limit int) ([]byte, error) {
+	var header zstd.Header
+	if header.Decode(src) == nil && header.WindowSize > zstdWindowMax {
+		return nil, zstd.ErrWindowSizeExceeded
+	}
+	reader := newZstdReader(limit)
+	defer reader.Close()
+	out, err := reader.DecodeAll(narrowed(src, limit), w.reserved[:0])
+	if isTooLarge(err) {
+		return nil, ErrLimit
 	}
 	return out, err
 }

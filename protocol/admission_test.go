@@ -1,0 +1,48 @@
+package protocol
+
+import (
+	"net/netip"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/options"
+)
+
+func TestClientsAtTheLimitDoNotLockBrokersOut(t *testing.T) {
+	for name, limit := range map[string]func(*options.Protocol){
+		"in all":     func(o *options.Protocol) { o.MaxConnections = 1 },
+		"by address": func(o *options.Protocol) { o.MaxConnectionsPerAddress = 1 },
+		"overridden": func(o *options.Protocol) {
+			o.MaxConnectionsByAddress = map[netip.Addr]int{netip.MustParseAddr("127.0.0.1"): 1}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := startServer(t, answerEmpty, limit)
+			dialAsBroker := func() {
+				broker, err := Dial(t.Context(), options.Peer{Address: s.address, MaxResponseBytes: 1000})
+				must(t, err)
+				t.Cleanup(func() { _ = broker.Close() })
+			}
+			dialAsBroker()
+			first := s.connect(t)
+			first.send(encode(1, &kmsg.MetadataRequest{}))
+			first.receive(1)
+			second := s.connect(t)
+			second.send(encode(1, &kmsg.MetadataRequest{}))
+			second.awaitClose()
+			dialAsBroker()
+		})
+	}
+}
+
+func TestASilentCrowdEndsItsOwnOldestProbation(t *testing.T) {
+	a := newAdmission(options.Protocol{})
+	ended := make(chan int, probationsMax+1)
+	for i := range probationsMax + 1 {
+		defer a.enter(netip.IPv6Loopback(), true, func(error) { ended <- i }).leave()
+	}
+	if first := <-ended; first != 0 || len(ended) > 0 {
+		t.Fatalf("probation %d ended first, and %d more", first, len(ended))
+	}
+}

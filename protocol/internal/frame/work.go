@@ -1,0 +1,98 @@
+package frame
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Decoding and answering a request take memory by its items, not by its bytes.
+const (
+	// ItemBytes is about what one item takes until it is answered.
+	ItemBytes = 400
+
+	clientItemsMax = 125_000
+	// peerItemsMax lets a follower name all of a cluster's partitions, with their tags.
+	peerItemsMax = 500_000
+	// freeItemsMax is part of what any connection costs.
+	freeItemsMax = 128
+	// modestItemsMax parts usual requests from the few that could use up a budget alone.
+	modestItemsMax   = 2_000
+	modestItemBudget = 16_000
+	// configsWeight is how many items the answer to one of DescribeConfigs' is worth.
+	configsWeight = 30
+	// listingsMax is how many short requests may build replies as long as the cluster is large.
+	listingsMax = 8
+)
+
+// A lane is the items of one kind of request that may be handled at a time.
+type lane struct{ modest, large *budget }
+
+func newLane(large *budget) lane { return lane{newBudget(modestItemBudget), large} }
+
+// work keeps the kinds apart, so that usual records never wait behind a request that waits for etcd, nor brokers behind clients.
+type work struct {
+	records, others, peerRecords, peerOthers lane
+	metadataListings, otherListings          *budget
+}
+
+func newWork() work {
+	clients, peers := newBudget(clientItemsMax), newBudget(clientItemsMax)
+	return work{newLane(clients), newLane(clients), newLane(peers), newLane(peers), newBudget(listingsMax), newBudget(listingsMax)}
+}
+
+// A share is what one request has of a budget. The zero share is free.
+type share struct {
+	budget *budget
+	size   int
+}
+
+func (w *work) shareOf(key kmsg.Key, items int, fromPeer bool) share {
+	if key == kmsg.DescribeConfigs {
+		items *= configsWeight
+	}
+	var from lane
+	switch records := key == kmsg.Produce || key == kmsg.Fetch; {
+	case key == kmsg.Metadata && items == 0 && !fromPeer:
+		return share{w.metadataListings, 1}
+	case items <= freeItemsMax && lists(key):
+		return share{w.otherListings, 1}
+	case items <= freeItemsMax:
+		return share{}
+	case fromPeer && records:
+		from = w.peerRecords
+	case fromPeer:
+		from = w.peerOthers
+	case records:
+		from = w.records
+	default:
+		from = w.others
+	}
+	if items <= modestItemsMax {
+		return share{from.modest, items}
+	}
+	return share{from.large, min(items, clientItemsMax)}
+}
+
+func lists(key kmsg.Key) bool {
+	switch key {
+	case kmsg.ListGroups, kmsg.ListTransactions, kmsg.ListConfigResources, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe,
+		kmsg.DescribeACLs, kmsg.DescribeLogDirs, kmsg.DescribeProducers, kmsg.DescribeClientQuotas, kmsg.DescribeUserSCRAMCredentials:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s share) take(ctx context.Context) error {
+	if s.budget == nil {
+		return nil
+	}
+	return s.budget.take(ctx, s.size)
+}
+
+func (s share) give() {
+	if s.budget != nil {
+		s.budget.bytes.Release(int64(s.size))
+	}
+}
