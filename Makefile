@@ -20,8 +20,9 @@ build:
 run: build
 	bin/sazava serve $(ARGS)
 
+# With the profile, every dependency of cmd/sazava would be compiled a second time.
 test:
-	go test $(RACE) $(ARGS) ./...
+	go test -pgo=off $(RACE) $(ARGS) ./...
 	go test -run AllocateNothing ./broker
 
 # make simulate SEEDS=100000 runs that many seeds; make simulate SEED=7 prints the trace of one.
@@ -50,10 +51,10 @@ lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run --build-tags $(TAGS) $(ARGS) ./...
 
 vet:
-	go vet -tags $(TAGS) ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
+	go vet -pgo=off -tags $(TAGS) ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -pgo=off ./...
 
-# Needs Java 17 or later, Maven, kcat and Chromium.
+# Needs Java 17 or later, Maven, kcat, OpenSSL and Chromium.
 compat:
 	go test -tags compat -count=1 -timeout 40m -v $(ARGS) ./integration/compat
 
