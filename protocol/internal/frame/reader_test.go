@@ -38,7 +38,8 @@ func sending(t *testing.T, stream []byte, pieceBytes int) (net.Conn, syscall.Raw
 		}
 	})
 	t.Cleanup(func() { conn.Close(); writer.Wait() })
-	raw, err := conn.(*net.UnixConn).SyscallConn()
+	socket, _ := conn.(syscall.Conn)
+	raw, err := socket.SyscallConn()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -51,23 +51,35 @@ func (l *Log) loadSegments(checkpoint Checkpoint) (trusted int64, err error) {
 		if floor = s.Next; !synced || damage != nil {
 			trusted = min(trusted, s.Base)
 		}
-		if damage != nil {
+		if damage == nil {
+			continue
+		}
+		// A leap may come before the damage, and is then the place to cut.
+		if leaps, err := l.leaps(checkpoint.RecoveryPoint); err != nil {
+			return 0, err
+		} else if !leaps {
 			return trusted, l.cutAfter(i, damage, checkpoint.Doubtful || s.Next < max(checkpoint.RecoveryPoint, checkpoint.HighWatermark))
 		}
 	}
 	return l.cutLeap(trusted, checkpoint.RecoveryPoint)
 }
 
-// cutLeap finds a last batch whose offset, which no checksum covers, has risen. The
-// log once ended at its recovery point, and no compaction touches the active segment.
-func (l *Log) cutLeap(trusted, recoveryPoint int64) (int64, error) {
+// leaps reports whether the active segment, if it is loaded, has a batch whose offset, which no checksum
+// covers, has risen. The log once ended at its recovery point, and no compaction touches that segment.
+func (l *Log) leaps(recoveryPoint int64) (bool, error) {
 	s := l.active()
 	if recoveryPoint <= s.Base || recoveryPoint >= s.Next {
-		return trusted, nil
+		return false, nil
 	}
-	if at, err := s.Find(recoveryPoint - 1); err != nil || at.Offset < recoveryPoint {
+	at, err := s.Find(recoveryPoint - 1)
+	return err == nil && at.Offset >= recoveryPoint, err
+}
+
+func (l *Log) cutLeap(trusted, recoveryPoint int64) (int64, error) {
+	if leaps, err := l.leaps(recoveryPoint); !leaps {
 		return trusted, err
 	}
+	s := l.active()
 	damage, err := s.Rebuild(s.Base, recoveryPoint, l.config.Load().IndexIntervalBytes)
 	if err != nil {
 		return 0, err
