@@ -49,7 +49,11 @@ func Override(given map[string]string, overrides []string) error {
 	for _, override := range overrides {
 		key, text, ok := strings.Cut(override, "=")
 		if key = strings.TrimSpace(key); !ok || key == "" {
-			return fmt.Errorf("the override %q is not key=value", override)
+			// What follows a wrong separator may be a secret.
+			if end := strings.IndexAny(key, ": \t"); end >= 0 {
+				key = key[:end]
+			}
+			return fmt.Errorf("the override of %q is not key=value", key)
 		}
 		given[key] = text
 	}

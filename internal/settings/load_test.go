@@ -199,6 +199,14 @@ func TestBadSourcesAreNamed(t *testing.T) {
 	}
 }
 
+func TestAMalformedOverrideDoesNotShowItsValue(t *testing.T) {
+	for _, override := range []string{"ssl.key.password:hunter2", "ssl.key.password hunter2", "=hunter2"} {
+		if _, _, err := Load(Sources{Overrides: []string{override}}); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: %v", override, err)
+		}
+	}
+}
+
 func TestHugeTimesMeanNever(t *testing.T) {
 	s := server(t, "replica.lag.time.max.ms="+maxLong+" offsets.retention.minutes="+maxInt)
 	equal(t, "lag", s.ReplicaLagTimeMax, time.Duration(1<<63-1))
