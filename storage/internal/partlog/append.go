@@ -169,10 +169,14 @@ func (l *Log) write(batches []byte, lastOffset int64, now time.Time, track track
 		if lastOffset-base > math.MaxInt32 {
 			base = first.BaseOffset()
 		}
+		if err := l.deallocate(); err != nil {
+			return l.refuse(err)
+		}
 		if err := l.roll(base); err != nil {
 			return err
 		}
 	}
+	l.allocateAhead(len(batches), config.SegmentBytes)
 	grown := *l.active()
 	if grown.Size == 0 {
 		l.firstTimestamp, l.jitter = timeOf(first, now), rand.Float64()
