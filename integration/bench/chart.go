@@ -24,7 +24,7 @@ func chart(tables []table) string {
 		y += rowHeight * 3 / 2
 		fmt.Fprintf(&body, `<text x="12" y="%d" font-weight="bold">%s</text>`+"\n", y, html.EscapeString(t.title))
 		for _, measure := range t.results[0].measures {
-			if goal, ok := t.targets[measure]; ok && !goal.absolute {
+			if goal, ok := t.targets[measure]; ok && !goal.absolute && isFinite(math.Log2(t.ratio(measure))) {
 				y += rowHeight
 				body.WriteString(bar(y, measure, goal.advantage(t.ratio(measure)), goal.advantage(goal.bound)))
 			}

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	javaLoad    = "java"
 	javaRecords = 600_000
 	// javaWarmUpRuns come before the runs that count.
 	javaWarmUpRuns = 3

@@ -6,7 +6,9 @@
 //   - One cluster runs at a time, on loopback, and every load ends by itself.
 //   - A figure is the median of a measure's last three samples, and Kafka's are
 //     taken only after its JIT compiler has had time to warm up.
-//   - Any error from a broker fails the run: no figure comes from a load that limped.
+//   - Any error from a broker costs its suite the table: no figure comes from a load that limped.
+//   - A failed suite, a missed target or a target that was never measured fails
+//     the run, but only after the other suites and the chart.
 package main
 
 import (
@@ -14,11 +16,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/signal"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -66,27 +70,47 @@ func (p plan) run(ctx context.Context) error {
 	if sazava.kafkaHome == "" {
 		log.Print("KAFKA_HOME is not set: measuring Sazava alone, and without the Java tools")
 	}
+	chosen := slices.DeleteFunc(suites(), func(s suite) bool { return !wantSuite.MatchString(s.name) })
+	if len(chosen) == 0 {
+		return fmt.Errorf("no suite matches %q", p.suites)
+	}
+	return p.report(ctx, os.Stdout, chosen, func(s suite) (table, error) { return compare(ctx, s, sazava, wantLoad) })
+}
+
+// report prints each suite's table and draws the chart, and only then fails for what broke or was missed.
+func (p plan) report(ctx context.Context, out io.Writer, chosen []suite, run func(suite) (table, error)) error {
 	var tables []table
-	for _, suite := range suites() {
-		if !wantSuite.MatchString(suite.name) {
+	var failures []error
+	for _, suite := range chosen {
+		t, err := run(suite)
+		if ctx.Err() != nil {
+			return errors.Join(append(failures, ctx.Err())...)
+		}
+		if err != nil {
+			log.Print(err)
+			failures = append(failures, err)
 			continue
 		}
-		t := table{title: suite.title, targets: targets()[suite.name]}
-		for _, contender := range suite.contenders(sazava) {
-			log.Printf("%s: %s", suite.title, contender.name)
-			result, err := measure(ctx, contender, suite, wantLoad)
-			if err != nil {
-				return fmt.Errorf("%s, %s: %w", suite.title, contender.name, err)
-			}
-			t.results = append(t.results, result)
-		}
-		fmt.Print(t.markdown())
+		fmt.Fprint(out, t.markdown())
 		tables = append(tables, t)
 	}
-	if p.chart == "" {
-		return nil
+	if p.chart != "" {
+		failures = append(failures, os.WriteFile(p.chart, []byte(chart(tables)), 0o644))
 	}
-	return os.WriteFile(p.chart, []byte(chart(tables)), 0o644)
+	return errors.Join(append(failures, checkTargets(tables))...)
+}
+
+func compare(ctx context.Context, suite suite, sazava product, wantLoad *regexp.Regexp) (table, error) {
+	t := table{title: suite.title, targets: targets()[suite.name]}
+	for _, contender := range suite.contenders(sazava) {
+		log.Printf("%s: %s", suite.title, contender.name)
+		result, err := measure(ctx, contender, suite, wantLoad)
+		if err != nil {
+			return table{}, fmt.Errorf("%s, %s: %w", suite.title, contender.name, err)
+		}
+		t.results = append(t.results, result)
+	}
+	return t, nil
 }
 
 func measure(ctx context.Context, p product, suite suite, wantLoad *regexp.Regexp) (_ *samples, err error) {

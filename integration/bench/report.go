@@ -16,6 +16,8 @@ type samples struct {
 	product  string
 	measures []string
 	values   map[string][]float64
+	// skipped names the loads that were left out on purpose.
+	skipped []string
 }
 
 func (s *samples) record(measure string, value float64) {
@@ -28,9 +30,17 @@ func (s *samples) record(measure string, value float64) {
 	s.values[measure] = append(s.values[measure], value)
 }
 
-func (s *samples) figure(measure string) float64 {
+func (s *samples) counted(measure string) []float64 {
 	all := s.values[measure]
-	return median(all[max(0, len(all)-countedSamples):])
+	return all[max(0, len(all)-countedSamples):]
+}
+
+// figure is NaN for a measure that was never recorded.
+func (s *samples) figure(measure string) float64 {
+	if s.values[measure] == nil {
+		return math.NaN()
+	}
+	return median(s.counted(measure))
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -77,14 +87,27 @@ func (t table) markdown() string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func (t table) verdict(measure string) string {
+// judged returns the value that a measure's target bounds. A ratio has none without a second product.
+func (t table) judged(measure string) (value float64, ok bool) {
 	switch goal, ok := t.targets[measure]; {
 	case ok && goal.absolute:
-		return goal.judge(t.results[0].figure(measure))
+		return t.results[0].figure(measure), true
 	case ok && t.compared():
-		return goal.judge(t.ratio(measure))
+		return t.ratio(measure), true
 	}
-	return ""
+	return 0, false
+}
+
+func (t table) verdict(measure string) string {
+	value, ok := t.judged(measure)
+	if !ok {
+		return ""
+	}
+	goal := t.targets[measure]
+	if !goal.metBy(value) {
+		return fmt.Sprintf("**%s, missed**", goal)
+	}
+	return goal.String()
 }
 
 func row(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
@@ -94,6 +117,6 @@ func threeDigits(value float64) string {
 	if math.Abs(value) < 999.5 || math.IsInf(value, 0) {
 		return fmt.Sprintf("%.3g", value)
 	}
-	unit := math.Pow(10, math.Floor(math.Log10(value))-2)
+	unit := math.Pow(10, math.Floor(math.Log10(math.Abs(value)))-2)
 	return strconv.FormatFloat(math.Round(value/unit)*unit, 'f', 0, 64)
 }

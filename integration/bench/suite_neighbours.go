@@ -37,9 +37,9 @@ func neighbours(ctx context.Context, s *subject) error {
 				return errors.Join(err, running.Wait())
 			}}
 		}
-		return s.runRounds(ctx, []load{
+		return s.runRounds(ctx, s.wanted([]load{
 			beside("alone", 0, nil), beside("100 that take no bytes", 100, stall), beside("one that is far behind, at 100 MB a second", 1, catchUp),
-		}, 0)
+		}), 0)
 	})
 }
 

@@ -54,7 +54,7 @@ func overTLS(ctx context.Context, s *subject) error {
 	s.secure = &secureListener{address, authority.ClientTLS()}
 	s.secure.config.ServerName = "localhost"
 	loads := []load{produceLoad("16k", shape{records: 16, valueBytes: 1000}), produceLoad("1m", largeShape()), fetchLoad(largeShape())}
-	return s.runRounds(ctx, loads, time.Minute)
+	return s.runRounds(ctx, s.wanted(loads), time.Minute)
 }
 
 func (s *subject) restartWith(ctx context.Context, settings ...string) error {

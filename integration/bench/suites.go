@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"slices"
 	"time"
 )
 
@@ -69,25 +68,39 @@ func oneNode(ctx context.Context, s *subject) error {
 		return err
 	}
 	loads := append(recordLoads(), load{"transactions", transactionsLoad}, load{"offsets", commitsLoad})
-	if err := s.runRounds(ctx, loads, 80*time.Second); err != nil {
+	if err := s.runRounds(ctx, s.wanted(loads), 80*time.Second); err != nil {
 		return err
 	}
 	s.record("resident memory after the loads, MiB", s.residentMiB())
-	if s.kafkaHome == "" || !s.wantLoad.MatchString("java") {
+	if s.kafkaHome == "" || !s.wantLoad.MatchString(javaLoad) {
+		s.skipped = append(s.skipped, javaLoad)
 		return nil
 	}
 	return javaTools(ctx, s)
 }
 
 func threeNodes(ctx context.Context, s *subject) error {
-	return s.runRounds(ctx, recordLoads(), 3*time.Minute)
+	return s.runRounds(ctx, s.wanted(recordLoads()), 3*time.Minute)
 }
 
-func produceOnly(ctx context.Context, s *subject) error { return s.runRounds(ctx, produceLoads(), 0) }
+func produceOnly(ctx context.Context, s *subject) error {
+	return s.runRounds(ctx, s.wanted(produceLoads()), 0)
+}
+
+// wanted returns the loads that -loads asks for, and notes the others as skipped.
+func (s *subject) wanted(loads []load) (kept []load) {
+	for _, l := range loads {
+		if s.wantLoad.MatchString(l.name) {
+			kept = append(kept, l)
+		} else {
+			s.skipped = append(s.skipped, l.name)
+		}
+	}
+	return kept
+}
 
 // runRounds repeats the loads to warm up, Kafka for jitTime and Sazava once, and then for the samples that count.
 func (s *subject) runRounds(ctx context.Context, loads []load, jitTime time.Duration) error {
-	loads = slices.DeleteFunc(loads, func(l load) bool { return !s.wantLoad.MatchString(l.name) })
 	start := time.Now()
 	for round, counted := 1, 0; counted < countedSamples && len(loads) > 0; round++ {
 		if round > 1 && (s.kind != kafkaKind || time.Since(start) > jitTime) {
