@@ -4,6 +4,7 @@
 // # Invariants
 //
 //   - One cluster runs at a time, on loopback, and every load ends by itself.
+//   - Both brokers run on their runtime's defaults.
 //   - A figure is the median of a measure's last three samples, and Kafka's are
 //     taken only after its JIT compiler has had time to warm up.
 //   - Any error from a broker costs its suite the table: no figure comes from a load that limped.
@@ -60,7 +61,7 @@ func main() {
 func (p plan) run(ctx context.Context) error {
 	wantSuite, suitesErr := regexp.Compile(p.suites)
 	wantLoad, loadsErr := regexp.Compile(p.loads)
-	if err := errors.Join(suitesErr, loadsErr); err != nil {
+	if err := errors.Join(suitesErr, loadsErr, checkUntuned(os.Getenv)); err != nil {
 		return err
 	}
 	if runtime.GOOS != "linux" {
