@@ -5,8 +5,12 @@
 //
 //   - One cluster runs at a time, on loopback, and every load ends by itself.
 //   - Both brokers run on their runtime's defaults.
-//   - A figure is the median of a measure's last three samples, and Kafka's are
-//     taken only after its JIT compiler has had time to warm up.
+//   - The figure of a load that runs in rounds is the median of its last three
+//     samples, and Kafka's come after its JIT compiler has had time to warm up.
+//     The Java and command-line tools and the group of 500 likewise give the
+//     median of three after a warm-up, failover of three kills, and ACLs of nine turns.
+//   - The rest are single samples: time to ready, resident memory, the other
+//     figures of 5,000 partitions, and all of growth, crowd and flood.
 //   - Any error from a broker costs its suite the table: no figure comes from a load that limped.
 //   - A failed suite, a missed target or a target that was never measured fails
 //     the run, but only after the other suites and the chart.

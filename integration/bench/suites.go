@@ -130,14 +130,7 @@ func manyPartitions(ctx context.Context, s *subject) error {
 	s.record("CPU at rest, % of a core", 100*(s.cpu()-cpuBefore).Seconds()/cpuWindow.Seconds())
 	s.record("resident memory at rest, MiB", s.residentMiB())
 
-	for i := range 1 + countedSamples {
-		took, err := settleGroup(ctx, s, t, fmt.Sprint("crowd-", i))
-		if err != nil {
-			return err
-		}
-		s.record("a group of 500 members settles, s", took.Seconds())
-	}
-
+	// The restart comes first, so that it has no groups to recover.
 	if err := s.kill(0); err != nil {
 		return err
 	}
@@ -145,7 +138,17 @@ func manyPartitions(ctx context.Context, s *subject) error {
 	if err := s.restart(0); err != nil {
 		return err
 	}
-	_, err = writeEverywhere(ctx, s.addresses()[0], t.name, partitions)
+	if _, err := writeEverywhere(ctx, s.addresses()[0], t.name, partitions); err != nil {
+		return err
+	}
 	s.record("start after kill -9 until each has taken a write, s", time.Since(start).Seconds())
-	return err
+
+	for i := range 1 + countedSamples {
+		took, err := settleGroup(ctx, s, t, fmt.Sprint("crowd-", i))
+		if err != nil {
+			return err
+		}
+		s.record("a group of 500 members settles, s", took.Seconds())
+	}
+	return nil
 }
