@@ -18,6 +18,10 @@ func crowd(ctx context.Context, s *subject) error {
 	}{
 		{"16k", shape{records: 16, valueBytes: 1000}, 60},
 		{"zstd", shape{records: 640, valueBytes: 100, compressed: true}, 20},
+		// Memory kept for requests of one size must not add to what the next size takes.
+		{"200k", shape{records: 200, valueBytes: 1000}, 2},
+		{"400k", shape{records: 400, valueBytes: 1000}, 2},
+		{"600k", shape{records: 600, valueBytes: 1000}, 2},
 		{"1m", largeShape(), 2},
 	} {
 		batches := slices.Repeat([][]byte{plainBatch(l.of)}, l.batches)
