@@ -23,7 +23,7 @@ run: build
 # With the profile, every dependency of cmd/sazava would be compiled a second time.
 test:
 	go test -pgo=off $(RACE) $(ARGS) ./...
-	go test -run AllocateNothing ./broker
+	go test -run AllocateNothing ./broker ./protocol/internal/frame
 
 # make simulate SEEDS=100000 runs that many seeds; make simulate SEED=7 prints the trace of one.
 SEEDS ?= 10000

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -22,6 +23,28 @@ func TestAStalledFrameGivesWayToOneThatWaits(t *testing.T) {
 	second.send(large[:1000])
 	eventually(t, func() bool { return len(s.warnings()) > 0 })
 	if got := s.warnings()[0]; !strings.Contains(got, "too slow, with 996 of its") || strings.Contains(got, "after 10") {
+		t.Fatal(got)
+	}
+}
+
+func TestATrickleGivesBackItsReadBuffer(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, func(context.Context, kmsg.Request) (Reply, error) { return Reply{}, nil })
+	request := encode(1, &kmsg.ProduceRequest{Version: 9, Topics: []kmsg.ProduceRequestTopic{
+		{Partitions: []kmsg.ProduceRequestTopicPartition{{Records: make([]byte, 300)}}},
+	}})
+	slow, drip := s.connect(t), time.NewTicker(100*time.Millisecond)
+	defer drip.Stop()
+	must(t, slow.SetDeadline(time.Now().Add(time.Minute)))
+	slow.send(request[:20])
+	for sent := 20; sent < len(request); sent++ {
+		<-drip.C
+		if _, err := slow.Write(request[sent : sent+1]); err != nil {
+			break
+		}
+	}
+	eventually(t, func() bool { return len(s.warnings()) > 0 })
+	if got := s.warnings()[0]; !strings.Contains(got, "too slow") {
 		t.Fatal(got)
 	}
 }

@@ -14,14 +14,8 @@ package frame
 import (
 	"context"
 	"fmt"
-	"math/bits"
-	"runtime"
-	"sync"
-	"sync/atomic"
-	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -44,9 +38,9 @@ const (
 // Buffers is the memory that all of a server's Readers share.
 type Buffers struct {
 	produceBytesMax int
-	// pools[n] holds buffers of 2^n bytes.
-	pools      [32]sync.Pool
-	allowances [allowances]allowance
+	// readBuffers and loans are apart, so that neither makes room at the other's cost.
+	readBuffers, loans *pool
+	allowances         [allowances]allowance
 
 	modest, ordinaryProduce, hugeProduce, client, peer *budget
 
@@ -60,10 +54,13 @@ func NewBuffers(produceBytesMax int, produceBudget int64) *Buffers {
 	if produceBudget <= 0 {
 		produceBudget = ordinaryProduceBudget
 	}
+	produceBudget = max(produceBudget, ordinaryProduceBytesMax)
 	return &Buffers{
 		produceBytesMax: produceBytesMax,
+		readBuffers:     newPool(allowances * buffersPerAllowance * readBufferBytes),
+		loans:           newPool(produceBudget + modestBudget),
 		modest:          newBudget(modestBudget),
-		ordinaryProduce: newBudget(max(produceBudget, ordinaryProduceBytesMax)),
+		ordinaryProduce: newBudget(produceBudget),
 		hugeProduce:     newBudget(int64(max(hugeProduceBudget, produceBytesMax))),
 		client:          newBudget(otherBudget),
 		peer:            newBudget(otherBudget),
@@ -78,31 +75,13 @@ func (b *Buffers) sizeMax(key kmsg.Key) int {
 	return min(b.produceBytesMax, otherBytesMax)
 }
 
-// A budget is bytes, or items, that requests wait their turn for.
-type budget struct {
-	bytes   *semaphore.Weighted
-	waiting atomic.Int32
-}
-
-func newBudget(bytes int64) *budget { return &budget{bytes: semaphore.NewWeighted(bytes)} }
-
-func (b *budget) contended() bool { return b.waiting.Load() > 0 }
-
-func (b *budget) take(ctx context.Context, size int) error {
-	if b.bytes.TryAcquire(int64(size)) {
-		return nil
-	}
-	b.waiting.Add(1)
-	defer b.waiting.Add(-1)
-	return b.bytes.Acquire(ctx, int64(size))
-}
-
 // A loan is memory and the budget that pays for it.
 type loan struct {
 	bytes []byte
 	// pooled is nil if bytes are mapped.
-	pooled *[]byte
+	pooled *buffer
 	budget *budget
+	cost   int
 }
 
 // borrow waits for room. Brokers have a budget of their own, or waiting
@@ -120,17 +99,20 @@ func (b *Buffers) borrow(ctx context.Context, key kmsg.Key, size int, fromPeer b
 	default:
 		l.budget = b.hugeProduce
 	}
-	if err := l.budget.take(ctx, size); err != nil {
+	if l.cost = size; size <= ordinaryProduceBytesMax {
+		l.cost = 1 << classOf(size)
+	}
+	if err := l.budget.take(ctx, l.cost); err != nil {
 		return loan{}, err
 	}
 	if size <= ordinaryProduceBytesMax {
-		l.pooled = b.get(size)
-		l.bytes = (*l.pooled)[:size]
+		l.pooled = b.loans.get(size)
+		l.bytes = l.pooled.bytes[:size]
 		return l, nil
 	}
 	// A huge frame is gone as soon as it is repaid.
 	if l.bytes, err = mapBytes(size); err != nil {
-		l.budget.bytes.Release(int64(size))
+		l.budget.give(l.cost)
 		return loan{}, fmt.Errorf("get memory for a request of %d bytes: %w", size, err)
 	}
 	return l, nil
@@ -138,36 +120,9 @@ func (b *Buffers) borrow(ctx context.Context, key kmsg.Key, size int, fromPeer b
 
 func (b *Buffers) repay(l loan) {
 	if l.pooled != nil {
-		b.put(l.pooled)
+		b.loans.put(l.pooled)
 	} else {
 		unmap(l.bytes)
 	}
-	l.budget.bytes.Release(int64(len(l.bytes)))
-}
-
-// get returns bytes that are valid only while the pointer is kept.
-func (b *Buffers) get(size int) *[]byte {
-	class := bits.Len(uint(size - 1))
-	if buffer, ok := b.pools[class].Get().(*[]byte); ok {
-		return buffer
-	}
-	if size >= readBufferBytes {
-		// Outside the heap, what a frame leaves of its buffer costs nothing, and the collector's goal is not doubled.
-		if mapped, err := mapBytes(1 << class); err == nil {
-			buffer := new(mapped)
-			runtime.AddCleanup(buffer, unmap, mapped)
-			return buffer
-		}
-	}
-	return new(make([]byte, 1<<class))
-}
-
-func mapBytes(size int) ([]byte, error) {
-	return syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
-}
-
-func unmap(mapped []byte) { _ = syscall.Munmap(mapped) } // fails only for what was never mapped
-
-func (b *Buffers) put(buffer *[]byte) {
-	b.pools[bits.Len(uint(len(*buffer)-1))].Put(buffer)
+	l.budget.give(l.cost)
 }

@@ -40,7 +40,7 @@ func (r *Reader) readLarge(ctx context.Context, key kmsg.Key, size int) ([]byte,
 		return nil, err
 	}
 	frame := r.loan.bytes[:size:size]
-	have := copy(frame, (*r.buffer)[r.start+sizeBytes:r.end])
+	have := copy(frame, r.buffer.bytes[r.start+sizeBytes:r.end])
 	r.start = r.end
 	r.dropEmptyBuffer()
 	began := time.Now()
@@ -59,10 +59,17 @@ func (r *Reader) readLarge(ctx context.Context, key kmsg.Key, size int) ([]byte,
 			lastByte = now
 		}
 		required := requiredPace(r.loan.budget.contended() && !r.fromPeer)
-		if waited := now.Sub(began); !required.kept(have, waited, now.Sub(lastByte)) && !r.hasUnread() {
-			return nil, fmt.Errorf("%w: too slow, with %d of its %d bytes after %s", ErrBad, have, size, waited.Round(time.Millisecond))
+		if err := r.checkPace(required, have, size, now.Sub(began), now.Sub(lastByte)); err != nil {
+			return nil, err
 		}
 	}
+}
+
+func (r *Reader) checkPace(required pace, have, size int, sinceStart, sinceLastByte time.Duration) error {
+	if required.kept(have, sinceStart, sinceLastByte) || r.hasUnread() {
+		return nil
+	}
+	return fmt.Errorf("%w: too slow, with %d of its %d bytes after %s", ErrBad, have, size, sinceStart.Round(time.Millisecond))
 }
 
 // hasUnread keeps a client from being blamed while it is the broker that is behind.

@@ -38,8 +38,8 @@ type Reader struct {
 	idleTimeout time.Duration
 	fromPeer    bool
 
-	// The unread bytes are (*buffer)[start:end].
-	buffer     *[]byte
+	// The unread bytes are buffer.bytes[start:end].
+	buffer     *buffer
 	start, end int
 	loan       loan
 	allowance  *allowance
@@ -72,7 +72,7 @@ func (r *Reader) FromPeer() bool { return r.fromPeer }
 // Ready reports whether Next can return without waiting.
 func (r *Reader) Ready() bool {
 	unread := r.end - r.start
-	return unread >= sizeBytes && unread-sizeBytes >= int(binary.BigEndian.Uint32((*r.buffer)[r.start:]))
+	return unread >= sizeBytes && unread-sizeBytes >= int(binary.BigEndian.Uint32(r.buffer.bytes[r.start:]))
 }
 
 // Peek waits for the next request's header, and returns its API.
@@ -85,7 +85,7 @@ func (r *Reader) header() (key kmsg.Key, size int, err error) {
 	if err := r.fill(sizeBytes); err != nil {
 		return 0, 0, err
 	}
-	prefix := [sizeBytes]byte((*r.buffer)[r.start:])
+	prefix := [sizeBytes]byte(r.buffer.bytes[r.start:])
 	size = int(int32(binary.BigEndian.Uint32(prefix[:])))
 	if size < headerBytesMin || size > r.buffers.produceBytesMax {
 		return 0, 0, sizeError(prefix, size, r.buffers.produceBytesMax)
@@ -93,7 +93,7 @@ func (r *Reader) header() (key kmsg.Key, size int, err error) {
 	if err := r.fill(sizeBytes + headerBytesMin); err != nil {
 		return 0, 0, err
 	}
-	key = kmsg.Key(binary.BigEndian.Uint16((*r.buffer)[r.start+sizeBytes:]))
+	key = kmsg.Key(binary.BigEndian.Uint16(r.buffer.bytes[r.start+sizeBytes:]))
 	if limit := r.buffers.sizeMax(key); size > limit {
 		return 0, 0, fmt.Errorf("%w: %s request of %d bytes is over the limit of %d", ErrBad, key.Name(), size, limit)
 	}
@@ -107,14 +107,14 @@ func (r *Reader) Next(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	r.bulky = sizeBytes+size > readBufferBytes
-	if sizeBytes+size > len(*r.buffer) {
+	if sizeBytes+size > len(r.buffer.bytes) {
 		return r.readLarge(ctx, key, size)
 	}
 	if err := r.fill(sizeBytes + size); err != nil {
 		return nil, err
 	}
 	r.start += sizeBytes + size
-	return (*r.buffer)[r.start-size : r.start : r.start], nil
+	return r.buffer.bytes[r.start-size : r.start : r.start], nil
 }
 
 func foreignProtocol(prefix [sizeBytes]byte) error {
@@ -153,32 +153,37 @@ func (r *Reader) Close() {
 
 func (r *Reader) takeBuffer() {
 	if !r.bulky && r.allowance.take() {
-		r.buffer = r.buffers.get(readBufferBytes)
+		r.buffer = r.buffers.readBuffers.get(readBufferBytes)
 	} else {
-		r.buffer = r.buffers.get(smallReadBufferBytes)
+		r.buffer = r.buffers.readBuffers.get(smallReadBufferBytes)
 	}
 }
 
 func (r *Reader) dropEmptyBuffer() {
 	if r.buffer != nil && r.start == r.end {
-		if len(*r.buffer) == readBufferBytes {
+		if len(r.buffer.bytes) == readBufferBytes {
 			r.allowance.give()
 		}
-		r.buffers.put(r.buffer)
+		r.buffers.readBuffers.put(r.buffer)
 		r.buffer, r.start, r.end = nil, 0, 0
 	}
 }
 
 // fill waits until at least want bytes are unread.
 func (r *Reader) fill(want int) error {
-	for r.end-r.start < want {
+	for began := (time.Time{}); r.end-r.start < want; {
 		if r.start > 0 {
-			r.end = copy(*r.buffer, (*r.buffer)[r.start:r.end])
+			r.end = copy(r.buffer.bytes, r.buffer.bytes[r.start:r.end])
 			r.start = 0
 		}
 		timeout := r.idleTimeout
 		if r.end > 0 && !r.fromPeer {
 			timeout = stallTimeout
+			if began.IsZero() {
+				began = time.Now()
+			} else if err := r.checkPace(requiredPace(false), r.end, want, time.Since(began), 0); err != nil {
+				return err
+			}
 		}
 		if err := r.deadline.Extend(timeout); err != nil {
 			return err
@@ -200,7 +205,7 @@ func (r *Reader) readOnce(fd uintptr) (done bool) {
 	if r.buffer == nil {
 		r.takeBuffer()
 	}
-	n, err := socket.Receive(fd, (*r.buffer)[r.end:])
+	n, err := socket.Receive(fd, r.buffer.bytes[r.end:])
 	switch {
 	case errors.Is(err, syscall.EAGAIN):
 		r.dropEmptyBuffer()

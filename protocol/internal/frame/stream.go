@@ -15,10 +15,10 @@ func (r *Reader) readStream() error {
 			return err
 		}
 		r.takeBuffer()
-		r.end = copy(*r.buffer, r.first[:n])
+		r.end = copy(r.buffer.bytes, r.first[:n])
 		return nil
 	}
-	n, err := r.conn.Read((*r.buffer)[r.end:])
+	n, err := r.conn.Read(r.buffer.bytes[r.end:])
 	if r.end += n; n == 0 {
 		return err
 	}
@@ -58,7 +58,7 @@ func (r unread) Read(p []byte) (int, error) {
 	if r.start == r.end {
 		return r.conn.Read(p)
 	}
-	n := copy(p, (*r.buffer)[r.start:r.end])
+	n := copy(p, r.buffer.bytes[r.start:r.end])
 	r.start += n
 	r.dropEmptyBuffer()
 	return n, nil

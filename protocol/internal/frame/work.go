@@ -93,6 +93,6 @@ func (s share) take(ctx context.Context) error {
 
 func (s share) give() {
 	if s.budget != nil {
-		s.budget.bytes.Release(int64(s.size))
+		s.budget.give(s.size)
 	}
 }
