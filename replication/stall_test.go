@@ -1,8 +1,13 @@
 package replication
 
 import (
+	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/metadata"
 )
@@ -28,6 +33,18 @@ func TestALeaderWhoseWriteHangsResigns(t *testing.T) {
 	defer c.nodes[0].disk.resume()
 	writing.Go(func() { _, _ = c.nodes[0].partition("t", 0).Append(write("a", nil)) })
 	c.awaitLeader("t", 1)
+
+	resigned := c.nodes[0].partition("t", 0)
+	eventually(t, "the old leader hears of it", func() bool {
+		_, _, err := resigned.BeginVerification(1, 0, 0, time.Now())
+		return err != nil
+	})
+	var refused atomic.Bool
+	writing.Go(func() {
+		_, err := resigned.Append(write("b", nil))
+		refused.Store(errors.Is(err, kerr.NotLeaderForPartition))
+	})
+	eventually(t, "a retry is refused while the first write still hangs", refused.Load)
 }
 
 func TestALeaderWhoseReadsHangResignsInsteadOfShrinking(t *testing.T) {

@@ -19,7 +19,13 @@ func (p *Partition) Append(w replicatypes.Write) (replicatypes.Receipt, error) {
 	if err != nil {
 		return replicatypes.Receipt{}, coded(err)
 	}
-	p.writeMu.Lock()
+	if !p.writeMu.TryLock() {
+		// A leader that has resigned for a write that hangs must not collect the retries behind it.
+		if p.ledByAnother() {
+			return replicatypes.Receipt{}, kerr.NotLeaderForPartition
+		}
+		p.writeMu.Lock()
+	}
 	defer p.writeMu.Unlock()
 	epoch, err := p.beginAppend(&w)
 	if err != nil {
@@ -42,6 +48,12 @@ func (p *Partition) Append(w replicatypes.Write) (replicatypes.Receipt, error) {
 		LogAppendTime: appended.LogAppendTime, LogStartOffset: appended.LogStartOffset,
 		LeaderEpoch: epoch, AcksAll: w.AcksAll,
 	}, nil
+}
+
+func (p *Partition) ledByAnother() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.core.State().Leader != p.host.NodeID
 }
 
 func (p *Partition) beginAppend(w *replicatypes.Write) (epoch int32, err error) {
