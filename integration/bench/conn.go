@@ -80,6 +80,8 @@ func (c *conn) receive(resp kmsg.Response) (err error) {
 
 // ask sends one request on a connection of its own.
 func ask[Response kmsg.Response](ctx context.Context, address string, send func(context.Context, kmsg.Requestor) (Response, error)) (Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, retryTimeout)
+	defer cancel()
 	c, err := dial(ctx, address)
 	if err != nil {
 		var none Response

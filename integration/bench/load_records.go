@@ -164,6 +164,8 @@ func latencyLoad(ctx context.Context, s *subject) error { return s.recordLatency
 
 func (s *subject) recordLatency(ctx context.Context, name string) error {
 	return s.withTopic(ctx, 1, func(t topic) error {
+		ctx, cancel := context.WithTimeout(ctx, retryTimeout)
+		defer cancel()
 		writer, err := dial(ctx, t.leaders[0])
 		if err != nil {
 			return err

@@ -1,54 +1,48 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// The fields of /proc/PID/stat, counted from 1, and the unit of its times.
-const (
-	userTimeField, systemTimeField = 14, 15
-	clockTick                      = 10 * time.Millisecond
-)
-
 // cpu returns the user and system time of all broker processes so far.
-func (s *subject) cpu() time.Duration {
-	return clockTick * time.Duration(s.sumProc("stat", func(fields []string) []string {
-		return fields[userTimeField-1 : systemTimeField]
-	}))
-}
+func (s *subject) cpu() time.Duration { return time.Duration(s.sumNodes(cpuNanoseconds)) }
 
-func (s *subject) residentMiB() float64 { return float64(s.sumProc("status", after("VmRSS:"))) / 1024 }
-func (s *subject) peakMiB() float64     { return float64(s.sumProc("status", after("VmHWM:"))) / 1024 }
+func (s *subject) residentMiB() float64 { return s.sumProc("status", "VmRSS:") / 1024 }
+func (s *subject) peakMiB() float64     { return s.sumProc("status", "VmHWM:") / 1024 }
 
 // readMB counts what the processes have read with system calls, from files and sockets alike.
-func (s *subject) readMB() float64 { return float64(s.sumProc("io", after("rchar:"))) / megabyte }
+func (s *subject) readMB() float64 { return s.sumProc("io", "rchar:") / megabyte }
 
-func after(label string) func([]string) []string {
-	return func(fields []string) []string {
-		for i, field := range fields {
-			if field == label {
-				return fields[i+1 : i+2]
-			}
-		}
-		return nil
-	}
+func (s *subject) sumProc(file, label string) float64 {
+	return float64(s.sumNodes(func(pid int) (int64, error) { return readField(fmt.Sprintf("/proc/%d/%s", pid, file), label) }))
 }
 
-// sumProc counts nothing for a process that has gone, which close reports as a crash.
-func (s *subject) sumProc(file string, pick func(fields []string) []string) (sum int64) {
+// sumNodes keeps its first error for close to fail the suite with, since a figure of 0 would pass every upper bound.
+func (s *subject) sumNodes(read func(pid int) (int64, error)) (sum int64) {
 	for _, node := range s.cluster.Nodes {
-		text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", node.PID(), file))
-		if err != nil {
-			continue
-		}
-		for _, field := range pick(strings.Fields(string(text))) {
-			value, _ := strconv.ParseInt(field, 10, 64)
-			sum += value
-		}
+		value, err := read(node.PID())
+		s.readErr = cmp.Or(s.readErr, err)
+		sum += value
 	}
 	return sum
+}
+
+// readField returns the number that follows a label.
+func readField(file, label string) (int64, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return 0, err
+	}
+	fields := strings.Fields(string(text))
+	at := slices.Index(fields, label)
+	if at < 0 || at == len(fields)-1 {
+		return 0, fmt.Errorf("%s has no %q", file, label)
+	}
+	return strconv.ParseInt(fields[at+1], 10, 64)
 }

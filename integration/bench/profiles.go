@@ -44,18 +44,26 @@ func (s *subject) profiled(ctx context.Context, l load) error {
 }
 
 func download(ctx context.Context, url, file string) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	body, err := get(ctx, url)
 	if err != nil {
 		return err
 	}
+	return os.WriteFile(file, body, 0o644)
+}
+
+func get(ctx context.Context, url string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
 	if err != nil || resp.StatusCode != http.StatusOK {
-		return errors.Join(fmt.Errorf("%s: %s", url, resp.Status), err)
+		return nil, errors.Join(fmt.Errorf("%s: %s", url, resp.Status), err)
 	}
-	return os.WriteFile(file, body, 0o644)
+	return body, nil
 }

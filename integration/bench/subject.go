@@ -25,6 +25,8 @@ type subject struct {
 	topicsMade int
 	sequences  map[shape][][]byte
 	secure     *secureListener
+	// readErr is the first failure to read a figure of a process.
+	readErr error
 }
 
 func launch(ctx context.Context, p product, nodes int, wantLoad *regexp.Regexp) (*subject, error) {
@@ -66,7 +68,10 @@ func (s *subject) formatKafka(ctx context.Context) error {
 	return nil
 }
 
-func (s *subject) close() error           { return errors.Join(s.cluster.Crashed(), s.cluster.Close()) }
+func (s *subject) close() error {
+	return errors.Join(s.readErr, s.cluster.Crashed(), s.cluster.Close())
+}
+
 func (s *subject) addresses() []string    { return s.cluster.Seeds() }
 func (s *subject) kill(node int) error    { return s.cluster.Nodes[node].Kill() }
 func (s *subject) restart(node int) error { return s.cluster.Nodes[node].Start() }

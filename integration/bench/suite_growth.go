@@ -100,6 +100,8 @@ func growGroups(ctx context.Context, s *subject) error {
 
 func (s *subject) formGroup(ctx context.Context, t topic, group string) error {
 	const commits = 50
+	ctx, cancel := context.WithTimeout(ctx, retryTimeout)
+	defer cancel()
 	coordinator, err := s.findCoordinator(ctx, groupCoordinator, group)
 	if err != nil {
 		return err
@@ -152,6 +154,8 @@ func growLog(ctx context.Context, s *subject) error {
 
 // fill appends batches to a topic's first partition.
 func fill(ctx context.Context, t topic, of shape, count int) error {
+	ctx, cancel := context.WithTimeout(ctx, retryTimeout)
+	defer cancel()
 	c, err := dial(ctx, t.leaders[0])
 	if err != nil {
 		return err
@@ -168,6 +172,8 @@ func fill(ctx context.Context, t topic, of shape, count int) error {
 
 func timeSeeks(ctx context.Context, t topic, records int64) (mean time.Duration, err error) {
 	const seeks = 5000
+	ctx, cancel := context.WithTimeout(ctx, retryTimeout)
+	defer cancel()
 	c, err := dial(ctx, t.leaders[0])
 	if err != nil {
 		return 0, err

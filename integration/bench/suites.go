@@ -80,7 +80,10 @@ func oneNode(ctx context.Context, s *subject) error {
 }
 
 func threeNodes(ctx context.Context, s *subject) error {
-	return s.runRounds(ctx, s.wanted(recordLoads()), 3*time.Minute)
+	if err := s.runRounds(ctx, s.wanted(recordLoads()), 3*time.Minute); err != nil {
+		return err
+	}
+	return s.checkNeverShrank(ctx)
 }
 
 func produceOnly(ctx context.Context, s *subject) error {

@@ -36,7 +36,7 @@ func (s *subject) withTopic(ctx context.Context, partitions int32, use func(topi
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(t), s.deleteTopic(ctx, t.name))
+	return errors.Join(use(t), s.checkInSync(ctx, t), s.deleteTopic(ctx, t.name))
 }
 
 func (s *subject) createTopic(ctx context.Context, name string, partitions int32) (topic, error) {

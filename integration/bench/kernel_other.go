@@ -1,0 +1,7 @@
+//go:build !linux
+
+package main
+
+import "errors"
+
+func cpuNanoseconds(int) (int64, error) { return 0, errors.ErrUnsupported }
