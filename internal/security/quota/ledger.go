@@ -4,13 +4,17 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"math"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/cpu"
 )
 
 const (
 	// bucketsMax leaves out the fallback buckets, of which each stored quota has at most one.
 	bucketsMax    = 50_000
+	stripes       = 64
 	sweepInterval = time.Second
 	// waitMax is Kafka's usual idle timeout, which ends a longer wait there. The debt stands.
 	waitMax = 10 * time.Minute
@@ -37,16 +41,25 @@ func (b bucket) levelAt(now time.Time) float64 {
 // A Ledger keeps what one broker's clients have used. It is safe for concurrent use.
 type Ledger struct {
 	// burst is for how many seconds an idle client saves up its quota.
-	burst float64
+	burst   float64
+	stripes [stripes]stripe
+}
 
+// A stripe has a share of the accounts, so that clients seldom meet at a lock.
+type stripe struct {
 	mu      sync.Mutex
 	buckets map[account]bucket
 	swept   time.Time
+	_       cpu.CacheLinePad
 }
 
 // NewLedger returns a ledger in which nobody has used anything.
 func NewLedger(burst time.Duration) *Ledger {
-	return &Ledger{burst: burst.Seconds(), buckets: map[account]bucket{}}
+	l := &Ledger{burst: burst.Seconds()}
+	for i := range l.stripes {
+		l.stripes[i].buckets = map[account]bucket{}
+	}
+	return l
 }
 
 // Burst returns how much a client that was idle may use at once.
@@ -58,23 +71,32 @@ func (l *Ledger) Charge(limits *Limits, kind Kind, used float64, now time.Time) 
 	if limit.rate == 0 {
 		return 0
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if now.Sub(l.swept) >= sweepInterval {
-		l.swept = now
-		maps.DeleteFunc(l.buckets, func(_ account, b bucket) bool { return b.levelAt(now) == 0 })
+	level, ok := l.stripeOf(limit.account).fill(limit.account, limit.rate, used, now, bucketsMax/stripes)
+	if !ok {
+		level, _ = l.stripeOf(limit.fallback).fill(limit.fallback, limit.rate, used, now, math.MaxInt)
 	}
-	key := limit.account
-	b, known := l.buckets[key]
-	if !known && len(l.buckets) >= bucketsMax {
-		key = limit.fallback
-		b = l.buckets[key]
+	seconds := min(max(level/limit.rate-l.burst, 0), waitMax.Seconds())
+	return time.Duration(seconds * float64(time.Second)).Truncate(time.Millisecond)
+}
+
+func (l *Ledger) stripeOf(key account) *stripe { return &l.stripes[key[0]%stripes] }
+
+// fill returns the bucket's new level. It makes no bucket in a stripe that has that many already.
+func (s *stripe) fill(key account, rate, used float64, now time.Time, most int) (level float64, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if now.Sub(s.swept) >= sweepInterval {
+		s.swept = now
+		maps.DeleteFunc(s.buckets, func(_ account, b bucket) bool { return b.levelAt(now) == 0 })
 	}
-	level := b.levelAt(now) + used
+	b, known := s.buckets[key]
+	if !known && len(s.buckets) >= most {
+		return 0, false
+	}
+	level = b.levelAt(now) + used
 	if now.After(b.at) { // callers read the clock before they take the lock
 		b.at = now
 	}
-	l.buckets[key] = bucket{level, limit.rate, b.at}
-	seconds := min(max(level/limit.rate-l.burst, 0), waitMax.Seconds())
-	return time.Duration(seconds * float64(time.Second)).Truncate(time.Millisecond)
+	s.buckets[key] = bucket{level, rate, b.at}
+	return level, true
 }

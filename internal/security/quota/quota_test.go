@@ -1,6 +1,7 @@
 package quota
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"testing"
@@ -72,16 +73,29 @@ func TestAClientWaitsForWhatExceedsItsBurst(t *testing.T) {
 func TestMadeUpClientIDsShareOneBucketOnceTheLedgerIsFull(t *testing.T) {
 	ledger, quotas := NewLedger(time.Second), stored(ProducedBytes, map[Entity]int{{Client: byDefault}: 100})
 	for i := range bucketsMax {
-		ledger.buckets[account{byte(i), byte(i >> 8)}] = bucket{1, 1, start}
+		key := account{byte(i), byte(i >> 8)}
+		ledger.stripeOf(key).buckets[key] = bucket{1, 1, start}
+	}
+	buckets := func() (count int) {
+		for i := range ledger.stripes {
+			count += len(ledger.stripes[i].buckets)
+		}
+		return count
 	}
 	charge := func(client string, at time.Time) time.Duration {
 		return ledger.Charge(new(Find(quotas, "", client)), ProducedBytes, 100, at)
 	}
-	if first, second := charge("a", start), charge("b", start); first != 0 || second != time.Second || len(ledger.buckets) != bucketsMax+1 {
-		t.Errorf("waits %v and %v, with %d buckets", first, second, len(ledger.buckets))
+	if first, second := charge("a", start), charge("b", start); first != 0 || second != time.Second || buckets() != bucketsMax+1 {
+		t.Errorf("waits %v and %v, with %d buckets", first, second, buckets())
 	}
-	if wait := charge("c", start.Add(time.Minute)); wait != 0 || len(ledger.buckets) != 1 {
-		t.Errorf("a minute later: wait %v, with %d buckets", wait, len(ledger.buckets))
+	const later = 1000 // enough to reach every stripe
+	for i := range later {
+		if wait := charge(fmt.Sprint("c", i), start.Add(time.Minute)); wait != 0 {
+			t.Fatalf("a minute later: wait %v", wait)
+		}
+	}
+	if buckets() != later {
+		t.Errorf("a minute later: %d buckets for %d clients", buckets(), later)
 	}
 }
 
