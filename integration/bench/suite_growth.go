@@ -10,13 +10,45 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// The steps, named by their size in the base run.
+const (
+	logStart          = "a log of 240 MB: start after a clean stop, ms"
+	logRead           = "a log of 240 MB: read by that start, MB"
+	logSeek           = "a log of 240 MB: fetch at a random offset, ms"
+	connectionsStep   = "1,000 connections: open, and write 20 times on each"
+	groupsStep        = "100 groups: join, and commit 50 times in each"
+	partitionsStep    = "5,000 partitions: create and write"
+	partitionsRestart = "5,000 partitions: start after kill -9 and write"
+	wallTime, cpuTime = ", s", ", broker CPU-seconds"
+)
+
+const growthScale = 10
+
+func growthTargets() map[string]target {
+	linear := atMost(growthScale)
+	all := map[string]target{
+		logStart: linear.of("log"),
+		logSeek:  linear.of("log"),
+		// A start that read even a thousandth of the larger log would break this.
+		logRead: under(2).of("log"),
+	}
+	for step, load := range map[string]string{
+		connectionsStep: "connections", groupsStep: "groups", partitionsStep: "partitions", partitionsRestart: "partitions",
+	} {
+		all[step+wallTime], all[step+cpuTime] = linear.of(load), linear.of(load)
+	}
+	return all
+}
+
 // growth measures what must cost no more than ten times as much at ten times the size.
 func growth(ctx context.Context, s *subject) error {
-	for _, l := range []load{{"log", growLog}, {"connections", growConnections}, {"groups", growGroups}, {"partitions", growPartitions}} {
-		if !s.wantLoad.MatchString(l.name) {
-			continue
+	for _, l := range s.wanted([]load{{"log", growLog}, {"connections", growConnections}, {"groups", growGroups}, {"partitions", growPartitions}}) {
+		// In a fresh process, a step cannot hide its memory in what the last one freed.
+		err := s.restartWith(ctx)
+		if err == nil {
+			err = l.run(ctx, s)
 		}
-		if err := l.run(ctx, s); err != nil {
+		if err != nil {
 			return fmt.Errorf("%s: %w", l.name, err)
 		}
 	}
@@ -25,16 +57,16 @@ func growth(ctx context.Context, s *subject) error {
 
 // recordCost notes the time, CPU and memory that work takes.
 func (s *subject) recordCost(what string, work func() error) error {
-	start, cpu := time.Now(), s.cpu()
+	resident, cpu, start := s.residentMiB(), s.cpu(), time.Now()
 	err := work()
-	s.record(what+", s", time.Since(start).Seconds())
-	s.record(what+", broker CPU-seconds", (s.cpu() - cpu).Seconds())
-	s.record(what+", resident MiB", s.residentMiB())
+	s.record(what+wallTime, time.Since(start).Seconds())
+	s.record(what+cpuTime, (s.cpu() - cpu).Seconds())
+	s.record(what+", resident MiB added", s.residentMiB()-resident)
 	return err
 }
 
 func growPartitions(ctx context.Context, s *subject) error {
-	const name, perTopic = "5,000 partitions", 5000
+	const perTopic = 5000
 	eachTopic := func(do func(topic string) (topic, error)) func() error {
 		return func() (err error) {
 			for i := 0; i < s.scale && err == nil; i++ {
@@ -43,7 +75,7 @@ func growPartitions(ctx context.Context, s *subject) error {
 			return err
 		}
 	}
-	err := s.recordCost(name+": create and write", eachTopic(func(t string) (topic, error) { return s.createTopic(ctx, t, perTopic) }))
+	err := s.recordCost(partitionsStep, eachTopic(func(t string) (topic, error) { return s.createTopic(ctx, t, perTopic) }))
 	if err != nil {
 		return err
 	}
@@ -55,7 +87,8 @@ func growPartitions(ctx context.Context, s *subject) error {
 		return err
 	}
 	err = eachTopic(func(t string) (topic, error) { return writeEverywhere(ctx, s.addresses()[0], t, perTopic) })()
-	s.record(name+": start after kill -9 and write, s", time.Since(start).Seconds())
+	s.record(partitionsRestart+wallTime, time.Since(start).Seconds())
+	s.record(partitionsRestart+cpuTime, s.cpu().Seconds())
 	return err
 }
 
@@ -65,7 +98,7 @@ func growConnections(ctx context.Context, s *subject) error {
 		ctx, hangUp := context.WithTimeout(ctx, retryTimeout)
 		defer hangUp()
 		batch := plainBatch(shape{records: 1, valueBytes: 100})
-		return s.recordCost("1,000 connections: open, and write 20 times on each", func() (err error) {
+		return s.recordCost(connectionsStep, func() (err error) {
 			conns := make([]*conn, 1000*s.scale)
 			for i := 0; i < writesEach*len(conns) && err == nil; i++ {
 				c := &conns[i%len(conns)]
@@ -89,7 +122,7 @@ func growGroups(ctx context.Context, s *subject) error {
 				return err
 			}
 		}
-		return s.recordCost("100 groups: join, and commit 50 times in each", func() (err error) {
+		return s.recordCost(groupsStep, func() (err error) {
 			for i := 0; i < 100*s.scale && err == nil; i++ {
 				err = s.formGroup(ctx, t, fmt.Sprint("group-", i))
 			}
@@ -130,7 +163,6 @@ func (s *subject) formGroup(ctx context.Context, t topic, group string) error {
 }
 
 func growLog(ctx context.Context, s *subject) error {
-	const name = "a log of 240 MB"
 	of := shape{records: 16, valueBytes: 1000}
 	batches := s.scale * burstBytes / of.bytes()
 	return s.withTopic(ctx, 1, func(t topic) error {
@@ -144,10 +176,10 @@ func growLog(ctx context.Context, s *subject) error {
 		if err := s.cluster.Start(ctx); err != nil {
 			return err
 		}
-		s.record(name+": start after a clean stop, ms", milliseconds(time.Since(start)))
-		s.record(name+": read by that start, MB", s.readMB())
+		s.record(logStart, milliseconds(time.Since(start)))
+		s.record(logRead, s.readMB())
 		took, err := timeSeeks(ctx, t, int64(batches*of.records))
-		s.record(name+": fetch at a random offset, ms", milliseconds(took))
+		s.record(logSeek, milliseconds(took))
 		return err
 	})
 }

@@ -25,7 +25,7 @@ func suites() []suite {
 		{"acls", "Under ACLs", 1, alone, underACLs},
 		{"bare", "Distance from a bare server", 1, besideBare, produceOnly},
 		{"wide", "Failover by partitions led", 3, besideItself("3,000", 300, "10", 1), failover},
-		{"growth", "Growth", 1, besideItself("Ten times the work", 10, "Base", 1), growth},
+		{"growth", "Growth", 1, besideItself("Ten times the work", growthScale, "Base", 1), growth},
 		{"crowd", "1,000 producers", 1, alone, crowd},
 		{"neighbours", "Latency beside other consumers", 1, alone, neighbours},
 		{"flood", "Under a flood of bad requests", 1, alone, flood},
@@ -128,9 +128,7 @@ func manyPartitions(ctx context.Context, s *subject) error {
 	}
 	s.record("create until each has taken a write, s", time.Since(start).Seconds())
 	time.Sleep(restTime)
-	cpuBefore := s.cpu()
-	time.Sleep(cpuWindow)
-	s.record("CPU at rest, % of a core", 100*(s.cpu()-cpuBefore).Seconds()/cpuWindow.Seconds())
+	s.record("CPU at rest, % of a core", s.cpuPercentOver(cpuWindow))
 	s.record("resident memory at rest, MiB", s.residentMiB())
 
 	// The restart comes first, so that it has no groups to recover.
