@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -39,7 +40,7 @@ func crowd(ctx context.Context, s *subject) error {
 			return err
 		})
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", l.name, err)
 		}
 	}
 	s.record(crowdPeak, s.peakMiB())
