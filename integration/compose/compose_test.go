@@ -57,7 +57,8 @@ func TestCluster(t *testing.T) {
 func TestExternalEtcd(t *testing.T) {
 	const image = "sazava-test-etcd"
 	dir := t.TempDir()
-	run(t, []string{"CGO_ENABLED=0", "GOOS=linux"}, "go", "build", "-o", filepath.Join(dir, "etcd"), "go.etcd.io/etcd/server/v3")
+	// With the broker's profile, etcd's packages are in the cache already.
+	run(t, []string{"CGO_ENABLED=0", "GOOS=linux"}, "go", "build", "-pgo=cmd/sazava/default.pgo", "-o", filepath.Join(dir, "etcd"), "go.etcd.io/etcd/server/v3")
 	run(t, nil, "docker", "build", "-t", image, "-f", "integration/compose/testdata/etcd.Dockerfile", dir)
 	t.Cleanup(func() { run(t, nil, "docker", "rmi", image) })
 
