@@ -13,7 +13,7 @@ import (
 
 // A pace is the least that is asked of a client within a frame.
 type pace struct {
-	silenceMax     time.Duration
+	grace          time.Duration
 	bytesPerSecond int
 }
 
@@ -28,9 +28,10 @@ func requiredPace(othersWait bool) pace {
 // glance is how often a silent client's frame is judged.
 const glance = time.Second
 
+// kept lets a client spend the time that its bytes have earned in silence, as TCP does after a lost packet.
 func (p pace) kept(received int, sinceStart, sinceLastByte time.Duration) bool {
 	earned := time.Duration(received) * time.Second / time.Duration(p.bytesPerSecond)
-	return sinceLastByte < p.silenceMax && sinceStart < p.silenceMax+earned
+	return sinceLastByte < stallTimeout && sinceStart < p.grace+earned
 }
 
 // readLarge reads a frame that the read buffer cannot hold.

@@ -15,7 +15,8 @@ func TestASlowClientIsBorneUntilOthersWait(t *testing.T) {
 		{"just begun", 0, 900 * time.Millisecond, 900 * time.Millisecond, true, true},
 		{"a long, fast frame", 50 << 20, time.Minute, 0, true, true},
 		{"a slow link", 100 << 10, 5 * time.Second, 0, true, false},
-		{"a pause", 2 << 20, 3 * time.Second, 2 * time.Second, true, false},
+		{"a lost packet", 1 << 20, 3 * time.Second, 3 * time.Second, true, true},
+		{"a pause that is not earned", 64 << 10, 2 * time.Second, 2 * time.Second, true, false},
 		{"a stall", 2 << 20, 11 * time.Second, stallTimeout, false, false},
 		{"a trickle", 100, 11 * time.Second, 0, false, false},
 	} {
