@@ -28,7 +28,7 @@ func (p *Planner) govern(r *Round, own *metadata.Broker) {
 	if len(plan.Writes) == 0 {
 		p.office.settled, p.office.rebalance = r.image, false
 	}
-	for _, write := range plan.Writes[:min(len(plan.Writes), maxWrites)] {
+	for _, write := range plan.Writes[:roundSize(len(plan.Writes))] {
 		r.addWrite(write, nil, fence)
 	}
 	for _, b := range plan.Admit {
@@ -41,6 +41,10 @@ func (p *Planner) govern(r *Round, own *metadata.Broker) {
 		r.TookOffice = true
 	}
 }
+
+// roundSize takes a third of a large plan. Each round plans all that is left,
+// so with rounds of a fixed size the cost would grow with the square of the partitions.
+func roundSize(planned int) int { return min(planned, max(maxWrites, planned/3)) }
 
 func admission(joining *metadata.Broker, fence layout.Guard) layout.Txn {
 	b := *joining
