@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"sazava/internal/vfs"
 )
 
 // A Disk is an ext4 file system in a sparse file.
@@ -50,7 +52,8 @@ func (d *Disk) Fill(leaving int64) (undo func() error, err error) {
 	if free, err = d.free(); free > leaving+1<<20 {
 		err = errors.Join(fmt.Errorf("%s still has %d bytes free", d.Dir, free), filling)
 	}
-	return func() error { return os.Remove(ballast) }, err
+	// Unsynced, the removal would be undone by a power cut that follows.
+	return func() error { return errors.Join(os.Remove(ballast), vfs.OS{}.SyncDir(d.Dir)) }, err
 }
 
 func (d *Disk) free() (int64, error) {
