@@ -12,7 +12,7 @@ SHA256SUM ?= $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # On Linux the race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning no C compiler: testing without the race detector))
 
-.PHONY: dist build run test lint vet compat compose-test chaos bench pgo docs simulate mutants fuzz vulncheck
+.PHONY: dist build run test linter lint vet cross-build compat compose-test chaos bench pgo docs simulate mutants fuzz vulncheck
 
 build:
 	CGO_ENABLED=0 go build -o bin/sazava ./cmd/sazava
@@ -20,10 +20,11 @@ build:
 run: build
 	bin/sazava serve $(ARGS)
 
-# With the profile, every dependency of cmd/sazava would be compiled a second time.
+# With the profile, every dependency of cmd/sazava would be compiled a second time for the race detector.
+# The detector allocates, so allocations are counted in a build like the shipped one.
 test:
-	go test -pgo=off $(RACE) $(ARGS) ./...
-	go test -run AllocateNothing ./broker ./protocol/internal/frame
+	GORACE=atexit_sleep_ms=0 go test -pgo=off -vet=off $(RACE) $(ARGS) ./...
+	CGO_ENABLED=0 go test -pgo=cmd/sazava/default.pgo -vet=off -run AllocateNothing ./broker ./protocol/internal/frame
 
 # make simulate SEEDS=100000 runs that many seeds; make simulate SEED=7 prints the trace of one.
 SEEDS ?= 10000
@@ -47,11 +48,16 @@ fuzz:
 vulncheck:
 	go run golang.org/x/vuln/cmd/govulncheck@latest ./cmd/sazava
 
-lint: $(GOLANGCI_LINT)
+linter: $(GOLANGCI_LINT)
+
+lint: linter
 	$(GOLANGCI_LINT) run --build-tags $(TAGS) $(ARGS) ./...
 
 vet:
 	go vet -pgo=off -tags $(TAGS) ./...
+
+# Fails if the code stops compiling for macOS.
+cross-build:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -pgo=off ./...
 
 # Needs Java 17 or later, Maven, kcat, OpenSSL and Chromium.

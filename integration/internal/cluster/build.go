@@ -37,7 +37,8 @@ func build(name, pkg string) (string, error) {
 		return "", err
 	}
 	binary := filepath.Join(root, ".cache", name)
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", binary, pkg)
+	// With one profile for both, etcd and the broker share their compiled packages.
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-pgo=cmd/sazava/default.pgo", "-o", binary, pkg)
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
