@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 )
 
@@ -38,6 +40,13 @@ func (p product) serve() ([]string, error) {
 	}
 	binary, err := filepath.Abs(p.binary)
 	return []string{binary, "serve"}, err
+}
+
+// stoppedCleanly judges how a process ended after SIGTERM. A JVM's status names the signal even after a clean stop.
+func (p product) stoppedCleanly(err error) bool {
+	const terminated = 143
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	return err == nil || p.kind == kafkaKind && exited && exit.ExitCode() == terminated
 }
 
 func alone(sazava product) []product { return []product{sazava} }

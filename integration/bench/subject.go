@@ -76,6 +76,17 @@ func (s *subject) addresses() []string    { return s.cluster.Seeds() }
 func (s *subject) kill(node int) error    { return s.cluster.Nodes[node].Kill() }
 func (s *subject) restart(node int) error { return s.cluster.Nodes[node].Start() }
 
+func (s *subject) restartWith(ctx context.Context, settings ...string) error {
+	node := s.cluster.Nodes[0]
+	if err := node.Stop(ctx); !s.stoppedCleanly(err) {
+		return err
+	}
+	if err := node.Set(settings...); err != nil {
+		return err
+	}
+	return s.cluster.Start(ctx)
+}
+
 func (s *subject) checkFilesGone(topic string) error {
 	for _, node := range s.cluster.Nodes {
 		entries, err := os.ReadDir(node.DataDir())

@@ -57,17 +57,6 @@ func overTLS(ctx context.Context, s *subject) error {
 	return s.runRounds(ctx, s.wanted(loads), time.Minute)
 }
 
-func (s *subject) restartWith(ctx context.Context, settings ...string) error {
-	node := s.cluster.Nodes[0]
-	if err := node.Stop(ctx); err != nil {
-		return err
-	}
-	if err := node.Set(settings...); err != nil {
-		return err
-	}
-	return s.cluster.Start(ctx)
-}
-
 // underACLs turns the authorizer on and off many times, since the machine's pace drifts by more than is measured.
 func underACLs(ctx context.Context, s *subject) error {
 	const turns, measure = 9, "single, requests a broker CPU-second"
