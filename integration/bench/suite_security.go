@@ -44,7 +44,10 @@ func overTLS(ctx context.Context, s *subject) error {
 	if err != nil {
 		return err
 	}
-	settings := []string{"listeners=" + node.Setting("listeners") + ",SSL://" + address}
+	settings := []string{
+		"listeners=" + node.Setting("listeners") + ",SSL://" + address,
+		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SSL:SSL",
+	}
 	for key, value := range stores {
 		settings = append(settings, key+"="+value)
 	}
