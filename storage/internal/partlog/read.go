@@ -151,6 +151,7 @@ func (l *Log) remember(p *readPlan) {
 }
 
 // eachSegment calls visit with a copy of each segment from the one that holds offset, until it returns false.
+// It ends with the copy that it takes of the active one: going on would visit that again, if it grew meanwhile.
 func (l *Log) eachSegment(offset int64, visit func(*segment.Segment) (more bool, err error)) (base int64, err error) {
 	for more := true; more && err == nil; {
 		l.mu.Lock()
@@ -159,10 +160,11 @@ func (l *Log) eachSegment(offset int64, visit func(*segment.Segment) (more bool,
 			l.mu.Unlock()
 			break
 		}
-		s := l.segments[i]
+		s, sealed := l.segments[i], i < len(l.segments)-1
 		l.mu.Unlock()
 		base, offset = s.Base, s.Next
 		more, err = visit(&s)
+		more = more && sealed
 	}
 	return base, err
 }
