@@ -103,7 +103,7 @@ func (l *ledger) transact(producer *kgo.Client, name string, outcome kgo.Transac
 	}
 	var records []*kgo.Record
 	for p := range int32(ledgerPartitions) {
-		records = append(records, &kgo.Record{Topic: ledgerTopic, Partition: p, Value: []byte(name)})
+		records = append(records, &kgo.Record{Topic: ledgerTopic, Partition: p, Key: []byte(name), Value: []byte(name)})
 	}
 	if err := producer.ProduceSync(l.ctx, records...).FirstErr(); err != nil {
 		return err
