@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"sync/atomic"
+	"time"
 
 	"sazava/coordinator/internal/markers"
 	"sazava/coordinator/internal/relay"
@@ -32,8 +33,8 @@ type Coordinator struct {
 func New(opts options.Coordinator, replicas *replication.Manager) *Coordinator {
 	c := &Coordinator{options: opts, replicas: replicas}
 	c.applied.Store(&metadata.Image{})
-	c.groups = newRuntime(c, metadata.OffsetsTopic, c.newGroupMachine)
-	c.transactions = newRuntime(c, metadata.TransactionsTopic, c.newTransactionMachine)
+	c.groups = newRuntime(c, metadata.OffsetsTopic, c.newGroupMachine, (*group.Machine).Hear)
+	c.transactions = newRuntime(c, metadata.TransactionsTopic, c.newTransactionMachine, nil)
 	c.claims = relay.New(opts.Peers, exchangeClaims, claimTimeout)
 	c.markers = markers.NewSender(markers.Options{
 		NodeID:     opts.NodeID,
@@ -46,13 +47,14 @@ func New(opts options.Coordinator, replicas *replication.Manager) *Coordinator {
 	return c
 }
 
-func newRuntime[M shard.Machine](c *Coordinator, topic string, newMachine func(partition, leaderEpoch int32) M) *shard.Runtime[M] {
+func newRuntime[M shard.Machine](c *Coordinator, topic string, newMachine func(partition, leaderEpoch int32) M, hear func(M, shard.News, time.Time) shard.Decision) *shard.Runtime[M] {
 	return shard.New(shard.Options[M]{
 		NodeID: c.options.NodeID,
 		OpenLog: func(partition, leaderEpoch int32) (shard.Log, error) {
 			return c.openLog(metadata.TopicPartition{Topic: topic, Partition: partition}, leaderEpoch)
 		},
 		NewMachine:    newMachine,
+		Hear:          hear,
 		CommitTimeout: c.options.Settings().OffsetsCommitTimeout,
 		Logger:        c.options.Logger.With().Str("topic", topic).Logger(),
 	})
@@ -66,7 +68,7 @@ func (c *Coordinator) openLog(tp metadata.TopicPartition, leaderEpoch int32) (sh
 	return shard.PartitionLog(partition, leaderEpoch, int(c.options.Settings().OffsetsLoadBufferSize)), nil
 }
 
-// Apply follows an image that replication has already applied. Shards load in the background.
+// Apply follows an image that replication has already applied. It waits for no shard, and so for no disk.
 func (c *Coordinator) Apply(image *metadata.Image) {
 	previous := c.applied.Swap(image)
 	transactions := image.Topic(metadata.TransactionsTopic)
@@ -75,7 +77,7 @@ func (c *Coordinator) Apply(image *metadata.Image) {
 	}
 	c.groups.Assign(image.Topic(metadata.OffsetsTopic))
 	c.transactions.Assign(transactions)
-	c.applyToGroups(previous, image)
+	c.groups.Tell(group.NewsOf(previous, image))
 }
 
 // Close fails the calls that wait, and returns once all work has stopped.

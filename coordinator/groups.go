@@ -9,7 +9,6 @@ import (
 
 	"sazava/internal/core/group"
 	"sazava/internal/core/shard"
-	"sazava/internal/metadata"
 )
 
 func (c *Coordinator) newGroupMachine(_, _ int32) *group.Machine {
@@ -23,25 +22,6 @@ func randomUUID() string {
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // never fails
 	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
-}
-
-func (c *Coordinator) applyToGroups(previous, image *metadata.Image) {
-	// ACLs decide which topics a regular expression matches.
-	changed := previous != nil && previous.Entries(metadata.ACLEntries) != image.Entries(metadata.ACLEntries)
-	var deleted bool
-	for before, after := range image.ChangedTopics(previous) {
-		deleted = deleted || before != nil && (after == nil || after.ID != before.ID)
-		changed = changed || before == nil || deleted || len(before.Partitions) != len(after.Partitions)
-	}
-	if changed {
-		c.groups.Tell(func(m *group.Machine, now time.Time) shard.Decision {
-			decision, _ := m.Decide(now, func(m *group.Machine) error {
-				m.TopicsChanged(deleted)
-				return nil
-			})
-			return decision
-		})
-	}
 }
 
 // decideGroup runs an operation on a group's machine. What that saw may be shown if it returns nil.

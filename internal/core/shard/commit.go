@@ -14,6 +14,8 @@ import (
 type Ticket struct {
 	err     error
 	pending *pending
+	// closed ends the wait when the shard is lost, though a stalled append may keep it from unloading.
+	closed <-chan struct{}
 }
 
 // Wait returns nil once the decision and all before it are committed.
@@ -24,6 +26,9 @@ func (t Ticket) Wait(ctx context.Context) error {
 	select {
 	case <-t.pending.done:
 		return t.pending.err
+	case <-t.closed:
+		_, err := t.Outcome()
+		return err
 	case <-ctx.Done():
 		return kafkaerr.Wrap(kerr.CoordinatorNotAvailable, ctx.Err())
 	}
@@ -37,6 +42,11 @@ func (t Ticket) Outcome() (known bool, err error) {
 	select {
 	case <-t.pending.done:
 		return true, t.pending.err
+	default:
+	}
+	select {
+	case <-t.closed:
+		return true, errNotCoordinator
 	default:
 		return false, nil
 	}

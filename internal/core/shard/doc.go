@@ -11,6 +11,7 @@
 //     written by then is committed.
 //   - When a write may or may not have taken effect, the machine is thrown away
 //     and loaded again. There is no rollback.
+//   - Assign and Tell never wait for a shard, whose lock a stalled append holds.
 //   - An idle shard has no goroutine, and no timer unless its machine asks for one.
 //
 // # Concurrency

@@ -10,73 +10,84 @@ const (
 	loadBackoffMax = 5 * time.Second
 )
 
-// load tries until the shard serves or is closed.
-func (s *shard[M]) load(ctx context.Context) {
-	defer func() {
-		if loading := s.loading.Swap(nil); loading != nil {
-			close(*loading)
-		}
-	}()
-	for backoff := loadBackoffMin; ; backoff = min(2*backoff, loadBackoffMax) {
-		live, err := s.replayLog(ctx)
-		if err == nil {
-			err = live.awaitLoadedEnd(ctx)
-		}
-		if err == nil {
-			s.serve(live)
-			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(backoff):
-		}
-		// By now a mere change of leader would have closed the shard.
-		if backoff >= time.Second {
-			s.logger.Error().Err(err).Msg("cannot load the coordinator's state")
-		}
+// startLoad tries in the background until the shard serves or is closed. The caller holds mu.
+func (s *shard[M]) startLoad() {
+	if !s.isClosed() {
+		s.scheduler.Go(s.load)
 	}
 }
 
-func (s *shard[M]) replayLog(ctx context.Context) (*tenure[M], error) {
+func (s *shard[M]) load() {
+	loaded, err := s.replayLog()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.isClosed():
+	case err != nil:
+		s.loadLater(err)
+	default:
+		s.waiting = loaded
+		s.scheduler.Watch(loaded.changed, func() bool { return s.serveIfReady(loaded) })
+	}
+}
+
+func (s *shard[M]) replayLog() (*Incarnation[M], error) {
 	select {
 	case s.runtime.loads <- struct{}{}:
 		defer func() { <-s.runtime.loads }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	case <-s.ctx.Done():
 	}
-	log, err := s.runtime.options.OpenLog(s.partition, s.leaderEpoch)
-	if err != nil {
+	if err := s.ctx.Err(); err != nil {
 		return nil, err
 	}
 	options := &s.runtime.options
-	loaded, err := Load(ctx, options.NewMachine(s.partition, s.leaderEpoch), log, options.CommitTimeout, s.failed)
-	return &tenure[M]{Incarnation: loaded}, err
-}
-
-func (live *tenure[M]) awaitLoadedEnd(ctx context.Context) error {
-	defer live.log.Forget(live.changed)
-	for {
-		if done, err := live.Ready(); done || err != nil {
-			return err
-		}
-		select {
-		case <-live.changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	log, err := options.OpenLog(s.partition, s.leaderEpoch)
+	if err != nil {
+		return nil, err
 	}
+	return Load(s.ctx, options.NewMachine(s.partition, s.leaderEpoch), log, options.CommitTimeout, s.failed)
 }
 
-func (s *shard[M]) serve(live *tenure[M]) {
+// serveIfReady reports whether the end of the loaded log has yet to be committed.
+func (s *shard[M]) serveIfReady(loaded *Incarnation[M]) (again bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return
+	ready, err := loaded.Ready()
+	switch {
+	case s.isClosed():
+	case err != nil:
+		s.loadLater(err)
+	case !ready:
+		return true
+	default:
+		s.active, s.backoff = &activeShard[M]{Incarnation: loaded}, 0
+		loaded.Machine.Loaded(s.scheduler.Now())
+		s.endFirstLoad()
+		s.arm()
 	}
-	s.live = live
-	live.Machine.Loaded(time.Now())
-	s.arm()
+	s.waiting = nil
+	loaded.log.Forget(loaded.changed)
+	return false
+}
+
+// loadLater follows an attempt that failed. The caller holds mu.
+func (s *shard[M]) loadLater(cause error) {
+	// After this long, a mere change of leader would have closed the shard.
+	if s.backoff >= time.Second {
+		s.logger.Error().Err(cause).Msg("cannot load the coordinator's state")
+	}
+	s.backoff = min(max(2*s.backoff, loadBackoffMin), loadBackoffMax)
+	s.retry = s.scheduler.AfterFunc(s.backoff, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.startLoad()
+	})
+}
+
+func (s *shard[M]) endFirstLoad() {
+	if loading := s.loading.Swap(nil); loading != nil {
+		close(*loading)
+	}
 }
 
 func (s *shard[M]) awaitLoad(ctx context.Context) {

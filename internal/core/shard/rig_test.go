@@ -28,6 +28,7 @@ func newRig(t *testing.T) *rig {
 		NodeID:        1,
 		OpenLog:       func(_, _ int32) (Log, error) { return log, nil },
 		NewMachine:    func(_, _ int32) *list { return &list{} },
+		Hear:          (*list).hear,
 		CommitTimeout: 5 * time.Second,
 	})}
 	t.Cleanup(r.Close)
@@ -92,6 +93,10 @@ func (l *list) Replay(r Record, at Position) error {
 
 func (l *list) ReplayMarker(producerID int64, commit bool) {
 	l.entries = append(l.entries, fmt.Sprintf("end %d %t", producerID, commit))
+}
+
+func (l *list) hear(news News, _ time.Time) Decision {
+	return Decision{Records: records(fmt.Sprint("news ", news))}
 }
 
 func (l *list) Loaded(time.Time)        {}

@@ -28,10 +28,17 @@ type Options[M Machine] struct {
 	OpenLog func(partition, leaderEpoch int32) (Log, error)
 	// NewMachine returns an empty machine, for each attempt to load.
 	NewMachine func(partition, leaderEpoch int32) M
+	// Hear passes on to a machine what Tell was given. It may be nil if Tell is never called.
+	Hear func(m M, news News, now time.Time) Decision
 	// CommitTimeout is how long a write may wait for the replicas.
 	CommitTimeout time.Duration
-	Logger        zerolog.Logger
+	// Scheduler is nil for goroutines and the system's clock.
+	Scheduler Scheduler
+	Logger    zerolog.Logger
 }
+
+// News is a set of bits, to which a machine's package gives their meaning.
+type News uint32
 
 // A Runtime holds the shards of one internal topic.
 type Runtime[M Machine] struct {
@@ -41,9 +48,8 @@ type Runtime[M Machine] struct {
 	// created is closed once the topic has been seen.
 	created chan struct{}
 	loads   chan struct{}
-	wg      sync.WaitGroup
 
-	mu     sync.Mutex // orders Assign and Close
+	mu     sync.Mutex // orders Assign, Tell and Close
 	topic  *metadata.Topic
 	closed bool
 	seen   bool
@@ -51,13 +57,17 @@ type Runtime[M Machine] struct {
 
 // New returns a Runtime that leads nothing yet.
 func New[M Machine](options Options[M]) *Runtime[M] {
+	if options.Scheduler == nil {
+		options.Scheduler = new(goroutines)
+	}
 	r := &Runtime[M]{options: options, created: make(chan struct{}), loads: make(chan struct{}, loadsMax)}
 	r.shards.Store(new([]*shard[M]))
 	return r
 }
 
 // Assign starts loading the partitions of topic that this broker has come to
-// lead, and unloads those it has lost. The topic is nil while it does not exist.
+// lead, and unloading those it has lost. It waits for neither. The topic is nil
+// while it does not exist.
 func (r *Runtime[M]) Assign(topic *metadata.Topic) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -102,7 +112,7 @@ func (r *Runtime[M]) Close() {
 	r.closed = true
 	r.assign(nil)
 	r.mu.Unlock()
-	r.wg.Wait()
+	r.options.Scheduler.Wait()
 }
 
 // Do runs decide on the machine that holds key, on the caller's goroutine, then
@@ -115,7 +125,7 @@ func (r *Runtime[M]) Do(ctx context.Context, key string, decide func(m M, now ti
 	return r.Start(ctx, key, decide).Wait(ctx)
 }
 
-// Start is Do without the wait for the commit.
+// Start is Do without the wait for the commit. Once ctx has ended, it does not wait for a load either.
 func (r *Runtime[M]) Start(ctx context.Context, key string, decide func(m M, now time.Time) Decision) Ticket {
 	shards := *r.shards.Load()
 	if len(shards) == 0 {
@@ -150,11 +160,16 @@ func (r *Runtime[M]) Each(ctx context.Context, decide func(m M, now time.Time) D
 	return first
 }
 
-// Tell runs decide on every loaded shard and waits for nothing. A machine that
-// is still loading misses it, and so must catch up in Loaded.
-func (r *Runtime[M]) Tell(decide func(m M, now time.Time) Decision) {
+// Tell has every loaded machine hear news, soon and before its next decision, and
+// waits for nothing. A machine that is still loading may miss it, and so must catch up in Loaded.
+func (r *Runtime[M]) Tell(news News) {
+	if news == 0 {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, s := range r.led() {
-		s.decide(decide)
+		s.tell(news)
 	}
 }
 
@@ -173,6 +188,9 @@ func (r *Runtime[M]) led() []*shard[M] {
 }
 
 func awaitBriefly(ctx context.Context, done <-chan struct{}) {
+	if ctx.Err() != nil {
+		return
+	}
 	select {
 	case <-done:
 	case <-ctx.Done():

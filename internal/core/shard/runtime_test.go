@@ -141,7 +141,7 @@ func TestTransactionsReplayAlikeLiveAndLoaded(t *testing.T) {
 func TestTickComesAtTheDeadlineAndOutlastsARefusal(t *testing.T) {
 	inRig(t, func(t *testing.T, r *rig) {
 		for _, in := range []time.Duration{time.Hour, time.Second, time.Minute} {
-			r.Tell(func(m *list, now time.Time) Decision { m.deadline = now.Add(in); return Decision{} })
+			r.Start(t.Context(), "key", func(m *list, now time.Time) Decision { m.deadline = now.Add(in); return Decision{} })
 		}
 		r.log.failWith(kerr.NotEnoughReplicas)
 		time.Sleep(time.Minute + tickBackoff - 1)

@@ -15,29 +15,37 @@ const tickBackoff = time.Second
 // A shard is one partition for as long as this broker leads it in one epoch.
 type shard[M Machine] struct {
 	runtime     *Runtime[M]
+	scheduler   Scheduler
 	partition   int32
 	leaderEpoch int32
 	logger      zerolog.Logger
-	cancel      context.CancelFunc
-	// reload starts a load in the background. The caller holds mu.
-	reload func()
+	// ctx ends when the shard is closed, which may be long before it is unloaded.
+	ctx    context.Context
+	cancel context.CancelFunc
 	// loading is closed when the first load ends, and nil from then on.
 	loading atomic.Pointer[chan struct{}]
+	// news is the News that the machine has yet to hear.
+	news atomic.Uint32
 
-	mu     sync.Mutex
-	closed bool
-	// live is nil while the shard loads and after it is closed.
-	live *tenure[M]
+	// mu is held across appends, so whoever applies an image must never take it.
+	mu sync.Mutex
+	// active is nil while the shard loads and after it is unloaded.
+	active *activeShard[M]
+	// waiting is a loaded machine whose log's end is not yet committed, or nil.
+	waiting *Incarnation[M]
+	// retry starts the next attempt to load, backoff after the last one failed.
+	retry   Timer
+	backoff time.Duration
 	// quietUntil holds ticks back after one has failed.
 	quietUntil time.Time
 }
 
-// A tenure is an Incarnation with the timer and the goroutine that serve it.
-type tenure[M Machine] struct {
+// An activeShard is an Incarnation with the timer and the goroutine that serve it.
+type activeShard[M Machine] struct {
 	*Incarnation[M]
 	// watched is set while a goroutine waits for commits.
 	watched bool
-	timer   *time.Timer
+	timer   Timer
 	// due is when timer fires, or zero if it does not.
 	due time.Time
 }
@@ -45,139 +53,177 @@ type tenure[M Machine] struct {
 func startShard[M Machine](r *Runtime[M], partition, leaderEpoch int32) *shard[M] {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &shard[M]{
-		runtime: r, partition: partition, leaderEpoch: leaderEpoch, cancel: cancel,
+		runtime: r, scheduler: r.options.Scheduler, partition: partition, leaderEpoch: leaderEpoch, ctx: ctx, cancel: cancel,
 		logger: r.options.Logger.With().Int32("partition", partition).Logger(),
 	}
-	s.reload = func() { r.wg.Go(func() { s.load(ctx) }) }
 	s.loading.Store(new(make(chan struct{})))
-	s.reload()
+	s.scheduler.Go(s.load)
 	return s
 }
 
+// close ends the shard's service at once. The machine is unloaded when an append that is under way has returned.
 func (s *shard[M]) close() {
 	s.cancel()
+	s.endFirstLoad()
+	s.scheduler.Go(s.unload)
+}
+
+func (s *shard[M]) isClosed() bool { return s.ctx.Err() != nil }
+
+func (s *shard[M]) unload() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closed = true
-	if s.live != nil {
-		s.live.Unload()
+	if s.retry != nil {
+		s.retry.Stop()
+	}
+	if s.waiting != nil {
+		s.waiting.changed.Notify()
+	}
+	if s.active != nil {
+		s.active.Unload()
 		s.drop()
 	}
 }
 
 // failed follows an incarnation that has unloaded itself. The caller holds mu.
 func (s *shard[M]) failed(cause error) {
-	s.logger.Warn().Err(cause).Msg("coordinator write failed, loading its state again")
+	if !s.isClosed() {
+		s.logger.Warn().Err(cause).Msg("coordinator write failed, loading its state again")
+	}
 	s.drop()
-	s.reload()
+	s.startLoad()
 }
 
 func (s *shard[M]) drop() {
-	if s.live.timer != nil {
-		s.live.timer.Stop()
+	if s.active.timer != nil {
+		s.active.timer.Stop()
 	}
-	s.live = nil
+	s.active = nil
 }
 
-func (s *shard[M]) unavailable() Ticket {
-	if s.closed {
-		return Ticket{err: errNotCoordinator}
+// tell does not wait. News merges, so a stalled shard collects neither a queue nor goroutines.
+func (s *shard[M]) tell(news News) {
+	if unheard := s.news.Or(uint32(news)); unheard == 0 {
+		s.scheduler.Go(func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			_ = s.prepare(s.scheduler.Now())
+			s.arm()
+		})
 	}
-	return Ticket{err: errLoading}
+}
+
+// prepare comes before each decision, so that none overtakes news. It fails unless
+// the shard serves. The caller holds mu.
+func (s *shard[M]) prepare(now time.Time) error {
+	if s.isClosed() {
+		return errNotCoordinator
+	}
+	if s.news.Load() != 0 {
+		if news := News(s.news.Swap(0)); s.active != nil {
+			s.active.Apply(s.runtime.options.Hear(s.active.Machine, news, now), now)
+		}
+	}
+	if s.active == nil {
+		return errLoading
+	}
+	return nil
 }
 
 func (s *shard[M]) decide(decide func(M, time.Time) Decision) Ticket {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.live == nil {
-		return s.unavailable()
-	}
-	now := time.Now()
-	ticket := s.live.Apply(decide(s.live.Machine, now), now)
-	s.arm()
-	return ticket
+	return s.serve(func(in *Incarnation[M], now time.Time) Ticket { return in.Apply(decide(in.Machine, now), now) })
 }
 
 func (s *shard[M]) writeMarker(marker Marker) Ticket {
+	return s.serve(func(in *Incarnation[M], now time.Time) Ticket { return in.WriteMarker(marker, now) })
+}
+
+func (s *shard[M]) serve(call func(*Incarnation[M], time.Time) Ticket) Ticket {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.live == nil {
-		return s.unavailable()
+	now := s.scheduler.Now()
+	if err := s.prepare(now); err != nil {
+		return Ticket{err: err}
 	}
-	ticket := s.live.WriteMarker(marker, time.Now())
+	ticket := call(s.active.Incarnation, now)
+	ticket.closed = s.ctx.Done()
 	s.arm()
 	return ticket
 }
 
-// arm has open commits watched, and sets the timer for the machine's next deadline.
+// arm has open commits watched, and sets the timer for the next deadline.
 // A timer that is early is left alone: most decisions only push a deadline back.
 func (s *shard[M]) arm() {
-	live := s.live
-	if live == nil {
+	active := s.active
+	if active == nil || s.isClosed() {
 		return
 	}
-	if !live.watched && len(live.queue) > 0 {
-		live.watched = true
-		s.runtime.wg.Go(func() { s.watch(live) })
+	if !active.watched && len(active.queue) > 0 {
+		active.watched = true
+		s.scheduler.Watch(active.changed, func() bool { return s.release(active) })
 	}
-	next := live.Machine.NextDeadline()
+	next := s.nextDeadline()
 	if next.IsZero() {
-		if !live.due.IsZero() {
-			live.timer.Stop()
-			live.due = time.Time{}
+		if !active.due.IsZero() {
+			active.timer.Stop()
+			active.due = time.Time{}
 		}
 		return
 	}
-	if next.Before(s.quietUntil) {
-		next = s.quietUntil
-	}
-	if !live.due.IsZero() && !next.Before(live.due) {
+	if !active.due.IsZero() && !next.Before(active.due) {
 		return
 	}
-	live.due = next
-	if live.timer == nil {
-		live.timer = time.AfterFunc(time.Until(next), func() { s.tick(live) })
+	active.due = next
+	if wait := next.Sub(s.scheduler.Now()); active.timer == nil {
+		active.timer = s.scheduler.AfterFunc(wait, func() { s.tick(active) })
 	} else {
-		live.timer.Reset(time.Until(next))
+		active.timer.Reset(wait)
 	}
 }
 
-func (s *shard[M]) tick(live *tenure[M]) {
+// nextDeadline is the earlier of the machine's and that of the oldest open commit, or zero.
+func (s *shard[M]) nextDeadline() time.Time {
+	next := s.nextTick()
+	if queue := s.active.queue; len(queue) > 0 && (next.IsZero() || queue[0].deadline.Before(next)) {
+		return queue[0].deadline
+	}
+	return next
+}
+
+func (s *shard[M]) nextTick() time.Time {
+	next := s.active.Machine.NextDeadline()
+	if !next.IsZero() && next.Before(s.quietUntil) {
+		return s.quietUntil
+	}
+	return next
+}
+
+func (s *shard[M]) tick(active *activeShard[M]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.live != live {
+	now := s.scheduler.Now()
+	if s.active != active || s.prepare(now) != nil {
 		return
 	}
-	live.due = time.Time{}
-	now := time.Now()
-	if next := live.Machine.NextDeadline(); !next.IsZero() && !now.Before(next) {
-		if ticket := live.Apply(live.Machine.Tick(now), now); ticket.err != nil {
+	active.due = time.Time{}
+	if len(active.queue) > 0 && !now.Before(active.queue[0].deadline) {
+		active.Release(now)
+		// The watcher may have nothing left to wait for.
+		active.changed.Notify()
+	} else if next := s.nextTick(); !next.IsZero() && !now.Before(next) {
+		if ticket := active.Apply(active.Machine.Tick(now), now); ticket.err != nil {
 			s.quietUntil = now.Add(tickBackoff)
 		}
 	}
 	s.arm()
 }
 
-func (s *shard[M]) watch(live *tenure[M]) {
-	timeout := time.NewTimer(s.runtime.options.CommitTimeout)
-	defer timeout.Stop()
-	for {
-		deadline, waiting := s.release(live)
-		if !waiting {
-			return
-		}
-		timeout.Reset(time.Until(deadline))
-		select {
-		case <-live.changed:
-		case <-timeout.C:
-		}
-	}
-}
-
-func (s *shard[M]) release(live *tenure[M]) (deadline time.Time, waiting bool) {
+// release reports whether commits are still open.
+func (s *shard[M]) release(active *activeShard[M]) (waiting bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer s.arm()
-	deadline, live.watched = live.Release(time.Now())
-	return deadline, live.watched
+	_, active.watched = active.Release(s.scheduler.Now())
+	waiting = active.watched
+	s.arm()
+	return waiting
 }
