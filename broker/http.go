@@ -10,6 +10,7 @@ import (
 	"sazava/internal/health"
 	"sazava/internal/httpserver"
 	"sazava/internal/metrics"
+	"sazava/internal/trouble"
 )
 
 // monitor is what the HTTP server shares with the rest of the node.
@@ -20,6 +21,10 @@ type monitor struct {
 	fallback, address string
 	// serving is set from the end of Start to the beginning of Close.
 	serving atomic.Bool
+
+	board *trouble.Board
+	// stopBoard returns once no condition is being observed. Repeat calls are safe.
+	stopBoard func()
 }
 
 // HTTPAddr returns the address of the health checks, the metrics and the console, or "" if they are off.
@@ -43,8 +48,8 @@ func (b *Broker) serveHTTP() error {
 		return nil
 	}
 	b.monitor.address = socket.Addr().String()
-	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness})
-	routes := httpserver.Routes{Ready: b.readiness, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTPPprof}
+	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness, Troubles: b.monitor.board.All})
+	routes := httpserver.Routes{Ready: b.readiness, Troubles: b.publicTroubles, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTPPprof}
 	if b.static.HTTPConsole {
 		console, err := b.newConsole()
 		if err != nil {
@@ -73,7 +78,10 @@ func (b *Broker) markServing() {
 		})
 	}
 	b.monitor.serving.Store(true)
-	b.onClose(func() { b.monitor.serving.Store(false) })
+	b.onClose(func() {
+		b.monitor.stopBoard() // first, or it would log that every trouble is over
+		b.monitor.serving.Store(false)
+	})
 }
 
 // readiness returns why clients should not be sent to this node, or nil.

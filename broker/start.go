@@ -45,6 +45,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	if err := b.survey(); err != nil {
 		return err
 	}
+	b.watchTroubles()
 	if err := b.serveHTTP(); err != nil {
 		return err
 	}

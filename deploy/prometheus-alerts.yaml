@@ -87,3 +87,5 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has nearly reached its limit of open files."
+
+      # What follows is generated from the table of troubles by `make docs`.

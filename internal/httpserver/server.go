@@ -39,8 +39,10 @@ const (
 // Routes is what a server offers.
 type Routes struct {
 	// Ready returns why clients should not be sent to the node, or nil.
-	Ready   func(context.Context) error
-	Metrics http.Handler
+	Ready func(context.Context) error
+	// Troubles returns the lines that follow the verdict of /readyz. It may be nil.
+	Troubles func() []string
+	Metrics  http.Handler
 	// Console may be nil.
 	Console http.Handler
 	Pprof   bool
@@ -77,7 +79,7 @@ func Serve(ctx context.Context, listener net.Listener, routes Routes, logger zer
 func (r Routes) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", check(func(context.Context) error { return nil }))
-	mux.Handle("GET /readyz", check(r.Ready))
+	mux.Handle("GET /readyz", r.withTroubles(check(r.Ready)))
 	mux.Handle("GET /metrics", r.Metrics)
 	if r.Pprof {
 		runtime.SetMutexProfileFraction(mutexSampling)
@@ -100,5 +102,18 @@ func check(ask func(context.Context) error) http.HandlerFunc {
 			return
 		}
 		_, _ = io.WriteString(w, "ok\n")
+	}
+}
+
+func (r Routes) withTroubles(verdict http.HandlerFunc) http.HandlerFunc {
+	if r.Troubles == nil {
+		return verdict
+	}
+	return func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		verdict(w, request)
+		for _, line := range r.Troubles() {
+			_, _ = io.WriteString(w, line+"\n")
+		}
 	}
 }

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"iter"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -30,6 +31,8 @@ type Options struct {
 	// Names lets topics and groups be named in labels.
 	Names bool
 	Ready func(context.Context) error
+	// Troubles yields every condition's name, and whether it holds.
+	Troubles iter.Seq2[string, bool]
 }
 
 // Broker is what a scrape asks of a broker that serves.
@@ -81,6 +84,10 @@ func (m *Metrics) collect(out sink) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
 	defer cancel()
 	out.gauge("ready", "1 if /readyz succeeds.").set(oneIf(m.options.Ready(ctx) == nil))
+	troubles := out.gauge("trouble", "1 while the node is in that trouble.", "condition")
+	for name, holds := range m.options.Troubles {
+		troubles.set(oneIf(holds), name)
+	}
 	b := m.broker.Load()
 	if b == nil {
 		return

@@ -3,6 +3,7 @@ package metrics
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -42,7 +43,9 @@ func newRig(t *testing.T, names bool) *rig {
 		t.Fatal(err)
 	}
 	r := &rig{t: t, image: new(metadata.Image), traffic: map[string]replicatypes.Traffic{}}
-	r.Metrics = New(Options{NodeID: 1, Names: names, Ready: func(context.Context) error { return nil }})
+	r.Metrics = New(Options{
+		NodeID: 1, Names: names, Ready: func(context.Context) error { return nil }, Troubles: maps.All(map[string]bool{"not_ready": false}),
+	})
 	r.Watch(Broker{
 		Image: func() *metadata.Image { return r.image }, Settings: func() *settings.Server { return static },
 		Groups: func(context.Context) ([]grouptypes.Summary, error) { return r.groups, nil },
