@@ -1,107 +1,105 @@
 package keystore
 
 import (
-	"bytes"
-	"cmp"
+	"crypto"
 	"crypto/x509"
+	"encoding/binary"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
-	"strings"
-
-	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
-	"software.sslmate.com/src/go-pkcs12"
+	"unicode/utf16"
 )
-
-func isJKS(data []byte) bool { return bytes.HasPrefix(data, []byte{0xfe, 0xed, 0xfe, 0xed}) }
-
-// openJKS skips the check of integrity when there is no password, as Java does.
-func openJKS(data []byte, password string) (jks.KeyStore, error) {
-	store := jks.New(jks.WithOrderedAliases())
-	err := store.Load(bytes.NewReader(data), []byte(password))
-	switch {
-	case err == nil:
-	case !strings.Contains(err.Error(), "invalid digest"):
-		return store, fmt.Errorf("the JKS store is damaged: %w", err)
-	case password != "":
-		return store, errWrongPassword
-	}
-	return store, nil
-}
 
 var errWrongPassword = errors.New("the store's password is wrong")
 
-func readJKSKey(data []byte, password, keyPassword string) (held contents, err error) {
-	store, err := openJKS(data, password)
+// A javaStore is what Java's KeyStore makes of a JKS or PKCS12 file.
+type javaStore struct {
+	// entries are by their aliases, in lower case.
+	entries map[string]javaEntry
+	// spare are the certificates of a PKCS12 file, among which a key finds its issuers.
+	spare [][]byte
+	// skipped is set if a part of the file stayed shut because there is no password.
+	skipped bool
+}
+
+// A javaEntry is a private key, or a certificate that is marked as trusted.
+type javaEntry struct {
+	// certificates are in DER. The first is the one that Java trusts.
+	certificates [][]byte
+	// unlock is nil for a trusted certificate.
+	unlock func(password string) (crypto.PrivateKey, error)
+	// unprotected marks a key that is stored in the clear, which Java passes over.
+	unprotected bool
+}
+
+func openJavaStore(data []byte, password string) (javaStore, error) {
+	if isJKS(data) {
+		return openJKS(data, password)
+	}
+	return openPKCS12(data, password)
+}
+
+func (s javaStore) byAlias() (entries []javaEntry) {
+	for _, alias := range slices.Sorted(maps.Keys(s.entries)) {
+		entries = append(entries, s.entries[alias])
+	}
+	return entries
+}
+
+// readJavaKey returns the first key by alias.
+func readJavaKey(data []byte, password, keyPassword string) (held contents, err error) {
+	store, err := openJavaStore(data, password)
 	if err != nil {
 		return held, err
 	}
-	aliases := store.Aliases()
-	first := slices.IndexFunc(aliases, store.IsPrivateKeyEntry)
+	entries := store.byAlias()
+	first := slices.IndexFunc(entries, func(e javaEntry) bool { return e.unlock != nil })
 	if first < 0 {
 		return held, nil
 	}
-	entry, err := store.GetPrivateKeyEntry(aliases[first], []byte(cmp.Or(keyPassword, password)))
-	if err != nil {
-		return held, errWrongKeyPassword
+	entry := entries[first]
+	if keyPassword != "" {
+		held.key, err = entry.unlock(keyPassword)
 	}
-	if held.key, err = x509.ParsePKCS8PrivateKey(entry.PrivateKey); err != nil {
+	// keytool gives a PKCS12 key the store's password, whatever it is told.
+	if keyPassword == "" || err != nil && !isJKS(data) {
+		held.key, err = entry.unlock(password)
+	}
+	if errors.Is(err, errWrongKeyPassword) && password+keyPassword == "" {
+		return held, errors.New("it needs ssl.keystore.password")
+	} else if err != nil {
 		return held, err
 	}
-	held.certificates, err = parseJKSCertificates(entry.CertificateChain)
+	held.certificates, err = x509.ParseCertificates(slices.Concat(slices.Concat(entry.certificates, store.spare)...))
 	return held, err
 }
 
-// readJKSTrusted follows Java, which also trusts the certificate of each key.
-func readJKSTrusted(data []byte, password string) ([]*x509.Certificate, error) {
-	store, err := openJKS(data, password)
+// readJavaTrusted returns what Java trusts: the marked certificates, and each key's own.
+// A key's issuers and any other certificates in the file are not among them.
+func readJavaTrusted(data []byte, password string) ([]*x509.Certificate, error) {
+	store, err := openJavaStore(data, password)
 	if err != nil {
 		return nil, err
 	}
-	var trusted []jks.Certificate
-	for _, alias := range store.Aliases() {
-		if entry, err := store.GetTrustedCertificateEntry(alias); err == nil {
-			trusted = append(trusted, entry.Certificate)
-		} else if chain, _ := store.GetPrivateKeyEntryCertificateChain(alias); len(chain) > 0 {
-			trusted = append(trusted, chain[0])
+	var trusted []byte
+	for _, entry := range store.byAlias() {
+		if len(entry.certificates) > 0 && !entry.unprotected {
+			trusted = append(trusted, entry.certificates[0]...)
 		}
 	}
-	return parseJKSCertificates(trusted)
-}
-
-func parseJKSCertificates(stored []jks.Certificate) ([]*x509.Certificate, error) {
-	var der []byte
-	for _, certificate := range stored {
-		der = append(der, certificate.Content...)
-	}
-	return x509.ParseCertificates(der)
-}
-
-func readPKCS12Key(data []byte, password string) (contents, error) {
-	key, first, others, err := pkcs12.DecodeChain(data, password)
-	return contents{key, append(others, first)}, explainPKCS12(err)
-}
-
-// readPKCS12Trusted also takes a key store, of whose chain Java trusts only the first.
-func readPKCS12Trusted(data []byte, password string) ([]*x509.Certificate, error) {
-	trusted, err := pkcs12.DecodeTrustStore(data, password)
-	if err == nil {
-		return trusted, nil
-	}
-	held, keyErr := readPKCS12Key(data, password)
-	if keyErr != nil {
-		return nil, explainPKCS12(err)
-	}
-	chain, others := held.split()
-	return append(others, chain[:min(1, len(chain))]...), nil
-}
-
-func explainPKCS12(err error) error {
 	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, pkcs12.ErrIncorrectPassword):
-		return errWrongPassword
+	case len(trusted) == 0 && store.skipped:
+		return nil, errors.New("it needs ssl.truststore.password")
+	case len(trusted) == 0 && len(store.spare) > 0:
+		return nil, errors.New("no certificate in it is marked as trusted: add the authorities with keytool -importcert, or give them as PEM")
 	}
-	return fmt.Errorf("it is neither PEM nor JKS, and cannot be read as PKCS12: %w", err)
+	return x509.ParseCertificates(trusted)
+}
+
+// utf16BE spells a password as Java's stores hash it.
+func utf16BE(text string) (wide []byte) {
+	for _, unit := range utf16.Encode([]rune(text)) {
+		wide = binary.BigEndian.AppendUint16(wide, unit)
+	}
+	return wide
 }

@@ -4,6 +4,7 @@
 // # Invariants
 //
 //   - A file's format is told from its contents, as Java tells JKS from PKCS12.
+//   - A JKS or PKCS12 trust store gives the certificates that Java trusts in it, and no others.
 //   - An error names the setting at fault, and never holds a password or a key.
 //   - Stores are immutable and safe to share.
 package keystore
@@ -103,12 +104,10 @@ func (c Config) readKeystore() (contents, error) {
 	switch {
 	case err != nil:
 		return contents{}, err
-	case isJKS(data):
-		return readJKSKey(data, c.KeystorePassword, c.KeyPassword)
-	case isPEM(data):
+	case !isJKS(data) && isPEM(data):
 		return readPEM(data, c.KeyPassword)
 	}
-	return readPKCS12Key(data, c.KeystorePassword)
+	return readJavaKey(data, c.KeystorePassword, c.KeyPassword)
 }
 
 func (c Config) trusted() (trusted []*x509.Certificate, err error) {
@@ -138,19 +137,17 @@ func (c Config) readTruststore() ([]*x509.Certificate, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case isJKS(data):
-		return readJKSTrusted(data, c.TruststorePassword)
-	case isPEM(data):
+	case !isJKS(data) && isPEM(data):
 		return readPEMCertificates(data)
 	}
-	return readPKCS12Trusted(data, c.TruststorePassword)
+	return readJavaTrusted(data, c.TruststorePassword)
 }
 
 func (c contents) identity() (*tls.Certificate, error) {
 	if c.key == nil {
 		return nil, errors.New("there is no private key")
 	}
-	chain, _ := c.split()
+	chain := c.chain()
 	if len(chain) == 0 {
 		return nil, errors.New("no certificate belongs to the private key")
 	}
@@ -161,12 +158,12 @@ func (c contents) identity() (*tls.Certificate, error) {
 	return identity, nil
 }
 
-// split returns the key's certificate followed by its issuers, and the other certificates.
-func (c contents) split() (chain, others []*x509.Certificate) {
-	others = slices.Clone(c.certificates)
+// chain returns the key's certificate followed by its issuers.
+func (c contents) chain() (chain []*x509.Certificate) {
+	others := slices.Clone(c.certificates)
 	signer, ok := c.key.(crypto.Signer)
 	if !ok {
-		return nil, others
+		return nil
 	}
 	next := slices.IndexFunc(others, func(certificate *x509.Certificate) bool {
 		public, ok := certificate.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
@@ -180,5 +177,5 @@ func (c contents) split() (chain, others []*x509.Certificate) {
 		}
 		next = slices.IndexFunc(others, func(issuer *x509.Certificate) bool { return bytes.Equal(issuer.RawSubject, last.RawIssuer) })
 	}
-	return chain, others
+	return chain
 }

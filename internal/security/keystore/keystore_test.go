@@ -5,11 +5,8 @@ import (
 	"crypto/x509/pkix"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"software.sslmate.com/src/go-pkcs12"
 
 	"sazava/internal/security/certtest"
 )
@@ -42,18 +39,6 @@ func TestEveryFormLoads(t *testing.T) {
 		if err != nil || !stores.TrustsOwn() || len(stores.Certificate.Certificate) != 2 || !stores.Certificate.Leaf.Equal(id.Chain[0]) {
 			t.Errorf("%s: got %v", name, err)
 		}
-	}
-}
-
-func TestAKeyStoreTrustsItsEntriesAndNotItsChain(t *testing.T) {
-	id, added := certtest.NewAuthority().Issue("a"), certtest.NewAuthority().Chain[0]
-	both, err := pkcs12.Modern2023.Encode(id.Key, id.Chain[0], []*x509.Certificate{id.Chain[1], added}, "pw")
-	if err != nil {
-		t.Fatal(err)
-	}
-	stores, err := Config{TruststoreLocation: file(t, both), TruststorePassword: "pw"}.Load()
-	if err != nil || !slices.EqualFunc(stores.Trusted, []*x509.Certificate{added, id.Chain[0]}, (*x509.Certificate).Equal) {
-		t.Fatalf("got %v, %v", stores, err)
 	}
 }
 

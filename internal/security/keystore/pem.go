@@ -3,6 +3,7 @@ package keystore
 import (
 	"bytes"
 	"crypto"
+	"crypto/des"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
@@ -78,12 +79,13 @@ func decryptKey(der []byte, password string) (crypto.PrivateKey, error) {
 	if password == "" {
 		return nil, errors.New("it needs ssl.key.password")
 	}
-	encrypted, err := parseEncryptedKey(der)
-	if err != nil {
-		return nil, err
+	encrypted, err := decode[encryptedKey](der)
+	// The library panics on a key that is not made of whole blocks.
+	if err != nil || len(encrypted.Data)%des.BlockSize != 0 {
+		return nil, errDamaged
 	}
-	if encrypted.isTripleDES() {
-		return encrypted.decryptTripleDES(password)
+	if encrypted.Algorithm.Algorithm.String() != oidPBES2 { // the library knows no other scheme
+		return encrypted.decrypt(password)
 	}
 	key, err := pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
 	if err != nil {
