@@ -48,11 +48,15 @@ func NewValidator(s settings.OAuth, log zerolog.Logger) (*Validator, error) {
 	return &Validator{s, keys}, nil
 }
 
+func signatureAlgorithms() []jose.SignatureAlgorithm {
+	return []jose.SignatureAlgorithm{
+		jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+	}
+}
+
 // Check returns the user that token names, and when it is no longer taken.
 func (v *Validator) Check(ctx context.Context, token string, now time.Time) (user string, expires time.Time, err error) {
-	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{
-		jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
-	})
+	parsed, err := jwt.ParseSigned(token, signatureAlgorithms())
 	if err != nil {
 		return "", expires, errors.New("it is not a JWT that is signed with a public key")
 	}
