@@ -198,6 +198,8 @@ func (d *crashDisk) Lock(string) (io.Closer, error) { return crashFile{}, nil }
 
 func (d *crashDisk) Space(string) (total, usable int64, err error) { return 1 << 41, 1 << 40, nil }
 
+func (d *crashDisk) Hold(string, int64) error { return nil }
+
 type crashFile struct {
 	*inode
 	disk *crashDisk

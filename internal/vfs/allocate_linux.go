@@ -23,5 +23,5 @@ func Deallocate(file File, size int64) error {
 func onExt4(file File) (fd int, ok bool) {
 	var stat unix.Statfs_t
 	fd, ok = file.Descriptor()
-	return fd, ok && unix.Fstatfs(fd, &stat) == nil && stat.Type == unix.EXT4_SUPER_MAGIC
+	return fd, ok && uninterrupted(func() error { return unix.Fstatfs(fd, &stat) }) == nil && stat.Type == unix.EXT4_SUPER_MAGIC
 }

@@ -17,9 +17,21 @@ type osFile struct {
 
 func (f osFile) Descriptor() (int, bool) { return f.fd, true }
 
+// Close cannot be repeated: the descriptor is gone even if the call was interrupted. Lost writes show in Sync.
+func (f osFile) Close() error {
+	if err := f.File.Close(); !errors.Is(err, syscall.EINTR) {
+		return err
+	}
+	return nil
+}
+
 // OpenFile keeps files out of Go's poller, which costs five system calls a file to no end.
 func (OS) OpenFile(name string, flag int) (File, error) {
-	fd, err := syscall.Open(name, flag|syscall.O_CLOEXEC, 0o644)
+	var fd int
+	err := uninterrupted(func() (err error) {
+		fd, err = syscall.Open(name, flag|syscall.O_CLOEXEC, 0o644)
+		return err
+	})
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: name, Err: err}
 	}
@@ -39,26 +51,26 @@ func (OS) List(dir string) ([]Entry, error) {
 func (OS) MkdirAll(dir string) error    { return os.MkdirAll(dir, 0o755) }
 func (OS) Rename(from, to string) error { return os.Rename(from, to) }
 func (OS) RemoveAll(name string) error  { return os.RemoveAll(name) }
-func (fs OS) SyncDir(dir string) error  { return With(fs, dir, os.O_RDONLY, File.Sync) }
+
+// SyncDir succeeds on a file system that has no such operation, as some shared folders have not.
+func (fs OS) SyncDir(dir string) error {
+	err := With(fs, dir, os.O_RDONLY, File.Sync)
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
+}
 
 func (OS) Lock(dir string) (io.Closer, error) {
 	file, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	if err := uninterrupted(func() error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }); err != nil {
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			err = ErrLocked
 		}
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
-}
-
-func (OS) Space(dir string) (total, usable int64, err error) {
-	var stat syscall.Statfs_t
-	if err := syscall.Statfs(dir, &stat); err != nil {
-		return 0, 0, &os.PathError{Op: "statfs", Path: dir, Err: err}
-	}
-	return int64(stat.Blocks * uint64(stat.Bsize)), int64(stat.Bavail * uint64(stat.Bsize)), nil
 }

@@ -6,6 +6,7 @@
 //   - A file's bytes survive a power cut only after Sync, and its name only
 //     after SyncDir of its directory.
 //   - A File has no position: every read and write names its offset.
+//   - No operation fails because a signal interrupted it.
 package vfs
 
 import (
@@ -28,7 +29,10 @@ type FS interface {
 	SyncDir(dir string) error
 	// Lock takes a directory for this caller alone, or fails with ErrLocked. It writes nothing.
 	Lock(dir string) (io.Closer, error)
+	// Space returns the size of a directory's volume, and how much of it is free. Some do not tell, and give 0 for both.
 	Space(dir string) (total, usable int64, err error)
+	// Hold grows a file to size bytes, which all take up room on its volume. After an error it may take up a part.
+	Hold(name string, size int64) error
 }
 
 // An Entry is a name in a directory.
