@@ -5,8 +5,16 @@ import "slices"
 // tightChunkBytes is one TLS record, so that thousands of slow consumers fit in memory.
 const tightChunkBytes = 16 << 10
 
-// copySpliced sends a reply where sendfile cannot, through one buffer of a fixed size.
-func (w *Writer) copySpliced() error {
+// copyRest finishes a reply whose first splice sendfile refused, and has all later replies copied too.
+func (w *Writer) copyRest(splices []splice) error {
+	w.raw = nil
+	w.account.Release()
+	splices[0].region.Position, splices[0].region.Size = w.sender.position, w.sender.left
+	return w.copySpliced(splices[0].at, splices)
+}
+
+// copySpliced sends what follows the buffer's first sent bytes where sendfile cannot, through one buffer of a fixed size.
+func (w *Writer) copySpliced(sent int, splices []splice) error {
 	chunk, chunkBytes := w.take(), gatherBytesMax
 	if w.account.Tight() {
 		w.give(chunk)
@@ -16,8 +24,7 @@ func (w *Writer) copySpliced() error {
 	*chunk = slices.Grow(*chunk, chunkBytes)
 	w.account.Hold(cap(*w.buffer) + 2*cap(*chunk)) // TLS keeps a copy
 	defer w.account.Release()
-	sent := 0
-	for _, s := range w.splices {
+	for _, s := range splices {
 		*chunk, sent = append(*chunk, (*w.buffer)[sent:s.at]...), s.at
 		for rest := s.region; rest.Size > 0; {
 			if len(*chunk) >= chunkBytes {

@@ -10,6 +10,9 @@ import (
 	"sazava/protocol/internal/socket"
 )
 
+// errNoSendfile is a file system, or a sandbox, that does not support sendfile.
+var errNoSendfile = errors.New("sendfile is not supported")
+
 // A splice is a run of records that the kernel sends from its file, after the buffer's first at bytes.
 type splice struct {
 	at     int
@@ -27,7 +30,7 @@ type sender struct {
 	try func(fd uintptr) bool
 }
 
-// send writes head and then the region.
+// send writes head and then the region. After errNoSendfile, head is sent, and position and left say what is not.
 func (s *sender) send(raw syscall.RawConn, head []byte, region records.Region) error {
 	s.file, _ = region.Source.Descriptor()
 	s.head, s.position, s.left, s.err = head, region.Position, region.Size, nil
@@ -69,6 +72,9 @@ func (s *sender) step(fd uintptr) error {
 		s.left -= n
 	} else if err == nil {
 		return io.ErrUnexpectedEOF
+	}
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return errNoSendfile
 	}
 	return err
 }

@@ -11,6 +11,7 @@ package reply
 
 import (
 	"encoding/binary"
+	"errors"
 	"net"
 	"sync"
 	"syscall"
@@ -111,16 +112,18 @@ func (w *Writer) Flush() error {
 	}
 	defer w.reset()
 	if w.raw == nil && len(w.splices) > 0 {
-		return w.copySpliced()
+		return w.copySpliced(0, w.splices)
 	}
 	w.account.Hold(cap(*w.buffer) + w.besides)
 	defer w.account.Release()
 	sent := 0
-	for _, s := range w.splices {
+	for i, s := range w.splices {
 		if err := w.deadline.Extend(w.timeout); err != nil {
 			return err
 		}
-		if err := w.sender.send(w.raw, (*w.buffer)[sent:s.at], s.region); err != nil {
+		if err := w.sender.send(w.raw, (*w.buffer)[sent:s.at], s.region); errors.Is(err, errNoSendfile) {
+			return w.copyRest(w.splices[i:])
+		} else if err != nil {
 			return err
 		}
 		sent = s.at
