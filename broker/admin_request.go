@@ -9,6 +9,9 @@ import (
 	"sazava/internal/kafkaerr"
 )
 
+// logsTimeout bounds a request's wait for this broker to make logs.
+const logsTimeout = 20 * time.Second
+
 var errRepeatedTopic = kafkaerr.New(kerr.InvalidRequest, "the request names this topic more than once")
 
 // splitRepeats returns the items whose key is theirs alone, and the first item

@@ -36,7 +36,13 @@ func (b *Broker) createPartitions(ctx context.Context, call *protocol.Call, req 
 			specs[i].Assignment[j] = assigned.Replicas
 		}
 	}
-	for i, err := range b.controller.CreatePartitions(ctx, specs, req.ValidateOnly) {
+	errs := b.controller.CreatePartitions(ctx, specs, req.ValidateOnly)
+	ctx, cancel = context.WithTimeout(ctx, logsTimeout)
+	defer cancel()
+	for i, err := range errs {
+		if err == nil && !req.ValidateOnly {
+			err = b.replicas.AwaitLogs(ctx, specs[i].Topic)
+		}
 		answer(specs[i].Topic, err)
 	}
 	for _, topic := range repeated {

@@ -29,7 +29,13 @@ func (b *Broker) createTopics(ctx context.Context, call *protocol.Call, req *kms
 			specs, positions = append(specs, spec), append(positions, i)
 		}
 	}
-	for i, result := range b.controller.CreateTopics(ctx, specs, req.ValidateOnly) {
+	results := b.controller.CreateTopics(ctx, specs, req.ValidateOnly)
+	ctx, cancel = context.WithTimeout(ctx, logsTimeout)
+	defer cancel()
+	for i, result := range results {
+		if result.Err == nil && !req.ValidateOnly {
+			result.Err = b.replicas.AwaitLogs(ctx, specs[i].Name)
+		}
 		if result.Err != nil {
 			resp.Topics[positions[i]] = refusedTopic(specs[i].Name, result.Err)
 		} else {

@@ -49,6 +49,7 @@ func (b *Broker) deleteTopics(ctx context.Context, call *protocol.Call, req *kms
 		for i, result := range b.controller.DeleteTopics(ctx, refs) {
 			if result.Topic != nil {
 				allowed[i].Topic, allowed[i].TopicID = &result.Topic.Name, result.Topic.ID
+				b.replicas.AwaitLogsWhileMoving(ctx, result.Topic.Name)
 			}
 			answer(allowed[i], result.Err)
 		}

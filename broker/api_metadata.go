@@ -125,6 +125,7 @@ func (b *Broker) fetchMissingTopics(ctx context.Context, access access, req *kms
 		})
 		for i, err := range b.controller.EnsureTopics(ctx, names) {
 			absent[topicKey{name: names[i]}] = autoCreationError(err)
+			b.replicas.AwaitLogsWhileMoving(ctx, names[i])
 		}
 	}
 	return absent

@@ -24,6 +24,7 @@ const (
 // declareBeforeServing creates the ACLs, without which no client may be let in,
 // and the topics that need not wait for other brokers.
 func (b *Broker) declareBeforeServing(ctx context.Context) error {
+	b.replicas.AwaitAllLogs(ctx)
 	err := b.persist(ctx, "create.acls", func() error {
 		if len(b.static.Declared.ACLs) == 0 {
 			return nil
@@ -74,6 +75,7 @@ func (b *Broker) createDeclaredTopics(ctx context.Context) (passing error) {
 	}
 	for i, result := range b.controller.CreateTopics(ctx, missing, false) {
 		if result.Err == nil || errors.Is(result.Err, kerr.TopicAlreadyExists) {
+			b.replicas.AwaitLogsWhileMoving(ctx, missing[i].Name)
 			continue
 		}
 		err := fmt.Errorf("%s: %w", missing[i].Name, result.Err)

@@ -7,10 +7,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
 
+	"sazava/internal/core/partition"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
 	"sazava/internal/options"
@@ -126,8 +128,29 @@ func (c *cluster) publish() {
 	for _, n := range c.nodes {
 		if m := n.manager.Load(); m != nil && !n.frozen.Load() {
 			m.Apply(image, n.broker.Epoch)
+			n.awaitDisk(m)
 		}
 	}
+}
+
+// awaitDisk waits for all that an image left to the background, unless the disk is stalled.
+func (n *node) awaitDisk(m *Manager) {
+	for deadline := time.Now().Add(patience); !n.disk.stalls(); time.Sleep(100 * time.Microsecond) {
+		if len(m.replicas.PendingTopics()) == 0 && !slices.ContainsFunc(slices.Collect(m.replicas.All), (*partition.Partition).Elected) {
+			return
+		}
+		if time.Now().After(deadline) {
+			n.cluster.t.Error("the logs never came to match an image")
+			return
+		}
+	}
+}
+
+// stalls reports whether operations are being held up, and one has been.
+func (d *testDisk) stalls() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.held != nil && d.stuck.Load() > 0
 }
 
 // create makes a topic, in place of any of that name, that the first replica leads.

@@ -24,6 +24,8 @@ type testDisk struct {
 	low, full atomic.Bool
 	// stuck counts the operations that have been held up.
 	stuck atomic.Int64
+	// spared names paths that no stall applies to.
+	spared atomic.Pointer[string]
 
 	mu sync.Mutex
 	// held is closed when operations of the kind heldOp, on paths that contain heldPart, may go on.
@@ -43,7 +45,7 @@ func (d *testDisk) pass(op, path string) {
 	d.mu.Lock()
 	held, applies := d.held, op == d.heldOp && strings.Contains(path, d.heldPart)
 	d.mu.Unlock()
-	if held != nil && applies {
+	if spared := d.spared.Load(); held != nil && applies && (spared == nil || !strings.Contains(path, *spared)) {
 		d.stuck.Add(1)
 		<-held
 	}

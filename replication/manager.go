@@ -10,6 +10,7 @@
 //     cuts to its high watermark.
 //   - A log is deleted only when an image says that this broker holds no
 //     replica of that topic id.
+//   - Applying an image never waits for a disk.
 //   - An idle partition costs no goroutine and no timer, and no lock is shared
 //     by all partitions on the produce or fetch path.
 //   - Every error carries a *kerr.Error.
@@ -20,14 +21,13 @@
 package replication
 
 import (
-	"sync"
-	"sync/atomic"
+	"context"
 	"time"
 
 	"github.com/rs/zerolog"
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/core/partition"
+	"sazava/internal/core/replicaset"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 	"sazava/internal/settings"
@@ -45,99 +45,59 @@ const (
 
 // A Manager is the replicas of one broker.
 type Manager struct {
-	options  options.Replication
-	store    *storage.Store
-	host     *partition.Host
+	replicas *replicaset.Set
 	work     partition.Goroutines
 	server   *fetch.Server
 	fetchers *follow.Pool
-	table    table
-
-	keeper keeper
-	// shortageLogger is sampled, since every new log is tried again and again.
-	shortageLogger zerolog.Logger
-
-	// mu orders the changes of the table. It is never held across I/O once the first image is in.
-	mu sync.Mutex
-	// applied is the settings that the last Apply saw.
-	applied *settings.Server
 }
 
 // New returns a Manager that holds no replicas until Apply.
 func New(o options.Replication, store *storage.Store) *Manager {
-	m := &Manager{options: o, store: store, shortageLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})}
-	m.table.topics.Store(&map[string]*topic{})
-	m.server = fetch.NewServer(&m.table, o.Settings)
+	m := new(Manager)
 	m.fetchers = follow.NewPool(follow.Config{
-		NodeID: o.NodeID, BrokerEpoch: m.table.brokerEpoch.Load, Settings: o.Settings, Peers: o.Peers, Logger: o.Logger,
+		NodeID: o.NodeID, BrokerEpoch: func() int64 { return m.replicas.BrokerEpoch() }, Settings: o.Settings, Peers: o.Peers, Logger: o.Logger,
 	})
-	m.host = &partition.Host{
-		NodeID: o.NodeID, Cluster: &m.table, Scheduler: &m.work, BrokerEpoch: m.table.brokerEpoch.Load, Propose: o.Propose,
+	m.replicas = replicaset.New(partition.Host{
+		NodeID: o.NodeID, Scheduler: &m.work, Propose: o.Propose,
 		Review: m.fetchers.Review, SyncSlots: make(chan struct{}, concurrentSyncsMax), Logger: o.Logger,
 		ISRLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: isrLinesMax, Period: time.Minute}),
-	}
-	m.startKeeper()
+	}, logStore{store}, o.Settings)
+	m.server = fetch.NewServer(m.replicas, o.Settings)
 	return m
 }
 
-// Partition returns this broker's replica, whatever its role. It takes no lock.
+// Apply makes the replicas match a complete image, and never waits for a disk.
+// Logs are made and deleted in the background: see AwaitLogs.
+func (m *Manager) Apply(image *metadata.Image, brokerEpoch int64) {
+	m.replicas.Apply(image, brokerEpoch)
+}
+
+// Partition returns this broker's replica, whatever its role. It takes no lock and does
+// not wait, except that a leader's log that is yet to be made is made at once.
 func (m *Manager) Partition(topic string, index int32) (*Partition, error) {
-	p, err := m.table.ByName(topic, index)
+	p, err := m.replicas.ByName(topic, index)
+	if err != nil {
+		name := metadata.TopicPartition{Topic: topic, Partition: index}
+		awaitWhileMoving(context.Background(), func() replicaset.Progress { return m.replicas.Hurry(name) })
+		p, err = m.replicas.ByName(topic, index)
+	}
 	return (*Partition)(p), err
 }
 
 // Close fails all who wait, and returns once no log is written any more.
 func (m *Manager) Close() {
-	m.stopKeeper()
 	m.fetchers.Close()
-	for p := range m.table.all {
-		p.Close()
-	}
+	m.replicas.Close()
 	m.work.Wait()
 }
 
-// A topic is this broker's share of one topic. Once it is in the table, it changes only as logs are opened.
-type topic struct {
-	stored *metadata.Topic
-	config *settings.Topic
-	// partitions is nil where this broker has no replica, or its log is not open yet.
-	partitions []atomic.Pointer[partition.Partition]
-}
+// A logStore returns the store's logs as interfaces.
+type logStore struct{ *storage.Store }
 
-// A table is what Apply publishes to requests.
-type table struct {
-	image       atomic.Pointer[metadata.Image]
-	brokerEpoch atomic.Int64
-	topics      atomic.Pointer[map[string]*topic]
-}
-
-func (t *table) Broker(id int32) *metadata.Broker { return t.image.Load().Broker(id) }
-
-func (t *table) TopicByID(id metadata.TopicID) *metadata.Topic {
-	if image := t.image.Load(); image != nil {
-		return image.TopicByID(id)
+func (s logStore) OpenLog(name metadata.TopicPartition, id metadata.TopicID, config *settings.Topic) (replicaset.Log, error) {
+	log, err := s.Store.OpenLog(name, id, config)
+	if err != nil {
+		return nil, err
 	}
-	return nil
-}
-
-func (t *table) ByName(name string, index int32) (*partition.Partition, error) {
-	if local := (*t.topics.Load())[name]; local != nil && index >= 0 && int(index) < len(local.partitions) {
-		if p := local.partitions[index].Load(); p != nil {
-			return p, nil
-		}
-	}
-	if image := t.image.Load(); image != nil && image.Partition(name, index) == nil {
-		return nil, kerr.UnknownTopicOrPartition
-	}
-	return nil, kerr.NotLeaderForPartition
-}
-
-func (t *table) all(yield func(*partition.Partition) bool) {
-	for _, local := range *t.topics.Load() {
-		for i := range local.partitions {
-			if p := local.partitions[i].Load(); p != nil && !yield(p) {
-				return
-			}
-		}
-	}
+	return log, nil
 }

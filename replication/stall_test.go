@@ -1,15 +1,15 @@
 package replication
 
 import (
+	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-
-	"sazava/internal/metadata"
 )
 
 var impatient = map[string]string{"replica.lag.time.max.ms": "1000", "replica.fetch.wait.max.ms": "100"}
@@ -82,6 +82,7 @@ func TestAStalledDiskHoldsUpNoImage(t *testing.T) {
 	produce(t, c.nodes[1].partition("t", 0), "a")
 
 	c.nodes[1].disk.resume()
+	must(t, c.nodes[1].manager.Load().AwaitLogs(t.Context(), "doomed"))
 	produce(t, c.nodes[0].partition("doomed", 0), "b")
 	eventually(t, "the new log has only its own record", func() bool { return c.nodes[1].partition("doomed", 0).Offsets().End == 1 })
 }
@@ -100,22 +101,56 @@ func TestAFollowersStalledDiskHoldsUpNoOther(t *testing.T) {
 	produce(t, c.nodes[0].partition("other", 0), "a")
 }
 
-func TestAKeeperThatLagsDeletesNoLogOfARecreatedTopic(t *testing.T) {
+func TestAFailoverDoesNotWaitForNewLogs(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2, nil)
+	c.create("t", 1, nil, 0, 1)
+	n := c.nodes[1]
+	n.disk.stall("mkdir", "/big-")
+	c.create("big", 50, nil, 1)
+	c.elect("t", 1, 0)
+	produce(t, n.partition("t", 0), "a")
+	c.create("small", 1, nil, 1)
+	must(t, n.manager.Load().AwaitLogs(t.Context(), "small"))
+	produce(t, n.partition("small", 0), "a")
+
+	_, err := n.manager.Load().Partition("big", 49)
+	wantError(t, err, kerr.NotLeaderForPartition)
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	wantError(t, n.manager.Load().AwaitLogs(ended, "big"), kerr.RequestTimedOut)
+	n.disk.resume()
+	must(t, n.manager.Load().AwaitLogs(t.Context(), "big"))
+	wantEqual(t, "the open logs", len(slices.Collect(n.manager.Load().replicas.All)), 52)
+}
+
+func TestAWriteToANewPartitionHasItsLogMadeFirst(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, nil)
-	n, name := c.nodes[0], metadata.TopicPartition{Topic: "t"}
-	m := n.manager.Load()
-	c.create("t", 1, nil, 0)
-	n.disk.stall("mkdir", "/slow-0")
-	c.create("slow", 1, nil, 0)
-	c.delete("t")
-	c.create("t", 1, nil, 0)
-	m.open(name) // an order from before the deletion, which the keeper gets to only now
-	n.disk.resume()
-	eventually(t, "the keeper has caught up", func() bool {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		return m.keeper.caughtUp == nil
+	n := c.nodes[0]
+	n.disk.stall("mkdir", "/big-")
+	c.create("big", 50, nil, 0)
+	n.disk.spare("/big-49")
+	eventually(t, "the last log is made while the first ones hang", func() bool {
+		_, err := n.manager.Load().Partition("big", 49)
+		return err == nil
 	})
+	produce(t, n.partition("big", 49), "a")
+}
+
+// spare lets new operations on some paths pass a stall.
+func (d *testDisk) spare(part string) { d.spared.Store(&part) }
+
+func TestATopicThatIsRecreatedWhileItsLogIsMadeGetsALogOfItsOwn(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, nil)
+	n := c.nodes[0]
+	n.disk.stall("mkdir", "/t-0")
+	c.create("t", 1, nil, 0)
+	c.delete("t")
+	id := c.create("t", 1, nil, 0)
+	n.disk.resume()
+	must(t, n.manager.Load().AwaitLogs(t.Context(), "t"))
 	produce(t, n.partition("t", 0), "a")
+	wantEqual(t, "the log's topic id", n.store.Stored()[0].TopicID, id)
 }

@@ -53,6 +53,7 @@ func (p *process) apply(image *metadata.Image) {
 		if r == nil {
 			name := nameOf(part)
 			r = &replica{Partition: partition.New(&p.host, name, image.Topic(name.Topic).ID, p.openLog(part)), p: p, part: part}
+			r.DoubtLastEpoch(state)
 			p.replicas[part] = r
 		}
 		if r.state != state || r.config != config {

@@ -59,6 +59,7 @@ func (p *Partition) ledByAnother() bool {
 func (p *Partition) beginAppend(w *replicatypes.Write) (epoch int32, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.leadIfElected() // this append may have got writeMu ahead of leadLater
 	if err := p.core.BeginAppend(w.LeaderEpoch, w.AcksAll, w.Now); err != nil {
 		return 0, err
 	}

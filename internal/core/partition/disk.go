@@ -9,33 +9,27 @@ import (
 	"sazava/internal/metadata"
 )
 
-const (
-	// leadWait is how long an image waits for a write that is in a new leader's way.
-	leadWait = 100 * time.Millisecond
-	// mendWait spaces the attempts to mend a log on a full disk.
-	mendWait = 500 * time.Millisecond
-)
+// mendWait spaces the attempts to mend a log on a full disk.
+const mendWait = 500 * time.Millisecond
 
 // Disk names where the log is. Logs that share it stall together.
 func (p *Partition) Disk() string { return p.log.Disk() }
 
+// leadSoon has an elected replica lead without waiting for writeMu. It needs mu held.
 func (p *Partition) leadSoon() {
-	if p.writeMu.TryLock() {
-		p.lead()
-		return
-	}
-	p.mu.Lock()
-	led := p.leadLater()
-	p.mu.Unlock()
-	select {
-	case <-led:
-	case <-time.After(leadWait):
+	switch {
+	case !p.core.Elected():
+	case p.writeMu.TryLock():
+		defer p.writeMu.Unlock()
+		p.leadIfElected()
+	default:
+		p.leadLater()
 	}
 }
 
-// leadLater resigns if a write from before the election never ends. It needs mu held.
-func (p *Partition) leadLater() <-chan struct{} {
-	led, epoch := make(chan struct{}), p.core.State().LeaderEpoch
+// leadLater resigns if a write from before the election never ends.
+func (p *Partition) leadLater() {
+	epoch := p.core.State().LeaderEpoch
 	patience := p.host.Scheduler.AfterFunc(p.lagMax/2, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -43,12 +37,13 @@ func (p *Partition) leadLater() <-chan struct{} {
 		p.react(p.host.Scheduler.Now())
 	})
 	p.host.Scheduler.Go(func() {
-		defer close(led)
 		p.writeMu.Lock()
+		defer p.writeMu.Unlock()
 		patience.Stop()
-		p.lead()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.leadIfElected()
 	})
-	return led
 }
 
 func (p *Partition) shrinks(isr []metadata.Member) bool {

@@ -90,54 +90,44 @@ func New(host *Host, name metadata.TopicPartition, id metadata.TopicID, log Log)
 	return p
 }
 
-// Apply takes a stored state and settings. If they make it the leader, it leads on
-// return, unless the disk is stalled.
+// Apply takes a stored state and settings, and never waits for a disk. If they make
+// it the leader, it leads on return, or else once the write that is under way has ended.
 func (p *Partition) Apply(state *metadata.Partition, config *settings.Topic, lagMax time.Duration) {
-	if p.config == nil { // only Apply writes it
-		p.doubtAgainstState(state)
-	}
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	reconfigure := p.config != nil && p.config != config && p.log != nil
 	now := p.host.Scheduler.Now()
 	p.config, p.lagMax = config, lagMax
 	p.core.Configure(replica.Config{MinISR: config.MinInSyncReplicas, LagMax: lagMax, Flush: p.flushes()})
 	p.core.Apply(state, now)
 	p.announce(now)
-	elected := p.core.Elected()
-	p.mu.Unlock()
-
 	if reconfigure {
 		p.log.Configure(config)
 	}
-	if elected {
-		p.leadSoon()
-	}
+	p.leadSoon()
 }
 
-// lead records the epoch before any append in it, or a quick second election would cut at the wrong place.
-// The caller has locked writeMu, and lead unlocks it.
-func (p *Partition) lead() {
-	defer p.writeMu.Unlock()
-	p.mu.Lock()
-	elected, epoch := p.core.Elected(), p.core.State().LeaderEpoch
-	p.mu.Unlock()
-	if !elected {
-		return
-	}
-	_, err := p.log.BeginEpoch(epoch)
-
+// Elected reports whether the replica is about to lead, but waits for a write to end.
+func (p *Partition) Elected() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err != nil {
+	return p.core.Elected()
+}
+
+// leadIfElected records the epoch before any append in it, or a quick second election
+// would cut at the wrong place. It does no I/O, and needs writeMu and mu held.
+func (p *Partition) leadIfElected() {
+	if !p.core.Elected() {
+		return
+	}
+	if _, err := p.log.BeginEpoch(p.core.State().LeaderEpoch); err != nil {
 		p.fail(err)
 		return
 	}
-	if p.core.Elected() && p.core.State().LeaderEpoch == epoch {
-		now, offsets := p.host.Scheduler.Now(), p.log.Offsets()
-		p.highWatermark = offsets.HighWatermark
-		p.core.Lead(replica.Log{HighWatermark: offsets.HighWatermark, Synced: offsets.Synced, End: offsets.End}, now)
-		p.announce(now)
-	}
+	now, offsets := p.host.Scheduler.Now(), p.log.Offsets()
+	p.highWatermark = offsets.HighWatermark
+	p.core.Lead(replica.Log{HighWatermark: offsets.HighWatermark, Synced: offsets.Synced, End: offsets.End}, now)
+	p.announce(now)
 }
 
 // Rejudge follows a change among the brokers, which bears on who may join the ISR.

@@ -127,9 +127,7 @@ func (p *Partition) resolve(kind metadata.ProposalKind, outcome metadata.Outcome
 	now := p.host.Scheduler.Now()
 	p.core.Resolve(outcome, now)
 	p.announce(now)
-	if p.core.Elected() {
-		p.leadLater() // the controller's goroutine must not wait for a disk
-	}
+	p.leadSoon()
 }
 
 func (p *Partition) logOutcome(kind metadata.ProposalKind, stored *metadata.Partition) {

@@ -12,8 +12,9 @@ import (
 // contradicts it, it is dropped as if the crash had torn it. Nobody counts on
 // this replica then, so the batch is elsewhere if it was committed.
 
-// doubtAgainstState comes before the first state is applied. Believed, the epoch would win a best-log election.
-func (p *Partition) doubtAgainstState(state *metadata.Partition) {
+// DoubtLastEpoch drops a last batch whose corrupt epoch could win a best-log election.
+// It may wait for the disk. Call it once, before the first Apply.
+func (p *Partition) DoubtLastEpoch(state *metadata.Partition) {
 	restored := state.AllMustReport && state.Leader == metadata.NoLeader
 	if p.log == nil || p.log.LastEpoch() <= state.LeaderEpoch || restored || p.electable(state) {
 		return
