@@ -9,24 +9,26 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/metadata"
 	"sazava/protocol"
 )
 
 var softwareText = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$`)
 
-// A feature is always finalized at its newest level: there is nothing to upgrade.
 type feature struct {
-	name           string
-	oldest, newest int16
+	name                      string
+	oldest, newest, finalized int16
 }
 
-func features() []feature {
+// features lists Kafka's features, which are always at their newest, and the cluster's level.
+func features(level metadata.Level) []feature {
 	return []feature{
-		{"eligible.leader.replicas.version", 0, 1},
-		{"group.version", 0, 1},
+		{"eligible.leader.replicas.version", 0, 1, 1},
+		{"group.version", 0, 1, 1},
 		// Level 25 is Kafka 4.0's. Tools refuse a level that is newer than they are.
-		{"metadata.version", 7, 25},
-		{"transaction.version", 0, 2},
+		{"metadata.version", 7, 25, 25},
+		{"sazava.level", int16(metadata.Level1), int16(metadata.NewestLevel), int16(level)},
+		{"transaction.version", 0, 2, 2},
 	}
 }
 
@@ -40,15 +42,18 @@ func (b *Broker) apiVersions(_ context.Context, _ *protocol.Call, req *kmsg.ApiV
 		versions := b.routes[key].versions
 		resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key, MinVersion: versions.Min, MaxVersion: versions.Max})
 	}
-	resp.FinalizedFeaturesEpoch = int64(len(features()))
-	for _, f := range features() {
+	level := b.image().Level()
+	all := features(level)
+	// Clients keep the answer with the highest epoch, so the epoch rises with the level.
+	resp.FinalizedFeaturesEpoch = int64(len(all)) + int64(level)
+	for _, f := range all {
 		// Clients before v4 reject a feature whose range starts at 0.
 		if f.oldest > 0 || req.Version >= 4 {
 			resp.SupportedFeatures = append(resp.SupportedFeatures,
 				kmsg.ApiVersionsResponseSupportedFeature{Name: f.name, MinVersion: f.oldest, MaxVersion: f.newest})
 		}
 		resp.FinalizedFeatures = append(resp.FinalizedFeatures,
-			kmsg.ApiVersionsResponseFinalizedFeature{Name: f.name, MinVersionLevel: f.newest, MaxVersionLevel: f.newest})
+			kmsg.ApiVersionsResponseFinalizedFeature{Name: f.name, MinVersionLevel: f.finalized, MaxVersionLevel: f.finalized})
 	}
 	return resp
 }

@@ -60,6 +60,13 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	}
 	b.closers = append(b.closers, b.etcd.Close)
 	b.watchFailure(b.etcd.Failed())
+	if b.static.IsController {
+		b.runUntilClose(func(ctx context.Context) {
+			if err := controller.FollowLevel(ctx, b.etcd.Client(), b.static, b.log, b.etcd.RecordLevel); err != nil {
+				b.fail(err)
+			}
+		})
+	}
 	if b.static.IsBroker {
 		if err := b.startBroker(ctx); err != nil {
 			return err
@@ -143,6 +150,7 @@ func (b *Broker) startPartitions() {
 
 // apply passes an image down, before requests see it.
 func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
+	b.store.RecordLevel(image.Level())
 	if brokerEpoch != b.applied.brokerEpoch {
 		if err := b.store.RecordBrokerEpoch(brokerEpoch); err != nil {
 			b.fail(err)

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"sazava/controller/internal/member"
 	"sazava/controller/internal/store"
@@ -25,6 +26,7 @@ type Controller struct {
 	effective atomic.Pointer[effectiveSettings]
 	log       zerolog.Logger
 
+	client *clientv3.Client
 	store  *store.Store
 	member *member.Member
 	writer *writer.Writer
@@ -48,7 +50,7 @@ type Controller struct {
 // Once it has returned, ctx has no effect.
 func Open(ctx context.Context, o options.Controller) (*Controller, error) {
 	c := &Controller{
-		static: o.Settings, log: o.Logger, failed: make(chan error, 1), creating: make(chan struct{}, 1),
+		client: o.Client, static: o.Settings, log: o.Logger, failed: make(chan error, 1), creating: make(chan struct{}, 1),
 		producerIDs: producerIDs{turn: make(chan struct{}, 1)},
 		waitingLog:  o.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: waitingLogPeriod}),
 	}

@@ -36,6 +36,7 @@ func (c *Controller) Join(ctx context.Context, self options.Registration) error 
 	c.wg.Go(func() { c.member.Renew(c.life) })
 	c.wg.Go(func() { c.member.WatchPeers(c.life) })
 	c.wg.Go(func() { c.writer.Run(c.life) })
+	c.wg.Go(c.raiseLevel)
 	c.wg.Go(func() { c.applyImages(self.Apply) })
 	for {
 		select {

@@ -31,12 +31,13 @@ func (s *Store) startWorkers(ctx context.Context) {
 		s.repeat(ctx, never, d.failing, d.spreadFailure)
 		s.workers.Go(func() { d.runScrub(ctx) })
 		s.repeat(ctx, never, d.verifyDue, func() { d.eachLog(ctx, "verify a log", (*Log).VerifySuspect) })
+		s.repeat(ctx, never, d.seenDue, d.recordSeen)
 		s.repeat(ctx, never, d.syncDue, d.syncWaiting)
 		s.repeat(ctx, tendInterval, d.removalDue, func() { d.report(d.RemoveDue(time.Now()), "remove deleted files") })
 		s.repeat(ctx, min(config.ReplicaHighWatermarkCheckpointInterval, config.LogFlushOffsetCheckpointInterval), d.checkpointDue, d.checkpointOrFail)
 		s.repeat(ctx, tendInterval, nil, func() {
 			d.Remeasure()
-			d.recordBrokerEpoch()
+			d.recordSeen()
 			d.eachLog(ctx, "write index entries", (*Log).Tend)
 		})
 		s.repeat(ctx, config.LogRetentionCheckInterval, nil, func() { d.eachLog(ctx, "apply retention", (*Log).Retain) })
@@ -76,16 +77,6 @@ func (d *directory) eachLog(ctx context.Context, job string, work func(*Log, tim
 func (d *directory) report(err error, job string) {
 	if err != nil && !errors.Is(err, logtypes.ErrFailed) && !errors.Is(err, logtypes.ErrClosed) && !errors.Is(err, logtypes.ErrNeedsMending) {
 		d.logger.Warn().Err(err).Msg("cannot " + job)
-	}
-}
-
-// recordBrokerEpoch leaves a shortage to its next call.
-func (d *directory) recordBrokerEpoch() {
-	if d.Err() != nil {
-		return
-	}
-	if err := d.RecordBrokerEpoch(d.store.brokerEpoch.Load()); err != nil {
-		_ = d.refuse(err) // it logs a failure
 	}
 }
 

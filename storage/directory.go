@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -32,7 +33,9 @@ type directory struct {
 	// unopened says that the directory had failed before its logs were known.
 	unopened bool
 
-	failing, syncDue, checkpointDue, removalDue, verifyDue wake.Signal
+	failing, syncDue, checkpointDue, removalDue, verifyDue, seenDue wake.Signal
+	// recordedRevision can be read while meta.properties is being written.
+	recordedRevision atomic.Int64
 
 	// checkpointing is taken before mu, and after a Log's append lock.
 	checkpointing sync.Mutex

@@ -30,7 +30,7 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 	d := &directory{
 		Dir: dir, store: s, logger: s.options.Logger.With().Str("directory", path).Logger(),
 		failing: wake.NewSignal(), syncDue: wake.NewSignal(), checkpointDue: wake.NewSignal(), removalDue: wake.NewSignal(),
-		verifyDue:    wake.NewSignal(),
+		verifyDue: wake.NewSignal(), seenDue: wake.NewSignal(),
 		checkpointed: make(map[metadata.TopicPartition]logdir.Checkpoint),
 		entries:      make(map[metadata.TopicPartition]entry),
 		toSync:       make(map[*Log]struct{}),

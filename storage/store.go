@@ -16,6 +16,7 @@ import (
 	"sazava/internal/logtypes"
 	"sazava/internal/options"
 	"sazava/internal/vfs"
+	"sazava/internal/wake"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/partlog"
 )
@@ -34,8 +35,8 @@ type Store struct {
 	identity logtypes.Identity
 	failed   chan error
 	// admitted is set once the cluster has acted on what identity says.
-	admitted    atomic.Bool
-	brokerEpoch atomic.Int64
+	admitted atomic.Bool
+	seen     seen
 
 	// placing makes the choice of a new log's directory one step.
 	placing sync.Mutex
@@ -58,6 +59,7 @@ func Open(o options.Storage) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{
+		seen:    seen{recorded: wake.NewSignal()},
 		options: o, failed: make(chan error, 1),
 		files: openfile.NewCache(o.FS, int(min(descriptors.Cur/2, openFilesMax))), // the rest are for sockets
 	}
@@ -104,6 +106,7 @@ func (s *Store) identify() error {
 			return err
 		}
 		s.identity.HighestBrokerEpoch = max(s.identity.HighestBrokerEpoch, meta.BrokerEpoch)
+		s.identity.Revision = max(s.identity.Revision, meta.Revision)
 		ids = append(ids, meta.DirectoryID)
 	}
 	slices.Sort(ids)
@@ -143,19 +146,6 @@ func (s *Store) bind(clusterID, storeID string) error {
 		}
 		d.load()
 	})
-	return s.errIfAllFailed()
-}
-
-// RecordBrokerEpoch durably notes an epoch of this broker, so that metadata that was rewound is noticed.
-// Call it once the broker is ready: until then, an unclean stop stays on record through any clean one.
-// Only the first call waits for the disks, so that one that stalls later holds up no metadata.
-func (s *Store) RecordBrokerEpoch(epoch int64) error {
-	s.brokerEpoch.Store(epoch)
-	if !s.admitted.Swap(true) {
-		for _, d := range s.dirs {
-			d.recordBrokerEpoch()
-		}
-	}
 	return s.errIfAllFailed()
 }
 

@@ -44,7 +44,7 @@ func TestForeignDirectoryIsRefusedUntouched(t *testing.T) {
 		"another node":    {editMeta("node.id=1", "node.id=7"), []string{"node.id=7", "log.dirs"}},
 		"another cluster": {editMeta("cluster.id=cluster", "cluster.id=other"), []string{`cluster "other"`, "log.dirs"}},
 		"another store":   {editMeta("store.id=store", "store.id=other"), []string{"store other", "log.dirs"}},
-		"newer format":    {editMeta("sazava.format=1", "sazava.format=2"), []string{"format 2", "newer Sazava"}},
+		"newer format":    {editMeta("sazava.format=1", "sazava.format=3"), []string{"format 3", "newer Sazava"}},
 		"Kafka's":         {editMeta("sazava.format=1", "version=1"), []string{"Apache Kafka", "log.dirs"}},
 		"damaged":         {editMeta("node.id=1", "node.id=x"), []string{"meta.properties is damaged"}},
 		"nobody's":        {func(n *node) { check(n.t, os.Remove(filepath.Join(n.dirs[0], "meta.properties"))) }, []string{"events-0", "log.dirs"}},

@@ -14,18 +14,18 @@ import (
 	"go.etcd.io/etcd/pkg/v3/ioutil"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
+
+	"sazava/internal/metadata"
 )
 
-const (
-	recordFile    = "quorum.json"
-	recordVersion = 1
-)
+const recordFile = "quorum.json"
 
 // A record says whose member a directory holds. etcd's own list of members
 // cannot serve: it lacks a voter while that voter is being replaced.
 type record struct {
-	Version int   `json:"version"`
-	NodeID  int32 `json:"nodeId"`
+	// Version is the cluster's level, so that a release that is too old stops before it opens etcd's files.
+	Version metadata.Level `json:"version"`
+	NodeID  int32          `json:"nodeId"`
 	// Voters is empty for a lone member, whose address is therefore free to change.
 	Voters []string `json:"voters"`
 	// TLS is set if the voters know one another by https URLs, which etcd stores.
@@ -55,11 +55,12 @@ func (n *Node) openDirectory(path string, voters []string) (*directory, error) {
 	}
 	n.closers = append(n.closers, lock.Close)
 
-	d := &directory{path: path, record: record{Version: recordVersion, NodeID: n.settings.NodeID, Voters: voters}}
+	d := &directory{path: path, record: record{Version: metadata.Level1, NodeID: n.settings.NodeID, Voters: voters}}
 	d.record.TLS = n.link.tls != nil && len(voters) > 0
 	if err := d.load(); err != nil {
 		return nil, fmt.Errorf("the metadata in %q: %w", path, err)
 	}
+	n.directory = d
 	return d, nil
 }
 
@@ -78,18 +79,18 @@ func (d *directory) load() error {
 	if err := json.Unmarshal(text, &stored); err != nil {
 		return fmt.Errorf("%s is damaged: %w", recordFile, err)
 	}
-	if !d.hasLog() && stored.Version <= recordVersion {
+	if !d.hasLog() && stored.Version <= metadata.NewestLevel {
 		return nil
 	}
-	d.record.Established, d.record.Birth = stored.Established, stored.Birth
+	d.record.Version, d.record.Established, d.record.Birth = stored.Version, stored.Established, stored.Birth
 	return stored.admits(d.record)
 }
 
 // admits says why the member that r describes cannot run as wanted.
 func (r record) admits(wanted record) error {
 	switch {
-	case r.Version > recordVersion:
-		return fmt.Errorf("it has format %d, and this release reads up to %d: run a newer release", r.Version, recordVersion)
+	case r.Version > metadata.NewestLevel:
+		return fmt.Errorf("it has format %d, and this release reads up to %d: run a newer release", r.Version, metadata.NewestLevel)
 	case r.NodeID != wanted.NodeID:
 		return fmt.Errorf("it belongs to node %d, but node.id is %d", r.NodeID, wanted.NodeID)
 	case !slices.Equal(r.Voters, wanted.Voters):
@@ -126,6 +127,21 @@ func (d *directory) establish(birth string) error {
 	}
 	d.record.Established, d.record.Birth = true, birth
 	return d.save()
+}
+
+// RecordLevel durably notes the cluster's level in the member's directory.
+func (n *Node) RecordLevel(level metadata.Level) error {
+	d := n.directory
+	if d == nil || d.record.Version >= level {
+		return nil
+	}
+	raised := *d
+	raised.record.Version = level
+	if err := raised.save(); err != nil {
+		return err
+	}
+	d.record.Version = level
+	return nil
 }
 
 func (d *directory) save() error {

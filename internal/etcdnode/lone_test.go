@@ -62,7 +62,7 @@ func TestLoneMemberRefusesWhatIsNotItsOwn(t *testing.T) {
 	name := filepath.Join(s.dir, recordFile)
 	stored, err := os.ReadFile(name)
 	check(t, err)
-	check(t, os.WriteFile(name, []byte(strings.Replace(string(stored), `"version":1`, `"version":2`, 1)), 0o600))
+	check(t, os.WriteFile(name, []byte(strings.Replace(string(stored), `"version":1`, `"version":3`, 1)), 0o600))
 	s.refused(t, "run a newer release")
 	check(t, os.WriteFile(name, stored[:5], 0o600))
 	s.refused(t, "is damaged")

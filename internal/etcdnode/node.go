@@ -32,6 +32,8 @@ type Node struct {
 	// endpoints are where the members take clients. A lone member has none.
 	endpoints []string
 	failed    chan error
+	// directory is nil on a node that runs no member.
+	directory *directory
 
 	// closers undo the steps of Start, last first.
 	closers   []func() error

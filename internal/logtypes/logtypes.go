@@ -95,6 +95,8 @@ type Identity struct {
 	DirectoryID        string
 	CleanStop          bool
 	HighestBrokerEpoch int64
+	// Revision is that of the last bookmark that the broker wrote to etcd.
+	Revision int64
 }
 
 // A StoredLog is a log on disk.

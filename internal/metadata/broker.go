@@ -25,6 +25,9 @@ type Broker struct {
 	State     BrokerState
 	Rack      string
 	Endpoints []Endpoint
+	// Level is the highest that the broker's release can run at. A controller of Level1 drops
+	// it when it admits a broker, so it may be too low for a moment, and is never too high.
+	Level Level
 
 	// Directory is the id of the broker's log directory, and Process is new at every start.
 	Directory string
@@ -56,6 +59,7 @@ type KnownBroker struct {
 	Endpoints []Endpoint
 	Directory string
 	Process   string
+	Level     Level
 	// Since is at most the epoch of that registration, and above every earlier one.
 	Since    int64
 	Revision int64

@@ -15,6 +15,7 @@ type Image struct {
 	// StoreID is random, so it tells an emptied store from the one it replaced.
 	StoreID string
 
+	level      Level
 	brokers    []*Broker
 	known      []*KnownBroker
 	topics     *tree[Topic]

@@ -83,6 +83,8 @@ func (m *Member) Stay(ctx context.Context, self options.Registration) error {
 			err = takenError{fmt.Errorf("another process has registered as node %d: give each broker its own node.id and log.dirs", m.id)}
 		case holder == nil:
 			err = m.register(ctx, image, past)
+		case holder.Process == m.process && holder.Level < metadata.NewestLevel:
+			_, err = m.Store.Commit(ctx, store.Steady, enrol.RestateLevel(holder))
 		case holder.Process == m.process:
 			err = m.hold(ctx, holder)
 		case holder.Directory == self.DirectoryID:

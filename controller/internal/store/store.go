@@ -151,7 +151,7 @@ func (s *Store) initialise(ctx context.Context, clusterID string) error {
 		}
 		if _, err = s.send(ctx, Steady, Txn{
 			Guards: []Guard{{Key: layout.ClusterKey}},
-			Ops:    []Op{{Key: layout.ClusterKey, Value: layout.Cluster(clusterID, NewID().String())}},
+			Ops:    []Op{{Key: layout.ClusterKey, Value: layout.Cluster(clusterID, NewID().String(), metadata.NewestLevel)}},
 		}); err == nil {
 			listing, err = s.list(ctx)
 		}

@@ -64,6 +64,7 @@ func (h *History) Register(image *metadata.Image, lease int64, stopping bool) la
 func (h *History) registration(image *metadata.Image, stopping bool) *metadata.Broker {
 	b := &metadata.Broker{
 		ID: h.ID, State: metadata.Ready, Rack: h.Rack, Endpoints: h.Endpoints, Directory: h.DirectoryID, Process: h.Process,
+		Level: metadata.NewestLevel,
 	}
 	if h.wasReady {
 		if stopping {
@@ -106,6 +107,20 @@ func Stop(own *metadata.Broker) layout.Txn {
 	return layout.Txn{
 		Guards: []layout.Guard{{Key: layout.BrokerKey(own.ID), Revision: own.Revision}},
 		Ops:    []layout.Op{{Key: layout.BrokerKey(own.ID), Value: layout.Broker(&stopping), Lease: own.Lease}},
+	}
+}
+
+// RestateLevel returns the write that puts back the level that a controller of
+// an older release dropped when it admitted this process.
+func RestateLevel(own *metadata.Broker) layout.Txn {
+	b := *own
+	b.Level = metadata.NewestLevel
+	return layout.Txn{
+		Guards: []layout.Guard{{Key: layout.BrokerKey(b.ID), Revision: b.Revision}},
+		Ops: []layout.Op{
+			{Key: layout.BrokerKey(b.ID), Value: layout.Broker(&b), Lease: b.Lease},
+			{Key: layout.KnownKey(b.ID), Value: layout.Known(&b, b.Epoch)},
+		},
 	}
 }
 

@@ -31,6 +31,9 @@ const (
 // BrokersPrefix starts the keys of all registrations.
 const BrokersPrefix = "/brokers/ids/"
 
+// VotersPrefix starts the keys in which voters say what their release can read.
+const VotersPrefix = "/voters/"
+
 const (
 	knownPrefix         = "/brokers/known/"
 	suspicionsPrefix    = "/brokers/suspicions/"
@@ -44,6 +47,9 @@ const (
 
 // BrokerKey holds a live registration.
 func BrokerKey(id int32) string { return BrokersPrefix + strconv.Itoa(int(id)) }
+
+// VoterKey exists while a voter runs a release that could raise the cluster's level.
+func VoterKey(id int32) string { return VotersPrefix + strconv.Itoa(int(id)) }
 
 // KnownKey holds what is remembered of a broker.
 func KnownKey(id int32) string { return knownPrefix + strconv.Itoa(int(id)) }

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -21,10 +22,12 @@ func (v versioned) format() int { return v.Version }
 
 type value interface{ format() int }
 
+// The version of a clusterValue is the cluster's level, so that a release that
+// knows nothing of levels refuses a cluster that has gone beyond it.
 type clusterValue struct {
-	versioned
-	ClusterID string `json:"cluster_id"`
-	StoreID   string `json:"store_id"`
+	Level     metadata.Level `json:"version"`
+	ClusterID string         `json:"cluster_id"`
+	StoreID   string         `json:"store_id"`
 }
 
 type brokerValue struct {
@@ -35,6 +38,7 @@ type brokerValue struct {
 	Endpoints []metadata.Endpoint  `json:"endpoints"`
 	Directory string               `json:"directory"`
 	Process   string               `json:"process"`
+	Level     metadata.Level       `json:"level"`
 }
 
 type knownValue struct {
@@ -44,6 +48,12 @@ type knownValue struct {
 	Directory string              `json:"directory"`
 	Process   string              `json:"process"`
 	Since     int64               `json:"since"`
+	Level     metadata.Level      `json:"level"`
+}
+
+type voterValue struct {
+	versioned
+	Level metadata.Level `json:"level"`
 }
 
 type topicValue struct {
@@ -88,18 +98,41 @@ type suspicionValue struct {
 }
 
 // Cluster is the value of ClusterKey.
-func Cluster(clusterID, storeID string) string {
-	return encode(clusterValue{versioned{version}, clusterID, storeID})
+func Cluster(clusterID, storeID string, level metadata.Level) string {
+	return encode(clusterValue{level, clusterID, storeID})
+}
+
+// format is constant because the level has a check of its own.
+func (clusterValue) format() int { return version }
+
+func decodeCluster(text []byte) (clusterValue, error) {
+	v, err := decode[clusterValue](text)
+	return v, cmp.Or(v.Level.Check(), err)
+}
+
+// ClusterLevel reads the level from the value of ClusterKey.
+func ClusterLevel(text []byte) (metadata.Level, error) {
+	v, err := decodeCluster(text)
+	return v.Level, err
+}
+
+// Voter is the value of VoterKey, for a voter whose release can run at a level.
+func Voter(level metadata.Level) string { return encode(voterValue{versioned{version}, level}) }
+
+// VoterLevel reads the value of VoterKey.
+func VoterLevel(text []byte) (metadata.Level, error) {
+	v, err := decode[voterValue](text)
+	return v.Level, err
 }
 
 // Broker is the value of BrokerKey.
 func Broker(b *metadata.Broker) string {
-	return encode(brokerValue{versioned{version}, b.State, b.Loss, b.Rack, b.Endpoints, b.Directory, b.Process})
+	return encode(brokerValue{versioned{version}, b.State, b.Loss, b.Rack, b.Endpoints, b.Directory, b.Process, b.Level})
 }
 
 // Known is the value of KnownKey for a broker that is becoming ready.
 func Known(b *metadata.Broker, since int64) string {
-	return encode(knownValue{versioned{version}, b.Rack, b.Endpoints, b.Directory, b.Process, since})
+	return encode(knownValue{versioned{version}, b.Rack, b.Endpoints, b.Directory, b.Process, since, b.Level})
 }
 
 // Topic is the value of TopicKey.

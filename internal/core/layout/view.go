@@ -17,6 +17,8 @@ type View struct {
 	Image *metadata.Image
 	// Suspicions maps a suspected broker epoch to the revision of the suspicion.
 	Suspicions map[int64]int64
+	// Cluster is the revision of ClusterKey.
+	Cluster int64
 	// Creations is the revision of CreationsKey.
 	Creations int64
 	// Restored is the revision of RestoredKey.
@@ -151,7 +153,7 @@ func (r *reader) cluster(e Entry) error {
 	if e.deleted() {
 		return errors.New("it is gone, so etcd was emptied")
 	}
-	v, err := decode[clusterValue](e.Value)
+	v, err := decodeCluster(e.Value)
 	if err != nil {
 		return err
 	}
@@ -159,6 +161,8 @@ func (r *reader) cluster(e Entry) error {
 		return fmt.Errorf("it names store %q in place of %q, so etcd was emptied or replaced", v.StoreID, known)
 	}
 	r.draft.SetIdentity(v.ClusterID, v.StoreID)
+	r.draft.SetLevel(v.Level)
+	r.Cluster = e.Revision
 	return nil
 }
 
@@ -225,6 +229,7 @@ func (r *reader) broker(name string, e Entry) error {
 	r.draft.SetBroker(id, &metadata.Broker{
 		ID: id, Epoch: e.Created, State: v.State, Rack: v.Rack, Endpoints: v.Endpoints,
 		Directory: v.Directory, Process: v.Process, Loss: v.Loss, Revision: e.Revision, Lease: e.Lease,
+		Level: max(v.Level, metadata.Level1),
 	})
 	return err
 }
@@ -238,6 +243,7 @@ func (r *reader) known(name string, e Entry) error {
 	v, err := decode[knownValue](e.Value)
 	r.draft.SetKnownBroker(id, &metadata.KnownBroker{
 		ID: id, Rack: v.Rack, Endpoints: v.Endpoints, Directory: v.Directory, Process: v.Process, Since: v.Since, Revision: e.Revision,
+		Level: max(v.Level, metadata.Level1),
 	})
 	return err
 }

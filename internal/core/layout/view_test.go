@@ -85,7 +85,7 @@ func TestReloadSharesWhatStayedAndDropsWhatWent(t *testing.T) {
 func TestUnusableValuesAreRefusedByKey(t *testing.T) {
 	view := reload(t, empty(), listing())
 	for _, test := range []struct{ key, value, want string }{
-		{"/cluster", `{"version":2,"store_id":7}`, "newer release"},
+		{"/cluster", `{"version":3,"store_id":7}`, "newer release"},
 		{"/cluster", `{"version":1,"store_id":"other"}`, "emptied or replaced"},
 		{"/brokers/ids/1", `{"version":2}`, "newer release"},
 		{"/brokers/ids/x", `{"version":1}`, "invalid syntax"},

@@ -12,12 +12,14 @@ import (
 	"sazava/internal/metadata"
 )
 
-// Cluster returns an image of ready brokers. The epoch of each is 100 more than its id.
+// Cluster returns an image of ready brokers, at the newest level. The epoch of each is 100 more than its id.
 func Cluster(ids ...int32) *metadata.Image {
-	image := &metadata.Image{Revision: 1000, ClusterID: "test-cluster", StoreID: "test-store"}
+	draft := (&metadata.Image{ClusterID: "test-cluster", StoreID: "test-store"}).Edit()
+	draft.SetLevel(metadata.NewestLevel)
+	image := draft.Image(1000)
 	for _, id := range ids {
 		epoch := 100 + int64(id)
-		image = WithBroker(image, metadata.Broker{ID: id, Epoch: epoch, Revision: epoch, State: metadata.Ready})
+		image = WithBroker(image, metadata.Broker{ID: id, Epoch: epoch, Revision: epoch, State: metadata.Ready, Level: metadata.NewestLevel})
 	}
 	return image
 }
@@ -33,7 +35,7 @@ func With(image *metadata.Image, edit func(*metadata.Draft)) *metadata.Image {
 func WithBroker(image *metadata.Image, broker metadata.Broker) *metadata.Image {
 	return With(image, func(d *metadata.Draft) {
 		d.SetBroker(broker.ID, &broker)
-		d.SetKnownBroker(broker.ID, &metadata.KnownBroker{ID: broker.ID, Rack: broker.Rack})
+		d.SetKnownBroker(broker.ID, &metadata.KnownBroker{ID: broker.ID, Rack: broker.Rack, Level: broker.Level})
 	})
 }
 

@@ -10,13 +10,13 @@ import (
 
 	"github.com/magiconair/properties"
 
+	"sazava/internal/metadata"
 	"sazava/internal/vfs"
 )
 
 const (
 	metaFile = "meta.properties"
-	// format covers everything in a log directory.
-	format    = 1
+	// formatKey holds the cluster's level, which covers everything in a log directory.
 	formatKey = "sazava.format"
 )
 
@@ -25,11 +25,14 @@ var escaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`, "\t", `\t`,
 
 // Meta is the content of meta.properties. ClusterID and StoreID are empty until the directory is claimed.
 type Meta struct {
-	ClusterID   string `properties:"cluster.id"`
-	StoreID     string `properties:"store.id"`
-	NodeID      int32  `properties:"node.id"`
-	DirectoryID string `properties:"directory.id"`
-	BrokerEpoch int64  `properties:"broker.epoch"`
+	ClusterID   string         `properties:"cluster.id"`
+	StoreID     string         `properties:"store.id"`
+	NodeID      int32          `properties:"node.id"`
+	DirectoryID string         `properties:"directory.id"`
+	BrokerEpoch int64          `properties:"broker.epoch"`
+	Level       metadata.Level `properties:"sazava.format"`
+	// Revision is that of the broker's last bookmark in etcd.
+	Revision int64 `properties:"metadata.revision,default=0"`
 }
 
 // Meta says whose the directory is.
@@ -39,9 +42,11 @@ func (d *Dir) Meta() Meta {
 	return d.meta
 }
 
-// RecordBrokerEpoch durably raises the highest broker epoch that has used the directory.
-func (d *Dir) RecordBrokerEpoch(epoch int64) error {
-	return d.editMeta(func(m *Meta) { m.BrokerEpoch = max(m.BrokerEpoch, epoch) })
+// RecordSeen durably raises the highest broker epoch, level and revision that the directory has seen.
+func (d *Dir) RecordSeen(epoch int64, level metadata.Level, revision int64) error {
+	return d.editMeta(func(m *Meta) {
+		m.BrokerEpoch, m.Level, m.Revision = max(m.BrokerEpoch, epoch), max(m.Level, level), max(m.Revision, revision)
+	})
 }
 
 func (d *Dir) editMeta(edit func(*Meta)) error {
@@ -61,7 +66,7 @@ func (d *Dir) editMeta(edit func(*Meta)) error {
 func (d *Dir) readMeta(nodeID int32) (Meta, error) {
 	text, err := vfs.ReadFile(d.fs, d.join(metaFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return Meta{NodeID: nodeID, DirectoryID: base64.RawURLEncoding.EncodeToString(random())}, d.checkUnused()
+		return Meta{NodeID: nodeID, Level: metadata.Level1, DirectoryID: base64.RawURLEncoding.EncodeToString(random())}, d.checkUnused()
 	} else if err != nil {
 		return Meta{}, unusable(err)
 	}
@@ -96,8 +101,8 @@ func decodeMeta(text []byte) (Meta, error) {
 	if _, isKafkas := values.Get("version"); isKafkas && !isOurs {
 		return meta, errors.New("it belongs to Apache Kafka, whose metadata Sazava does not read: set log.dirs to an empty directory, and copy the topics with MirrorMaker 2")
 	}
-	if found := values.GetInt(formatKey, 0); found > format {
-		return meta, fmt.Errorf("it has format %d, and this release reads up to %d: run a newer Sazava", found, format)
+	if found := values.GetInt(formatKey, 0); found > int(metadata.NewestLevel) {
+		return meta, fmt.Errorf("it has format %d, and this release reads up to %d: run a newer Sazava", found, metadata.NewestLevel)
 	} else if found < 1 {
 		return meta, damagedMeta(errors.New("no " + formatKey))
 	}
@@ -115,8 +120,8 @@ func damagedMeta(cause error) error {
 }
 
 func (m Meta) encode() []byte {
-	return fmt.Appendf(nil, "%s=%d\ncluster.id=%s\nstore.id=%s\nnode.id=%d\ndirectory.id=%s\nbroker.epoch=%d\n",
-		formatKey, format, escaper.Replace(m.ClusterID), m.StoreID, m.NodeID, m.DirectoryID, m.BrokerEpoch)
+	return fmt.Appendf(nil, "%s=%d\ncluster.id=%s\nstore.id=%s\nnode.id=%d\ndirectory.id=%s\nbroker.epoch=%d\nmetadata.revision=%d\n",
+		formatKey, m.Level, escaper.Replace(m.ClusterID), m.StoreID, m.NodeID, m.DirectoryID, m.BrokerEpoch, m.Revision)
 }
 
 func random() []byte {
