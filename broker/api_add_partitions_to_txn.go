@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
 	"sazava/internal/txntypes"
 	"sazava/protocol"
 )
@@ -63,7 +64,12 @@ func refuseClientPartitions(access access, req *kmsg.AddPartitionsToTxnRequest) 
 	refusal := access.check(transactionWrite, req.TransactionalID)
 	errs := slices.Repeat([]error{refusal}, len(req.Topics))
 	for i, topic := range req.Topics {
-		if refusal == nil {
+		switch {
+		case refusal != nil:
+		case metadata.IsInternal(topic.Topic):
+			// Kafka gives this code with or without an authorizer. Offsets join by AddOffsetsToTxn.
+			errs[i] = kerr.TopicAuthorizationFailed
+		default:
 			errs[i] = access.check(topicWrite, topic.Topic)
 		}
 	}
@@ -82,21 +88,7 @@ func refuseClientPartitions(access access, req *kmsg.AddPartitionsToTxnRequest) 
 }
 
 func (b *Broker) serveClaim(ctx context.Context, t kmsg.AddPartitionsToTxnRequestTransaction, knowsFenced bool) kmsg.AddPartitionsToTxnResponseTransaction {
-	claim := txntypes.Claim{
-		TransactionalID: t.TransactionalID, Producer: txntypes.Producer{ID: t.ProducerID, Epoch: t.ProducerEpoch}, VerifyOnly: t.VerifyOnly,
-	}
-	var unknown []string
-	for _, topic := range t.Topics {
-		claim.Partitions = txntypes.AppendPartitions(claim.Partitions, topic.Topic, topic.Partitions)
-		if b.image().Topic(topic.Topic) == nil {
-			unknown = append(unknown, topic.Topic)
-		}
-	}
-	if len(unknown) > 0 {
-		// They may just have been created through another broker. If not, the coordinator says so.
-		_, _ = b.controller.Lookup(ctx, unknown)
-	}
-	errs := b.coordinator.AddPartitions(ctx, claim)
+	errs := b.coordinator.AddPartitions(ctx, txntypes.ClaimOf(t))
 	result := kmsg.AddPartitionsToTxnResponseTransaction{TransactionalID: t.TransactionalID}
 	for _, topic := range t.Topics {
 		answer := kmsg.AddPartitionsToTxnResponseTransactionTopic{Topic: topic.Topic}

@@ -74,6 +74,9 @@ func (b *Broker) fetchOffsets(ctx context.Context, topics *offsetTopics, group k
 		fetch.Member = &grouptypes.Identity{Epoch: group.MemberEpoch}
 	}
 	for _, t := range group.Topics {
+		if err := topics.awaitReplaced(ctx, t.Topic); err != nil {
+			return nil, err
+		}
 		fetch.Offsets = appendWantedOffsets(ctx, fetch.Offsets, topics, t)
 	}
 	fetch.Offsets = withoutRepeats(fetch.Offsets, func(o grouptypes.Offset) grouptypes.Offset { return o })
@@ -81,7 +84,10 @@ func (b *Broker) fetchOffsets(ctx context.Context, topics *offsetTopics, group k
 		return nil, err
 	}
 	if fetch.All {
-		fetch.Offsets = slices.DeleteFunc(fetch.Offsets, func(o grouptypes.Offset) bool { return !topics.access.has(topicDescribe, o.Topic) })
+		latest := b.controller.Latest()
+		fetch.Offsets = slices.DeleteFunc(fetch.Offsets, func(o grouptypes.Offset) bool {
+			return latest.TopicByID(o.TopicID) == nil || !topics.access.has(topicDescribe, o.Topic)
+		})
 	}
 	var fetched []kmsg.OffsetFetchResponseGroupTopic
 	for i, o := range fetch.Offsets {

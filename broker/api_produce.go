@@ -129,9 +129,8 @@ func headerOf(records []byte) (batch.Batch, bool) {
 // verifyTransaction asks the coordinator about the partitions in which the
 // transaction is not open yet: a late write would open one that nobody ends.
 func (b *Broker) verifyTransaction(ctx context.Context, req *kmsg.ProduceRequest, writes []write) {
-	var producer txntypes.Producer
+	claim := txntypes.Claim{TransactionalID: *req.TransactionID}
 	var unverified []*write
-	var partitions []metadata.TopicPartition
 	v2 := req.Version >= produceWithTransactionV2
 	for i := range writes {
 		w := &writes[i]
@@ -140,18 +139,19 @@ func (b *Broker) verifyTransaction(ctx context.Context, req *kmsg.ProduceRequest
 			continue
 		}
 		sender := txntypes.Producer{ID: header.ProducerID(), Epoch: header.ProducerEpoch()}
-		if len(unverified) > 0 && sender != producer {
+		if len(unverified) > 0 && sender != claim.Producer {
 			w.err = kafkaerr.New(kerr.InvalidProducerIDMapping, "one request holds transactional batches of several producers")
 			continue
 		}
 		var needed bool
 		if w.guard, needed, w.err = w.replica.BeginVerification(sender.ID, sender.Epoch, header.BaseSequence(), time.Now()); needed && w.err == nil {
-			producer, unverified, partitions = sender, append(unverified, w), append(partitions, w.TopicPartition)
+			claim.Producer, unverified = sender, append(unverified, w)
+			claim.Partitions, claim.TopicIDs = append(claim.Partitions, w.TopicPartition), append(claim.TopicIDs, w.replica.TopicID)
 		}
 	}
 	// In KIP-890's protocol this call is also what adds the partitions.
 	if len(unverified) > 0 && (v2 || b.settings().TransactionPartitionVerificationEnable) {
-		for i, err := range b.coordinator.VerifyTransaction(ctx, req.Version, *req.TransactionID, producer, partitions) {
+		for i, err := range b.coordinator.VerifyTransaction(ctx, req.Version, claim) {
 			unverified[i].err = err
 		}
 	}

@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -50,10 +51,40 @@ func (t *offsetTopics) find(ctx context.Context, name string, id metadata.TopicI
 	return t.find(ctx, name, id)
 }
 
+// replacedTimeout bounds a request's wait for an image that this broker is still applying.
+const replacedTimeout = time.Second
+
+// awaitReplaced waits while the image shows a topic that this broker has heard
+// is deleted. The client may mean its successor: a commit would be stored for
+// the old topic and then dropped, and a fetch would get the old topic's offsets.
+func (t *offsetTopics) awaitReplaced(ctx context.Context, name string) error {
+	if !t.broker.isReplaced(name) {
+		return nil
+	}
+	if !t.refreshed {
+		t.refreshed = true
+		ctx, cancel := context.WithTimeout(ctx, replacedTimeout)
+		defer cancel()
+		_, _ = t.broker.controller.Current(ctx) // the check below tells whether it helped
+	}
+	if t.broker.isReplaced(name) {
+		return kerr.CoordinatorLoadInProgress
+	}
+	return nil
+}
+
+func (b *Broker) isReplaced(name string) bool {
+	topic := b.image().Topic(name)
+	return topic != nil && b.controller.Latest().TopicByID(topic.ID) == nil
+}
+
 // readable returns a topic whose offsets the caller may change, or else why not.
 func (t *offsetTopics) readable(ctx context.Context, name string, id metadata.TopicID) (*metadata.Topic, error) {
 	if t.refusal != nil {
 		return nil, t.refusal
+	}
+	if err := t.awaitReplaced(ctx, name); err != nil {
+		return nil, err
 	}
 	topic := t.find(ctx, name, id)
 	if topic != nil {

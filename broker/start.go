@@ -140,7 +140,7 @@ func (b *Broker) startPartitions() {
 	b.onClose(b.replicas.Close)
 	b.coordinator = coordinator.New(options.Coordinator{
 		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, Logger: b.log,
-		NextProducerID: b.controller.NextProducerID, MayDescribe: b.memberMayDescribe,
+		NextProducerID: b.controller.NextProducerID, CurrentImage: b.controller.Current, MayDescribe: b.memberMayDescribe,
 		EnsureTopic: func(ctx context.Context, name string) error {
 			return b.controller.EnsureTopics(ctx, []string{name})[0]
 		},

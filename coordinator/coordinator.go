@@ -39,6 +39,7 @@ func New(opts options.Coordinator, replicas *replication.Manager) *Coordinator {
 	c.markers = markers.NewSender(markers.Options{
 		NodeID:     opts.NodeID,
 		Image:      c.image,
+		Current:    opts.CurrentImage,
 		Peers:      opts.Peers,
 		WriteLocal: c.writeMarker,
 		Complete:   c.completeTransaction,

@@ -7,6 +7,8 @@
 //   - A reply shows only what that partition has committed, so it holds for
 //     whichever broker leads it next.
 //   - A transaction whose outcome is recorded is finished by any successor.
+//   - A topic counts as deleted only by an image that is no older than the one
+//     under which an offset or a transaction came to refer to it.
 //   - Every error carries the Kafka code that a client expects.
 //
 // # Concurrency

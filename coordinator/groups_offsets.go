@@ -9,6 +9,7 @@ import (
 	"sazava/internal/core/group"
 	"sazava/internal/core/shard"
 	"sazava/internal/grouptypes"
+	"sazava/internal/metadata"
 	"sazava/internal/txntypes"
 )
 
@@ -28,6 +29,9 @@ func (c *Coordinator) CommitOffsetsInTransaction(ctx context.Context, version in
 }
 
 func (c *Coordinator) commitOffsets(ctx context.Context, commit *grouptypes.Commit, transaction *shard.Transaction) error {
+	if err := c.checkCoordinates(metadata.OffsetsTopic, commit.Group); err != nil {
+		return err
+	}
 	err := c.decideGroup(ctx, commit.Group, func(m *group.Machine) error { return m.Commit(commit, transaction) })
 	if errors.Is(err, shard.ErrTooLarge) {
 		return kerr.InvalidCommitOffsetSize

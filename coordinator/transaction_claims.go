@@ -38,7 +38,7 @@ const (
 // AddPartitions serves a claim on a transactional id that this broker
 // coordinates, and returns an error for each partition. It adds all or none.
 func (c *Coordinator) AddPartitions(ctx context.Context, claim txntypes.Claim) []error {
-	if errs := c.unknownPartitions(claim.Partitions); errs != nil {
+	if errs := c.checkClaim(ctx, claim); errs != nil {
 		return errs
 	}
 	var verdicts []error
@@ -55,22 +55,6 @@ func (c *Coordinator) AddPartitions(ctx context.Context, claim txntypes.Claim) [
 	return verdicts
 }
 
-// unknownPartitions returns nil if all partitions exist. The sender of markers
-// takes one that the image lacks for deleted, so none may be added early.
-func (c *Coordinator) unknownPartitions(partitions []metadata.TopicPartition) []error {
-	image := c.image()
-	var errs []error
-	for i, tp := range partitions {
-		if image.Partition(tp.Topic, tp.Partition) == nil {
-			if errs == nil {
-				errs = slices.Repeat([]error{kerr.OperationNotAttempted}, len(partitions))
-			}
-			errs[i] = kerr.UnknownTopicOrPartition
-		}
-	}
-	return errs
-}
-
 // AddOffsets adds the partition that holds a group's offsets to a transaction.
 func (c *Coordinator) AddOffsets(ctx context.Context, transactionalID string, producer txntypes.Producer, group string) error {
 	tp, err := c.offsetsPartition(ctx, group)
@@ -83,10 +67,9 @@ func (c *Coordinator) AddOffsets(ctx context.Context, transactionalID string, pr
 // VerifyTransaction asks a producer's coordinator, wherever it is, whether the
 // producer may write to the partitions. It returns an error for each, with a
 // code that a Produce of the given version may carry.
-func (c *Coordinator) VerifyTransaction(ctx context.Context, produceVersion int16, transactionalID string, producer txntypes.Producer, partitions []metadata.TopicPartition) []error {
-	errs := c.submitClaim(ctx, txntypes.Claim{
-		TransactionalID: transactionalID, Producer: producer, Partitions: partitions, VerifyOnly: produceVersion < produceAdds,
-	})
+func (c *Coordinator) VerifyTransaction(ctx context.Context, produceVersion int16, claim txntypes.Claim) []error {
+	claim.VerifyOnly = produceVersion < produceAdds
+	errs := c.submitClaim(ctx, claim)
 	for i, err := range errs {
 		switch wire, _ := errors.AsType[*kerr.Error](err); {
 		case wire == kerr.ConcurrentTransactions && produceVersion >= produceAdds:
@@ -167,7 +150,7 @@ func (c *Coordinator) submitClaim(ctx context.Context, claim txntypes.Claim) []e
 	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
 	defer cancel()
 	// The relay may still be reading the claim after this call has given up.
-	claim.Partitions = slices.Clone(claim.Partitions)
+	claim.Partitions, claim.TopicIDs = slices.Clone(claim.Partitions), slices.Clone(claim.TopicIDs)
 	select {
 	case result := <-c.claims.Ask(ctx, broker, claim):
 		if err = result.Err; err == nil {
@@ -188,13 +171,7 @@ func exchangeClaims(ctx context.Context, conn peer.Conn, claims []txntypes.Claim
 	req := kmsg.NewPtrAddPartitionsToTxnRequest()
 	req.Version = claimVersion
 	for _, claim := range claims {
-		t := kmsg.AddPartitionsToTxnRequestTransaction{
-			TransactionalID: claim.TransactionalID, ProducerID: claim.Producer.ID, ProducerEpoch: claim.Producer.Epoch, VerifyOnly: claim.VerifyOnly,
-		}
-		for topic, partitions := range txntypes.ByTopic(claim.Partitions) {
-			t.Topics = append(t.Topics, kmsg.AddPartitionsToTxnRequestTransactionTopic{Topic: topic, Partitions: partitions})
-		}
-		req.Transactions = append(req.Transactions, t)
+		req.Transactions = append(req.Transactions, claim.Request())
 	}
 	reply, err := conn.Request(ctx, req)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sazava/internal/grouptypes"
+	"sazava/internal/metadata"
 	"sazava/internal/peer"
 	"sazava/internal/settings"
 )
@@ -17,6 +18,8 @@ type Coordinator struct {
 	Peers    peer.Dialer
 	// NextProducerID returns an id that the cluster has never used.
 	NextProducerID func(ctx context.Context) (int64, error)
+	// CurrentImage returns once an image has been applied that shows every change made before the call.
+	CurrentImage func(ctx context.Context) (*metadata.Image, error)
 	// EnsureTopic creates an internal topic, and returns once an image with it has been applied.
 	EnsureTopic func(ctx context.Context, name string) error
 	// MayDescribe says whether a member's regular expression may match a topic. If nil, all may.

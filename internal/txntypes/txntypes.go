@@ -39,6 +39,8 @@ type Claim struct {
 	TransactionalID string
 	Producer        Producer
 	Partitions      []metadata.TopicPartition
+	// TopicIDs has the topic id of each partition if the claim is a leader's. A client's has none.
+	TopicIDs []metadata.TopicID
 	// VerifyOnly asks whether they were added, and adds none.
 	VerifyOnly bool
 }

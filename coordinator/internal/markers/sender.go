@@ -4,12 +4,15 @@
 //
 //   - A transaction is reported complete only when each of its partitions has
 //     replicated the marker, has been deleted, or is past the marker's epoch.
+//   - A partition has been deleted only if etcd says so. That this broker's
+//     image lacks it proves nothing, since the image may lag.
 //   - Short of that, the sender gives up only when its machine is unloaded, and
 //     then whoever loads the prepare record starts over.
 //   - This broker is reached by a function call, never by its address.
 package markers
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -45,10 +48,11 @@ type Write struct {
 // Options configures a Sender.
 type Options struct {
 	NodeID int32
-	// Image must be no older than any that a partition was added under, since a
-	// partition that it lacks counts as deleted.
+	// Image says who leads a partition.
 	Image func() *metadata.Image
-	Peers peer.Dialer
+	// Current returns an image that shows every change made before the call.
+	Current func(ctx context.Context) (*metadata.Image, error)
+	Peers   peer.Dialer
 	// WriteLocal writes to this broker's partitions and returns an error for each.
 	WriteLocal func(ctx context.Context, w Write) []error
 	// Complete records that an ending has all its markers.
@@ -119,7 +123,7 @@ type tally struct {
 
 // round tries each partition once, all leaders at the same time, and returns those that failed.
 func (s *Sender) round(ctx context.Context, w Write) ([]metadata.TopicPartition, error) {
-	byLeader := s.route(w.Partitions)
+	byLeader, unknown := s.route(w.Partitions)
 	var t tally
 	if offline := byLeader[metadata.NoLeader]; len(offline) > 0 {
 		t = tally{offline, kerr.LeaderNotAvailable}
@@ -143,18 +147,33 @@ func (s *Sender) round(ctx context.Context, w Write) ([]metadata.TopicPartition,
 			s.count(&t, w.Marker, byLeader[leader], result.Answer)
 		}
 	}
+	if len(unknown) > 0 {
+		s.keepUndeleted(ctx, &t, unknown)
+	}
 	return t.left, t.err
 }
 
-func (s *Sender) route(partitions []metadata.TopicPartition) map[int32][]metadata.TopicPartition {
+// keepUndeleted puts those of the partitions that may still exist back for the next round.
+func (s *Sender) keepUndeleted(ctx context.Context, t *tally, unknown []metadata.TopicPartition) {
+	image, err := s.options.Current(ctx)
+	for _, tp := range unknown {
+		if err != nil || image.Partition(tp.Topic, tp.Partition) != nil {
+			*t = tally{append(t.left, tp), cmp.Or(err, error(kerr.UnknownTopicOrPartition))}
+		}
+	}
+}
+
+func (s *Sender) route(partitions []metadata.TopicPartition) (byLeader map[int32][]metadata.TopicPartition, unknown []metadata.TopicPartition) {
 	image := s.options.Image()
-	byLeader := make(map[int32][]metadata.TopicPartition)
+	byLeader = make(map[int32][]metadata.TopicPartition)
 	for _, tp := range partitions {
 		if p := image.Partition(tp.Topic, tp.Partition); p != nil {
 			byLeader[p.Leader] = append(byLeader[p.Leader], tp)
+		} else {
+			unknown = append(unknown, tp)
 		}
 	}
-	return byLeader
+	return byLeader, unknown
 }
 
 func (s *Sender) count(t *tally, marker shard.Marker, partitions []metadata.TopicPartition, errs []error) {

@@ -1,6 +1,7 @@
 package markers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,13 +27,15 @@ import (
 // A cluster is brokers 1 to 3 as the sender on broker 1 sees them. Broker n+1
 // leads partition n of topic t, and the ending covers all three.
 type cluster struct {
-	t      *testing.T
-	image  atomic.Pointer[metadata.Image]
+	t     *testing.T
+	image atomic.Pointer[metadata.Image]
+	// ahead, unless nil, is what etcd holds while image lags.
+	ahead  atomic.Pointer[metadata.Image]
 	ending txn.Ending
 	outbox txn.Outbox
 
 	mu sync.Mutex
-	// faults holds what a broker answers instead of writing; 0 stands for the completion.
+	// faults holds what a broker answers instead of writing; 0 stands for the completion, and -1 for etcd.
 	faults map[int32]error
 	events []string
 }
@@ -45,7 +48,7 @@ func inCluster(t *testing.T, faults map[int32]error, test func(*cluster)) {
 		}}
 		c.image.Store(metadatatest.WithTopic(metadatatest.Cluster(1, 2, 3), "t", nil, []int32{1}, []int32{2}, []int32{3}))
 		sender := NewSender(Options{
-			NodeID: 1, Image: c.image.Load, Peers: c,
+			NodeID: 1, Image: c.image.Load, Current: c.current, Peers: c,
 			WriteLocal: func(_ context.Context, w Write) []error { return c.write(1, w) },
 			Complete:   func(context.Context, txn.Ending) error { return c.note(0, "complete") },
 		})
@@ -55,6 +58,12 @@ func inCluster(t *testing.T, faults map[int32]error, test func(*cluster)) {
 		c.outbox.Close()
 		sender.Close()
 	})
+}
+
+func (c *cluster) current(context.Context) (*metadata.Image, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return cmp.Or(c.ahead.Load(), c.image.Load()), c.faults[-1]
 }
 
 func (c *cluster) note(broker int32, event string) error {
@@ -159,6 +168,28 @@ func TestSkipsAPartitionOnlyOnceTheImageSaysItIsDeleted(t *testing.T) {
 	inCluster(t, map[int32]error{2: kerr.UnknownTopicOrPartition}, func(c *cluster) {
 		c.expect("t-0 on 1", "t-2 on 3")
 		c.image.Store(metadatatest.WithoutTopic(c.image.Load(), "t"))
+		c.expect("complete")
+	})
+}
+
+func TestKeepsAPartitionThatOnlyALaggingImageLacks(t *testing.T) {
+	inCluster(t, map[int32]error{2: kerr.UnknownTopicOrPartition}, func(c *cluster) {
+		c.expect("t-0 on 1", "t-2 on 3")
+		deleted := metadatatest.WithoutTopic(c.image.Load(), "t")
+		c.ahead.Store(metadatatest.WithTopic(deleted, "t", nil, []int32{1}, []int32{3}))
+		c.image.Store(deleted)
+		c.expect()
+		c.image.Store(c.ahead.Load())
+		c.expect("complete", "t-1 on 3")
+	})
+}
+
+func TestTakesNothingForDeletedWhileEtcdIsSilent(t *testing.T) {
+	inCluster(t, map[int32]error{2: kerr.UnknownTopicOrPartition, -1: context.DeadlineExceeded}, func(c *cluster) {
+		c.expect("t-0 on 1", "t-2 on 3")
+		c.image.Store(metadatatest.WithoutTopic(c.image.Load(), "t"))
+		c.expect()
+		c.heal(-1)
 		c.expect("complete")
 	})
 }
