@@ -17,137 +17,100 @@ import (
 	"sazava/internal/replicatypes"
 	"sazava/internal/settings"
 	"sazava/internal/txntypes"
+	"sazava/internal/wake"
 )
 
-// A coordinator keeps a machine loaded while its process leads an internal partition.
+// A coordinator is the broker's shard driver for one internal partition.
 type coordinator[M shard.Machine] struct {
-	p          *process
-	part       int
-	newMachine func(leaderEpoch int32) M
-
-	leads bool
+	*shard.Runtime[observed[M]]
+	p    *process
+	part int
+	// epoch is the leader epoch of the machine that was loaded last, or -1.
 	epoch int32
-	// loads counts the attempts to load, of which the last one goes on.
-	loads int
-	// live is nil unless the coordinator serves.
-	live *shard.Incarnation[M]
-	// timerAt is when the earliest timer fires, or zero.
-	timerAt time.Time
 }
 
-func (c *coordinator[M]) assign() {
-	state := stateIn(c.p.applied, c.part)
-	leads := state != nil && state.Leader == c.p.id
-	if leads == c.leads && (!leads || state.LeaderEpoch == c.epoch) {
-		return
-	}
-	if c.live != nil {
-		c.live.Unload()
-	}
-	c.live, c.leads, c.epoch = nil, leads, state.LeaderEpoch
-	if c.loads++; leads {
-		c.loadAfter(0)
-	}
-}
-
-func (c *coordinator[M]) loadAfter(delay time.Duration) {
-	c.loads++
-	p, attempt := c.p, c.loads
-	p.w.after(delay+p.w.upTo(2*ms), p, func() {
-		if attempt != c.loads {
-			return
-		}
-		log := shard.PartitionLog(p.replicas[c.part].Partition, c.epoch, 4096)
-		loaded, err := shard.Load(context.Background(), c.newMachine(c.epoch), log, commitTimeout, func(cause error) {
-			p.w.logf("broker %d reloads %v: %v", p.id, nameOf(c.part), cause)
-			p.w.reached[coordinatorReloads]++
-			c.live = nil
-			c.loadAfter(0)
-		})
-		c.serveWhenReady(loaded, err, attempt)
-	})
-}
-
-func (c *coordinator[M]) serveWhenReady(loaded *shard.Incarnation[M], err error, attempt int) {
-	p, ready := c.p, false
-	if attempt != c.loads {
-		return
-	}
-	if err == nil {
-		ready, err = loaded.Ready()
-	}
-	switch {
-	case err != nil:
-		c.loadAfter(200 * ms)
-	case !ready:
-		p.when(notified(loaded.Changed()), func() { c.serveWhenReady(loaded, nil, attempt) })
-	default:
-		p.w.logf("broker %d has loaded %v", p.id, nameOf(c.part))
-		p.w.reached[coordinatorLoads]++
-		c.live = loaded
-		loaded.Machine.Loaded(p.Now())
-		c.watch(loaded)
-	}
-}
-
-func (c *coordinator[M]) watch(live *shard.Incarnation[M]) {
-	if c.live == live {
-		c.arm()
-		c.p.when(notified(live.Changed()), func() { c.watch(live) })
-	}
-}
-
-// arm releases what is committed, and sets a timer for the rest and for the machine.
-func (c *coordinator[M]) arm() {
-	if c.live == nil {
-		return
-	}
-	now := c.p.Now()
-	next, waiting := c.live.Release(now)
-	if c.live == nil {
-		return
-	}
-	if due := c.live.Machine.NextDeadline(); !due.IsZero() && (!waiting || due.Before(next)) {
-		next = due
-	}
-	if next.IsZero() || !c.timerAt.IsZero() && !next.Before(c.timerAt) {
-		return
-	}
-	c.timerAt = next
-	c.p.w.after(max(next.Sub(now), 20*ms), c.p, func() {
-		if c.timerAt.Equal(next) {
-			c.timerAt = time.Time{}
-			c.tick()
-		}
-	})
-}
-
-func (c *coordinator[M]) tick() {
-	if now := c.p.Now(); c.live != nil {
-		if due := c.live.Machine.NextDeadline(); !due.IsZero() && !now.Before(due) {
-			d := c.live.Machine.Tick(now)
-			if c.part == txnPart && len(d.Records) > 0 {
-				c.p.w.reached[transactionTimeouts]++
+func newCoordinator[M shard.Machine](p *process, part int, newMachine func(leaderEpoch int32) M, hear func(M, shard.News, time.Time) shard.Decision) *coordinator[M] {
+	c := &coordinator[M]{p: p, part: part, epoch: -1}
+	c.Runtime = shard.New(shard.Options[observed[M]]{
+		NodeID: p.id, CommitTimeout: commitTimeout, Scheduler: shardScheduler{p}, Logger: zerolog.Nop(),
+		OpenLog: func(_, leaderEpoch int32) (shard.Log, error) {
+			if p.replicas[part] == nil {
+				return nil, kerr.NotLeaderForPartition
 			}
-			c.live.Apply(d, now)
+			return shard.PartitionLog(p.replicas[part].Partition, leaderEpoch, 4096), nil
+		},
+		NewMachine: func(_, leaderEpoch int32) observed[M] {
+			m := newMachine(leaderEpoch)
+			return observed[M]{m, m, c, leaderEpoch}
+		},
+		Hear: func(m observed[M], news shard.News, now time.Time) shard.Decision { return hear(m.inner, news, now) },
+	})
+	return c
+}
+
+func (c *coordinator[M]) assign() { c.Assign(c.p.applied.Topic(nameOf(c.part).Topic)) }
+
+// A shardScheduler runs a shard's goroutines and timers as steps of its process.
+type shardScheduler struct{ *process }
+
+func (shardScheduler) Wait() {}
+
+func (s shardScheduler) AfterFunc(d time.Duration, fire func()) shard.Timer {
+	return s.process.AfterFunc(d, fire)
+}
+
+func (s shardScheduler) Watch(changed wake.Signal, step func() bool) {
+	var loop func()
+	loop = func() {
+		if step() {
+			s.when(notified(changed), loop)
 		}
 	}
-	c.arm()
+	s.Go(loop)
 }
+
+// An observed machine counts what the driver does to it.
+type observed[M shard.Machine] struct {
+	shard.Machine
+	inner M
+	c     *coordinator[M]
+	epoch int32
+}
+
+func (m observed[M]) Loaded(now time.Time) {
+	w := m.c.p.w
+	w.logf("broker %d has loaded %v", m.c.p.id, nameOf(m.c.part))
+	w.reached[coordinatorLoads]++
+	w.reached.count(coordinatorReloads, m.c.epoch == m.epoch)
+	m.c.epoch = m.epoch
+	m.Machine.Loaded(now)
+}
+
+func (m observed[M]) Tick(now time.Time) shard.Decision {
+	d := m.Machine.Tick(now)
+	m.c.p.w.reached.count(transactionTimeouts, m.c.part == txnPart && len(d.Records) > 0)
+	return d
+}
+
+// impatient has ended, so that no call blocks for a shard that is loading.
+var impatient = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
 
 // decide runs an operation on the machine, and then done once its result may be shown.
 func (c *coordinator[M]) decide(operation func(M, time.Time) (shard.Decision, error), done func(error)) {
-	if c.live == nil {
-		done(kerr.NotCoordinator)
-		return
-	}
-	decision, verdict := operation(c.live.Machine, c.p.Now())
-	c.await(c.live.Apply(decision, c.p.Now()), func(err error) { done(cmp.Or(err, verdict)) })
+	var verdict error
+	ticket := c.Start(impatient, "", func(m observed[M], now time.Time) (decision shard.Decision) {
+		decision, verdict = operation(m.inner, now)
+		return decision
+	})
+	c.await(ticket, func(err error) { done(cmp.Or(err, verdict)) })
 }
 
 func (c *coordinator[M]) await(ticket shard.Ticket, done func(error)) {
-	c.arm()
-	seen := c.p.logs[c.part].entries
+	seen := c.p.held(c.part)
 	var last entry
 	if len(seen) > 0 {
 		last = seen[len(seen)-1]
@@ -247,13 +210,10 @@ func (o *outbox) complete(ending txn.Ending) {
 }
 
 func (p *process) writeMarker(part int, marker shard.Marker, reply func(int64, error)) {
-	switch {
-	case part != offsetsPart:
+	if part == offsetsPart {
+		p.groups.await(p.groups.WriteMarker(impatient, 0, marker), func(err error) { reply(-1, err) })
+	} else {
 		p.append(part, shard.MarkerWrite(marker, replicatypes.AnyEpoch, p.Now()), reply)
-	case p.groups.live == nil:
-		reply(-1, kerr.NotLeaderForPartition)
-	default:
-		p.groups.await(p.groups.live.WriteMarker(marker, p.Now()), func(err error) { reply(-1, err) })
 	}
 }
 

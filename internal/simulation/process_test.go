@@ -41,8 +41,8 @@ type process struct {
 
 	host         partition.Host
 	replicas     [partitionCount]*replica
-	groups       coordinator[*group.Machine]
-	transactions coordinator[*txn.Machine]
+	groups       *coordinator[*group.Machine]
+	transactions *coordinator[*txn.Machine]
 }
 
 func newProcess(n *node, history enrol.History) *process {
@@ -51,8 +51,8 @@ func newProcess(n *node, history enrol.History) *process {
 		NodeID: n.id, Cluster: p, Scheduler: p, BrokerEpoch: func() int64 { return p.epoch }, Propose: p.propose, Review: p.review,
 		SyncSlots: make(chan struct{}, 2*partitionCount), Logger: zerolog.Nop(), ISRLogger: zerolog.Nop(),
 	}
-	p.groups = coordinator[*group.Machine]{p: p, part: offsetsPart, newMachine: p.newGroupMachine}
-	p.transactions = coordinator[*txn.Machine]{p: p, part: txnPart, newMachine: p.newTransactionMachine}
+	p.groups = newCoordinator(p, offsetsPart, p.newGroupMachine, (*group.Machine).Hear)
+	p.transactions = newCoordinator(p, txnPart, p.newTransactionMachine, nil)
 	n.w.after(0, p, p.stay)
 	n.w.after(0, p, p.renew)
 	return p
