@@ -105,7 +105,11 @@ func (d *draft) gather(file string, overrides []string) error {
 	if err := d.readSettings(strong); err != nil {
 		return err
 	}
-	return settings.Override(d.Settings, overrides)
+	if err := settings.Override(d.Settings, overrides); err != nil {
+		return err
+	}
+	// The rules that follow must see the real listeners and directories.
+	return settings.Fill(d.Settings, d.Environ)
 }
 
 func (d *draft) readSettings(files []string) error {

@@ -52,6 +52,9 @@ func TestSettings(t *testing.T) {
 			ownData + "/my.properties": "node.id=4", "/mnt/shared/config/server.properties": "num.partitions=5"}}, "node.id=4 num.partitions="},
 		"bitnami's names": {service{environ: "KAFKA_CFG_NUM_PARTITIONS=2 KAFKA_NUM_PARTITIONS=3 KAFKA_KRAFT_CLUSTER_ID=abc KAFKA_ENABLE_KRAFT=yes KAFKA_CLIENT_USERS=a"},
 			"num.partitions=2 cluster.id=abc enable.kraft= client.users="},
+		"providers": {service{environ: "KAFKA_CFG_CONFIG_PROVIDERS=env KAFKA_CFG_CONFIG_PROVIDERS_ENV_CLASS=org.apache.kafka.common.config.provider.EnvVarConfigProvider " +
+			"KAFKA_CFG_ADVERTISED_LISTENERS=PLAINTEXT://a:${env:AT} AT=29092 KAFKA_CFG_LOG_DIRS=${env:DATA} DATA=/data", mounts: []string{"/data"}},
+			"listeners=PLAINTEXT://:29092 log.dirs=/data config.providers="},
 		"log level": {service{environ: "KAFKA_LOG4J_ROOT_LOGLEVEL=WARN"}, "log.level=warn"},
 		"host and port": {service{environ: "KAFKA_ADVERTISED_HOST_NAME=a.example KAFKA_PORT=9094"},
 			"listeners=PLAINTEXT://:9094 advertised.listeners=PLAINTEXT://a.example:9094 port="},

@@ -31,7 +31,7 @@ func loginOptions(s settings.SASL, listener, mechanism string) (map[string]strin
 		}
 		for key, value := range module.Options {
 			if strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") {
-				return nil, fmt.Errorf("%s: the option %q is a ${placeholder}, which Sazava does not fill in", source, key)
+				return nil, fmt.Errorf("%s: the option %q is a ${placeholder}, which config.providers can fill in only in sasl.jaas.config", source, key)
 			}
 			// As in Kafka, a section's modules share the broker's own login, but not their users.
 			if _, taken := options[key]; !taken && !strings.HasPrefix(key, "user_") || module.Class == classes[mechanism] {

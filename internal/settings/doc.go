@@ -10,6 +10,7 @@
 //     settings, the cluster's run-time defaults, the start-up settings, the default.
 //   - A stored run-time value that this release cannot parse is passed over, so
 //     metadata can never keep a broker from serving.
+//   - A ${provider:key} placeholder is filled in or refused, never taken as a value.
 //   - A setting that asks for security which Sazava lacks is refused, never
 //     ignored. A secret is never repeated in a message.
 package settings

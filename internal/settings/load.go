@@ -35,6 +35,9 @@ func Load(sources Sources) (*Server, []string, error) {
 		return nil, nil, err
 	}
 	maps.Copy(given, sources.Settings)
+	if err := Fill(given, sources.Environ); err != nil {
+		return nil, nil, err
+	}
 	if _, ok := given["listeners"]; !ok && environment["advertised.listeners"] != "" {
 		ListenWhereAdvertised(given)
 	}
@@ -74,7 +77,7 @@ func ReadFile(path string) (map[string]string, error) {
 
 // ParseFile is ReadFile for content that has been read.
 func ParseFile(path string, raw []byte) (map[string]string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	text, err := decodeText(raw)
 	if err != nil {
 		return nil, fmt.Errorf("reading settings from %q: %w", path, err)
 	}
@@ -92,11 +95,19 @@ func ParseFile(path string, raw []byte) (map[string]string, error) {
 	return file.Map(), nil
 }
 
+func decodeText(raw []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	return text, err
+}
+
 // FromMap is Load for settings that are already keys and values.
 func FromMap(given map[string]string) (*Server, []string, error) {
 	hostname, err := os.Hostname()
 	if err != nil {
 		return nil, nil, fmt.Errorf("finding this machine's name: %w", err)
+	}
+	if err := checkUnfilled(given); err != nil {
+		return nil, nil, err
 	}
 	s := &Server{layers: layers{static: map[string]string{}}}
 	warnings, err := s.accept(given)
@@ -107,7 +118,7 @@ func FromMap(given map[string]string) (*Server, []string, error) {
 		s.assign(row)
 	}
 	s.topic = s.layers.topicDefaults()
-	if err := errors.Join(s.resolve(hostname), s.checkTogether(), checkProviders(given)); err != nil {
+	if err := errors.Join(s.resolve(hostname), s.checkTogether()); err != nil {
 		return nil, nil, err
 	}
 	if len(s.EtcdEndpoints) > 0 && len(s.spelt.voters)+len(s.spelt.bootstrap) > 0 {

@@ -3,7 +3,6 @@ package settings
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -124,20 +123,4 @@ func JAASFileIn(environ []string) (path string) {
 		}
 	}
 	return path
-}
-
-// checkProviders refuses a secret that Kafka would replace with the real one, and a
-// password that is only a placeholder, which anyone who has seen the template knows.
-func checkProviders(given map[string]string) error {
-	unfilled := regexp.MustCompile(`(^|=)\s*\$\{[^}]*\}\s*(,|$)`)
-	ownPasswords := []string{"sasl.plain.users", "sasl.scram.users", "sasl.inter.broker.password"}
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if given["config.providers"] != "" && strings.Contains(given[key], "${") && asksForSecurity(key, given[key]) {
-			return fmt.Errorf("%q has a placeholder, and Sazava has no config.providers to fill it in", key)
-		}
-		if slices.ContainsFunc(ownPasswords, func(own string) bool { return strings.HasSuffix(key, own) }) && unfilled.MatchString(given[key]) {
-			return fmt.Errorf("%q has a ${placeholder} for a password, which Sazava does not fill in", key)
-		}
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,7 @@ import (
 type Properties map[string]string
 
 // Read adds the properties of a file, unless the path is empty, and then key=value pairs.
+// It fills in placeholders if config.providers is among them.
 func (p Properties) Read(path string, pairs ...string) error {
 	if path != "" {
 		file, err := settings.ReadFile(path)
@@ -35,7 +37,7 @@ func (p Properties) Read(path string, pairs ...string) error {
 		}
 		p[key] = value
 	}
-	return nil
+	return settings.FillClient(p, os.Environ())
 }
 
 // Millis is a property that holds milliseconds.
