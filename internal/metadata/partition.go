@@ -1,5 +1,7 @@
 package metadata
 
+import "slices"
+
 // NoLeader is the leader of a partition that is offline.
 const NoLeader int32 = -1
 
@@ -22,6 +24,8 @@ type Partition struct {
 	LastKnown []int32
 	// Offline holds replicas whose log directory has failed.
 	Offline []int32
+	// Full holds replicas that have said that their disk has no room. Ask IsFull whether that counts.
+	Full []int32
 	// Reports is what each replica found in its log, gathered while ISR and ELR are both empty.
 	Reports []LogReport
 	// AllMustReport is set when a last-known member lost more than a tail, so
@@ -43,6 +47,12 @@ func NewPartition(replicas []int32) *Partition {
 
 // IsReassigning reports whether replicas are being added or removed.
 func (p *Partition) IsReassigning() bool { return len(p.Adding)+len(p.Removing) > 0 }
+
+// IsFull reports whether the replica on a broker, which may be nil, has no room. The mark of a broker
+// that has gone back to a release of Level1 does not count, since that would never take it off.
+func (p *Partition) IsFull(b *Broker) bool {
+	return b != nil && b.Level >= Level2 && slices.Contains(p.Full, b.ID)
+}
 
 // An Election tells whether choosing a leader may have lost committed records.
 type Election string

@@ -20,6 +20,11 @@ const (
 	// ProposeYield is ProposeResync by a replica that has yet to give up its damaged
 	// log. It is refused unless another replica then leads.
 	ProposeYield
+	// ProposeFull is a replica whose disk has no room. It gives up leadership and the ISR
+	// whenever another member has room, and is elected only as a last resort.
+	ProposeFull
+	// ProposeRoom takes ProposeFull back.
+	ProposeRoom
 )
 
 // A Proposal is a replica's request to change its partition's stored state.

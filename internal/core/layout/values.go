@@ -75,6 +75,7 @@ type stateValue struct {
 	Adding         []int32              `json:"adding,omitempty"`
 	Removing       []int32              `json:"removing,omitempty"`
 	Offline        []int32              `json:"offline,omitempty"`
+	Full           []int32              `json:"full,omitempty"`
 	Reports        []metadata.LogReport `json:"reports,omitempty"`
 	AllMustReport  bool                 `json:"all_must_report,omitempty"`
 	Election       metadata.Election    `json:"election,omitempty"`
@@ -145,7 +146,7 @@ func State(p *metadata.Partition) string {
 	return encode(stateValue{
 		versioned: versioned{version},
 		Leader:    p.Leader, LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch,
-		Replicas: p.Replicas, Adding: p.Adding, Removing: p.Removing, Offline: p.Offline,
+		Replicas: p.Replicas, Adding: p.Adding, Removing: p.Removing, Offline: p.Offline, Full: p.Full,
 		ISR: append([]int32{}, p.ISR...), ELR: p.ELR, LastKnown: p.LastKnown,
 		Reports: p.Reports, AllMustReport: p.AllMustReport, Election: p.Election, SoleEpoch: p.SoleEpoch,
 	})
@@ -154,7 +155,7 @@ func State(p *metadata.Partition) string {
 func (v stateValue) partition(revision int64) *metadata.Partition {
 	return &metadata.Partition{
 		Leader: v.Leader, LeaderEpoch: v.LeaderEpoch, PartitionEpoch: v.PartitionEpoch,
-		Replicas: v.Replicas, Adding: v.Adding, Removing: v.Removing, Offline: v.Offline,
+		Replicas: v.Replicas, Adding: v.Adding, Removing: v.Removing, Offline: v.Offline, Full: v.Full,
 		ISR: v.ISR, ELR: v.ELR, LastKnown: v.LastKnown,
 		Reports: v.Reports, AllMustReport: v.AllMustReport, Election: v.Election, SoleEpoch: v.SoleEpoch,
 		Revision: revision,

@@ -118,11 +118,11 @@ func (r *Replica) Fetched(fetch Fetch, now time.Time) (startMoved bool) {
 	return startMoved
 }
 
-// eligible reports whether the process that fetched is the registered one, and means to stay.
+// eligible reports whether the process that fetched is the registered one, means to stay, and can keep up.
 func (r *Replica) eligible(f *follower) bool {
 	broker := r.cluster.Broker(f.id)
 	return broker != nil && broker.State == metadata.Ready && broker.Epoch == f.brokerEpoch &&
-		!slices.Contains(r.state.Offline, f.id)
+		!slices.Contains(r.state.Offline, f.id) && r.hasRoomToFollow(broker)
 }
 
 // admissible also asks for the epoch's start: a new leader's high watermark may be stale.

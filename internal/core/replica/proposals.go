@@ -39,6 +39,10 @@ func (r *Replica) need(brokerEpoch int64, now time.Time) (metadata.ProposalKind,
 		return metadata.ProposeRewound, true
 	case r.health == lostRecords:
 		return metadata.ProposeResync, true
+	case r.owesFull():
+		return metadata.ProposeFull, true
+	case r.owesRoom():
+		return metadata.ProposeRoom, true
 	case r.mending:
 		return 0, false
 	case r.damaged && r.hasStandIn():

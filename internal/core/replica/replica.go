@@ -54,6 +54,8 @@ type Replica struct {
 	health  health
 	// damaged is a log with a bad batch, and mending one that its driver is cutting or loading again.
 	damaged, mending bool
+	// full is a log whose disk has no room.
+	full bool
 	// stalledEpoch is a leader epoch that the disk kept this replica from beginning.
 	stalledEpoch int32
 	// loggedEpoch is the log's last epoch when it was opened.

@@ -48,7 +48,7 @@ func TestScripts(t *testing.T) {
 func newStage(t *testing.T) *stage {
 	s := &stage{t: t, brokers: brokers{}, now: time.Unix(1, 0), stored: metadata.Partition{Replicas: []int32{1, 2, 3}}}
 	for id := range int32(4) {
-		s.brokers[id+1] = &metadata.Broker{ID: id + 1, Epoch: int64(id+1) * 10, State: metadata.Ready}
+		s.brokers[id+1] = &metadata.Broker{ID: id + 1, Epoch: int64(id+1) * 10, State: metadata.Ready, Level: metadata.NewestLevel}
 	}
 	s.replica = New(1, s.brokers, -1)
 	s.replica.Configure(Config{MinISR: 2, LagMax: 10 * time.Second})
@@ -97,7 +97,7 @@ func (s *stage) act(verb string) {
 		id := int32(s.number("id", 0))
 		s.brokers[id] = &metadata.Broker{
 			ID: id, Epoch: s.number("epoch", int64(id)*10), State: metadata.BrokerState(s.args["state"]),
-			Rack: s.args["rack"], Endpoints: []metadata.Endpoint{{Listener: "CLIENT"}},
+			Rack: s.args["rack"], Endpoints: []metadata.Endpoint{{Listener: "CLIENT"}}, Level: metadata.Level(s.number("level", 2)),
 		}
 	case "append", "stall":
 		if s.check(r.BeginAppend(-1, s.args["acks"] == "all", s.now)) && verb == "append" {
@@ -116,6 +116,8 @@ func (s *stage) act(verb string) {
 		s.wait(s.now.Add(time.Duration(s.number("ms", 0)) * time.Millisecond))
 	case "fail":
 		r.Fail()
+	case "full", "room":
+		r.SetFull(verb == "full")
 	case "lose":
 		r.LoseRecords()
 	default:
@@ -177,7 +179,7 @@ func (s *stage) react() {
 	case proposal.Kind == metadata.ProposeISR:
 		s.say("propose %v", members(proposal))
 	default:
-		s.say("propose %s", []string{"", "offline", "resync", "resign", "report", "rewound"}[proposal.Kind])
+		s.say("propose %s", []string{"", "offline", "resync", "resign", "report", "rewound", "yield", "full", "room"}[proposal.Kind])
 	}
 	s.asked = proposal
 }
@@ -189,7 +191,7 @@ func (s *stage) store() *metadata.Partition {
 		s.stored.Leader = int32(s.number("leader", 0))
 		s.stored.LeaderEpoch++
 	}
-	for name, list := range map[string]*[]int32{"replicas": &s.stored.Replicas, "isr": &s.stored.ISR, "elr": &s.stored.ELR, "offline": &s.stored.Offline} {
+	for name, list := range map[string]*[]int32{"replicas": &s.stored.Replicas, "isr": &s.stored.ISR, "elr": &s.stored.ELR, "offline": &s.stored.Offline, "full": &s.stored.Full} {
 		if digits, given := s.args[name]; given {
 			*list = nil
 			for _, digit := range digits {

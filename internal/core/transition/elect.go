@@ -17,6 +17,8 @@ func (ElectPreferred) apply(d *draft) error {
 	switch preferred := d.Replicas[0]; {
 	case d.Leader == preferred:
 		return kafkaerr.New(kerr.ElectionNotNeeded, "the preferred replica already leads")
+	case d.full(preferred):
+		return kafkaerr.New(kerr.PreferredLeaderNotAvailable, "the preferred replica, on broker %d, has a full disk", preferred)
 	case !d.electPreferred():
 		return kafkaerr.New(kerr.PreferredLeaderNotAvailable, "the preferred replica, on broker %d, is not ready and in sync", preferred)
 	}
@@ -41,19 +43,24 @@ func (d *draft) lead(id int32, election metadata.Election) {
 	d.relyOn(id)
 }
 
-// firstUsable returns the most preferred usable replica among ids.
+// firstUsable returns the most preferred usable replica among ids. One that is full comes last: it can only serve reads.
 func (d *draft) firstUsable(ids []int32) (int32, bool) {
+	lastResort := metadata.NoLeader
 	for _, id := range d.Replicas {
-		if slices.Contains(ids, id) && d.usable(id) {
+		switch {
+		case !slices.Contains(ids, id) || !d.usable(id):
+		case !d.full(id):
 			return id, true
+		case lastResort == metadata.NoLeader:
+			lastResort = id
 		}
 	}
-	return metadata.NoLeader, false
+	return lastResort, lastResort != metadata.NoLeader
 }
 
 func (d *draft) electPreferred() bool {
 	preferred := d.Replicas[0]
-	if d.Leader == preferred || !slices.Contains(d.ISR, preferred) || !d.usable(preferred) {
+	if d.Leader == preferred || !slices.Contains(d.ISR, preferred) || !d.usable(preferred) || d.full(preferred) {
 		return false
 	}
 	d.lead(preferred, metadata.CleanElection)

@@ -32,6 +32,10 @@ func (p Proposed) apply(d *draft) error {
 		p.rewound(d)
 	case metadata.ProposeResync:
 		p.stepOut(d)
+	case metadata.ProposeFull:
+		d.Full = union(d.Full, []int32{p.Broker})
+	case metadata.ProposeRoom:
+		d.Full = without(d.Full, p.Broker)
 	case metadata.ProposeOffline:
 		if !slices.Contains(d.Offline, p.Broker) {
 			d.Offline = union(d.Offline, []int32{p.Broker})

@@ -9,6 +9,8 @@
 //     high watermark still while the ELR is not empty.
 //   - A leader is in the ISR. It comes from outside ISR and ELR only in an
 //     election that the state records as such, or as a sole replica.
+//   - A replica whose disk is full leads, or is in the ISR, only while no ready
+//     member of the ISR has room.
 //   - The partition epoch rises with every change, and the leader epoch with
 //     every change of leader.
 package transition
@@ -55,6 +57,7 @@ func Next(before *metadata.Partition, env Env, change Change) (Step, error) {
 	if err := change.apply(&d); err != nil {
 		return Step{Before: before, After: before}, err
 	}
+	d.relieveFull()
 	if d.fence || d.Leader != before.Leader {
 		d.LeaderEpoch++
 		d.Reports = nil
@@ -71,7 +74,7 @@ func Equal(a, b *metadata.Partition) bool {
 	return a.Leader == b.Leader && a.LeaderEpoch == b.LeaderEpoch && a.PartitionEpoch == b.PartitionEpoch &&
 		slices.Equal(a.Replicas, b.Replicas) && slices.Equal(a.Adding, b.Adding) && slices.Equal(a.Removing, b.Removing) &&
 		slices.Equal(a.ISR, b.ISR) && slices.Equal(a.ELR, b.ELR) && slices.Equal(a.LastKnown, b.LastKnown) &&
-		slices.Equal(a.Offline, b.Offline) && slices.Equal(a.Reports, b.Reports) &&
+		slices.Equal(a.Offline, b.Offline) && slices.Equal(a.Full, b.Full) && slices.Equal(a.Reports, b.Reports) &&
 		a.AllMustReport == b.AllMustReport && a.Election == b.Election && a.SoleEpoch == b.SoleEpoch
 }
 

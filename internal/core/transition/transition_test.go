@@ -60,7 +60,7 @@ func (s *script) run(command string, words []string) string {
 		s.env.MinISR = int(args[0])
 	case "allow-unclean":
 		s.env.Unclean = true
-	case "gone", "stopping", "ready", "back-clean", "back-crashed", "back-wiped":
+	case "gone", "stopping", "ready", "back-clean", "back-older", "back-crashed", "back-wiped":
 		for _, id := range args {
 			s.setBroker(command, id)
 		}
@@ -77,7 +77,7 @@ func (s *script) run(command string, words []string) string {
 
 func (s *script) setBroker(event string, id int32) {
 	image := s.env.Image
-	b := metadata.Broker{ID: id, Epoch: image.Revision, State: metadata.Ready}
+	b := metadata.Broker{ID: id, Epoch: image.Revision, State: metadata.Ready, Level: metadata.NewestLevel}
 	switch event {
 	case "gone":
 		s.env.Image = metadatatest.WithoutBroker(image, id)
@@ -86,6 +86,8 @@ func (s *script) setBroker(event string, id int32) {
 		b.Epoch, b.State = image.Broker(id).Epoch, metadata.Stopping
 	case "ready":
 		b.Epoch = image.Broker(id).Epoch
+	case "back-older":
+		b.Level = metadata.Level1
 	case "back-crashed":
 		b.State, b.Loss = metadata.Joining, metadata.LostTail
 	case "back-wiped":
@@ -135,6 +137,10 @@ func (s *script) change(command string, args []int32) Change {
 		p.MinISR = 1
 	case "offline":
 		p.Kind = metadata.ProposeOffline
+	case "full":
+		p.Kind = metadata.ProposeFull
+	case "room":
+		p.Kind = metadata.ProposeRoom
 	case "resync":
 		p.Kind = metadata.ProposeResync
 	case "yield":
@@ -159,7 +165,7 @@ func describe(p *metadata.Partition) string {
 	for _, list := range []struct {
 		name string
 		ids  []int32
-	}{{"elr", p.ELR}, {"last-known", p.LastKnown}, {"offline", p.Offline}, {"adding", p.Adding}, {"removing", p.Removing}} {
+	}{{"elr", p.ELR}, {"last-known", p.LastKnown}, {"offline", p.Offline}, {"full", p.Full}, {"adding", p.Adding}, {"removing", p.Removing}} {
 		if len(list.ids) > 0 {
 			words = append(words, fmt.Sprintf("%s=%v", list.name, list.ids))
 		}
