@@ -20,6 +20,7 @@ const (
 	answersCommitted rule = "coordinators show only what is committed"
 	atomicity        rule = "transactions are atomic"
 	offsetsHold      rule = "committed offsets never go back"
+	oneOwner         rule = "a partition has one owner in its group"
 	progress         rule = "progress resumes"
 )
 

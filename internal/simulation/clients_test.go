@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"strconv"
 	"time"
 
 	"sazava/internal/core/group"
@@ -17,6 +18,7 @@ type workload struct {
 	// pause bounds a client's rest between two operations.
 	pause   time.Duration
 	clients []*client
+	members []*member
 	// closing has each client leave after two more successes.
 	closing bool
 	values  uint64
@@ -46,6 +48,11 @@ func (w *world) startClients(pause time.Duration) {
 	for range 1 + w.rand.IntN(2) {
 		w.newTransactor().init()
 	}
+}
+
+func (w *world) uniqueID() string {
+	w.work.values++
+	return strconv.FormatUint(w.work.values, 10)
 }
 
 func (c *client) left() bool { return c.successes >= 2 || c.w.oracle.forfeit && !c.tough }
@@ -212,8 +219,9 @@ func (w *world) fetchOffset(id string, floor int64, done func(int64, error)) {
 	}, done)
 }
 
-// finishClients returns once each client has succeeded twice more.
+// finishClients returns once each client has succeeded twice more, and the group has come to rest.
 func (w *world) finishClients() {
 	w.work.closing = true
 	w.await("the clients", func() bool { return !slices.ContainsFunc(w.work.clients, func(c *client) bool { return !c.left() }) })
+	w.await("the group to be balanced", w.balanced)
 }

@@ -131,6 +131,7 @@ func (p *process) newGroupMachine(int32) *group.Machine {
 	return group.New(group.Options{
 		Settings: func() *settings.Server { return p.w.settingsIn(p.applied) },
 		Image:    func() *metadata.Image { return p.applied },
+		UniqueID: p.w.uniqueID,
 		Logger:   zerolog.Nop(),
 	})
 }

@@ -43,6 +43,11 @@ const (
 	transactionsCommitted
 	transactionsAborted
 	transactionTimeouts
+	classicRebalances
+	consumerRebalances
+	groupMigrations
+	membersExpelled
+	commitsFenced
 	pathCount
 )
 
@@ -53,7 +58,8 @@ func (p path) String() string {
 		"losses beyond min ISR", "ISR shrinks", "ISR expansions", "reassignments", "proposals refused", "replicas gone offline",
 		"replicas that stepped out", "logs mended", "resignations", "clean stops", "truncations", "logs begun anew", "acknowledgements", "duplicates dropped",
 		"writes fenced", "coordinator loads", "coordinator reloads", "transactions committed", "transactions aborted",
-		"transaction timeouts",
+		"transaction timeouts", "classic assignments", "epochs of the consumer protocol", "groups that changed protocol", "members expelled",
+		"commits of former owners refused",
 	}[p]
 }
 

@@ -33,17 +33,17 @@ func (e *etcd) setMinISR(n int) {
 }
 
 func (e *etcd) createTopics() {
-	var ops []layout.Op
-	for i, topic := range []metadata.Topic{
-		{Name: nameOf(data0).Topic, Assignment: [][]int32{{1, 2, 3}, {2, 3, 1}}},
-		{Name: nameOf(prunedPart).Topic, Assignment: [][]int32{{1, 3, 2}}},
-		{Name: metadata.OffsetsTopic, Assignment: [][]int32{{3, 1, 2}}},
-		{Name: metadata.TransactionsTopic, Assignment: [][]int32{{e.w.brokers, 2, 1}}},
-	} {
-		topic.ID = metadata.TopicID{byte(i + 1)}
-		ops = append(ops, layout.Op{Key: layout.TopicKey(topic.Name), Value: layout.Topic(&topic)})
-	}
-	e.write(ops)
+	e.write([]layout.Op{
+		creation(data0, []int32{1, 2, 3}, []int32{2, 3, 1}),
+		creation(prunedPart, []int32{1, 3, 2}),
+		creation(offsetsPart, []int32{3, 1, 2}),
+		creation(txnPart, []int32{e.w.brokers, 2, 1}),
+	})
+}
+
+func creation(part int, assignment ...[]int32) layout.Op {
+	topic := metadata.Topic{Name: nameOf(part).Topic, ID: idOf(part), Assignment: assignment}
+	return layout.Op{Key: layout.TopicKey(topic.Name), Value: layout.Topic(&topic)}
 }
 
 // commit applies, in one revision, the transactions whose guards hold.

@@ -30,6 +30,10 @@ func (w *world) startFaults() {
 	for range 2 + w.rand.IntN(6) {
 		f.kinds = append(f.kinds, all[w.rand.IntN(len(all))])
 	}
+	if w.flush {
+		// Only these clusters wait for fsyncs.
+		f.kinds = append(f.kinds, stallDisk)
+	}
 	w.faults = f
 	w.net.loss, w.net.lateness = []float64{0, 0.005, 0.03}[w.rand.IntN(3)], []float64{0, 0.01, 0.05}[w.rand.IntN(3)]
 	w.faults.recur()

@@ -43,6 +43,7 @@ type ledger struct {
 	transactions []*transaction
 	open         [txnPart][]openTransaction
 	plainOffset  int64
+	roster       roster
 }
 
 type openTransaction struct {
@@ -59,14 +60,7 @@ func (w *world) account(part int, b batch.Batch) {
 	case b.IsTransactional():
 		w.accountTransactional(part, b)
 	case part == offsetsPart:
-		for r, err := range b.Records() {
-			must(err)
-			value, err := record.ReadOffset(r.Value)
-			if must(err); value.Offset < l.plainOffset {
-				w.fail(offsetsHold, "the log has offset %d after %d", value.Offset, l.plainOffset)
-			}
-			l.plainOffset = value.Offset
-		}
+		w.accountGroups(b)
 	case b.ProducerID() >= 0:
 		if want := l.nextSequence[b.ProducerID()]; b.BaseSequence() != want {
 			w.fail(ackedOnce, "%v has sequence %d at offset %d, where %d is next", nameOf(part), b.BaseSequence(), b.BaseOffset(), want)
@@ -76,6 +70,30 @@ func (w *world) account(part int, b batch.Batch) {
 		}
 		l.nextSequence[b.ProducerID()] += b.RecordCount()
 	}
+}
+
+func (w *world) accountGroups(b batch.Batch) {
+	for r, err := range b.Records() {
+		must(err)
+		key, err := record.ReadKey(r.Key)
+		must(err)
+		switch key.Group {
+		case sharedGroup:
+			w.accountMembership(key, r.Value)
+		case plainGroup:
+			w.accountPlainOffset(r.Value)
+		}
+	}
+	w.checkOwners()
+}
+
+func (w *world) accountPlainOffset(encoded []byte) {
+	value, err := record.ReadOffset(encoded)
+	must(err)
+	if value.Offset < w.oracle.plainOffset {
+		w.fail(offsetsHold, "the log has offset %d after %d", value.Offset, w.oracle.plainOffset)
+	}
+	w.oracle.plainOffset = value.Offset
 }
 
 func (l *ledger) openIndex(part int, producerID int64) int {

@@ -260,6 +260,18 @@ var parsedSettings = sync.OnceValue(func() map[variant]*settings.Server {
 	for n := 1; n <= 3; n++ {
 		for _, flush := range []bool{false, true} {
 			given := map[string]string{minISRSetting: strconv.Itoa(n)}
+			for name, d := range map[string]time.Duration{
+				"replica.lag.time.max.ms":                  lagMax,
+				"group.initial.rebalance.delay.ms":         50 * ms,
+				"group.min.session.timeout.ms":             sessionTimeout,
+				"group.consumer.min.session.timeout.ms":    sessionTimeout,
+				"group.consumer.session.timeout.ms":        sessionTimeout,
+				"group.consumer.min.heartbeat.interval.ms": heartbeatInterval,
+				"group.consumer.heartbeat.interval.ms":     heartbeatInterval,
+				"group.consumer.assignment.interval.ms":    100 * ms,
+			} {
+				given[name] = strconv.FormatInt(d.Milliseconds(), 10)
+			}
 			if flush {
 				given["log.flush.interval.messages"] = "1"
 			}

@@ -47,6 +47,9 @@ func simulate(seed uint64, trace io.Writer, reached *coverage) error {
 	return w.attempt(func() {
 		w.boot(shape{brokers: 3 + w.rand.Int32N(2), minISR: []int{1, 2, 2, 2, 2, 3}[w.rand.IntN(6)], flush: w.chance(0.25)})
 		w.startClients(150*ms + w.upTo(300*ms))
+		if w.chance(0.4) {
+			w.startMembers()
+		}
 		w.run(200 * ms)
 		w.startFaults()
 		w.run(4 * time.Second)

@@ -18,6 +18,9 @@ const (
 	fetchWait     = lagMax / 2
 	commitTimeout = 400 * ms
 	txnTimeout    = time.Second
+
+	sessionTimeout    = 600 * ms
+	heartbeatInterval = sessionTimeout / 4
 )
 
 // The partitions of every world, by index.
@@ -42,6 +45,8 @@ func nameOf(part int) metadata.TopicPartition {
 	}
 	return metadata.TopicPartition{Topic: "data", Partition: int32(part)}
 }
+
+func idOf(part int) metadata.TopicID { return metadata.TopicID{byte(max(part, data1))} }
 
 func partOf(name metadata.TopicPartition) int {
 	if name.Topic == metadata.OffsetsTopic {
