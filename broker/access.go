@@ -84,7 +84,11 @@ type access struct {
 }
 
 func (b *Broker) access(call *protocol.Call) access {
-	return access{b.authorizer.policy.Load(), acl.Subject{Principal: call.Principal, Address: call.RemoteAddr.Addr()}, &b.authorizer.denials}
+	return b.accessOf(call.Principal, call.RemoteAddr.Addr())
+}
+
+func (b *Broker) accessOf(principal string, address netip.Addr) access {
+	return access{b.authorizer.policy.Load(), acl.Subject{Principal: principal, Address: address}, &b.authorizer.denials}
 }
 
 func (a access) allowed(resource kmsg.ACLResourceType, name string) acl.Operations {
@@ -146,10 +150,5 @@ func (a access) clusterOperations(asked bool) int32 {
 // memberMayDescribe judges a group's member between its requests.
 func (b *Broker) memberMayDescribe(client grouptypes.Client, topic string) bool {
 	address, _ := netip.ParseAddr(strings.TrimPrefix(client.Host, "/"))
-	return access{policy: b.authorizer.policy.Load(), who: acl.Subject{Principal: client.Principal, Address: address}}.has(topicDescribe, topic)
-}
-
-// mayBePeer keeps the brokers' share of memory, and their freedom to idle, from a client that only borrows their id.
-func (b *Broker) mayBePeer(principal string, address netip.Addr) bool {
-	return access{policy: b.authorizer.policy.Load(), who: acl.Subject{Principal: principal, Address: address}}.hasOnCluster(clusterAction)
+	return b.accessOf(client.Principal, address).has(topicDescribe, topic)
 }

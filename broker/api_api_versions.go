@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"regexp"
@@ -32,9 +33,9 @@ func features(level metadata.Level) []feature {
 	}
 }
 
-func (b *Broker) apiVersions(_ context.Context, _ *protocol.Call, req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
+func (b *Broker) apiVersions(_ context.Context, call *protocol.Call, req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
 	resp := kmsg.NewPtrApiVersionsResponse()
-	if err := b.checkGreeting(req); err != nil {
+	if err := cmp.Or(b.checkGreeting(req), b.checkProof(call)); err != nil {
 		resp.ErrorCode = err.Code
 		return resp
 	}

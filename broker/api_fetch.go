@@ -4,8 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/records"
 	"sazava/protocol"
 	"sazava/replication"
 )
@@ -19,6 +21,9 @@ func (c *connection) openReader() *replication.Reader {
 }
 
 func (c *connection) fetch(ctx context.Context, req *kmsg.FetchRequest) (protocol.Reply, error) {
+	if c.posesAsReplica(req) {
+		return protocol.Reply{Fetched: c.refuseReplica(req)}, nil
+	}
 	reply := protocol.Reply{Fetched: c.broker.replicas.Fetch(ctx, req, c.openReader())}
 	for i := range reply.Fetched.Partitions {
 		id := reply.Fetched.Partitions[i].LeaderID
@@ -30,4 +35,19 @@ func (c *connection) fetch(ctx context.Context, req *kmsg.FetchRequest) (protoco
 		}
 	}
 	return reply, nil
+}
+
+// posesAsReplica is asked of every request, since a registration can end in the middle of a fetch session.
+func (c *connection) posesAsReplica(req *kmsg.FetchRequest) bool {
+	replica, _ := replicaOf(req)
+	return replica >= 0 && !c.broker.fromReplica(c.call, req)
+}
+
+// refuseReplica gives an error that followers retry, since it may be this broker's image that is behind.
+func (c *connection) refuseReplica(req *kmsg.FetchRequest) *records.Fetched {
+	if c.broker.access(c.call).checkCluster(clusterAction) != nil {
+		return c.openReader().Refuse(req, kerr.TopicAuthorizationFailed)
+	}
+	c.broker.reportUnproven(c.call, kmsg.Fetch)
+	return c.openReader().Refuse(req, kerr.NotLeaderForPartition)
 }

@@ -66,9 +66,11 @@ func (b *Broker) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked km
 	if err != nil {
 		return replicatypes.ListedOffset{}, err
 	}
+	// No broker asks under its own id, so a caller that gives one is a consumer.
+	debugging := req.ReplicaID == debuggingReplicaID
 	return partition.ListOffset(replicatypes.OffsetQuery{
 		Timestamp: asked.Timestamp, LeaderEpoch: asked.CurrentLeaderEpoch, ReadCommitted: req.IsolationLevel == 1,
-		Uncommitted: req.ReplicaID != consumerReplicaID, AnyReplica: req.ReplicaID == debuggingReplicaID,
+		Uncommitted: debugging, AnyReplica: debugging,
 	})
 }
 

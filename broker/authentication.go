@@ -8,11 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
 	client "github.com/twmb/franz-go/pkg/sasl"
 
 	"sazava/internal/metadata"
 	"sazava/internal/security"
 	"sazava/internal/security/sasl"
+	"sazava/internal/trouble"
 )
 
 // loginTimeout bounds a client's TLS handshake and SASL exchange together.
@@ -24,10 +26,14 @@ type authentication struct {
 	peerLogin client.Mechanism
 	// noPeerLogin is why a broker that started alone cannot reach any that joins it.
 	noPeerLogin error
+	// unprovenLog is sampled, since any client can cause its lines.
+	unprovenLog zerolog.Logger
+	posing      trouble.Event
 }
 
 func (b *Broker) loadAuthentication() (err error) {
 	a := &b.authentication
+	a.unprovenLog = b.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Second})
 	if a.listeners, err = security.Listeners(b.static, scramUsers{b}, b.log); err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/metadata"
 )
 
 var update = flag.Bool("update", false, "rewrite the end of docs/compatibility.md")
@@ -43,7 +45,7 @@ func apiReference() string {
 	}
 	fmt.Fprintf(&page, "\nNeither served nor advertised, including those that only Kafka's own nodes exchange: %s.\n", strings.Join(absent, ", "))
 	page.WriteString("\n## Features\n\n| Feature | Finalized level |\n|---|--:|\n")
-	for _, f := range features() {
+	for _, f := range features(metadata.NewestLevel) {
 		fmt.Fprintf(&page, "| `%s` | %d |\n", f.name, f.newest)
 	}
 	return page.String()

@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -28,6 +29,10 @@ func (p peers) Dial(ctx context.Context, id int32) (peer.Conn, error) {
 	if err := p.authentication.noPeerLogin; err != nil {
 		return nil, err
 	}
+	self := p.controller.Registration()
+	if self == nil {
+		return nil, errors.New("this broker is not registered, so the others would take it for a client")
+	}
 	var encryption *tls.Config
 	if own := p.authentication.listeners[p.static.InterBrokerListener].TLS; own != nil {
 		encryption = own.Client(endpoint.Host)
@@ -39,6 +44,7 @@ func (p peers) Dial(ctx context.Context, id int32) (peer.Conn, error) {
 		ClusterID: image.ClusterID,
 		NodeID:    id,
 		From:      p.static.NodeID,
+		Proof:     self.Process,
 		// A reply's first batch may pass the fetch limit, and be as large as any request.
 		MaxResponseBytes: int(p.static.ReplicaFetchResponseMaxBytes) + int(p.static.SocketRequestMaxBytes) + peerReplyOverheadBytes,
 	})

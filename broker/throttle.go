@@ -40,7 +40,7 @@ func (c *connection) serveWithinQuotas(ctx context.Context, req kmsg.Request) (p
 		_, user, _ := strings.Cut(c.call.Principal, ":")
 		c.limits = &boundLimits{quota.Find(quotas, user, c.call.ClientID), quotas, c.call.Principal, c.call.ClientID}
 	}
-	if !c.limits.Any() || route.need.beforeAuthentication || sentByBroker(req) && c.broker.access(c.call).hasOnCluster(clusterAction) {
+	if !c.limits.Any() || route.need.beforeAuthentication || c.sentByBroker(req) {
 		return route.handle(ctx, c, req)
 	}
 	switch req := req.(type) {
@@ -58,21 +58,18 @@ func (c *connection) serveWithinQuotas(ctx context.Context, req kmsg.Request) (p
 	return reply, err
 }
 
-// sentByBroker reports whether req has a form that only brokers send.
-func sentByBroker(req kmsg.Request) bool {
+// sentByBroker reports whether req has a form that only brokers send, and comes from one.
+func (c *connection) sentByBroker(req kmsg.Request) bool {
+	proved := false
 	switch req := req.(type) {
 	case *kmsg.FetchRequest:
-		const withReplicaState = 15
-		if req.Version >= withReplicaState {
-			return req.ReplicaState.ID >= 0
-		}
-		return req.ReplicaID >= 0
+		proved = c.broker.fromReplica(c.call, req)
 	case *kmsg.AddPartitionsToTxnRequest:
-		return req.Version >= 4
+		proved = req.Version >= 4 && c.broker.fromBroker(c.call)
 	case *kmsg.WriteTxnMarkersRequest:
-		return true
+		proved = c.broker.fromBroker(c.call)
 	}
-	return false
+	return proved && c.broker.access(c.call).hasOnCluster(clusterAction)
 }
 
 func (c *connection) charge(kind quota.Kind, used float64) time.Duration {
@@ -107,7 +104,11 @@ func (c *connection) throttledProduce(ctx context.Context, req *kmsg.ProduceRequ
 // exceed a quota are delivered, and the next fetch waits for them.
 func (c *connection) throttledFetch(ctx context.Context, req *kmsg.FetchRequest) (reply protocol.Reply, err error) {
 	if wait := max(c.charge(quota.FetchedBytes, 0), c.chargeTime(0)); wait > 0 {
-		reply.Fetched = c.openReader().Withhold(req)
+		if c.posesAsReplica(req) {
+			reply.Fetched = c.refuseReplica(req)
+		} else {
+			reply.Fetched = c.openReader().Withhold(req)
+		}
 		reply.Fetched.ThrottleMillis = int32(wait.Milliseconds())
 		throttle(&reply, &kmsg.FetchResponse{Version: req.Version}, wait)
 		return reply, nil

@@ -79,9 +79,12 @@ func TestAThrottledFetchIsEmptyAndKeepsItsSession(t *testing.T) {
 		t.Fatalf("got %.500s", asJSON(resp))
 	}
 	follower := fetchFromStart(18, "t", id)
-	follower.ReplicaState.ID = 2
-	if resp := request(t, b, follower); resp.ThrottleMillis != 0 {
+	follower.ReplicaState.ID = b.static.NodeID
+	if resp := send(t, connectAsBroker(t, b, b, ""), follower); resp.ThrottleMillis != 0 {
 		t.Fatalf("a follower got %.500s", asJSON(resp))
+	}
+	if resp := request(t, b, follower); resp.ThrottleMillis == 0 {
+		t.Fatalf("a client that poses as a follower got %.500s", asJSON(resp))
 	}
 
 	wantErrors(t, request(t, b, quotaRequest(quotaEntry("user=ANONYMOUS", "consumer_byte_rate", 0))))

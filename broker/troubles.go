@@ -25,5 +25,10 @@ func (b *Broker) troubles() []trouble.Condition {
 		Meaning: "Partitions have no leader, and can be neither written nor read.",
 		Remedy:  "Bring back a broker that holds their replicas.",
 		Observe: b.onBroker(b.observePartitions(isOffline)),
+	}, {
+		Name: "posing_as_broker", Severity: trouble.Warning,
+		Meaning: "A caller that has proved no broker's registration was refused a replica's fetch or a commit marker.",
+		Remedy:  "Find the program at that address. A tool that reads records must use the replica id -1.",
+		Observe: b.authentication.posing.Observe,
 	}}
 }

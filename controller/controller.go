@@ -103,6 +103,9 @@ func (c *Controller) Image() *metadata.Image { return c.applied.Load().image }
 // Latest returns the newest image, which Apply may not have seen yet.
 func (c *Controller) Latest() *metadata.Image { return c.store.Image() }
 
+// Registration returns this process's registration in the newest image, or nil.
+func (c *Controller) Registration() *metadata.Broker { return c.member.Own(c.Latest()) }
+
 // Failed yields the reason why this broker cannot go on.
 func (c *Controller) Failed() <-chan error { return c.failed }
 

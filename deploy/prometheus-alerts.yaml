@@ -89,3 +89,10 @@ groups:
           summary: "{{ $labels.instance }} has nearly reached its limit of open files."
 
       # What follows is generated from the table of troubles by `make docs`.
+
+      - alert: SazavaPosingAsBroker
+        expr: sazava_trouble{condition="posing_as_broker"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: A caller that has proved no broker's registration was refused a replica's fetch or a commit marker."
+          description: "Find the program at that address. A tool that reads records must use the replica id -1."

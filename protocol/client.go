@@ -24,8 +24,7 @@ import (
 )
 
 const (
-	peerClientIDPrefix = "sazava-broker-"
-	dialTimeout        = 2 * time.Second
+	dialTimeout = 2 * time.Second
 	// clientReadBytes takes a small reply in one read; a larger one bypasses the buffer.
 	clientReadBytes = 16 << 10
 	// clientKeptBytesMax keeps the buffer of a rare huge reply from living on.
@@ -98,12 +97,18 @@ func (c *client) greet(ctx context.Context, to options.Peer) error {
 	req.Version = 5
 	req.ClientSoftwareName, req.ClientSoftwareVersion = "sazava", "1"
 	req.ClusterID, req.NodeID = &to.ClusterID, to.NodeID
+	if to.Proof != "" {
+		req.UnknownTags.Set(proofTag, []byte(to.Proof))
+	}
 	resp, err := req.RequestWith(ctx, c)
 	if err != nil {
 		return err
 	}
 	if resp.ErrorCode == kerr.RebootstrapRequired.Code {
 		return errors.New("another broker answers there: check advertised.listeners")
+	}
+	if resp.ErrorCode == kerr.BrokerNotAvailable.Code {
+		return fmt.Errorf("it does not have this broker's registration yet: %w", kerr.BrokerNotAvailable)
 	}
 	if resp.ErrorCode != 0 || c.login == nil {
 		return kerr.ErrorForCode(resp.ErrorCode)

@@ -122,6 +122,7 @@ func (c *connection) serveRequest(ctx context.Context) error {
 		return err
 	}
 	req, err := c.decoder.Decode(ctx, bytes)
+	c.call.takeProof(req.Body)
 	c.identify(c.decoder.ClientID)
 	if err = cmp.Or(c.pass.refusal, err); err != nil {
 		return err
@@ -185,8 +186,9 @@ func (c *connection) identify(clientID string) {
 	}
 	c.call.ClientID = clientID
 	opts := &c.server.opts
-	if c.call.Listener == opts.PeerListener && strings.HasPrefix(clientID, peerClientIDPrefix) &&
-		(opts.MayBePeer == nil || opts.MayBePeer(c.call.Principal, c.call.RemoteAddr.Addr())) {
+	claim, made := c.call.PeerClaim()
+	if made && c.call.Listener == opts.PeerListener &&
+		(opts.MayBePeer == nil || opts.MayBePeer(c.call.Principal, c.call.RemoteAddr.Addr(), claim)) {
 		c.frames.TrustAsPeer()
 		c.pass.leave()
 		c.decoder.FromPeer, c.pass.refusal = true, nil

@@ -19,6 +19,8 @@ type Call struct {
 	Listener   string
 	// Principal is who the connection has proved to be, such as User:alice.
 	Principal string
+
+	proof string
 }
 
 // A Handler serves the requests of one connection, one at a time.

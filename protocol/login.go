@@ -90,6 +90,7 @@ func (c *connection) nextSmall(ctx context.Context, allowed ...kmsg.Key) (frame.
 	req, err := c.decoder.Decode(ctx, bytes)
 	c.decoder.Release() // a client that has proved nothing must not hold a share while it waits
 	c.call.ClientID = c.decoder.ClientID
+	c.call.takeProof(req.Body)
 	return req, err
 }
 

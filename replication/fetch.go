@@ -27,8 +27,14 @@ func (r *Reader) Withhold(req *kmsg.FetchRequest) *records.Fetched {
 	return (*fetch.Reader)(r).Withhold(req)
 }
 
+// Refuse answers all of a fetch with err, and touches no session.
+func (r *Reader) Refuse(req *kmsg.FetchRequest, err error) *records.Fetched {
+	return (*fetch.Reader)(r).Refuse(req, err)
+}
+
 // Fetch serves a consumer or a follower, waiting as the request asks or until
-// ctx ends. The caller releases the result, which is valid until the reader's next Fetch.
+// ctx ends. The caller has checked that a follower is who it says, and releases
+// the result, which is valid until the reader's next Fetch.
 func (m *Manager) Fetch(ctx context.Context, req *kmsg.FetchRequest, reader *Reader) *records.Fetched {
 	return (*fetch.Reader)(reader).Fetch(ctx, req)
 }

@@ -45,7 +45,8 @@ const (
 )
 
 type requests struct {
-	byKey [kmsg.MaxKey + 1]tally
+	byKey    [kmsg.MaxKey + 1]tally
+	unproven atomic.Int64
 
 	mu   sync.Mutex
 	open map[*Connection]struct{}
@@ -95,6 +96,13 @@ func (c *Connection) Close() {
 	c.listener.open--
 	for kind := range c.hot {
 		c.all.closed[kind].add(&c.hot[kind])
+	}
+}
+
+// CountUnproven counts the refusal of a request that only a registered broker may send.
+func (m *Metrics) CountUnproven() {
+	if m != nil {
+		m.requests.unproven.Add(1)
 	}
 }
 
@@ -158,6 +166,7 @@ func (r *requests) collect(out sink) {
 		count.set(int64(t.requests.Load()), api)
 		out <- t.histogram(duration, api)
 	}
+	out.counter("unproven_broker_requests_total", "Replica fetches and commit markers refused because their sender proved no registration.").set(r.unproven.Load())
 	hot, listeners := r.sum()
 	for name, counts := range listeners {
 		open.set(counts.open, name)

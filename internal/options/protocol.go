@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/sasl"
 
+	"sazava/internal/peer"
 	"sazava/internal/security"
 )
 
@@ -28,7 +29,7 @@ type Protocol struct {
 	// PeerListener is the listener on which other brokers connect.
 	PeerListener string
 	// MayBePeer, unless nil, is asked about a client there that calls itself a broker.
-	MayBePeer func(principal string, address netip.Addr) bool
+	MayBePeer func(principal string, address netip.Addr, claim peer.Claim) bool
 	// Security holds the listeners that are not PLAINTEXT, by name.
 	Security map[string]security.Listener
 	// LoginTimeout bounds a TLS handshake and a SASL login together.
@@ -44,8 +45,9 @@ type Peer struct {
 	Address   string
 	ClusterID string
 	NodeID    int32
-	// From is the node id of the broker that dials.
+	// From is the node id of the broker that dials, and Proof shows that it is the registered one.
 	From             int32
+	Proof            string
 	MaxResponseBytes int
 	// TLS and Login are nil where the listener asks for neither.
 	TLS   *tls.Config

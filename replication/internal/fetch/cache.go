@@ -25,7 +25,7 @@ type cache struct {
 }
 
 // open returns a new session that is in use, or nil if there is no room.
-func (c *cache) open(follower bool, entries, slots int, now time.Time) *session {
+func (c *cache) open(owner int32, follower bool, entries, slots int, now time.Time) *session {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if entries > cachedEntriesMax {
@@ -45,7 +45,7 @@ func (c *cache) open(follower bool, entries, slots int, now time.Time) *session 
 	for s.id == 0 || c.sessions[s.id] != nil {
 		s.id = rand.Int32N(math.MaxInt32)
 	}
-	s.inUse = true
+	s.owner, s.inUse = owner, true
 	c.sessions[s.id] = s
 	return s
 }

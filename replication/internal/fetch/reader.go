@@ -6,6 +6,7 @@
 //     have changed, or that still had something to give.
 //   - A follower's offsets count as acknowledgements only as its request
 //     arrives, never when a parked request looks again.
+//   - A session that a follower opened serves only that follower.
 //   - A parked request is woken by the partition that changed.
 //   - Once warm, serving a request allocates nothing and takes no lock that all
 //     readers share.
@@ -129,6 +130,23 @@ func (r *Reader) Withhold(req *kmsg.FetchRequest) *records.Fetched {
 	return &r.result
 }
 
+// Refuse answers every partition of a full request with err. An incremental one is told to start again.
+func (r *Reader) Refuse(req *kmsg.FetchRequest, err error) *records.Fetched {
+	r.result = records.Fetched{Partitions: r.result.Partitions[:0]}
+	if newPoll(r, req).incremental {
+		r.result.Err = kerr.FetchSessionIDNotFound
+		return &r.result
+	}
+	for _, topic := range req.Topics {
+		for _, asked := range topic.Partitions {
+			refusal := records.NewFetchedPartition(topic.Topic, topic.TopicID, asked.Partition)
+			refusal.Err = err
+			r.result.Partitions = append(r.result.Partitions, refusal)
+		}
+	}
+	return r.handOver()
+}
+
 // Fetch returns a result that is valid until the next call, and that the caller releases.
 func (r *Reader) Fetch(ctx context.Context, req *kmsg.FetchRequest) *records.Fetched {
 	r.result = records.Fetched{Partitions: r.result.Partitions[:0]}
@@ -155,17 +173,24 @@ func (r *Reader) Fetch(ctx context.Context, req *kmsg.FetchRequest) *records.Fet
 	return r.handOver()
 }
 
-func (r *Reader) find(id int32) *session {
-	if r.opened != nil && r.opened.id == id {
-		return r.opened
+// find keeps a follower's session from all other readers, whose offsets it would take for acknowledgements.
+func (r *Reader) find(id int32, reader partition.Reader) *session {
+	s := r.opened
+	if s == nil || s.id != id {
+		s = r.server.cache.find(id)
 	}
-	return r.server.cache.find(id)
+	if s == nil || s.owner != ownerOf(reader) {
+		return nil
+	}
+	return s
 }
+
+func ownerOf(reader partition.Reader) int32 { return max(reader.ID, anyConsumer) }
 
 // open starts a full request: in a new session if it asks for one and there is room.
 func (r *Reader) open(req *kmsg.FetchRequest, reader partition.Reader, now time.Time) *session {
 	if req.SessionID != 0 {
-		r.server.cache.close(r.find(req.SessionID))
+		r.server.cache.close(r.find(req.SessionID, reader))
 	}
 	s, entries := r.private, 0
 	for i := range req.Topics {
@@ -176,7 +201,7 @@ func (r *Reader) open(req *kmsg.FetchRequest, reader partition.Reader, now time.
 		slots := int(r.server.settings().FetchSessionCacheSlots)
 		// A follower's session takes no slot, so a replica id alone does not earn one.
 		follower := reader.IsFollower() && (r.access == nil || r.access.MayFetch("", true))
-		if r.opened = r.server.cache.open(follower, entries, slots, now); r.opened != nil {
+		if r.opened = r.server.cache.open(ownerOf(reader), follower, entries, slots, now); r.opened != nil {
 			s = r.opened
 		}
 	}
@@ -187,7 +212,7 @@ func (r *Reader) open(req *kmsg.FetchRequest, reader partition.Reader, now time.
 }
 
 func (r *Reader) resume(req *kmsg.FetchRequest, reader partition.Reader, now time.Time) (*session, error) {
-	s := r.find(req.SessionID)
+	s := r.find(req.SessionID, reader)
 	if s == nil {
 		return nil, kerr.FetchSessionIDNotFound
 	}

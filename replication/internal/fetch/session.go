@@ -18,6 +18,9 @@ import (
 // What is kept for the next request: by any connection, at most by one, and by all together.
 const freeEntriesMax, spareEntriesMax, allSpareEntriesMax = 64, 8192, 1 << 16
 
+// anyConsumer is the owner of a session that no follower opened.
+const anyConsumer = -1
+
 // A key names a partition as the request did: by topic name or by topic id.
 type key struct {
 	topic   string
@@ -78,7 +81,9 @@ func (e *entry) unwatch() {
 // and looked at by the next request, or watched. A request outside any session
 // uses its connection's private one, whose id is 0.
 type session struct {
-	id        int32
+	id int32
+	// owner is the follower's id, or anyConsumer. It never changes.
+	owner     int32
 	nextEpoch int32
 	topicIDs  bool
 	reader    partition.Reader
