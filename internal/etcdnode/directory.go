@@ -16,6 +16,7 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/wal"
 
 	"sazava/internal/metadata"
+	"sazava/internal/vfs"
 )
 
 const recordFile = "quorum.json"
@@ -40,6 +41,7 @@ type record struct {
 type directory struct {
 	path   string
 	record record
+	room   *room
 }
 
 func (n *Node) openDirectory(path string, voters []string) (*directory, error) {
@@ -55,7 +57,7 @@ func (n *Node) openDirectory(path string, voters []string) (*directory, error) {
 	}
 	n.closers = append(n.closers, lock.Close)
 
-	d := &directory{path: path, record: record{Version: metadata.Level1, NodeID: n.settings.NodeID, Voters: voters}}
+	d := &directory{path: path, room: newRoom(vfs.OS{}, path), record: record{Version: metadata.Level1, NodeID: n.settings.NodeID, Voters: voters}}
 	d.record.TLS = n.link.tls != nil && len(voters) > 0
 	if err := d.load(); err != nil {
 		return nil, fmt.Errorf("the metadata in %q: %w", path, err)
@@ -137,7 +139,7 @@ func (n *Node) RecordLevel(level metadata.Level) error {
 	}
 	raised := *d
 	raised.record.Version = level
-	if err := raised.save(); err != nil {
+	if err := d.room.reserve.Spend(raised.save); err != nil {
 		return err
 	}
 	d.record.Version = level

@@ -15,6 +15,6 @@
 //
 // A write that fails may still commit. When the leader changes, the voters fail
 // the writes that were on their way to the old one at once, so that callers
-// need not sit out their deadlines. etcd ends the process if it cannot write
-// its log.
+// need not sit out their deadlines. etcd ends the process if it cannot write its
+// files, so a member holds the room for them ahead of time.
 package etcdnode

@@ -82,12 +82,17 @@ func (n *Node) memberConfig(dir *directory, address string) config.ServerConfig 
 
 func (n *Node) startMember(cfg config.ServerConfig) (*etcdserver.EtcdServer, error) {
 	shrinkLogSegments()
+	room := n.directory.room
+	if err := room.prepare(&cfg); err != nil {
+		return nil, err
+	}
 	server, err := etcdserver.NewServer(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("opening the metadata in %q: %w", cfg.DataDir, err)
 	}
 	server.Start()
 	n.onClose(server.HardStop)
+	n.background(func(ctx context.Context) { room.keep(ctx, func() int64 { return server.Backend().Size() }, n.log) })
 	n.background(func(ctx context.Context) {
 		select {
 		case <-ctx.Done():

@@ -1,0 +1,104 @@
+package etcdnode
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/rs/zerolog"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"sazava/internal/reserve"
+	"sazava/internal/settings"
+	"sazava/internal/vfs"
+)
+
+// A fillableDisk can say that another program has taken its last byte.
+type fillableDisk struct {
+	vfs.OS
+	full atomic.Bool
+}
+
+const fillableBytes = 256 << 20
+
+func (d *fillableDisk) Space(string) (total, usable int64, err error) {
+	if d.full.Load() {
+		return fillableBytes, 0, nil
+	}
+	return fillableBytes, fillableBytes / 2, nil
+}
+
+func sizeAndBlocks(path string) (size, blockBytes int64) {
+	var stat syscall.Stat_t
+	if syscall.Stat(path, &stat) != nil {
+		return 0, 0
+	}
+	return stat.Size, stat.Blocks * 512
+}
+
+// This test also holds etcd to what room relies on: the names of its next segments, and the line before a snapshot.
+func TestAMemberHoldsRoomForItsComingWrites(t *testing.T) {
+	t.Parallel()
+	path, disk := t.TempDir(), new(fillableDisk)
+	if err := vfs.With(disk, filepath.Join(path, "probe"), os.O_WRONLY|os.O_CREATE, func(f vfs.File) error { return vfs.HoldBlocks(f, 1) }); errors.Is(err, errors.ErrUnsupported) {
+		t.Skip("this file system cannot set blocks aside")
+	}
+	parsed, _, err := settings.FromMap(nil)
+	check(t, err)
+	n := &Node{settings: parsed, log: zerolog.Nop(), failed: make(chan error, 1)}
+	t.Cleanup(func() { check(t, n.Close()) })
+	dir, err := n.openDirectory(path, nil)
+	check(t, err)
+	cfg := n.memberConfig(dir, loneAddress)
+	cfg.SnapshotCount, dir.room = 20, newRoom(disk, path)
+	server, err := n.startMember(cfg)
+	check(t, err)
+	check(t, awaitQuorum(t.Context(), server, tick, func() { tell(t.Context(), server, raftpb.MsgTimeoutNow, anyTerm) }))
+	put := func(bytes int) {
+		_, err := server.Put(t.Context(), &pb.PutRequest{Key: []byte("k"), Value: []byte(strings.Repeat("v", bytes))})
+		check(t, err)
+	}
+	segments := func(pattern string) []string {
+		names, err := filepath.Glob(filepath.Join(datadir.ToWALDir(path), pattern))
+		check(t, err)
+		return names
+	}
+	reserved := func() int64 {
+		size, _ := sizeAndBlocks(filepath.Join(path, reserve.FileName))
+		return size
+	}
+	isHeld := func(context.Context) bool {
+		written, next := segments("*.wal"), segments("*.tmp")
+		for _, name := range append(next, written[len(written)-1]) {
+			if _, blocks := sizeAndBlocks(name); blocks < wal.SegmentSizeBytes+overrunBytes {
+				return false
+			}
+		}
+		_, blocks := sizeAndBlocks(cfg.BackendPath())
+		return len(next) == 2 && blocks >= server.Backend().Size()+fillableBytes/64 && reserved() == 8<<20
+	}
+	eventually(t, "the room is held", isHeld)
+	for len(segments("*.wal")) < 2 {
+		put(1 << 20)
+	}
+	eventually(t, "the room is held after a new segment", isHeld)
+	if shortage := n.Shortage(); shortage != "" {
+		t.Errorf("a volume with room is short: %s", shortage)
+	}
+
+	disk.full.Store(true)
+	eventually(t, "the shortage shows", func(context.Context) bool { return n.Shortage() != "" })
+	// Only a snapshot takes from the reserve in less than whole steps.
+	eventually(t, "a snapshot is given room", func(context.Context) bool {
+		put(1)
+		return reserved()%(1<<20) != 0
+	})
+}
