@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"sazava/internal/core/partition"
+	"sazava/internal/core/transition"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
 	"sazava/internal/options"
@@ -33,6 +34,7 @@ type cluster struct {
 	mu     sync.Mutex
 	topics map[string]*metadata.Topic
 	epochs int64
+	image  *metadata.Image
 }
 
 type node struct {
@@ -93,6 +95,7 @@ func (n *node) start() {
 	c.epochs++
 	n.broker = &metadata.Broker{
 		ID: n.id, Epoch: c.epochs, State: metadata.Ready, Rack: string('a' + n.id), Endpoints: []metadata.Endpoint{{Listener: "CLIENT"}},
+		Level: metadata.NewestLevel,
 	}
 	logger := zerolog.New(io.Discard).Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) { n.logged.Add(1) }))
 	n.manager.Store(New(options.Replication{NodeID: n.id, Settings: n.settings.Load, Peers: n, Propose: c.propose, Logger: logger}, n.store))
@@ -125,6 +128,7 @@ func (c *cluster) publish() {
 			draft.SetTopic(name, topic)
 		}
 	})
+	c.image = image
 	for _, n := range c.nodes {
 		if m := n.manager.Load(); m != nil && !n.frozen.Load() {
 			m.Apply(image, n.broker.Epoch)
@@ -237,6 +241,10 @@ func (c *cluster) grant(p metadata.Proposal, state *metadata.Partition) {
 		for _, member := range p.ISR {
 			state.ISR = append(state.ISR, member.Broker)
 		}
+	case metadata.ProposeFull, metadata.ProposeRoom:
+		step, _ := transition.Next(state, transition.Env{Image: c.image, MinISR: 1}, transition.Proposed(p)) // A refusal changes nothing.
+		*state = *step.After
+		state.PartitionEpoch = p.PartitionEpoch
 	case metadata.ProposeReport:
 		state.Reports = append(slices.Clone(state.Reports), metadata.LogReport{
 			Broker: p.Broker, BrokerEpoch: p.BrokerEpoch,

@@ -58,6 +58,13 @@ func (d *testDisk) Space(string) (total, usable int64, err error) {
 	return 1 << 40, 1 << 39, nil
 }
 
+func (d *testDisk) Hold(string, int64) error {
+	if d.full.Load() {
+		return syscall.ENOSPC
+	}
+	return nil
+}
+
 func (d *testDisk) MkdirAll(dir string) error {
 	if d.pass("mkdir", dir); d.full.Load() {
 		return syscall.ENOSPC

@@ -64,7 +64,7 @@ func TestAllocationAheadIsBoundedAndEndsWithTheSegment(t *testing.T) {
 type tightDisk struct{ vfs.OS }
 
 func (tightDisk) Space(string) (total, usable int64, err error) {
-	return 1 << 30, 256<<20 + 400_000, nil
+	return 1 << 40, 256<<20 + 400_000, nil
 }
 
 func TestAllocationAheadLeavesTheLastRoomAlone(t *testing.T) {

@@ -35,8 +35,8 @@ func (s *Store) startWorkers(ctx context.Context) {
 		s.repeat(ctx, never, d.syncDue, d.syncWaiting)
 		s.repeat(ctx, tendInterval, d.removalDue, func() { d.report(d.RemoveDue(time.Now()), "remove deleted files") })
 		s.repeat(ctx, min(config.ReplicaHighWatermarkCheckpointInterval, config.LogFlushOffsetCheckpointInterval), d.checkpointDue, d.checkpointOrFail)
+		s.repeat(ctx, tendInterval, nil, d.spaceTender())
 		s.repeat(ctx, tendInterval, nil, func() {
-			d.Remeasure()
 			d.recordSeen()
 			d.eachLog(ctx, "write index entries", (*Log).Tend)
 		})

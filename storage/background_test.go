@@ -3,6 +3,9 @@ package storage
 import (
 	"errors"
 	"math"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -138,7 +141,9 @@ func TestIdleLogsHoldNoFile(t *testing.T) {
 		if pass(3 * sweepInterval); n.disk.open.Load() != 0 {
 			t.Errorf("%d files are open", n.disk.open.Load())
 		}
-		if ops := n.disk.trace(func() { pass(time.Minute) }); len(ops) > 0 {
+		// It only measures its volume, which another program may fill at any time.
+		ops, measurement := n.disk.trace(func() { pass(time.Minute) }), "statfs "+strings.TrimLeft(filepath.Base(n.dirs[0]), "0")
+		if len(ops) > int(time.Minute/tendInterval) || slices.ContainsFunc(ops, func(op string) bool { return op != measurement }) {
 			t.Errorf("an idle store does %q", ops)
 		}
 	})

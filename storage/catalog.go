@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,7 +66,8 @@ func (s *Store) OpenLog(tp metadata.TopicPartition, id metadata.TopicID, config 
 	return home.open(tp, config)
 }
 
-// place enters a new log in the working directory that has the fewest.
+// place enters a new log in the working directory that has the fewest, among those
+// in which its name is free and that have room, if there are such.
 func (s *Store) place(tp metadata.TopicPartition, id metadata.TopicID) *directory {
 	s.placing.Lock()
 	defer s.placing.Unlock()
@@ -73,7 +75,16 @@ func (s *Store) place(tp metadata.TopicPartition, id metadata.TopicID) *director
 	if len(working) == 0 {
 		return nil
 	}
-	d := slices.MinFunc(working, func(a, b *directory) int { return a.count() - b.count() })
+	hindrance := func(d *directory) int {
+		switch {
+		case d.checkName(tp) != nil:
+			return 2
+		case d.Full() != nil:
+			return 1
+		}
+		return 0
+	}
+	d := slices.MinFunc(working, func(a, b *directory) int { return cmp.Or(hindrance(a)-hindrance(b), a.count()-b.count()) })
 	d.put(tp, entry{id: id})
 	return d
 }

@@ -63,6 +63,7 @@ func (d *directory) dropOldCheckpoint(tp metadata.TopicPartition, id metadata.To
 
 // stopCleanly closes the logs, and writes the marker last.
 func (d *directory) stopCleanly() error {
+	d.MakeRoom()
 	d.recordSeen()
 	var unclean atomic.Pointer[error]
 	inParallel(d.logs(anyLog), closersMax, func(log *Log) {

@@ -43,6 +43,8 @@ type directory struct {
 
 	mu      sync.Mutex
 	entries map[metadata.TopicPartition]entry
+	// owners says whose each folder is, by its name in lower case. It is empty on a disk that tells case.
+	owners map[metadata.TopicPartition]metadata.TopicPartition
 
 	// queueing is taken under a Log's locks, and mu outside them.
 	queueing sync.Mutex
@@ -129,6 +131,9 @@ func (d *directory) open(tp metadata.TopicPartition, config *settings.Topic) (*L
 	}
 	e, _ := d.entry(tp)
 	if e.log == nil {
+		if err := d.takeName(tp); err != nil {
+			return nil, err
+		}
 		log, err := d.create(tp, e, config)
 		if err != nil {
 			return nil, d.refuse(err)
@@ -211,6 +216,7 @@ func (d *directory) delete(tp metadata.TopicPartition) error {
 			d.discard([]string{path}, e.log.DeleteDelay())
 		}
 	}
+	d.freeName(tp)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.entries, tp)
@@ -237,6 +243,7 @@ func (d *directory) fail(cause error) {
 // refuse is for an error of a step that can be tried again: only a shortage passes.
 func (d *directory) refuse(cause error) error {
 	if partlog.IsShortage(cause) {
+		d.Refused(cause)
 		return fmt.Errorf("%w: %w", logtypes.ErrDiskFull, cause)
 	}
 	d.fail(cause)

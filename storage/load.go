@@ -37,7 +37,8 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 	}
 	d.env = partlog.Env{
 		Path: path, VerifySoon: d.verifyDue.Notify,
-		Files: s.files, Logger: s.options.Logger, Reserve: d.Reserve, Fail: d.fail, SyncSoon: d.syncSoon,
+		Files: s.files, Logger: s.options.Logger, Fail: d.fail, SyncSoon: d.syncSoon,
+		Reserve: d.Reserve, Spare: d.Spare, Refused: d.Refused, Full: d.Full,
 		CheckpointSoon: d.checkpointDue.Notify, CheckpointNow: d.checkpoint, Discard: d.discard,
 	}
 	if d.Err() == nil {
@@ -102,7 +103,7 @@ func (d *directory) surveyFolder(tp metadata.TopicPartition) error {
 	}
 	e.hasFolder, e.unlabelled = true, !labelled
 	d.entries[tp] = e
-	return nil
+	return d.takeName(tp)
 }
 
 // load opens every log that has a folder, and recovers those that no clean stop vouches for.

@@ -30,11 +30,15 @@ func (d *directory) keep(tp metadata.TopicPartition) {
 	if e, _ := d.entry(tp); e.log != nil {
 		e.log.Abandon()
 	}
-	kept, err := d.KeepAside(tp)
-	if err != nil {
-		d.fail(err)
-		return
+	var kept string
+	if d.checkName(tp) == nil { // Otherwise the folder is another log's.
+		var err error
+		if kept, err = d.KeepAside(tp); err != nil {
+			d.fail(err)
+			return
+		}
 	}
+	d.freeName(tp)
 	if kept != "" {
 		d.logger.Warn().Stringer("partition", tp).Str("movedTo", kept).
 			Msg("the restored metadata does not give this broker a log that it has; the log is kept until you remove it")

@@ -317,7 +317,7 @@ func TestShortagesPass(t *testing.T) {
 	for _, shortage := range []func(){
 		func() {
 			n.disk.usable.Store(256<<20 + 200)
-			n.store.dirs[0].Remeasure()
+			check(t, n.store.dirs[0].TendSpace())
 			fill(t, n.log, 2)
 			n.disk.usable.Store(255 << 20)
 		},

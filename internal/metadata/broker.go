@@ -28,6 +28,8 @@ type Broker struct {
 	// Level is the highest that the broker's release can run at. A controller of Level1 drops
 	// it when it admits a broker, so it may be too low for a moment, and is never too high.
 	Level Level
+	// IgnoresCase is set if a log directory takes names that differ only in case for one name.
+	IgnoresCase bool
 
 	// Directory is the id of the broker's log directory, and Process is new at every start.
 	Directory string
@@ -54,12 +56,13 @@ const (
 // A KnownBroker is what the cluster remembers of a broker from when it last
 // became ready. It outlives the registration.
 type KnownBroker struct {
-	ID        int32
-	Rack      string
-	Endpoints []Endpoint
-	Directory string
-	Process   string
-	Level     Level
+	ID          int32
+	Rack        string
+	Endpoints   []Endpoint
+	Directory   string
+	Process     string
+	Level       Level
+	IgnoresCase bool
 	// Since is at most the epoch of that registration, and above every earlier one.
 	Since    int64
 	Revision int64

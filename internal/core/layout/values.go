@@ -32,23 +32,25 @@ type clusterValue struct {
 
 type brokerValue struct {
 	versioned
-	State     metadata.BrokerState `json:"state"`
-	Loss      metadata.Loss        `json:"loss,omitempty"`
-	Rack      string               `json:"rack,omitempty"`
-	Endpoints []metadata.Endpoint  `json:"endpoints"`
-	Directory string               `json:"directory"`
-	Process   string               `json:"process"`
-	Level     metadata.Level       `json:"level"`
+	State       metadata.BrokerState `json:"state"`
+	Loss        metadata.Loss        `json:"loss,omitempty"`
+	Rack        string               `json:"rack,omitempty"`
+	Endpoints   []metadata.Endpoint  `json:"endpoints"`
+	Directory   string               `json:"directory"`
+	Process     string               `json:"process"`
+	Level       metadata.Level       `json:"level"`
+	IgnoresCase bool                 `json:"ignores_case,omitempty"`
 }
 
 type knownValue struct {
 	versioned
-	Rack      string              `json:"rack,omitempty"`
-	Endpoints []metadata.Endpoint `json:"endpoints"`
-	Directory string              `json:"directory"`
-	Process   string              `json:"process"`
-	Since     int64               `json:"since"`
-	Level     metadata.Level      `json:"level"`
+	Rack        string              `json:"rack,omitempty"`
+	Endpoints   []metadata.Endpoint `json:"endpoints"`
+	Directory   string              `json:"directory"`
+	Process     string              `json:"process"`
+	Since       int64               `json:"since"`
+	Level       metadata.Level      `json:"level"`
+	IgnoresCase bool                `json:"ignores_case,omitempty"`
 }
 
 type voterValue struct {
@@ -128,12 +130,12 @@ func VoterLevel(text []byte) (metadata.Level, error) {
 
 // Broker is the value of BrokerKey.
 func Broker(b *metadata.Broker) string {
-	return encode(brokerValue{versioned{version}, b.State, b.Loss, b.Rack, b.Endpoints, b.Directory, b.Process, b.Level})
+	return encode(brokerValue{versioned{version}, b.State, b.Loss, b.Rack, b.Endpoints, b.Directory, b.Process, b.Level, b.IgnoresCase})
 }
 
 // Known is the value of KnownKey for a broker that is becoming ready.
 func Known(b *metadata.Broker, since int64) string {
-	return encode(knownValue{versioned{version}, b.Rack, b.Endpoints, b.Directory, b.Process, since, b.Level})
+	return encode(knownValue{versioned{version}, b.Rack, b.Endpoints, b.Directory, b.Process, since, b.Level, b.IgnoresCase})
 }
 
 // Topic is the value of TopicKey.

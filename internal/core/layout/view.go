@@ -229,7 +229,7 @@ func (r *reader) broker(name string, e Entry) error {
 	r.draft.SetBroker(id, &metadata.Broker{
 		ID: id, Epoch: e.Created, State: v.State, Rack: v.Rack, Endpoints: v.Endpoints,
 		Directory: v.Directory, Process: v.Process, Loss: v.Loss, Revision: e.Revision, Lease: e.Lease,
-		Level: max(v.Level, metadata.Level1),
+		Level: max(v.Level, metadata.Level1), IgnoresCase: v.IgnoresCase,
 	})
 	return err
 }
@@ -243,7 +243,7 @@ func (r *reader) known(name string, e Entry) error {
 	v, err := decode[knownValue](e.Value)
 	r.draft.SetKnownBroker(id, &metadata.KnownBroker{
 		ID: id, Rack: v.Rack, Endpoints: v.Endpoints, Directory: v.Directory, Process: v.Process, Since: v.Since, Revision: e.Revision,
-		Level: max(v.Level, metadata.Level1),
+		Level: max(v.Level, metadata.Level1), IgnoresCase: v.IgnoresCase,
 	})
 	return err
 }

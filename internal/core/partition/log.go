@@ -16,6 +16,7 @@ type Log interface {
 	LostRecords() bool
 	ForgetLoss()
 	Disk() string
+	Full() bool
 	Damaged() bool
 	Suspect(offset int64)
 	Mend() error

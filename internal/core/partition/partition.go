@@ -84,6 +84,7 @@ func New(host *Host, name metadata.TopicPartition, id metadata.TopicID, log Log)
 		return p
 	}
 	p.core = replica.New(host.NodeID, host.Cluster, log.LastEpoch())
+	p.core.SetFull(log.Full())
 	if log.LostRecords() {
 		p.core.LoseRecords()
 	}
@@ -138,7 +139,7 @@ func (p *Partition) Rejudge() {
 	p.wakeWaiters(everyone)
 }
 
-// LogChanged follows what the log did by itself: retention, compaction, or failing.
+// LogChanged follows what the log did by itself: retention, compaction, running out of room, or failing.
 func (p *Partition) LogChanged() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -156,6 +157,7 @@ func (p *Partition) LogChanged() {
 
 // checkHealth reports whether the log has failed, and takes the replica out of service if so.
 func (p *Partition) checkHealth() (failed bool) {
+	p.core.SetFull(p.log.Full())
 	if err := p.log.Err(); err != nil {
 		p.fail(err)
 	} else if !p.mending {

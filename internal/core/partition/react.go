@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"slices"
 	"time"
 
 	"sazava/internal/metadata"
@@ -135,6 +136,8 @@ func (p *Partition) logOutcome(kind metadata.ProposalKind, stored *metadata.Part
 	switch {
 	case kind == metadata.ProposeISR && stored != nil:
 		p.host.ISRLogger.Info().Stringer("partition", p.Name).Ints32("isr", stored.ISR).Msg("changed the in-sync replicas")
+	case kind == metadata.ProposeFull && stored != nil && !slices.Contains(stored.ISR, p.host.NodeID):
+		p.host.ISRLogger.Warn().Stringer("partition", p.Name).Msg("a replica whose disk is full has stepped out until there is room")
 	case kind == metadata.ProposeResync:
 		log.Warn().Stringer("partition", p.Name).Msg("a replica that lost records has stepped out to fetch them again")
 	case kind == metadata.ProposeYield:

@@ -2,6 +2,7 @@ package replicaset
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"sazava/internal/core/partition"
@@ -33,10 +34,10 @@ func (s *Set) startTasks() {
 	}
 }
 
-func (s *Set) finish(t *task, diskFull bool) {
+func (s *Set) finish(t *task, putOff bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if diskFull {
+	if putOff {
 		if len(s.putOff) == 0 {
 			s.host.Scheduler.AfterFunc(shortageWait, s.retry)
 		}
@@ -83,7 +84,7 @@ func (s *Set) wanting(t *task) *topic {
 	return s.unopened(t.name)
 }
 
-func (s *Set) open(t *task) (diskFull bool) {
+func (s *Set) open(t *task) (putOff bool) {
 	s.mu.Lock()
 	local := s.wanting(t)
 	s.mu.Unlock()
@@ -93,7 +94,11 @@ func (s *Set) open(t *task) (diskFull bool) {
 	log, err := s.store.OpenLog(t.name, local.stored.ID, local.config)
 	if errors.Is(err, logtypes.ErrDiskFull) {
 		s.shortageLogger.Warn().Err(err).Stringer("partition", t.name).Msg("cannot make a log; still trying")
+		s.standAside(t)
 		return true
+	}
+	if taken, ok := errors.AsType[*logtypes.NameTakenError](err); ok && !s.keeps(taken.Owner) {
+		return true // The folder is that of a log that is about to be deleted.
 	}
 	if err != nil {
 		s.host.Logger.Error().Err(err).Stringer("partition", t.name).Msg("cannot open a log; its replica goes offline")
@@ -107,6 +112,37 @@ func (s *Set) open(t *task) (diskFull bool) {
 		p.LogChanged() // for what happened before anyone listened
 	}
 	return false
+}
+
+// keeps reports whether the last image gives this broker a replica of that name.
+func (s *Set) keeps(name metadata.TopicPartition) bool {
+	t := (*s.topics.Load())[name.Topic]
+	return t != nil && s.holdsIn(t, t.stored.ID, int(name.Partition))
+}
+
+// standAside says for a replica that has no room for its log what one with a log says for itself.
+// The replica takes the mark off once it is open.
+func (s *Set) standAside(t *task) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	local := s.wanting(t)
+	if local == nil || s.standingAside[t.name] {
+		return
+	}
+	self, state := s.host.NodeID, local.stored.Partitions[t.name.Partition]
+	if len(state.Replicas) == 1 || slices.Contains(state.Full, self) || !slices.Contains(state.ISR, self) {
+		return
+	}
+	name := t.name
+	s.standingAside[name] = true
+	s.host.Propose(metadata.Proposal{
+		Kind: metadata.ProposeFull, Topic: name.Topic, TopicID: local.stored.ID, Partition: name.Partition,
+		Broker: self, BrokerEpoch: s.BrokerEpoch(), LeaderEpoch: state.LeaderEpoch, PartitionEpoch: state.PartitionEpoch,
+	}, func(metadata.Outcome) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.standingAside, name)
+	})
 }
 
 // enter gives a replica its role and publishes it, unless an image has taken it away meanwhile.

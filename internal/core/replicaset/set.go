@@ -65,9 +65,11 @@ type Set struct {
 	// applied is the settings that the last Apply saw.
 	applied *settings.Server
 	tasks   queue
-	// putOff names the logs that a full disk had no room for.
+	// putOff names the logs that a full disk had no room for, or whose folder is not free yet.
 	putOff []metadata.TopicPartition
-	closed bool
+	// standingAside holds those of them for which a proposal is out.
+	standingAside map[metadata.TopicPartition]bool
+	closed        bool
 }
 
 // A topic is this broker's share of one topic. Once it is published, it changes only as logs are opened.
@@ -81,7 +83,7 @@ type topic struct {
 // New returns a Set that holds no replicas until Apply. It fills in the host's Cluster and BrokerEpoch.
 func New(host partition.Host, store Store, current func() *settings.Server) *Set {
 	s := &Set{
-		host: host, store: store, settings: current, tasks: newQueue(),
+		host: host, store: store, settings: current, tasks: newQueue(), standingAside: map[metadata.TopicPartition]bool{},
 		shortageLogger: host.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),
 	}
 	s.host.Cluster, s.host.BrokerEpoch = s, s.BrokerEpoch

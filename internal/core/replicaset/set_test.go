@@ -20,8 +20,10 @@ import (
 // no log can be opened, so that only the order of the work shows.
 type rig struct {
 	*Set
-	stored        []logtypes.StoredLog
-	full          bool
+	stored []logtypes.StoredLog
+	full   bool
+	// owner, if set, has the folder of every other log.
+	owner         *metadata.TopicPartition
 	tasks, timers []func()
 	did           []string
 	// duringOpen runs once, in the next OpenLog.
@@ -55,6 +57,9 @@ func (r *rig) OpenLog(name metadata.TopicPartition, id metadata.TopicID, _ *sett
 	if during := r.duringOpen; during != nil {
 		r.duringOpen = nil
 		during()
+	}
+	if r.owner != nil && *r.owner != name {
+		return nil, &logtypes.NameTakenError{Newcomer: name, Owner: *r.owner}
 	}
 	if r.full {
 		return nil, logtypes.ErrDiskFull
@@ -176,6 +181,22 @@ func TestALogThatAFullDiskRefusedIsTriedAgain(t *testing.T) {
 	}
 	r.timers[0]()
 	r.wantRun(t, "open t-0#1, open t-1#1")
+}
+
+func TestATakenFolderIsAwaitedOnlyIfItsOwnerIsGoing(t *testing.T) {
+	for _, stays := range []bool{false, true} {
+		r := newRig(t)
+		r.owner = &metadata.TopicPartition{Topic: "t"}
+		topics := []*metadata.Topic{newTopic("T", 2, 1, 1)}
+		if stays {
+			topics = append(topics, newTopic("t", 1, 1, 1))
+		}
+		r.apply(topics...)
+		r.run()
+		if _, err := r.ByName("T", 0); (err == nil) != stays || (len(r.timers) == 0) != stays {
+			t.Errorf("the owner stays: %t; looking for the offline replica gave %v, and %d timers run", stays, err, len(r.timers))
+		}
+	}
 }
 
 func TestCloseLeavesWhatHasNotBegun(t *testing.T) {

@@ -38,11 +38,13 @@ type Planner struct {
 	placer   *placement.Placer
 	// names holds, by folded form, those that are planned and those that could collide.
 	names map[string]string
+	// caseless is nil unless a broker's disk ignores case.
+	caseless *caselessNames
 }
 
 // NewPlanner costs a pass over all partitions.
 func NewPlanner(image *metadata.Image, s *settings.Server) *Planner {
-	p := &Planner{image, s, placement.New(image), map[string]string{}}
+	p := &Planner{image, s, placement.New(image), map[string]string{}, newCaselessNames(image)}
 	for topic := range image.Topics() {
 		if strings.ContainsAny(topic.Name, "._") {
 			p.names[fold(topic.Name)] = topic.Name
@@ -68,6 +70,7 @@ func (p *Planner) Create(spec metadata.NewTopic, id metadata.TopicID) (*metadata
 		return nil, err
 	}
 	p.names[fold(spec.Name)] = spec.Name
+	p.caseless.add(spec.Name)
 	p.placer.Count(assignment...)
 	return topic, nil
 }
@@ -87,7 +90,7 @@ func (p *Planner) checkName(name string) error {
 	if other != "" {
 		return kafkaerr.New(kerr.InvalidTopicException, "topic %q collides with %q, because metric names do not tell '.' from '_'", name, other)
 	}
-	return nil
+	return p.caseless.check(name)
 }
 
 func fold(name string) string { return strings.ReplaceAll(name, ".", "_") }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"sazava/internal/logtypes"
+	"sazava/internal/reserve"
 	"sazava/protocol/batch"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
@@ -14,13 +15,8 @@ import (
 // Stage ends the names of files that are not yet part of the log.
 const Stage = ".cleaned"
 
-const (
-	// freeBytesMin is below the floor of appends, since compaction is what makes
-	// room, and above nothing, since etcd ends the process on a full disk.
-	freeBytesMin = 64 << 20
-	// stepBytes is how much is read or written between two calls of Log.Pace.
-	stepBytes = 256 << 10
-)
+// stepBytes is how much is read or written between two calls of Log.Pace.
+const stepBytes = 256 << 10
 
 // A Log is what a pass needs of the log that it compacts.
 type Log interface {
@@ -119,12 +115,12 @@ func (p *Pass) account(bytes int) error {
 
 // reserve comes before a write.
 func (p *Pass) reserve(bytes int) error {
-	_, usable, err := p.Files.FS().Space(p.Dir)
+	total, usable, err := p.Files.FS().Space(p.Dir)
 	if err != nil {
 		return err
 	}
-	if usable-int64(bytes) < freeBytesMin {
-		return fmt.Errorf("%w: compaction leaves %d MB free", logtypes.ErrDiskFull, freeBytesMin>>20)
+	if floor := reserve.CompactionFloor(total); total > 0 && usable-int64(bytes) < floor {
+		return fmt.Errorf("%w: compaction leaves %d MB free", logtypes.ErrDiskFull, floor>>20)
 	}
 	return p.account(bytes)
 }

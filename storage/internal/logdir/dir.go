@@ -15,11 +15,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"sazava/internal/logtypes"
+	"sazava/internal/reserve"
 	"sazava/internal/vfs"
 )
 
@@ -34,7 +36,11 @@ type Dir struct {
 	path string
 	lock io.Closer
 
+	ignoresCase bool
+
 	failure   atomic.Pointer[error]
+	shortage  atomic.Pointer[shortage]
+	reserve   *reserve.Reserve
 	allowance atomic.Int64 // bytes that may be written before free space is measured again
 
 	metaMu sync.Mutex
@@ -47,7 +53,7 @@ type Dir struct {
 // Open locks a directory, making it if need be, and checks that this node may use it.
 // If the system refuses a step, the Dir that it returns has failed.
 func Open(disk vfs.FS, path string, nodeID int32) (*Dir, error) {
-	d := &Dir{fs: disk, path: path}
+	d := &Dir{fs: disk, path: path, reserve: reserve.New(disk, path, reserveSteps)}
 	if err := d.open(nodeID); IsFault(err) {
 		d.Fail(err)
 	} else if err != nil {
@@ -79,12 +85,20 @@ func (d *Dir) open(nodeID int32) error {
 	return d.probe()
 }
 
+// probe finds out whether the directory can be written, and whether it ignores case.
 func (d *Dir) probe() error {
-	if err := vfs.WriteFile(d.fs, d.join(probeFile), nil); err != nil {
+	if err := d.reserve.Spend(func() error { return vfs.WriteFile(d.fs, d.join(probeFile), nil) }); err != nil {
 		return unusable(err)
 	}
-	return d.fs.RemoveAll(d.join(probeFile))
+	_, err := vfs.ReadFile(d.fs, d.join(strings.ToUpper(probeFile)))
+	if d.ignoresCase = err == nil; errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return errors.Join(err, d.fs.RemoveAll(d.join(probeFile)))
 }
+
+// IgnoresCase reports whether names that differ only in case are one name here, as they are by default on macOS.
+func (d *Dir) IgnoresCase() bool { return d.ignoresCase }
 
 func unusable(cause error) error {
 	return fmt.Errorf("%w: let user %d read and write it, or set log.dirs to another directory", cause, os.Getuid())
@@ -133,6 +147,7 @@ func (d *Dir) MarkCleanStop(note string) error {
 
 // Claim gives the directory to a cluster, and durably withdraws the promise of a clean stop.
 func (d *Dir) Claim(clusterID, storeID string) error {
+	d.MakeRoom()
 	if err := d.fs.RemoveAll(d.join(cleanMarkerFile)); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func allocationEnd(size, grown, segmentBytes int64) int64 {
 func (l *Log) allocateAhead(bytes int, segmentBytes int32) {
 	active := l.active()
 	end := allocationEnd(active.Size, active.Size+int64(bytes), int64(segmentBytes))
-	if end == 0 || l.env.Reserve(int(end-active.Size)) != nil {
+	if end == 0 || !l.env.Spare(int(end-active.Size)) {
 		return
 	}
 	_ = active.Data.With(func(file vfs.File) error { // the write opens the same file

@@ -46,6 +46,12 @@ type Env struct {
 	Logger zerolog.Logger
 	// Reserve allows an append of that many bytes, or fails with ErrDiskFull.
 	Reserve func(size int) error
+	// Spare reports whether that many bytes can be taken ahead of need.
+	Spare func(size int) bool
+	// Refused hears of a write that lacked space or descriptors.
+	Refused func(error)
+	// Full returns why the directory is full, or nil. It does not block.
+	Full func() error
 	// Fail reports an I/O error. It may be called under the Log's locks.
 	Fail func(error)
 	// SyncSoon and CheckpointSoon ask for background work, and do not block.
@@ -107,6 +113,12 @@ func (l *Log) active() *segment.Segment { return &l.segments[len(l.segments)-1] 
 
 // Disk names the log directory. Logs that share it stall together.
 func (l *Log) Disk() string { return l.env.Path }
+
+// Full reports whether the log's directory is short of room.
+func (l *Log) Full() bool { return l.env.Full() != nil }
+
+// FullChanged tells the log's owner that Full has another answer.
+func (l *Log) FullChanged() { l.notify() }
 
 // Configure changes the settings of all later work.
 func (l *Log) Configure(config *settings.Topic) { l.config.Store(config) }
@@ -216,6 +228,7 @@ func isDamage(err error) bool {
 // refuse is for an error of a step that can be tried again: only a shortage passes.
 func (l *Log) refuse(cause error) error {
 	if IsShortage(cause) {
+		l.env.Refused(cause)
 		return fmt.Errorf("%w: %w", logtypes.ErrDiskFull, cause)
 	}
 	return l.fail(cause)
