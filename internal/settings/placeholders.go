@@ -66,21 +66,29 @@ func FillClient(given map[string]string, environ []string) error {
 }
 
 // fill makes one pass, as Kafka does: what a provider gives is not searched for placeholders.
-func (p *providers) fill(key, text string) (filled string, err error) {
-	filled = placeholder.ReplaceAllStringFunc(text, func(found string) string {
-		parts := placeholder.FindStringSubmatch(found)
+func (p *providers) fill(key, text string) (string, error) {
+	listsUsers := strings.HasSuffix(key, "sasl.plain.users") || strings.HasSuffix(key, "sasl.scram.users")
+	var filled strings.Builder
+	end := 0
+	for _, at := range placeholder.FindAllStringIndex(text, -1) {
+		before, parts := text[:at[0]], placeholder.FindStringSubmatch(text[at[0]:at[1]])
 		get, ok := p.byName[parts[1]]
 		if !ok { // the name is not quoted, since it may be a piece of a password
-			err = errors.Join(err, fmt.Errorf("%q has a placeholder for a provider that is not in config.providers", key))
-			return found
+			return "", fmt.Errorf("%q has a placeholder for a provider that is not in config.providers", key)
 		}
-		provided, fault := get(parts[2], parts[3])
-		if fault != nil {
-			err = errors.Join(err, fmt.Errorf("%q has a placeholder that the provider %q cannot fill in: %w", key, parts[1], fault))
+		provided, err := get(parts[2], parts[3])
+		if err != nil {
+			return "", fmt.Errorf("%q has a placeholder that the provider %q cannot fill in: %w", key, parts[1], err)
 		}
-		return provided
-	})
-	return filled, err
+		// A comma in one user's password must not begin another user.
+		if listsUsers && strings.LastIndex(before, "=") > strings.LastIndex(before, ",") {
+			provided = strings.NewReplacer(`\`, `\\`, ",", `\,`).Replace(provided)
+		}
+		filled.WriteString(before[end:])
+		filled.WriteString(provided)
+		end = at[1]
+	}
+	return filled.String() + text[end:], nil
 }
 
 // checkFilled does not repeat the value: a slip can put a secret into any setting.

@@ -29,20 +29,20 @@ func TestProvidersFillInEveryKindOfSetting(t *testing.T) {
 	environ := withProviders(t, map[string]string{
 		"in/a.properties": "\ufeff# note\r\ncount = 7\r\na\\:b=č\r\n",
 		"in/password":     "\xff\xfep\x00$\x001\x00\r\x00\n\x00",
-	}, "DATA=/data", "PORT=19092", "KAFKA_STORE_PASSWORD=x${env:DATA}", "KAFKA_ADVERTISED_LISTENERS=SASL_SSL://a:${env:PORT}")
+	}, "KAFKA_ALL=d=e,f=g", `KAFKA_ONE=c,eve=\\`, "DATA=/data", "PORT=19092", "KAFKA_STORE_PASSWORD=x${env:DATA}", "KAFKA_ADVERTISED_LISTENERS=SASL_SSL://a:${env:PORT}")
 	in, _ := filepath.Abs("in")
 	s, warnings := load(t, Sources{Environ: append(environ,
 		"KAFKA_CONFIG_PROVIDERS_ENV_PARAM_ALLOWLIST_PATTERN=DATA|PORT|KAFKA_.*", "KAFKA_CONFIG_PROVIDERS_FILE_PARAM_ALLOWED_PATHS="+t.TempDir()+", "+in,
 	), Overrides: []string{
 		"log.dirs=${env:DATA}/a,${env:DATA}/b", "num.partitions=${file:in/a.properties:count}", "broker.rack=${file:" + in + "/a.properties:a:b}",
-		"sasl.plain.users=a=${my-Dir:in:password},b=c", "listener.name.sasl_ssl.ssl.keystore.password=${env:KAFKA_STORE_PASSWORD}",
+		"sasl.plain.users=a=${my-Dir:in:password},b=${env:KAFKA_ONE},${env:KAFKA_ALL}", "listener.name.sasl_ssl.ssl.keystore.password=${env:KAFKA_STORE_PASSWORD}",
 		"inter.broker.listener.name=SASL_SSL", "metric.reporters=${vault:a}", "num.io.threads=${vault:a}",
 	}})
 	equal(t, "directories", s.LogDirs, []string{"/data/a", "/data/b"})
 	equal(t, "partitions", s.NumPartitions, 7)
 	equal(t, "rack", s.Rack, "č")
 	equal(t, "port", s.Listeners[0].Port, 19092)
-	equal(t, "users", s.Security("SASL_SSL").SASL.PlainUsers, map[string]string{"a": "p$1", "b": "c"})
+	equal(t, "users", s.Security("SASL_SSL").SASL.PlainUsers, map[string]string{"a": "p$1", "b": `c,eve=\\`, "d": "e", "f": "g"})
 	equal(t, "password", s.Security("SASL_SSL").TLS.Stores.KeystorePassword, "x${env:DATA}")
 	if all := strings.Join(warnings, "\n"); strings.Contains(all, "config.providers") || strings.Contains(all, "store.password") {
 		t.Errorf("got the warnings %s", all)
