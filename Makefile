@@ -12,7 +12,7 @@ SHA256SUM ?= $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # On Linux the race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning no C compiler: testing without the race detector))
 
-.PHONY: dist build run test linter lint vet cross-build compat compose-test chaos bench pgo docs simulate mutants fuzz vulncheck
+.PHONY: dist build run test linter lint vet cross-build compat compose-test chaos upgrade-test bench pgo docs simulate mutants fuzz vulncheck
 
 build:
 	CGO_ENABLED=0 go build -o bin/sazava ./cmd/sazava
@@ -72,6 +72,11 @@ compose-test:
 # Network and disk faults need Linux, root and iproute2. ARGS=-help lists the flags.
 chaos:
 	go run ./integration/chaos $(ARGS)
+
+# Builds the last release from the repository's history, and replaces three such nodes one by one under load.
+RELEASE := 24f70f2
+upgrade-test:
+	go run ./integration/chaos -upgrade $(RELEASE) $(ARGS)
 
 bench: build
 	go run ./integration/bench $(ARGS)

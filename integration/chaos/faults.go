@@ -22,6 +22,10 @@ type fault struct {
 	lacking string
 	// ends is how many processes the fault ends.
 	ends int
+	// holds is how many nodes' processes or disks it handles, which no second fault may touch.
+	holds int
+	// forgets marks a fault that takes acknowledged records from a node. Two copies are promised, so it may come only once.
+	forgets bool
 	// survivable faults must not stop the writers, even if they last.
 	survivable bool
 }
@@ -46,25 +50,25 @@ func (s *site) faults() []fault {
 		flush = "-flush"
 	}
 	return []fault{
-		{name: "kill", inject: strike.kill, ends: 1, survivable: true},
-		{name: "stop", inject: strike.stop, ends: 1, survivable: true},
-		{name: "pause", inject: strike.pause, survivable: true},
-		{name: "wipe", inject: strike.wipe, ends: 1, survivable: true},
-		{name: "flip a bit", inject: strike.flip},
-		{name: "flip a bit and restart", inject: strike.killAndFlip, ends: 1, survivable: true},
-		{name: "kill two", inject: strike.killTwo, ends: 2},
-		{name: "kill all", inject: strike.killAll, ends: nodes},
-		{name: "lose etcd's quorum", inject: strike.loseQuorum},
+		{name: "kill", inject: strike.kill, holds: 1, ends: 1, survivable: true},
+		{name: "stop", inject: strike.stop, holds: 1, ends: 1, survivable: true},
+		{name: "pause", inject: strike.pause, holds: 1, survivable: true},
+		{name: "wipe", inject: strike.wipe, holds: 1, forgets: true, ends: 1, survivable: true},
+		{name: "flip a bit", inject: strike.flip, holds: 1},
+		{name: "flip a bit and restart", inject: strike.killAndFlip, holds: 1, ends: 1, survivable: true},
+		{name: "kill two", inject: strike.killTwo, holds: 2, ends: 2},
+		{name: "kill all", inject: strike.killAll, holds: nodes, ends: nodes},
+		{name: "lose etcd's quorum", inject: strike.loseQuorum, holds: 2},
 		{name: "partition from peers", inject: strike.cutFromPeers, lacking: network, survivable: true},
 		{name: "partition from all", inject: strike.cutFromAll, lacking: network, survivable: true},
 		{name: "partition a pair", inject: strike.cutPair, lacking: network},
 		{name: "partition packets one way", inject: strike.dropOneWay, lacking: network},
 		{name: "partition connections one way", inject: strike.refuseOneWay, lacking: network},
 		{name: "partition replies to clients", inject: strike.dropReplies, lacking: network},
-		{name: "full disk", inject: strike.fill, lacking: disks},
-		{name: "stalled disk", inject: strike.stall, lacking: disks, survivable: true},
-		{name: "power cut", inject: strike.cutPower, lacking: disks, ends: 1, survivable: true},
-		{name: "power cut to all", inject: strike.cutAllPower, lacking: flush, ends: nodes},
+		{name: "full disk", inject: strike.fill, holds: 1, lacking: disks},
+		{name: "stalled disk", inject: strike.stall, holds: 1, lacking: disks, survivable: true},
+		{name: "power cut", inject: strike.cutPower, holds: 1, forgets: !s.flush, lacking: disks, ends: 1, survivable: true},
+		{name: "power cut to all", inject: strike.cutAllPower, holds: nodes, lacking: flush, ends: nodes},
 	}
 }
 
@@ -78,17 +82,15 @@ func (s strike) wipe() (func() error, error) {
 	return s.victim.Start, errors.Join(s.victim.Kill(), os.RemoveAll(s.victim.Setting("log.dirs")))
 }
 
-// fill leaves less than the broker's reserve, or nothing. An embedded etcd ends its process when it has nothing.
+// fill leaves nothing, or a little for the broker to run into.
 func (s strike) fill() (func() error, error) {
-	if s.Etcd != nil && s.random.IntN(2) == 0 {
-		return s.disks[s.victim.ID].Fill(0)
-	}
-	return s.disks[s.victim.ID].Fill(128 << 20)
+	return s.disks[s.victim.ID].Fill(s.random.Int64N(2) << 20)
 }
 
 // flip is undone only once the victim has found the bit, and has the right bytes again.
 func (s strike) flip() (func() error, error) {
-	paths, err := segments(s.victim, folders()[s.random.IntN(len(folders()))])
+	folder := folders()[s.random.IntN(len(folders()))]
+	paths, err := segments(s.victim, folder)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +99,7 @@ func (s strike) flip() (func() error, error) {
 	}
 	where, err := flipBit(paths[s.random.IntN(len(paths))], s.random)
 	log.Print("     ", where)
-	return func() error { return load.Await(s.ctx, s.replicasAgree) }, err
+	return func() error { return load.Await(s.ctx, func() error { return s.replicasAgreeOn(folder) }) }, err
 }
 
 func (s strike) killAndFlip() (func() error, error) {

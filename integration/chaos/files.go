@@ -1,22 +1,26 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"sazava/integration/chaos/internal/load"
 	"sazava/integration/internal/cluster"
 )
 
+const catchUp = 50 * time.Millisecond
+
 // folders names the partitions of the load's topics.
 func folders() (all []string) {
 	for p := range load.Partitions {
-		all = append(all, fmt.Sprint(load.Inputs, "-", p), fmt.Sprint(load.Copies, "-", p))
+		all = append(all, fmt.Sprint(load.Inputs, "-", p), fmt.Sprint(load.Copies, "-", p), fmt.Sprint(load.Bulk, "-", p))
 	}
 	return all
 }
@@ -30,29 +34,62 @@ func segments(n *cluster.Node, folder string) ([]string, error) {
 	}), err
 }
 
-func storedLog(n *cluster.Node, folder string) (all []byte, err error) {
-	paths, err := segments(n, folder)
-	for _, path := range paths {
-		data, readErr := os.ReadFile(path)
-		all, err = append(all, data...), errors.Join(err, readErr)
-	}
-	return all, err
+// A prefix is the start of a replica's bytes.
+type prefix struct {
+	size     int64
+	checksum uint32
 }
 
-// replicasAgree holds each replica's bytes against those that the one before it had a moment earlier.
-func (s *site) replicasAgree() error {
+// readLog returns the prefix of a given size, and the whole log's.
+func readLog(n *cluster.Node, folder string, size int64) (start, whole prefix, err error) {
+	paths, err := segments(n, folder)
+	if err != nil {
+		return start, whole, err
+	}
+	var files []io.Reader
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return start, whole, err
+		}
+		defer file.Close()
+		files = append(files, file)
+	}
+	log, sum := io.MultiReader(files...), crc32.NewIEEE()
+	if start.size, err = io.Copy(sum, io.LimitReader(log, size)); err != nil {
+		return start, whole, err
+	}
+	start.checksum = sum.Sum32()
+	rest, err := io.Copy(sum, log)
+	return start, prefix{start.size + rest, sum.Sum32()}, err
+}
+
+func (s *site) replicasAgree() (err error) {
 	for _, folder := range folders() {
-		var earlier []byte
-		for _, n := range append(slices.Clone(s.Nodes), s.Nodes[0]) {
-			stored, err := storedLog(n, folder)
-			if err != nil {
+		err = errors.Join(err, s.replicasAgreeOn(folder))
+	}
+	return err
+}
+
+// replicasAgreeOn holds each replica's bytes against those that the one before it had a moment earlier.
+func (s *site) replicasAgreeOn(folder string) error {
+	var earlier prefix
+	for _, n := range append(slices.Clone(s.Nodes), s.Nodes[0]) {
+		start, whole, err := readLog(n, folder, earlier.size)
+		if err != nil {
+			return err
+		}
+		// Under load a follower is often a moment behind.
+		if start.size < earlier.size {
+			time.Sleep(catchUp)
+			if start, whole, err = readLog(n, folder, earlier.size); err != nil {
 				return err
 			}
-			if len(stored) == 0 || !bytes.HasPrefix(stored, earlier) {
-				return fmt.Errorf("the %d bytes of %s on node %d do not start with another replica's %d", len(stored), folder, n.ID, len(earlier))
-			}
-			earlier = stored
 		}
+		if whole.size == 0 || start != earlier {
+			return fmt.Errorf("the %d bytes of %s on node %d do not start with another replica's %d", whole.size, folder, n.ID, earlier.size)
+		}
+		earlier = whole
 	}
 	return nil
 }

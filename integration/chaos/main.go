@@ -3,8 +3,8 @@
 //
 // # Invariants
 //
-//   - One fault is in force at a time, and the next waits until every replica is
-//     in sync and every client has made progress. No fault excuses a loss.
+//   - At most two faults are in force at a time, and the next round waits until every
+//     replica is in sync and every client has made progress. No fault excuses a loss.
 //   - The seed decides the faults, their victims and their lengths. It cannot
 //     decide the timing, so a failed run keeps its history and logs.
 //   - Whatever a run leaves out, it says so.
@@ -35,7 +35,10 @@ type options struct {
 	only      string
 	flush     bool
 	calm      bool
+	upgrade   string
 	out       string
+	// released is the binary of the commit to upgrade from.
+	released string
 }
 
 func main() {
@@ -43,10 +46,11 @@ func main() {
 	flag.DurationVar(&o.duration, "duration", 5*time.Minute, "how long to go on, in each mode")
 	flag.Uint64Var(&o.seed, "seed", 0, "decides the faults (default random)")
 	flag.StringVar(&o.mode, "mode", "both", "where the metadata lives: embedded, external or both, one after the other")
-	flag.IntVar(&o.minFaults, "faults", 0, "go on until there have been this many faults too")
+	flag.IntVar(&o.minFaults, "faults", 0, "go on until there have been this many rounds of faults too")
 	flag.StringVar(&o.only, "only", "", "a regular expression that picks the faults by name")
 	flag.BoolVar(&o.flush, "flush", false, "set flush.messages=1, and also cut the power of all nodes at once")
 	flag.BoolVar(&o.calm, "calm", false, "no faults: saturate the cores, and demand that no leader or ISR changes")
+	flag.StringVar(&o.upgrade, "upgrade", "", "no faults: start on this commit, and replace the nodes one by one")
 	flag.StringVar(&o.out, "out", filepath.Join(".cache", "chaos"), "where the history, the samples and the logs go")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -65,7 +69,7 @@ func run(o options) error {
 		o.seed = rand.Uint64N(1e9) + 1
 	}
 	// Go may have modules to download, and there is no way out of the namespaces.
-	if err := build(o); err != nil {
+	if err := build(&o); err != nil {
 		return err
 	}
 	unisolated := rig.Isolate()
@@ -84,9 +88,12 @@ func run(o options) error {
 	return nil
 }
 
-func build(o options) (err error) {
+func build(o *options) (err error) {
 	if _, err = cluster.Binary(); err == nil && o.mode != "embedded" {
 		_, err = cluster.EtcdBinary()
+	}
+	if err == nil && o.upgrade != "" {
+		o.released, err = cluster.BinaryOf(o.upgrade)
 	}
 	return err
 }
@@ -97,14 +104,17 @@ func runMode(ctx context.Context, o options, isolated bool) (err error) {
 	if err := s.start(ctx, isolated); err != nil {
 		return err
 	}
-	if o.calm {
+	switch {
+	case o.calm:
 		err = s.stayCalm(ctx)
-	} else {
+	case o.upgrade != "":
+		err = s.rollUpgrade(ctx)
+	default:
 		err = s.torment(ctx)
 	}
 	if err == nil {
 		err = s.finish(ctx)
 	}
-	log.Print(s.journal.Summary())
+	log.Printf("%s, bulk writes %d", s.journal.Summary(), s.load.BulkAcknowledged())
 	return errors.Join(err, s.journal.Check())
 }

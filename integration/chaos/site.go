@@ -31,6 +31,8 @@ type site struct {
 	disks   map[int32]*rig.Disk // empty if the nodes share the machine's
 	journal *load.Journal
 	load    *load.Load
+	// pairs counts the rounds with two faults at once.
+	pairs int
 
 	cleanUps []func() error
 }
@@ -58,6 +60,9 @@ func (s *site) start(ctx context.Context, isolated bool) (err error) {
 	s.journal = load.NewJournal(history)
 
 	config := cluster.Config{Brokers: nodes, ExternalEtcd: s.mode == "external", Settings: s.settings()}
+	if s.upgrade != "" {
+		config.Serve = []string{s.released, "serve"}
+	}
 	if isolated {
 		if err := s.equip(); err != nil {
 			return err
@@ -73,6 +78,11 @@ func (s *site) start(ctx context.Context, isolated bool) (err error) {
 		http, err := s.ReserveOn(config.Hosts[n.ID])
 		if err := errors.Join(err, n.Set("http.listener="+http)); err != nil {
 			return err
+		}
+		if s.upgrade != "" {
+			if err := s.makePeersLogIn(n, config.Hosts[n.ID]); err != nil {
+				return err
+			}
 		}
 		if disk := s.disks[n.ID]; disk != nil {
 			if err := n.Set("log.dirs=" + filepath.Join(disk.Dir, "data")); err != nil {
@@ -97,13 +107,17 @@ func (s *site) start(ctx context.Context, isolated bool) (err error) {
 func (s *site) settings() []string {
 	session, heartbeat := fmt.Sprint(load.Session.Milliseconds()), fmt.Sprint(load.Heartbeat.Milliseconds())
 	settings := []string{
-		"min.insync.replicas=2", "auto.create.topics.enable=false",
+		"auto.create.topics.enable=false",
 		"offsets.topic.num.partitions=3", "transaction.state.log.num.partitions=3",
 		// So that faults meet rolls, compaction and moves of leadership.
 		"log.roll.ms=120000", "leader.imbalance.check.interval.seconds=5",
 		"log.scrub.interval.ms=2000", "log.scrub.bytes.per.second=50000000",
 		"group.consumer.session.timeout.ms=" + session, "group.consumer.min.session.timeout.ms=" + session,
 		"group.consumer.heartbeat.interval.ms=" + heartbeat, "group.consumer.min.heartbeat.interval.ms=" + heartbeat,
+	}
+	if s.upgrade != "" {
+		// Level 1 has no safe default.
+		settings = append(settings, "min.insync.replicas=2")
 	}
 	if s.flush {
 		settings = append(settings, "log.flush.interval.messages=1")
@@ -122,8 +136,8 @@ func (s *site) equip() error {
 		return err
 	}
 	s.onClose(s.network.Close)
-	// The broker keeps 256 MB free, and the load writes less than 100 MB in an hour.
-	size := 1<<30 + int64(s.duration.Hours())*(100<<20)
+	// Beside the broker's reserve, the load writes less than 700 MB in an hour.
+	size := 1<<30 + int64(s.duration.Hours()*(700<<20))
 	s.disks = map[int32]*rig.Disk{}
 	for id := int32(1); id <= nodes; id++ {
 		disk, err := rig.NewDisk(filepath.Join(dir, fmt.Sprint("disk", id)), size)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"sazava/integration/chaos/internal/history"
 	"sazava/integration/internal/cluster"
 )
@@ -47,7 +49,7 @@ func (s *site) torment(ctx context.Context) error {
 			continue
 		}
 		count++
-		if err := s.strike(ctx, count, f, spared, rand.New(rand.NewPCG(s.seed, uint64(count)))); err != nil {
+		if err := s.strike(ctx, count, f, faults, spared, rand.New(rand.NewPCG(s.seed, uint64(count)))); err != nil {
 			return fmt.Errorf("fault %d, %s: %w", count, f.name, err)
 		}
 		samples, err := s.sample(ctx)
@@ -65,7 +67,7 @@ func (s *site) torment(ctx context.Context) error {
 			log.Printf("all is there; %v; %s", samples, s.journal.Summary())
 		}
 	}
-	log.Printf("%d faults in %s", count, time.Since(began).Round(time.Second))
+	log.Printf("%d rounds, %d of them with two faults, in %s", count, s.pairs, time.Since(began).Round(time.Second))
 	if s.duration < shortestJudged {
 		log.Printf("left out: the check for leaks, which needs %s", shortestJudged)
 		return nil
@@ -103,7 +105,8 @@ func (s *site) possibleFaults() ([]fault, error) {
 	return possible, nil
 }
 
-func (s *site) strike(ctx context.Context, count int, f fault, spared *cluster.Node, random *rand.Rand) error {
+// strike puts a fault in force, and two times in three a second one on top of it.
+func (s *site) strike(ctx context.Context, count int, f fault, faults []fault, spared *cluster.Node, random *rand.Rand) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
 	cast := slices.Clone(s.Nodes)
@@ -111,23 +114,56 @@ func (s *site) strike(ctx context.Context, count int, f fault, spared *cluster.N
 	if i := slices.Index(cast, spared); i >= 0 && i < f.ends {
 		cast[i], cast[nodes-1] = cast[nodes-1], cast[i]
 	}
+	var second *fault
+	if fitting := f.companions(faults, cast[nodes-1] == spared); len(fitting) > 0 && random.IntN(3) > 0 {
+		second = &fitting[random.IntN(len(fitting))]
+	}
 	hold := length(random)
-	// A long fault stays until the cluster has got round it.
-	outlast := f.survivable && hold > 5*time.Second
+	if second != nil && random.IntN(2) == 0 {
+		hold /= 10 // The second then comes while the cluster is still reacting.
+	}
 
-	event := history.Event{Call: history.Fault, Note: fmt.Sprintf("%s, node %d, %s", f.name, cast[0].ID, hold)}
-	log.Printf("%4d %s", count, event.Note)
-	s.journal.Log(event, history.Begun, nil)
-	undo, err := f.inject(strike{site: s, ctx: ctx, random: random, victim: cast[0], other: cast[1], last: cast[2]})
+	var undos errgroup.Group
+	undo, err := s.inflict(strike{s, ctx, random, cast[0], cast[1], cast[2]}, count, f, hold)
 	if err != nil {
 		return err
 	}
-	err = s.endure(ctx, hold, outlast)
-	if err := errors.Join(err, undo()); err != nil {
+	// A long fault stays until the cluster has got round it.
+	err = s.endure(ctx, hold, f.survivable && hold > 5*time.Second)
+	if err == nil && second != nil {
+		s.pairs++
+		hold = length(random)
+		var undoSecond func() error
+		if undoSecond, err = s.inflict(strike{s, ctx, random, cast[2], cast[0], cast[1]}, count, *second, hold); err == nil {
+			err = s.endure(ctx, hold, false)
+			// Together, since the end of one may wait for the end of the other.
+			undos.Go(undoSecond)
+		}
+	}
+	undos.Go(undo)
+	if err := errors.Join(err, undos.Wait()); err != nil {
 		return err
 	}
-	s.journal.Log(event, history.OK, nil)
 	return errors.Join(s.awaitWhole(ctx), s.journal.Check())
+}
+
+// companions returns the faults that may strike the last node while f is in force.
+func (f fault) companions(faults []fault, lastIsSpared bool) []fault {
+	return slices.DeleteFunc(slices.Clone(faults), func(second fault) bool {
+		return second.holds > min(1, nodes-f.holds) || f.forgets && second.forgets || lastIsSpared && second.ends > 0
+	})
+}
+
+// inflict notes a fault's start and end in the history.
+func (s *site) inflict(use strike, count int, f fault, hold time.Duration) (undo func() error, err error) {
+	event := history.Event{Call: history.Fault, Note: fmt.Sprintf("%s, node %d, %s", f.name, use.victim.ID, hold)}
+	log.Printf("%4d %s", count, event.Note)
+	s.journal.Log(event, history.Begun, nil)
+	end, err := f.inject(use)
+	return func() error {
+		defer s.journal.Log(event, history.OK, nil)
+		return end()
+	}, err
 }
 
 func (s *site) endure(ctx context.Context, hold time.Duration, outlast bool) error {

@@ -46,3 +46,6 @@ func (n *Node) Set(settings ...string) error {
 	}
 	return os.WriteFile(n.SettingsFile(), []byte(text.String()), 0o644)
 }
+
+// UseBinary makes the next start run another release of Sazava.
+func (n *Node) UseBinary(path string) { n.command[slices.Index(n.command, "serve")-1] = path }

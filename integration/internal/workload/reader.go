@@ -20,10 +20,10 @@ type reader struct {
 	err  error
 }
 
-func startReader(seeds []string, topic string, partitions int) (*reader, error) {
+func startReader(seeds []string, topic string, partitions int, options []kgo.Opt) (*reader, error) {
 	// With no reset, truncation below the reader's position is an error.
-	client, err := NewClient(seeds, kgo.ConsumeTopics(topic),
-		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset()))
+	client, err := NewClient(seeds, append(slices.Clip(options), kgo.ConsumeTopics(topic),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset()))...)
 	if err != nil {
 		return nil, err
 	}

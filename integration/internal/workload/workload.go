@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
@@ -29,6 +30,8 @@ const (
 	pace        = 20 * time.Millisecond
 	// A round of progress is several requests for each partition.
 	progressRecords = 10
+	// backlogMax bounds a partition's unanswered records, so that an outage does not overflow the client's buffer.
+	backlogMax = 2500
 )
 
 // NewClient returns a client that gives up on a paused broker within seconds.
@@ -54,6 +57,7 @@ func Options(seeds []string) []kgo.Opt {
 // A Load writes to every partition of an empty topic. It is safe for concurrent use.
 type Load struct {
 	seeds    []string
+	options  []kgo.Opt
 	topic    string
 	producer *kgo.Client
 	reader   *reader
@@ -69,18 +73,26 @@ type Load struct {
 	err     error
 }
 
-// Start begins a paced load, which runs until Verify or Close.
+// Start begins a light load, which runs until Verify or Close.
 func Start(seeds []string, topic string, partitions int) (*Load, error) {
-	l := &Load{seeds: seeds, topic: topic, sent: make([]int64, partitions), acked: make([]int64, partitions)}
+	return StartAt(seeds, topic, partitions, Rate{Records: 50, Size: 100})
+}
+
+// A Rate is the records a second in each partition, and the size of their values.
+type Rate struct{ Records, Size int }
+
+// StartAt is Start at a rate, and with more options for its clients.
+func StartAt(seeds []string, topic string, partitions int, rate Rate, options ...kgo.Opt) (*Load, error) {
+	l := &Load{seeds: seeds, options: options, topic: topic, sent: make([]int64, partitions), acked: make([]int64, partitions)}
 	var err error
-	l.producer, err = NewClient(seeds,
+	l.producer, err = NewClient(seeds, append(slices.Clip(options),
 		kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(64<<10),
-		kgo.StopProducerOnDataLossDetected())
+		kgo.StopProducerOnDataLossDetected())...)
 	if err != nil {
 		return nil, err
 	}
-	if l.reader, err = startReader(seeds, topic, partitions); err != nil {
+	if l.reader, err = startReader(seeds, topic, partitions, options); err != nil {
 		l.producer.Close()
 		return nil, err
 	}
@@ -88,20 +100,27 @@ func Start(seeds []string, topic string, partitions int) (*Load, error) {
 	l.stop = stop
 	l.writing.Go(func() {
 		for await(ctx, pace) {
-			l.Send(1, 100)
+			l.send(rate.Records/int(time.Second/pace), rate.Size, backlogMax)
 		}
 	})
 	return l, nil
 }
 
 // Send adds records of that size to each partition.
-func (l *Load) Send(records, size int) {
+func (l *Load) Send(records, size int) { l.send(records, size, math.MaxInt64) }
+
+// send passes over a partition that has a backlog of unanswered records.
+func (l *Load) send(records, size int, backlog int64) {
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	for range records {
 		for partition := range l.sent {
 			l.mu.Lock()
 			number := l.sent[partition]
+			if number-l.acked[partition] >= backlog {
+				l.mu.Unlock()
+				continue
+			}
 			l.sent[partition]++
 			l.mu.Unlock()
 			record := &kgo.Record{Partition: int32(partition), Key: key(int32(partition), number), Value: make([]byte, size)}
@@ -167,6 +186,29 @@ func reaches(counts, goal []int64) bool {
 	return slices.EqualFunc(counts, goal, func(count, wanted int64) bool { return count >= wanted })
 }
 
+// Acknowledged returns the count of acknowledged records.
+func (l *Load) Acknowledged() (count int64) {
+	_, acked, _ := l.state()
+	for _, n := range acked {
+		count += n
+	}
+	return count
+}
+
+// Reread reads the topic from its start to what was acknowledged before the call.
+func (l *Load) Reread(ctx context.Context) error {
+	_, acked, _ := l.state()
+	again, err := startReader(l.seeds, l.topic, len(acked), l.options)
+	if err != nil {
+		return err
+	}
+	defer again.close()
+	if err := l.awaitCounts(ctx, acked, again); err != nil {
+		return fmt.Errorf("reading again: %w", err)
+	}
+	return nil
+}
+
 // Verify stops writing, and reads the topic again from its start. It must hold
 // exactly the records that were sent.
 func (l *Load) Verify(ctx context.Context) error {
@@ -176,15 +218,16 @@ func (l *Load) Verify(ctx context.Context) error {
 	if err := l.awaitCounts(ctx, sent, l.reader); err != nil {
 		return err
 	}
-	again, err := startReader(l.seeds, l.topic, len(sent))
+	if err := l.Reread(ctx); err != nil {
+		return err
+	}
+	// A new client knows the leaders of now.
+	asker, err := NewClient(l.seeds, l.options...)
 	if err != nil {
 		return err
 	}
-	defer again.close()
-	if err := l.awaitCounts(ctx, sent, again); err != nil {
-		return fmt.Errorf("reading again: %w", err)
-	}
-	ends, err := kadm.NewClient(again.client).ListEndOffsets(ctx, l.topic)
+	defer asker.Close()
+	ends, err := kadm.NewClient(asker).ListEndOffsets(ctx, l.topic)
 	if err := errors.Join(err, ends.Error()); err != nil {
 		return fmt.Errorf("listing end offsets: %w", err)
 	}

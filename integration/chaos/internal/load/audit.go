@@ -42,9 +42,9 @@ func (l *Load) positions(ctx context.Context, admin *kadm.Client, group string) 
 	return at, nil
 }
 
-// Audit reads both topics from their start, and checks the history.
+// Audit reads every topic from their start, and checks the history.
 func (l *Load) Audit(ctx context.Context) error {
-	return errors.Join(l.readAll(ctx), l.journal.judge(func(c *history.Checker) []history.Anomaly {
+	return errors.Join(l.readAll(ctx), l.bulk.Reread(ctx), l.journal.judge(func(c *history.Checker) []history.Anomaly {
 		defer c.Forget(auditor)
 		return c.Anomalies()
 	}))
@@ -54,7 +54,7 @@ func (l *Load) Audit(ctx context.Context) error {
 func (l *Load) Finish(ctx context.Context) error {
 	l.stopWriters()
 	l.writers.Wait()
-	if err := l.Ask(ctx, l.allCopied); err != nil {
+	if err := errors.Join(l.bulk.Verify(ctx), l.Ask(ctx, l.allCopied)); err != nil {
 		return err
 	}
 	l.Close()

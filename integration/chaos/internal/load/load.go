@@ -1,8 +1,9 @@
-// Package load runs light, paced clients, and logs their calls in a Journal.
+// Package load runs paced clients, and logs their calls in a Journal.
 //
 // Idempotent writers fill one topic. Two groups consume it and commit, one in
 // each group protocol. A third copies it to another topic in transactions that
-// carry its offsets. A reader with no group follows both topics.
+// carry its offsets. A reader with no group follows both topics. A third topic takes
+// thousands of records a second, too many to log: each must be at the offset of its number.
 //
 // # Invariants
 //
@@ -31,6 +32,10 @@ const (
 	Inputs = "inputs"
 	// Copies is the topic of the transactions.
 	Copies = "copies"
+	// Bulk is the topic of the heavy writer.
+	Bulk = "bulk"
+	// BulkRate is that writer's records a second.
+	BulkRate = 3000
 	// Partitions is how many each topic has.
 	Partitions = 3
 
@@ -43,6 +48,7 @@ const (
 type Load struct {
 	seeds   []string
 	journal *Journal
+	bulk    *workload.Load
 
 	stopWriters, stopOthers context.CancelFunc
 	writers, others         sync.WaitGroup
@@ -66,6 +72,10 @@ func Start(ctx context.Context, seeds []string, journal *Journal) (*Load, error)
 	if err := l.Ask(ctx, createTopics); err != nil {
 		return nil, fmt.Errorf("creating the topics: %w", err)
 	}
+	var err error
+	if l.bulk, err = workload.StartAt(seeds, Bulk, Partitions, workload.Rate{Records: BulkRate / Partitions, Size: 16}, patientOptions(Bulk)...); err != nil {
+		return nil, err
+	}
 	for p := range int32(Partitions) {
 		for _, name := range []string{writing, tailing + Inputs, tailing + Copies, classicGroup, consumerGroup, copyingGroup} {
 			l.done[duty{name, p}] = -1
@@ -85,7 +95,7 @@ func Start(ctx context.Context, seeds []string, journal *Journal) (*Load, error)
 }
 
 func createTopics(ctx context.Context, admin *kadm.Client) error {
-	created, err := admin.CreateTopics(ctx, Partitions, 3, nil, Inputs, Copies)
+	created, err := admin.CreateTopics(ctx, Partitions, 3, nil, Inputs, Copies, Bulk)
 	for _, topic := range created {
 		if !errors.Is(topic.Err, kerr.TopicAlreadyExists) {
 			err = errors.Join(err, topic.Err)
@@ -106,16 +116,22 @@ func (l *Load) repeat(ctx context.Context, name string, live life) {
 	}
 }
 
-func (l *Load) options(name string, more ...kgo.Opt) []kgo.Opt {
-	return append(workload.Options(l.seeds), append(more,
-		kgo.ClientID(name), kgo.DialTimeout(2*time.Second), kgo.RequestTimeoutOverhead(3*time.Second),
+// patientOptions suit a cluster in which packets vanish.
+func patientOptions(name string) []kgo.Opt {
+	return []kgo.Opt{
+		kgo.ClientID(name), kgo.DialTimeout(2 * time.Second), kgo.RequestTimeoutOverhead(3 * time.Second),
 		kgo.MetadataMinAge(pace), kgo.RetryBackoffFn(func(int) time.Duration { return pace }),
 		// A leader that is cut off from the others does not know that it has been replaced.
-		kgo.MetadataMaxAge(3*time.Second),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.UnknownTopicRetries(-1),
+		kgo.MetadataMaxAge(3 * time.Second), kgo.UnknownTopicRetries(-1),
+	}
+}
+
+func (l *Load) options(name string, more ...kgo.Opt) []kgo.Opt {
+	return slices.Concat(workload.Options(l.seeds), patientOptions(name), append(more,
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		// Truncation below a reader's position is then an error.
-		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset()))...)
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset())))
 }
 
 // Ask tries until it gets nil, with a new client each time, so that nothing comes from a cache.
@@ -158,8 +174,11 @@ func (l *Load) did(name string, partition int32, began time.Duration) {
 
 // AwaitProgress returns once every kind of client has succeeded in every partition, in calls made from now on.
 func (l *Load) AwaitProgress(ctx context.Context) error {
-	return l.awaitDuties(ctx, func(duty) bool { return true })
+	return errors.Join(l.awaitDuties(ctx, func(duty) bool { return true }), l.bulk.AwaitProgress(ctx))
 }
+
+// BulkAcknowledged returns how many of the heavy writer's records were acknowledged.
+func (l *Load) BulkAcknowledged() int64 { return l.bulk.Acknowledged() }
 
 // AwaitWrites is AwaitProgress for the idempotent writers alone.
 func (l *Load) AwaitWrites(ctx context.Context) error {
@@ -185,4 +204,5 @@ func (l *Load) Close() {
 	l.stopOthers()
 	l.writers.Wait()
 	l.others.Wait()
+	l.bulk.Close()
 }

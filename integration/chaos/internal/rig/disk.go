@@ -40,6 +40,9 @@ func NewDisk(dir string, size int64) (*Disk, error) {
 
 func (d *Disk) mounting() []string { return []string{"mount", "-o", "loop", d.image, d.Dir} }
 
+// slack is how much the broker may write while its disk is being filled.
+const slack = 8 << 20
+
 // Fill takes all the free space but that many bytes, until undo is called.
 func (d *Disk) Fill(leaving int64) (undo func() error, err error) {
 	free, err := d.free()
@@ -49,8 +52,10 @@ func (d *Disk) Fill(leaving int64) (undo func() error, err error) {
 	ballast := filepath.Join(d.Dir, "ballast")
 	// This fails if others have written meanwhile, and then keeps what it got.
 	filling := run(append(words("fallocate --length=%d", free-leaving), ballast)...)
-	if free, err = d.free(); free > leaving+1<<20 {
-		err = errors.Join(fmt.Errorf("%s still has %d bytes free", d.Dir, free), filling)
+	// What is free now proves nothing: the broker gives up its reserve when room is short.
+	var taken unix.Stat_t
+	if err = unix.Stat(ballast, &taken); err == nil && taken.Blocks*512 < free-leaving-slack {
+		err = errors.Join(fmt.Errorf("only %d of the %d free bytes of %s could be taken", taken.Blocks*512, free, d.Dir), filling)
 	}
 	// Unsynced, the removal would be undone by a power cut that follows.
 	return func() error { return errors.Join(os.Remove(ballast), vfs.OS{}.SyncDir(d.Dir)) }, err

@@ -17,6 +17,8 @@ const RouterIP = "10.92.0.1"
 type Network struct {
 	Hosts map[int32]cluster.Host
 	pins  []string
+	// drops numbers the rules' priorities, so that two faults may drop one flow.
+	drops int
 }
 
 // NewNetwork makes the hosts 0 to last. It keeps a file for each in dir.
@@ -63,9 +65,11 @@ type Flow struct{ From, To, Port string }
 
 // Drop discards the flows' packets without a word, until undo is called.
 func (n *Network) Drop(flows ...Flow) (undo func() error, err error) {
+	n.drops++
+	priority := 100 + n.drops%100
 	rules := func(verb string) (all [][]string) {
 		for _, f := range flows {
-			rule := words("ip rule %s priority 100 from %s to %s blackhole", verb, f.From, f.To)
+			rule := words("ip rule %s priority %d from %s to %s blackhole", verb, priority, f.From, f.To)
 			if f.Port != "" {
 				rule = append(rule, "ipproto", "tcp", "dport", f.Port)
 			}
