@@ -21,6 +21,7 @@ const (
 	atomicity        rule = "transactions are atomic"
 	offsetsHold      rule = "committed offsets never go back"
 	oneOwner         rule = "a partition has one owner in its group"
+	deletedIsGone    rule = "a deleted topic leaves nothing to its successor"
 	progress         rule = "progress resumes"
 )
 
@@ -156,7 +157,7 @@ func (w *world) stored(before, after *metadata.Image) {
 	for part := range partitionCount {
 		w.oracle.parts[part].dirty = true
 		was, is := stateIn(before, part), stateIn(after, part)
-		if was == nil || was == is {
+		if was == nil || is == nil || was == is {
 			continue
 		}
 		w.reached.transition(was, is)
@@ -180,7 +181,7 @@ func (w *world) stored(before, after *metadata.Image) {
 
 func (w *world) isBack(n *node) bool {
 	for part, l := range n.logs {
-		if state := w.state(part); l != nil && (l.lost || l.damaged) || slices.Contains(state.Replicas, n.id) && !slices.Contains(state.ISR, n.id) {
+		if state := w.state(part); l != nil && (l.lost || l.damaged) || state != nil && slices.Contains(state.Replicas, n.id) && !slices.Contains(state.ISR, n.id) {
 			return false
 		}
 	}
@@ -236,17 +237,25 @@ func (w *world) answered(part, count int, chain uint64) {
 	}
 }
 
-// converged reports whether every replica runs, is in sync and has all that its leader has committed.
+// converged reports whether every replica runs, is in sync and has all that its leader has committed,
+// and no other log is left.
 func (w *world) converged() bool {
 	for part := range partitionCount {
 		state, committed := w.state(part), w.oracle.parts[part].committed
+		if slices.ContainsFunc(w.nodes[1:], func(n *node) bool {
+			return n.logs[part] != nil && (state == nil || !slices.Contains(state.Replicas, n.id))
+		}) {
+			return false
+		}
+		if state == nil {
+			continue
+		}
 		if state.Leader == metadata.NoLeader || len(state.ISR) < len(state.Replicas) || state.IsReassigning() {
 			return false
 		}
 		for _, id := range state.Replicas {
 			n := w.nodes[id]
-			if n.process == nil || n.process.replicas[part] == nil || n.process.replicas[part].state != state ||
-				len(n.held(part)) != len(committed) || n.logs[part].highWatermark != committed.end() {
+			if !n.actsOnStored(part) || len(n.held(part)) != len(committed) || n.logs[part].highWatermark != committed.end() {
 				return false
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"sazava/internal/core/group"
 	"sazava/internal/core/shard"
 	"sazava/internal/grouptypes"
+	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/protocol/batch"
 )
@@ -81,7 +82,10 @@ func (w *world) ask(kind string, part int) request {
 	if p := w.nodes[1+w.rand.IntN(int(w.brokers))].process; p != nil && w.chance(0.5) {
 		image = p.image
 	}
-	return request{kind: kind, to: stateIn(image, part).Leader}
+	if state := stateIn(image, part); state != nil {
+		return request{kind: kind, to: state.Leader}
+	}
+	return request{kind: kind, to: metadata.NoLeader}
 }
 
 // newBatch returns records that no other batch has.
@@ -96,7 +100,7 @@ func (w *world) newBatch(producer *batch.Producer, records int) batch.Batch {
 
 func (w *world) produce(r request, part int, b batch.Batch, acksAll bool, done func(error)) {
 	call(w, r, func(p *process, reply func(int64, error)) {
-		p.append(part, replicatypes.Write{Records: b, AcksAll: acksAll}, reply)
+		p.append(p.replica(part), replicatypes.Write{Records: b, AcksAll: acksAll}, reply)
 	}, func(offset int64, err error) {
 		if err == nil && acksAll {
 			w.acknowledged(part, b, offset)
@@ -107,7 +111,7 @@ func (w *world) produce(r request, part int, b batch.Batch, acksAll bool, done f
 
 // produceCarelessly leaves unreplicated tails: it never retries, and mostly waits for no follower.
 func (c *client) produceCarelessly(part int) {
-	w := c.w
+	w, part := c.w, c.w.latest(part)
 	c.tough = true
 	acksAll := w.work.closing || w.chance(0.3)
 	w.produce(w.ask("produce", part), part, w.newBatch(nil, 1+w.rand.IntN(3)), acksAll, func(err error) {
@@ -192,14 +196,11 @@ func (c *committer) fetch() {
 	})
 }
 
-func (p *process) position() grouptypes.Offset {
-	name := nameOf(data0)
-	return grouptypes.NoOffset(name, p.w.etcd.view.Image.Topic(name.Topic).ID)
-}
+func position(part int) grouptypes.Offset { return grouptypes.NoOffset(nameOf(part), idOf(part)) }
 
 func (p *process) commitOffset(id string, offset int64, in *shard.Transaction, reply func(int64, error)) {
 	commit := grouptypes.Commit{
-		Group: id, Identity: grouptypes.Identity{Epoch: -1}, Offsets: []grouptypes.Offset{p.position().At(offset, -1, nil)},
+		Group: id, Identity: grouptypes.Identity{Epoch: -1}, Offsets: []grouptypes.Offset{position(data0).At(offset, -1, nil)},
 	}
 	p.decideGroup(func(m *group.Machine) error { return m.Commit(&commit, in) }, func(err error) { reply(offset, err) })
 }
@@ -207,7 +208,7 @@ func (p *process) commitOffset(id string, offset int64, in *shard.Transaction, r
 // fetchOffset reads a stable offset. It must reach floor, unless a deposed coordinator answers.
 func (w *world) fetchOffset(id string, floor int64, done func(int64, error)) {
 	call(w, w.ask("offsets", offsetsPart), func(p *process, reply func(int64, error)) {
-		fetch := grouptypes.Fetch{Group: id, RequireStable: true, Offsets: []grouptypes.Offset{p.position()}}
+		fetch := grouptypes.Fetch{Group: id, RequireStable: true, Offsets: []grouptypes.Offset{position(data0)}}
 		current := p.groups.epoch == w.state(offsetsPart).LeaderEpoch
 		p.decideGroup(func(m *group.Machine) error { return m.Fetch(&fetch) }, func(err error) {
 			offset := max(fetch.Offsets[0].Offset, 0)

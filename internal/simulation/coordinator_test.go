@@ -10,12 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/core/group"
+	"sazava/internal/core/partition"
 	"sazava/internal/core/shard"
 	"sazava/internal/core/txn"
 	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
-	"sazava/internal/settings"
 	"sazava/internal/txntypes"
 	"sazava/internal/wake"
 )
@@ -34,10 +34,11 @@ func newCoordinator[M shard.Machine](p *process, part int, newMachine func(leade
 	c.Runtime = shard.New(shard.Options[observed[M]]{
 		NodeID: p.id, CommitTimeout: commitTimeout, Scheduler: shardScheduler{p}, Logger: zerolog.Nop(),
 		OpenLog: func(_, leaderEpoch int32) (shard.Log, error) {
-			if p.replicas[part] == nil {
+			r := p.replica(part)
+			if r == nil {
 				return nil, kerr.NotLeaderForPartition
 			}
-			return shard.PartitionLog(p.replicas[part].Partition, leaderEpoch, 4096), nil
+			return shard.PartitionLog(r, leaderEpoch, 4096), nil
 		},
 		NewMachine: func(_, leaderEpoch int32) observed[M] {
 			m := newMachine(leaderEpoch)
@@ -129,7 +130,7 @@ func (c *coordinator[M]) await(ticket shard.Ticket, done func(error)) {
 
 func (p *process) newGroupMachine(int32) *group.Machine {
 	return group.New(group.Options{
-		Settings: func() *settings.Server { return p.w.settingsIn(p.applied) },
+		Settings: p.settings,
 		Image:    func() *metadata.Image { return p.applied },
 		UniqueID: p.w.uniqueID,
 		Logger:   zerolog.Nop(),
@@ -147,24 +148,28 @@ func (p *process) newTransactionMachine(leaderEpoch int32) *txn.Machine {
 }
 
 // verify adds a partition to a producer's transaction unless that is open there, and returns the write's guard.
-func (p *process) verify(part int, id string, producer txntypes.Producer, done func(logtypes.Guard, error)) {
-	if p.replicas[part] == nil {
+func (p *process) verify(r *partition.Partition, id string, producer txntypes.Producer, done func(logtypes.Guard, error)) {
+	if r == nil {
 		done(0, kerr.NotLeaderForPartition)
 		return
 	}
-	guard, needed, err := p.replicas[part].BeginVerification(producer.ID, producer.Epoch, 0, p.Now())
+	guard, needed, err := r.BeginVerification(producer.ID, producer.Epoch, 0, p.Now())
 	if !needed {
 		done(guard, err)
 		return
 	}
-	claim := txntypes.Claim{TransactionalID: id, Producer: producer, Partitions: []metadata.TopicPartition{nameOf(part)}}
+	claim := txntypes.Claim{TransactionalID: id, Producer: producer, Partitions: []metadata.TopicPartition{r.Name}, TopicIDs: []metadata.TopicID{r.TopicID}}
 	call(p.w, request{kind: "claim", from: p, to: stateIn(p.applied, txnPart).Leader, timeout: time.Second}, func(server *process, reply func(struct{}, error)) {
-		server.transactions.decide(func(m *txn.Machine, now time.Time) (shard.Decision, error) { return m.Add(claim, now) },
-			func(err error) { reply(struct{}{}, err) })
+		server.transactions.decide(func(m *txn.Machine, now time.Time) (shard.Decision, error) {
+			if errs := txn.UnknownPartitions(server.applied, claim); errs != nil {
+				return shard.Decision{}, errs[0]
+			}
+			return m.Add(claim, now)
+		}, func(err error) { reply(struct{}{}, err) })
 	}, func(_ struct{}, err error) { done(guard, err) })
 }
 
-// An outbox sends each marker until its partition has it.
+// An outbox sends each marker until its partition has it, or etcd says that it is deleted.
 type outbox struct {
 	p      *process
 	closed bool
@@ -175,7 +180,7 @@ func (o *outbox) Close() { o.closed = true }
 func (o *outbox) Send(ending txn.Ending) {
 	left := len(ending.Partitions)
 	for _, name := range ending.Partitions {
-		o.mark(partOf(name), ending.Marker, func() {
+		o.mark(name, ending.Marker, func() {
 			if left--; left == 0 {
 				o.complete(ending)
 			}
@@ -183,18 +188,30 @@ func (o *outbox) Send(ending txn.Ending) {
 	}
 }
 
-func (o *outbox) mark(part int, marker shard.Marker, done func()) {
+func (o *outbox) mark(name metadata.TopicPartition, marker shard.Marker, done func()) {
 	p := o.p
 	if o.closed {
 		return
 	}
-	call(p.w, request{kind: "marker", from: p, to: stateIn(p.applied, part).Leader}, func(server *process, reply func(int64, error)) {
-		server.writeMarker(part, marker, reply)
+	state := p.applied.Partition(name.Topic, name.Partition)
+	if state == nil {
+		p.catchUp(func() {
+			if p.applied.Topic(name.Topic) != nil {
+				o.mark(name, marker, done)
+				return
+			}
+			p.w.reached[markersDropped]++
+			done()
+		})
+		return
+	}
+	call(p.w, request{kind: "marker", from: p, to: state.Leader}, func(server *process, reply func(int64, error)) {
+		server.writeMarker(name, marker, reply)
 	}, func(_ int64, err error) {
 		if txn.Marked(err) {
 			done()
 		} else {
-			p.w.after(50*ms, p, func() { o.mark(part, marker, done) })
+			p.w.after(50*ms, p, func() { o.mark(name, marker, done) })
 		}
 	})
 }
@@ -210,11 +227,14 @@ func (o *outbox) complete(ending txn.Ending) {
 	})
 }
 
-func (p *process) writeMarker(part int, marker shard.Marker, reply func(int64, error)) {
-	if part == offsetsPart {
-		p.groups.await(p.groups.WriteMarker(impatient, 0, marker), func(err error) { reply(-1, err) })
-	} else {
-		p.append(part, shard.MarkerWrite(marker, replicatypes.AnyEpoch, p.Now()), reply)
+func (p *process) writeMarker(name metadata.TopicPartition, marker shard.Marker, reply func(int64, error)) {
+	switch r, err := p.replicas.ByName(name.Topic, name.Partition); {
+	case err != nil:
+		reply(-1, err)
+	case name.Topic == metadata.OffsetsTopic:
+		p.groups.await(p.groups.WriteMarker(impatient, name.Partition, marker), func(err error) { reply(-1, err) })
+	default:
+		p.append(r, shard.MarkerWrite(marker, replicatypes.AnyEpoch, p.Now()), reply)
 	}
 }
 

@@ -48,6 +48,10 @@ const (
 	groupMigrations
 	membersExpelled
 	commitsFenced
+	topicsDeleted
+	transactionsOrphaned
+	markersDropped
+	offsetsRemoved
 	pathCount
 )
 
@@ -59,7 +63,8 @@ func (p path) String() string {
 		"replicas that stepped out", "logs mended", "resignations", "clean stops", "truncations", "logs begun anew", "acknowledgements", "duplicates dropped",
 		"writes fenced", "coordinator loads", "coordinator reloads", "transactions committed", "transactions aborted",
 		"transaction timeouts", "classic assignments", "epochs of the consumer protocol", "groups that changed protocol", "members expelled",
-		"commits of former owners refused",
+		"commits of former owners refused", "topics deleted", "deletions under an open transaction", "markers for deleted topics",
+		"offsets of deleted topics removed",
 	}[p]
 }
 

@@ -152,6 +152,13 @@ func (p *process) renew() {
 	p.w.after(leaseTime/3, p, p.renew)
 }
 
+// catchUp runs then once the process has applied all that etcd held at the call.
+func (p *process) catchUp(then func()) {
+	insist(p, "revision", func() int64 { return p.w.etcd.view.Image.Revision }, func(revision int64) {
+		p.when(func() bool { return p.applied.Revision >= revision }, then)
+	})
+}
+
 func (p *process) sendToEtcd(kind string, deliver func()) {
 	send := func() { p.w.send(route{kind, p.id, etcdAddress, false}, nil, deliver) }
 	if delay := p.writesDelayedUntil - p.w.clock; delay > 0 {

@@ -25,7 +25,7 @@ func (w *world) startFaults() {
 	f := faults{w: w, active: true, reckless: w.chance(0.2), eagerness: w.rand.Float64() / 4, left: 24}
 	all := []func(*world, *node){
 		kill, kill, powerCut, blackout, wipe, damage, rot, failDisk, stallDisk, restart, pause, evict,
-		isolate, cutLink, cutLink, cutFollowers, stallWatch, etcdOutage, reassign, rebalance, changeMinISR,
+		isolate, cutLink, cutLink, cutFollowers, stallWatch, etcdOutage, reassign, electPreferred, changeMinISR,
 	}
 	for range 2 + w.rand.IntN(6) {
 		f.kinds = append(f.kinds, all[w.rand.IntN(len(all))])
@@ -33,6 +33,9 @@ func (w *world) startFaults() {
 	if w.flush {
 		// Only these clusters wait for fsyncs.
 		f.kinds = append(f.kinds, stallDisk)
+	}
+	if w.scratch != 0 {
+		f.kinds = append(f.kinds, recreate, recreate)
 	}
 	w.faults = f
 	w.net.loss, w.net.lateness = []float64{0, 0.005, 0.03}[w.rand.IntN(3)], []float64{0, 0.01, 0.05}[w.rand.IntN(3)]
@@ -137,7 +140,7 @@ func wipe(w *world, n *node) {
 
 func damage(w *world, n *node) {
 	if w.faults.reckless || w.mayLose(n) {
-		n.damage(w.rand.IntN(partitionCount))
+		n.damage(w.anyPart())
 		w.restartLater(n)
 	}
 }
@@ -149,10 +152,8 @@ func failDisk(w *world, n *node) {
 	}
 	n.failDisk()
 	w.after(w.upTo(50*ms), p, func() {
-		for _, r := range p.replicas {
-			if r != nil {
-				r.LogChanged()
-			}
+		for r := range p.replicas.All {
+			r.LogChanged()
 		}
 	})
 	w.after(w.span(), nil, func() {
@@ -245,26 +246,28 @@ func etcdOutage(w *world, _ *node) {
 func (w *world) operate(n *node, part int, change transition.Change) {
 	if p, name := n.process, nameOf(part); p != nil {
 		w.logf("broker %d is asked for %T%+v on %v", n.id, change, change, name)
-		id := w.etcd.view.Image.Topic(name.Topic).ID
-		p.submit(round.Request{TopicPartition: name, TopicID: id, Change: change, Done: func(*metadata.Partition, error) {}})
+		p.submit(round.Request{TopicPartition: name, TopicID: idOf(part), Change: change, Done: func(*metadata.Partition, error) {}})
 	}
 }
 
 func reassign(w *world, n *node) {
-	part := w.rand.IntN(partitionCount)
-	if w.state(part).IsReassigning() && w.chance(0.5) {
+	part := w.anyPart()
+	if state := w.state(part); state != nil && state.IsReassigning() && w.chance(0.5) {
 		w.operate(n, part, transition.CancelReassignment{})
 		return
 	}
-	var target []int32
-	for _, i := range w.rand.Perm(int(w.brokers))[:3] {
-		target = append(target, int32(i+1))
-	}
-	w.operate(n, part, transition.Reassign{Target: target})
+	w.operate(n, part, transition.Reassign{Target: w.anyReplicas(3)})
 }
 
-func rebalance(w *world, n *node) {
-	for part := range partitionCount {
+func (w *world) anyReplicas(count int) (ids []int32) {
+	for _, i := range w.rand.Perm(int(w.brokers))[:count] {
+		ids = append(ids, int32(i+1))
+	}
+	return ids
+}
+
+func electPreferred(w *world, n *node) {
+	for part := range firstScratch {
 		w.operate(n, part, transition.ElectPreferred{})
 	}
 }

@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"slices"
+
 	"sazava/internal/core/group/record"
 	"sazava/internal/txntypes"
 	"sazava/protocol/batch"
@@ -27,13 +29,14 @@ func outcomeOf(commit bool) outcome {
 }
 
 // A transaction writes to both data partitions, and commits its number as an offset.
+// It also writes to the scratch topic, if there is one.
 type transaction struct {
 	producer    txntypes.Producer
 	number      int64
 	commitAsked bool
 	// outcome is the first that a marker or the producer's coordinator gave.
 	outcome outcome
-	marked  [txnPart]bool
+	marked  [partitionCount]bool
 }
 
 // A ledger is what the committed logs mean to clients.
@@ -41,9 +44,11 @@ type ledger struct {
 	// nextSequence is by idempotent producer.
 	nextSequence map[int64]int32
 	transactions []*transaction
-	open         [txnPart][]openTransaction
+	open         [partitionCount][]openTransaction
 	plainOffset  int64
-	roster       roster
+	// scratchOffset is the scratch topic that scratchGroup has an offset for, or 0.
+	scratchOffset int
+	roster        roster
 }
 
 type openTransaction struct {
@@ -51,10 +56,15 @@ type openTransaction struct {
 	first int64
 }
 
+// accounts reports whether the ledger follows a partition. A deleted one is owed no more markers.
+func (w *world) accounts(part int) bool {
+	return !w.oracle.forfeit && (part < txnPart || part >= firstScratch && w.state(part) != nil)
+}
+
 // account takes each batch as it is committed.
 func (w *world) account(part int, b batch.Batch) {
 	switch l := &w.oracle.ledger; {
-	case w.oracle.forfeit, part >= txnPart:
+	case !w.accounts(part):
 	case b.IsControl():
 		w.accountMarker(part, b)
 	case b.IsTransactional():
@@ -80,6 +90,8 @@ func (w *world) accountGroups(b batch.Batch) {
 		switch key.Group {
 		case sharedGroup:
 			w.accountMembership(key, r.Value)
+		case scratchGroup:
+			w.accountScratchOffset(r.Value)
 		case plainGroup:
 			w.accountPlainOffset(r.Value)
 		}
@@ -149,7 +161,7 @@ func (w *world) decided(t *transaction, o outcome) {
 
 // checkLastStable takes a log whose watermark is the highest that there has been.
 func (w *world) checkLastStable(l *log) {
-	if l.part >= txnPart || w.oracle.forfeit {
+	if !w.accounts(l.part) {
 		return
 	}
 	want := l.highWatermark
@@ -176,9 +188,14 @@ func (w *world) acknowledged(part int, sent batch.Batch, offset int64) {
 // transactionsEnded reports whether none is open, and each commit is whole.
 func (w *world) transactionsEnded() bool {
 	for _, t := range w.oracle.transactions {
-		if t.outcome == committed && t.marked != [txnPart]bool{true, true, true} {
+		if t.outcome == committed && slices.Contains(t.marked[:txnPart], false) {
 			return w.oracle.forfeit
 		}
 	}
-	return w.oracle.forfeit || len(w.oracle.open[data0])+len(w.oracle.open[data1])+len(w.oracle.open[offsetsPart]) == 0
+	for part, open := range w.oracle.open {
+		if len(open) > 0 && w.accounts(part) {
+			return false
+		}
+	}
+	return true
 }

@@ -25,12 +25,12 @@ func (l *log) Mend() error {
 }
 
 func rot(w *world, n *node) {
-	p, part := n.process, w.rand.IntN(partitionCount)
-	if p == nil || p.replicas[part] == nil || !w.faults.reckless && !w.mayLose(n) {
+	p, part := n.process, w.anyPart()
+	if p == nil || p.replica(part) == nil || !w.faults.reckless && !w.mayLose(n) {
 		return
 	}
 	w.logf("broker %d finds a bad batch in %v", n.id, nameOf(part))
 	w.noteLoss(n)
 	n.logs[part].damaged = true
-	w.after(0, p, p.replicas[part].LogChanged)
+	w.after(0, p, p.replica(part).LogChanged)
 }

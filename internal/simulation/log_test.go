@@ -197,13 +197,8 @@ func (l *log) add(b batch.Batch) {
 
 // Sync may let the world run on, since a partition holds no lock meanwhile.
 func (l *log) Sync() error {
-	w, n := l.node.w, l.node
 	l.syncGoal = l.entries.end()
-	if !w.syncing && (w.clock < n.diskStalledUntil || w.chance(0.2)) {
-		w.syncing = true
-		w.run(max(n.diskStalledUntil-w.clock, w.upTo(4*ms)))
-		w.syncing = false
-	}
+	l.node.awaitDisk()
 	if l.err == nil {
 		l.synced = max(l.synced, l.syncGoal)
 	}

@@ -57,7 +57,7 @@ func (w *world) prune() {
 			continue
 		}
 		w.after(0, p, func() {
-			r, l := p.replicas[prunedPart], n.logs[prunedPart]
+			r, l := p.replica(prunedPart), n.logs[prunedPart]
 			if r == nil {
 				return
 			}

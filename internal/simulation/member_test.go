@@ -131,7 +131,7 @@ func (m *member) commit() {
 	commit := grouptypes.Commit{Group: sharedGroup, Identity: grouptypes.Identity{MemberID: m.id, Epoch: m.epoch}, KnowsMemberEpochs: !m.classic}
 	for part := data0; part <= data1; part++ {
 		if m.owned.Has(assignable(part)) {
-			commit.Offsets = append(commit.Offsets, grouptypes.NoOffset(nameOf(part), idOf(part)).At(0, -1, &commit.MemberID))
+			commit.Offsets = append(commit.Offsets, position(part).At(0, -1, &commit.MemberID))
 		}
 	}
 	call(m.w, m.w.ask("commit", offsetsPart), func(p *process, reply func(struct{}, error)) {
@@ -145,8 +145,9 @@ func isExpelled(err error) bool {
 	}, func(code error) bool { return errors.Is(err, code) })
 }
 
-// subscribed is the partitions that members share.
-func subscribed() []int { return []int{data0, data1, prunedPart} }
+// subscribed is the partitions that members share. The classic protocol knows topics
+// only by name, so there firstScratch stands for its successors too.
+func subscribed() []int { return []int{data0, data1, firstScratch} }
 
 func subscription() []string {
 	var names []string

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"sazava/internal/core/enrol"
-	"sazava/internal/core/producers"
 	"sazava/internal/logtypes"
 	"sazava/internal/options"
 )
@@ -46,11 +45,13 @@ func (n *node) start() {
 	n.cleanStop = false
 }
 
-func (n *node) openLog(part int) *log {
-	if n.logs[part] == nil {
-		n.logs[part] = &log{node: n, part: part, producers: new(producers.State)}
+// awaitDisk may let the world run on, so its caller must hold no lock.
+func (n *node) awaitDisk() {
+	if w := n.w; !w.syncing && (w.clock < n.diskStalledUntil || w.chance(0.2)) {
+		w.syncing = true
+		w.run(max(n.diskStalledUntil-w.clock, w.upTo(4*ms)))
+		w.syncing = false
 	}
-	return n.logs[part]
 }
 
 // writeBack is the kernel and the checkpoints catching up.

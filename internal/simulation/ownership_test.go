@@ -102,11 +102,23 @@ func (w *world) balanced() bool {
 		return false
 	}
 	var ids []string
-	var owned []assignor.Partition
+	var readers [partitionCount]int
 	for _, m := range members {
-		ids, owned = append(ids, m.id), append(owned, m.owned...)
+		ids = append(ids, m.id)
+		for _, p := range m.owned {
+			part := partOf(p.Topic, p.Index)
+			if m.classic {
+				part = w.latest(part)
+			}
+			if !m.classic || w.state(part) != nil {
+				readers[part]++
+			}
+		}
+	}
+	wanted := [partitionCount]int{data0: 1, data1: 1}
+	if w.scratch != 0 {
+		wanted[w.scratch] = 1
 	}
 	slices.Sort(ids)
-	return slices.Equal(ids, slices.Sorted(maps.Keys(w.oracle.roster.holds))) && len(owned) == len(subscribed()) &&
-		!slices.ContainsFunc(subscribed(), func(part int) bool { return !slices.Contains(owned, assignable(part)) })
+	return readers == wanted && slices.Equal(ids, slices.Sorted(maps.Keys(w.oracle.roster.holds)))
 }

@@ -12,6 +12,7 @@ import (
 	"sazava/internal/core/group"
 	"sazava/internal/core/layout"
 	"sazava/internal/core/partition"
+	"sazava/internal/core/replicaset"
 	"sazava/internal/core/round"
 	"sazava/internal/core/txn"
 	"sazava/internal/metadata"
@@ -39,18 +40,19 @@ type process struct {
 	requests []round.Request
 	writing  bool
 
-	host         partition.Host
-	replicas     [partitionCount]*replica
+	replicas *replicaset.Set
+	// fetchers counts each partition's fetch loops, of which the last one goes on.
+	fetchers     [partitionCount]int
 	groups       *coordinator[*group.Machine]
 	transactions *coordinator[*txn.Machine]
 }
 
 func newProcess(n *node, history enrol.History) *process {
 	p := &process{node: n, history: history, image: n.w.etcd.view.Image}
-	p.host = partition.Host{
-		NodeID: n.id, Cluster: p, Scheduler: p, BrokerEpoch: func() int64 { return p.epoch }, Propose: p.propose, Review: p.review,
+	p.replicas = replicaset.New(partition.Host{
+		NodeID: n.id, Scheduler: p, Propose: p.propose, Review: p.review,
 		SyncSlots: make(chan struct{}, 2*partitionCount), Logger: zerolog.Nop(), ISRLogger: zerolog.Nop(),
-	}
+	}, store{p}, p.settings)
 	p.groups = newCoordinator(p, offsetsPart, p.newGroupMachine, (*group.Machine).Hear)
 	p.transactions = newCoordinator(p, txnPart, p.newTransactionMachine, nil)
 	n.w.after(0, p, p.stay)
@@ -93,9 +95,8 @@ func (p *process) resume() {
 	p.paused, p.frozen = false, nil
 }
 
-func (p *process) Now() time.Time                   { return p.w.now() }
-func (p *process) Go(work func())                   { p.w.after(p.w.upTo(ms), p, work) }
-func (p *process) Broker(id int32) *metadata.Broker { return p.applied.Broker(id) }
+func (p *process) Now() time.Time { return p.w.now() }
+func (p *process) Go(work func()) { p.w.after(p.w.upTo(ms), p, work) }
 
 func (p *process) AfterFunc(d time.Duration, fire func()) partition.Timer {
 	t := &timer{p: p, fire: fire}
@@ -244,6 +245,8 @@ func (p *process) write() {
 		p.write()
 	})
 }
+
+func (p *process) settings() *settings.Server { return p.w.settingsIn(p.applied) }
 
 func (w *world) settingsIn(image *metadata.Image) *settings.Server {
 	return parsedSettings()[variant{image.ClusterConfigs()[minISRSetting], w.flush}]

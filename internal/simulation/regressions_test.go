@@ -47,7 +47,7 @@ func TestALogEmptiedByRetentionBeatsAShorterOne(t *testing.T) {
 		w.outrun(prunedPart, 2)
 		w.outrun(prunedPart, 3)
 		n := w.nodes[1]
-		end, err := n.process.replicas[prunedPart].DeleteRecords(-1)
+		end, err := n.process.replica(prunedPart).DeleteRecords(-1)
 		w.expect(err == nil && end == 3, "all records to be deleted")
 		n.logs[prunedPart].deleteSegments()
 		n.kill()
@@ -74,7 +74,7 @@ func TestAForkBelowTheLeadersStartIsNotKept(t *testing.T) {
 				for range 2 {
 					w.expect(w.write(prunedPart, true) == nil, "acks=all to succeed")
 				}
-				start, err := w.nodes[3].process.replicas[prunedPart].DeleteRecords(-1)
+				start, err := w.nodes[3].process.replica(prunedPart).DeleteRecords(-1)
 				w.expect(err == nil && start == 2, "all records to be deleted")
 				w.nodes[3].logs[prunedPart].deleteSegments()
 				w.nodes[1].start()

@@ -2,36 +2,24 @@ package simulation
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/core/enrol"
+	"sazava/internal/core/group"
 	"sazava/internal/core/partition"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/records"
 	"sazava/internal/replicatypes"
-	"sazava/internal/settings"
 	"sazava/internal/wake"
 )
 
-// A replica is a partition and the fetcher that serves it.
-type replica struct {
-	*partition.Partition
-	p      *process
-	part   int
-	state  *metadata.Partition
-	config *settings.Topic
-	// fetcher counts the fetch loops started, of which the last one goes on.
-	fetcher int
-}
-
-// apply opens, deletes and assigns replicas, and then moves the coordinators.
+// apply hands an image to the replicas, and then to the coordinators.
 func (p *process) apply(image *metadata.Image) {
-	previous, previousEpoch := p.applied, p.epoch
+	previous := p.applied
 	p.applied = image
 	if own := p.ownIn(image); own != nil {
 		p.epoch, p.highestEpoch = own.Epoch, own.Epoch
@@ -39,52 +27,45 @@ func (p *process) apply(image *metadata.Image) {
 	if enrol.Superseded(image, p.id, p.history.Process) {
 		return
 	}
-	config := p.w.settingsIn(image).Topic(nil)
-	for part, r := range p.replicas {
-		state := stateIn(image, part)
-		if state == nil || !slices.Contains(state.Replicas, p.id) {
-			if r != nil {
-				r.Close()
-			}
-			p.dropped[part] = p.dropped[part] || p.logs[part] != nil
-			p.replicas[part], p.logs[part] = nil, nil
-			continue
-		}
-		if r == nil {
-			name := nameOf(part)
-			r = &replica{Partition: partition.New(&p.host, name, image.Topic(name.Topic).ID, p.openLog(part)), p: p, part: part}
-			r.DoubtLastEpoch(state)
-			p.replicas[part] = r
-		}
-		if r.state != state || r.config != config {
-			r.state, r.config = state, config
-			r.Apply(state, config, lagMax)
-			if p.logs[part].damaged {
-				r.LogChanged()
-			}
-		}
-	}
-	if previous != nil && (p.epoch != previousEpoch || !slices.Equal(previous.Brokers(), image.Brokers())) {
-		for _, r := range p.replicas {
-			if r != nil {
-				r.Rejudge()
-			}
-		}
-	}
+	p.replicas.Apply(image, p.epoch)
 	p.groups.assign()
 	p.transactions.assign()
+	p.groups.Tell(group.NewsOf(previous, image))
+}
+
+// replica returns nil unless the broker has that partition of that very topic open.
+func (p *process) replica(part int) *partition.Partition {
+	name := nameOf(part)
+	if r, err := p.replicas.ByName(name.Topic, name.Partition); err == nil && r.TopicID == idOf(part) {
+		return r
+	}
+	return nil
+}
+
+// actsOnStored reports whether the broker's replica has the state that etcd has.
+func (n *node) actsOnStored(part int) bool {
+	p := n.process
+	return p != nil && p.replica(part) != nil && stateIn(p.applied, part) == n.w.state(part)
 }
 
 // review starts to fetch afresh. A reply to the fetch that is out still counts,
 // if the partition takes it, so two loops never run against one leader.
 func (p *process) review(changed *partition.Partition, leader int32, urgent bool) {
-	for _, r := range p.replicas {
-		if urgent && r != nil && r.Partition == changed {
-			r.fetcher++
-			fetcher := r.fetcher
-			p.Go(func() { r.fetch(leader, fetcher, 0) })
-		}
+	if urgent {
+		part := partOf(changed.TopicID, changed.Name.Partition)
+		p.fetchers[part]++
+		f := &fetcher{changed, p, part, leader, p.fetchers[part]}
+		p.Go(func() { f.fetch(0) })
 	}
+}
+
+// A fetcher is one fetch loop of a replica.
+type fetcher struct {
+	*partition.Partition
+	p      *process
+	part   int
+	leader int32
+	number int
 }
 
 // An answer is a leader's reply to a fetch.
@@ -100,15 +81,15 @@ func (a answer) String() string {
 		nameOf(a.part), a.at.End, a.at.LastEpoch, len(a.RecordBatches), a.HighWatermark, a.DivergingEpoch.EndOffset, a.ErrorCode)
 }
 
-func (r *replica) fetch(leader int32, fetcher int, backoff time.Duration) {
-	p := r.p
-	if fetcher != r.fetcher {
+func (r *fetcher) fetch(backoff time.Duration) {
+	p, leader := r.p, r.leader
+	if r.number != p.fetchers[r.part] {
 		return
 	}
 	synced := wake.NewSignal()
 	at, err := r.Position(leader, synced)
 	if err == partition.ErrSyncing { //nolint:errorlint // it is never wrapped
-		p.when(notified(synced), func() { r.fetch(leader, fetcher, 0) })
+		p.when(notified(synced), func() { r.fetch(0) })
 	}
 	if err != nil {
 		return
@@ -124,11 +105,11 @@ func (r *replica) fetch(leader int32, fetcher int, backoff time.Duration) {
 			err = r.Replicate(leader, at, a.FetchResponseTopicPartition, p.Now())
 		}
 		if err == nil {
-			r.fetch(leader, fetcher, 0)
+			r.fetch(0)
 			return
 		}
 		backoff = min(max(2*backoff, 4*ms), 200*ms)
-		p.w.after(backoff, p, func() { r.fetch(leader, fetcher, backoff) })
+		p.w.after(backoff, p, func() { r.fetch(backoff) })
 	})
 }
 
@@ -151,7 +132,7 @@ type parkedFetch struct {
 func (f *parkedFetch) Changed(urgent bool) { f.woken = f.woken || urgent }
 
 func (p *process) serveFetch(part int, reader partition.Reader, at partition.Position, reply func(answer, error)) {
-	r := p.replicas[part]
+	r := p.replica(part)
 	if r == nil {
 		response := kmsg.NewFetchResponseTopicPartition()
 		response.ErrorCode = kerr.NotLeaderForPartition.Code
@@ -186,8 +167,7 @@ func (p *process) serveFetch(part int, reader partition.Reader, at partition.Pos
 }
 
 // append writes a batch, and replies with its offset once that may be acknowledged.
-func (p *process) append(part int, w replicatypes.Write, reply func(int64, error)) {
-	r := p.replicas[part]
+func (p *process) append(r *partition.Partition, w replicatypes.Write, reply func(int64, error)) {
 	if r == nil {
 		reply(-1, kerr.NotLeaderForPartition)
 		return

@@ -65,7 +65,7 @@ func (w *world) inSync(part int, id int32) bool { return slices.Contains(w.state
 func (w *world) awaitState(what string, part int, wanted func() bool) {
 	w.await(what, func() bool {
 		state := w.state(part)
-		return wanted() && state.Leader > 0 && w.nodes[state.Leader].process.replicas[part].state == state
+		return wanted() && state.Leader > 0 && w.nodes[state.Leader].actsOnStored(part)
 	})
 }
 

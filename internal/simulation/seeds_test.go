@@ -39,6 +39,7 @@ func (w *world) attempt(script func()) (err error) {
 // settle fails unless the cluster comes to rest, whole.
 func (w *world) settle() {
 	w.await("transactions to end", w.transactionsEnded)
+	w.await("the offsets of deleted topics to go", w.orphansRemoved)
 	w.await("the replicas to converge", w.converged)
 }
 
@@ -49,6 +50,9 @@ func simulate(seed uint64, trace io.Writer, reached *coverage) error {
 		w.startClients(150*ms + w.upTo(300*ms))
 		if w.chance(0.4) {
 			w.startMembers()
+		}
+		if w.chance(0.35) {
+			w.startScratch()
 		}
 		w.run(200 * ms)
 		w.startFaults()

@@ -66,7 +66,8 @@ func (t *transactor) askEnd(tx *transaction, commit bool, done func(txntypes.Pro
 // askWrite writes b to a data partition, or else the transaction's offset.
 func (t *transactor) askWrite(tx *transaction, part int, b batch.Batch, done func(int64, error)) {
 	call(t.w, t.w.ask("write", part), func(p *process, reply func(int64, error)) {
-		p.verify(part, t.id, tx.producer, func(guard logtypes.Guard, err error) {
+		r := p.replica(part)
+		p.verify(r, t.id, tx.producer, func(guard logtypes.Guard, err error) {
 			switch {
 			case err != nil:
 				reply(-1, err)
@@ -74,7 +75,7 @@ func (t *transactor) askWrite(tx *transaction, part int, b batch.Batch, done fun
 				in := shard.Transaction{ProducerID: tx.producer.ID, ProducerEpoch: tx.producer.Epoch, Guard: uint64(guard), V2: true}
 				p.commitOffset(t.id, tx.number, &in, reply)
 			default:
-				p.append(part, replicatypes.Write{Records: b, AcksAll: true, Guard: guard, TransactionV2: true}, reply)
+				p.append(r, replicatypes.Write{Records: b, AcksAll: true, Guard: guard, TransactionV2: true}, reply)
 			}
 		})
 	}, func(offset int64, err error) {
@@ -115,8 +116,12 @@ func (t *transactor) init() {
 }
 
 func (t *transactor) begin() {
-	w, tx, left := t.w, t.open(), txnPart
-	for part := range txnPart {
+	w, tx, parts := t.w, t.open(), []int{data0, data1, offsetsPart}
+	if w.scratch != 0 && w.state(w.scratch) != nil {
+		parts = append(parts, w.scratch)
+	}
+	left := len(parts)
+	for _, part := range parts {
 		t.write(tx, part, t.batchFor(tx), func() {
 			if left--; left == 0 {
 				t.end(tx, w.chance(0.8))
@@ -149,7 +154,7 @@ func (t *transactor) write(tx *transaction, part int, b batch.Batch, done func()
 		case isFenced(err):
 			t.init()
 		default:
-			t.retry(func() { t.write(tx, part, b, done) })
+			t.retry(func() { t.write(tx, t.w.latest(part), b, done) })
 		}
 	})
 }

@@ -31,11 +31,17 @@ const (
 	txnPart
 	// prunedPart has its records deleted, and no producer that the log must remember.
 	prunedPart
-	partitionCount
+	// firstScratch is the first of some topics that have the same name, one after the other.
+	firstScratch
+	partitionCount = firstScratch + 4
 )
+
+const scratchTopic = "scratch"
 
 func nameOf(part int) metadata.TopicPartition {
 	switch part {
+	case data0, data1:
+		return metadata.TopicPartition{Topic: "data", Partition: int32(part)}
 	case offsetsPart:
 		return metadata.TopicPartition{Topic: metadata.OffsetsTopic}
 	case prunedPart:
@@ -43,21 +49,26 @@ func nameOf(part int) metadata.TopicPartition {
 	case txnPart:
 		return metadata.TopicPartition{Topic: metadata.TransactionsTopic}
 	}
-	return metadata.TopicPartition{Topic: "data", Partition: int32(part)}
+	return metadata.TopicPartition{Topic: scratchTopic}
 }
 
+// idOf gives the two data partitions the same topic id.
 func idOf(part int) metadata.TopicID { return metadata.TopicID{byte(max(part, data1))} }
 
-func partOf(name metadata.TopicPartition) int {
-	if name.Topic == metadata.OffsetsTopic {
-		return offsetsPart
+func partOf(id metadata.TopicID, index int32) int {
+	if id == idOf(data0) {
+		return int(index)
 	}
-	return int(name.Partition)
+	return int(id[0])
 }
 
+// stateIn returns nil if the image lacks the topic, or has another of its name.
 func stateIn(image *metadata.Image, part int) *metadata.Partition {
 	name := nameOf(part)
-	return image.Partition(name.Topic, name.Partition)
+	if topic := image.Topic(name.Topic); topic != nil && topic.ID == idOf(part) {
+		return topic.Partitions[name.Partition]
+	}
+	return nil
 }
 
 // A shape is what sets one cluster apart from another.
@@ -83,7 +94,9 @@ type world struct {
 	oracle oracle
 	work   workload
 	faults faults
-	// syncing is set while the world runs on inside an fsync.
+	// scratch is the scratch topic that was created last, or 0 if there has been none.
+	scratch int
+	// syncing is set while the world runs on inside a call to a disk.
 	syncing bool
 }
 
@@ -111,6 +124,14 @@ func (w *world) boot(s shape) {
 func (w *world) now() time.Time { return time.Unix(1_700_000_000, int64(w.clock)) }
 
 func (w *world) state(part int) *metadata.Partition { return stateIn(w.etcd.view.Image, part) }
+
+// anyPart may return a partition that has just been deleted.
+func (w *world) anyPart() int {
+	if w.scratch != 0 && w.chance(0.3) {
+		return w.scratch
+	}
+	return w.rand.IntN(firstScratch)
+}
 
 func (w *world) chance(p float64) bool { return p > 0 && w.rand.Float64() < p }
 
