@@ -37,7 +37,7 @@ const (
 
 // Check vets buf, which must be exactly one batch, and returns it ready to be
 // appended: that is buf with its header corrected in place, or a new batch if
-// the rules ask for another codec. Only that and refusals allocate.
+// the rules ask for another codec or it has several frames. Only that and refusals allocate.
 //
 // The error wraps ErrCorrupt, ErrInvalid, ErrTooLarge or ErrTimestamp. It is a
 // *RecordsError if particular records are at fault.
@@ -142,6 +142,10 @@ func (r *Rules) recompresses(b Batch) bool {
 }
 
 func (r *Rules) admit(b Batch, records []byte, work *codec.Workspace) (Batch, error) {
+	severalFrames, err := b.checkFraming(work)
+	if err != nil {
+		return nil, err
+	}
 	maxTimestamp, err := r.checkRecords(b, records)
 	if err != nil {
 		return nil, err
@@ -156,12 +160,16 @@ func (r *Rules) admit(b Batch, records []byte, work *codec.Workspace) (Batch, er
 		b.putInt64(maxTimestampAt, maxTimestamp)
 		b.seal()
 	}
-	if !r.recompresses(b) {
+	switch {
+	case r.recompresses(b):
+		b = b.withRecords(nil, work, records, r.Compression)
+	case severalFrames:
+		b = b.withRecords(nil, work, records, Compression{Codec: b.Codec()})
+	default:
 		return b, nil
 	}
-	b = b.withRecords(nil, work, records, r.Compression)
 	if err := r.checkSize(b); err != nil {
-		return nil, fmt.Errorf("in the topic's compression.type: %w", err)
+		return nil, fmt.Errorf("once compressed as it would be stored: %w", err)
 	}
 	return b, nil
 }

@@ -63,6 +63,27 @@ func (b Batch) decompress(work *codec.Workspace, limit int) (records []byte, err
 	return records, nil
 }
 
+// checkFraming follows decompress. It refuses what Java's consumer cannot read, as
+// Kafka does, and reports whether there are several frames. Kafka takes those in
+// gzip and zstd, but not every client reads past the first.
+func (b Batch) checkFraming(work *codec.Workspace) (several bool, err error) {
+	switch body := b[HeaderSize:]; b.Codec() {
+	case Gzip:
+		several = work.HadSeveralMembers()
+	case Lz4:
+		err = codec.CheckLz4(body)
+	case Zstd:
+		var frames int
+		frames, err = codec.CountZstdFrames(body)
+		several = frames > 1
+	case Uncompressed, Snappy:
+	}
+	if err != nil {
+		return false, invalid("its records do not decompress: %v", err)
+	}
+	return several, nil
+}
+
 // withRecords builds, in buf's memory, a batch of b's header and the given encoded records.
 func (b Batch) withRecords(buf []byte, work *codec.Workspace, records []byte, to Compression) Batch {
 	out := Batch(append(slices.Grow(buf[:0], len(b)), b[:HeaderSize]...))

@@ -12,8 +12,21 @@ func (w *Workspace) DecodeGzip(src []byte, limit int) ([]byte, error) {
 	if w.gzipReader == nil {
 		w.gzipReader = new(gzip.Reader)
 	}
+	out, err := w.decodeGzip(src, limit, false)
+	if w.severalMembers = err == nil && w.source.Len() > 0; w.severalMembers {
+		return w.decodeGzip(src, limit, true)
+	}
+	return out, err
+}
+
+// HadSeveralMembers reports whether the gzip stream that was decoded last went on after its first member.
+func (w *Workspace) HadSeveralMembers() bool { return w.severalMembers }
+
+func (w *Workspace) decodeGzip(src []byte, limit int, allMembers bool) ([]byte, error) {
 	return w.decodeStream(src, limit, func() (io.Reader, error) {
-		return w.gzipReader, w.gzipReader.Reset(&w.source)
+		err := w.gzipReader.Reset(&w.source)
+		w.gzipReader.Multistream(allMembers)
+		return w.gzipReader, err
 	})
 }
 

@@ -41,6 +41,8 @@ type Workspace struct {
 	gzipReader *gzip.Reader
 	lz4Reader  *lz4.Reader
 	zstdReader *zstd.Decoder
+	// severalMembers describes the last gzip stream.
+	severalMembers bool
 
 	gzipWriter leveled[gzip.Writer]
 	lz4Writer  leveled[lz4.Writer]
@@ -130,7 +132,9 @@ func (w *Workspace) decodeStream(src []byte, limit int, open func() (io.Reader, 
 		return nil, err
 	}
 	out := make([]byte, decoded.Len()+int(more))
-	_, err = io.ReadFull(reader, out)
+	if _, err = io.ReadFull(reader, out); err == nil {
+		_, err = io.Copy(io.Discard, reader) // leaves w.source after the stream's trailer
+	}
 	return out, err
 }
 
