@@ -14,7 +14,9 @@ func (b *Broker) addOffsetsToTxn(ctx context.Context, call *protocol.Call, req *
 	if err := b.access(call).checkTransactionalCommit(req.TransactionalID, req.Group); err != nil {
 		return &kmsg.AddOffsetsToTxnResponse{ErrorCode: kafkaerr.Code(err)}
 	}
-	err := b.coordinator.AddOffsets(ctx, req.TransactionalID, txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, req.Group)
+	err := b.coordinator.AddOffsets(ctx, txntypes.Claim{
+		TransactionalID: req.TransactionalID, Producer: txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, Connection: call.Opened,
+	}, req.Group)
 	resp := kmsg.NewPtrAddOffsetsToTxnResponse()
 	resp.ErrorCode = fencingCode(err, req.Version >= 2)
 	return resp

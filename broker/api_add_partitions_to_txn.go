@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -21,7 +22,7 @@ const claimsAtOnce = 128
 // addPartitionsToTxn answers in the order of the request, which other brokers rely on.
 func (b *Broker) addPartitionsToTxn(ctx context.Context, call *protocol.Call, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
 	if req.Version < 4 {
-		return b.addClientPartitions(ctx, b.access(call), req)
+		return b.addClientPartitions(ctx, call, req)
 	}
 	if err := b.access(call).checkCluster(clusterAction); err != nil {
 		return &kmsg.AddPartitionsToTxnResponse{ErrorCode: kafkaerr.Code(err)}
@@ -32,7 +33,7 @@ func (b *Broker) addPartitionsToTxn(ctx context.Context, call *protocol.Call, re
 	claims.SetLimit(claimsAtOnce)
 	for i, t := range req.Transactions {
 		claims.Go(func() error {
-			resp.Transactions[i] = b.serveClaim(ctx, t, true)
+			resp.Transactions[i] = b.serveClaim(ctx, t, time.Time{}, true)
 			return nil
 		})
 	}
@@ -40,8 +41,8 @@ func (b *Broker) addPartitionsToTxn(ctx context.Context, call *protocol.Call, re
 	return resp
 }
 
-func (b *Broker) addClientPartitions(ctx context.Context, access access, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
-	if refusal := refuseClientPartitions(access, req); refusal != nil {
+func (b *Broker) addClientPartitions(ctx context.Context, call *protocol.Call, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
+	if refusal := refuseClientPartitions(b.access(call), req); refusal != nil {
 		return refusal
 	}
 	t := kmsg.AddPartitionsToTxnRequestTransaction{TransactionalID: req.TransactionalID, ProducerID: req.ProducerID, ProducerEpoch: req.ProducerEpoch}
@@ -49,7 +50,7 @@ func (b *Broker) addClientPartitions(ctx context.Context, access access, req *km
 		t.Topics = append(t.Topics, kmsg.AddPartitionsToTxnRequestTransactionTopic(topic))
 	}
 	resp := kmsg.NewPtrAddPartitionsToTxnResponse()
-	for _, topic := range b.serveClaim(ctx, t, req.Version >= 2).Topics {
+	for _, topic := range b.serveClaim(ctx, t, call.Opened, req.Version >= 2).Topics {
 		answer := kmsg.AddPartitionsToTxnResponseTopic{Topic: topic.Topic}
 		for _, p := range topic.Partitions {
 			answer.Partitions = append(answer.Partitions, kmsg.AddPartitionsToTxnResponseTopicPartition(p))
@@ -87,8 +88,10 @@ func refuseClientPartitions(access access, req *kmsg.AddPartitionsToTxnRequest) 
 	return resp
 }
 
-func (b *Broker) serveClaim(ctx context.Context, t kmsg.AddPartitionsToTxnRequestTransaction, knowsFenced bool) kmsg.AddPartitionsToTxnResponseTransaction {
-	errs := b.coordinator.AddPartitions(ctx, txntypes.ClaimOf(t))
+func (b *Broker) serveClaim(ctx context.Context, t kmsg.AddPartitionsToTxnRequestTransaction, connection time.Time, knowsFenced bool) kmsg.AddPartitionsToTxnResponseTransaction {
+	claim := txntypes.ClaimOf(t)
+	claim.Connection = connection
+	errs := b.coordinator.AddPartitions(ctx, claim)
 	result := kmsg.AddPartitionsToTxnResponseTransaction{TransactionalID: t.TransactionalID}
 	for _, topic := range t.Topics {
 		answer := kmsg.AddPartitionsToTxnResponseTransactionTopic{Topic: topic.Topic}

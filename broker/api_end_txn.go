@@ -19,6 +19,7 @@ func (b *Broker) endTxn(ctx context.Context, call *protocol.Call, req *kmsg.EndT
 		Producer:        txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch},
 		Commit:          req.Commit,
 		V2:              req.Version >= 5,
+		Connection:      call.Opened,
 	})
 	resp := kmsg.NewPtrEndTxnResponse()
 	resp.ProducerID, resp.ProducerEpoch = next.ID, next.Epoch

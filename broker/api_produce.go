@@ -29,6 +29,8 @@ const (
 // A write is one partition's part of a Produce. Its records are gone once it is appended.
 type write struct {
 	metadata.TopicPartition
+	// topicID is zero if the request gave the name.
+	topicID metadata.TopicID
 	replica *replication.Partition
 	records []byte
 	guard   logtypes.Guard
@@ -52,16 +54,20 @@ func (c *connection) produce(ctx context.Context, req *kmsg.ProduceRequest) (pro
 	now := time.Now()
 	reply.deadline = now.Add(time.Duration(req.TimeoutMillis) * time.Millisecond)
 	room := namedRecordsMax
+	c.sender.doubts, c.sender.opened = &b.doubts, c.call.Opened
 	for i := range reply.writes {
 		w := &reply.writes[i]
-		if w.err == nil {
+		if c.sender.write = w; w.err == nil {
 			w.receipt, w.err = w.replica.Append(replicatypes.Write{
-				Records: w.records, AcksAll: req.Acks == -1, Guard: w.guard,
+				Records: w.records, AcksAll: req.Acks == -1, Guard: w.guard, Sender: &c.sender,
 				TransactionV2: req.Version >= produceWithTransactionV2, LeaderEpoch: replicatypes.AnyEpoch, Now: now,
 			})
 			trimRecordErrors(w.err, &room)
 		}
-		w.records = nil
+		if w.err != nil {
+			c.sender.noteRefusal()
+		}
+		w.records, c.sender.write = nil, nil
 	}
 	if req.Acks != 0 {
 		return protocol.Reply{Pending: reply}, nil
@@ -77,7 +83,7 @@ func (b *Broker) route(req *kmsg.ProduceRequest, access *topicAccess, reply *pro
 		topic := &req.Topics[i]
 		name, topicErr := b.writableTopic(req, access, topic)
 		for _, p := range topic.Partitions {
-			w := write{TopicPartition: metadata.TopicPartition{Topic: name, Partition: p.Partition}, records: p.Records, err: topicErr}
+			w := write{TopicPartition: metadata.TopicPartition{Topic: name, Partition: p.Partition}, topicID: topic.TopicID, records: p.Records, err: topicErr}
 			if w.err == nil {
 				w.replica, w.err = b.replicas.Partition(name, p.Partition)
 			}

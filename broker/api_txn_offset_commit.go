@@ -15,7 +15,7 @@ import (
 func (b *Broker) txnOffsetCommit(ctx context.Context, call *protocol.Call, req *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
 	commit := &grouptypes.Commit{
 		Group: req.Group, Identity: grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation},
-		KnowsMemberEpochs: req.Version >= 6,
+		KnowsMemberEpochs: req.Version >= 6, Connection: call.Opened,
 	}
 	access := b.access(call)
 	topics := offsetTopics{broker: b, access: access, refusal: access.checkTransactionalCommit(req.TransactionalID, req.Group), byID: req.Version >= 6}

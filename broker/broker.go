@@ -61,6 +61,7 @@ type Broker struct {
 	authentication authentication
 	routes         map[int16]route
 	produceReplies sync.Pool
+	doubts         doubts
 
 	monitor monitor
 	guide   guide

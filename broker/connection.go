@@ -21,6 +21,7 @@ type connection struct {
 	decided *topicAccess
 	limits  *boundLimits
 	meter   *metrics.Connection
+	sender  batchSender
 }
 
 func (c *connection) Handle(ctx context.Context, req kmsg.Request) (protocol.Reply, error) {

@@ -38,3 +38,6 @@ func (c *Controller) NextProducerID(ctx context.Context) (int64, error) {
 	ids.next++
 	return ids.next - 1, nil
 }
+
+// ReservedAt returns the revision at which a producer id's block was reserved.
+func ReservedAt(producerID int64) int64 { return producerID / producerIDBlock }

@@ -23,6 +23,7 @@ type Coordinator struct {
 	// transactionBatchBytes is max.message.bytes of the transactions' topic.
 	transactionBatchBytes atomic.Int64
 
+	budget       *shard.Budget
 	groups       *shard.Runtime[*group.Machine]
 	transactions *shard.Runtime[*txn.Machine]
 	markers      *markers.Sender
@@ -31,7 +32,7 @@ type Coordinator struct {
 
 // New returns a Coordinator that serves nothing until Apply is called.
 func New(opts options.Coordinator, replicas *replication.Manager) *Coordinator {
-	c := &Coordinator{options: opts, replicas: replicas}
+	c := &Coordinator{options: opts, replicas: replicas, budget: shard.NewBudget(opts.HeapBytes)}
 	c.applied.Store(&metadata.Image{})
 	c.groups = newRuntime(c, metadata.OffsetsTopic, c.newGroupMachine, (*group.Machine).Hear)
 	c.transactions = newRuntime(c, metadata.TransactionsTopic, c.newTransactionMachine, nil)
@@ -80,6 +81,9 @@ func (c *Coordinator) Apply(image *metadata.Image) {
 	c.transactions.Assign(transactions)
 	c.groups.Tell(group.NewsOf(previous, image))
 }
+
+// ObserveMemory returns the last refusal for want of memory, for as long as that counts as trouble.
+func (c *Coordinator) ObserveMemory(now time.Time) string { return c.budget.Refusals.Observe(now) }
 
 // Close fails the calls that wait, and returns once all work has stopped.
 func (c *Coordinator) Close() {

@@ -13,7 +13,8 @@ import (
 
 func (c *Coordinator) newGroupMachine(_, _ int32) *group.Machine {
 	return group.New(group.Options{
-		Settings: c.options.Settings, Image: c.image, MayDescribe: c.options.MayDescribe, UniqueID: randomUUID, Logger: c.options.Logger,
+		Settings: c.options.Settings, Image: c.image, MayDescribe: c.options.MayDescribe, UniqueID: randomUUID,
+		Budget: c.budget, Logger: c.options.Logger,
 	})
 }
 

@@ -56,12 +56,13 @@ func (c *Coordinator) AddPartitions(ctx context.Context, claim txntypes.Claim) [
 }
 
 // AddOffsets adds the partition that holds a group's offsets to a transaction.
-func (c *Coordinator) AddOffsets(ctx context.Context, transactionalID string, producer txntypes.Producer, group string) error {
+func (c *Coordinator) AddOffsets(ctx context.Context, claim txntypes.Claim, group string) error {
 	tp, err := c.offsetsPartition(ctx, group)
 	if err != nil {
 		return err
 	}
-	return c.AddPartitions(ctx, txntypes.Claim{TransactionalID: transactionalID, Producer: producer, Partitions: []metadata.TopicPartition{tp}})[0]
+	claim.Partitions = []metadata.TopicPartition{tp}
+	return c.AddPartitions(ctx, claim)[0]
 }
 
 // VerifyTransaction asks a producer's coordinator, wherever it is, whether the

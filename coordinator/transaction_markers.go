@@ -64,13 +64,17 @@ type appendedMarker struct {
 }
 
 func (c *Coordinator) appendMarkers(ctx context.Context, appended []appendedMarker, w markers.Write) []appendedMarker {
-	for _, tp := range w.Partitions {
-		appended = append(appended, c.appendMarker(ctx, tp, w.Marker))
+	for i, tp := range w.Partitions {
+		leaderEpoch := replicatypes.AnyEpoch
+		if w.LeaderEpochs != nil {
+			leaderEpoch = w.LeaderEpochs[i]
+		}
+		appended = append(appended, c.appendMarker(ctx, tp, leaderEpoch, w.Marker))
 	}
 	return appended
 }
 
-func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartition, marker shard.Marker) appendedMarker {
+func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartition, leaderEpoch int32, marker shard.Marker) appendedMarker {
 	partition, err := c.replicas.Partition(tp.Topic, tp.Partition)
 	switch {
 	case err != nil:
@@ -80,9 +84,13 @@ func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartiti
 	case marker.ProducerID < 0 || marker.ProducerEpoch < 0:
 		return appendedMarker{err: kafkaerr.New(kerr.InvalidRequest, "the marker names no producer")}
 	case tp.Topic == metadata.OffsetsTopic:
+		// A shard writes in one epoch only, so it is enough to check before the marker is handed over.
+		if p := c.image().Partition(tp.Topic, tp.Partition); leaderEpoch != replicatypes.AnyEpoch && (p == nil || p.LeaderEpoch != leaderEpoch) {
+			return appendedMarker{err: kerr.FencedLeaderEpoch}
+		}
 		return appendedMarker{ticket: c.groups.WriteMarker(ctx, tp.Partition, marker)}
 	}
-	receipt, err := partition.Append(shard.MarkerWrite(marker, replicatypes.AnyEpoch, time.Now()))
+	receipt, err := partition.Append(shard.MarkerWrite(marker, leaderEpoch, time.Now()))
 	return appendedMarker{err: err, partition: partition, receipt: receipt}
 }
 

@@ -24,6 +24,7 @@ func (c *Coordinator) newTransactionMachine(_, leaderEpoch int32) *txn.Machine {
 		IDExpiration:     c.options.Settings().TransactionalIDExpiration,
 		BatchBytesMax:    func() int { return int(c.transactionBatchBytes.Load()) },
 		Outbox:           c.markers.NewOutbox(),
+		Budget:           c.budget,
 	})
 }
 

@@ -17,6 +17,8 @@ type Call struct {
 	RemoteAddr netip.AddrPort
 	LocalAddr  netip.AddrPort
 	Listener   string
+	// Opened is when the connection was accepted.
+	Opened time.Time
 	// Principal is who the connection has proved to be, such as User:alice.
 	Principal string
 

@@ -67,7 +67,7 @@ func mutants() []mutant {
 		},
 		{
 			"a late marker ends the next transaction", "internal/core/producers/check.go",
-			"case v2 && p.inTransaction(marker.ProducerEpoch):", "case false:", seeds,
+			"case options.TransactionV2 && p.inTransaction(marker.ProducerEpoch):", "case false:", seeds,
 		},
 		{
 			"a coordinator replies before the commit", "internal/core/shard/incarnation.go",

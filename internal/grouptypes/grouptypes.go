@@ -46,6 +46,8 @@ type Commit struct {
 	// Retention is nil unless the client chose one (OffsetCommit v2 to v4).
 	Retention *time.Duration
 	Offsets   []Offset
+	// Connection is when the connection of a TxnOffsetCommit was opened.
+	Connection time.Time
 }
 
 // A Fetch reads offsets.

@@ -51,6 +51,10 @@ type AppendOptions struct {
 	Guard         Guard
 	TransactionV2 bool
 	Now           time.Time
+	// Sender is nil unless a client sent the batch.
+	Sender Sender
+	// Ending, unless 0, numbers a marker of the first protocol. It rises with each of a producer's transactions.
+	Ending int64
 }
 
 // Appended says where a batch is. For a Duplicate that is where it went the first time.

@@ -16,6 +16,8 @@ type Coordinator struct {
 	NodeID   int32
 	Settings func() *settings.Server
 	Peers    peer.Dialer
+	// HeapBytes is the limit of which the coordinators' state gets a share, or 0 for none.
+	HeapBytes int64
 	// NextProducerID returns an id that the cluster has never used.
 	NextProducerID func(ctx context.Context) (int64, error)
 	// CurrentImage returns once an image has been applied that shows every change made before the call.

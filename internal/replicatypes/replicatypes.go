@@ -25,6 +25,9 @@ type Write struct {
 	// Guard proves that the batch's transaction was verified.
 	Guard         logtypes.Guard
 	TransactionV2 bool
+	// Sender and Ending are as in logtypes.AppendOptions.
+	Sender logtypes.Sender
+	Ending int64
 	// LeaderEpoch is the epoch that the writer takes to be current, or AnyEpoch.
 	LeaderEpoch int32
 	Now         time.Time

@@ -43,6 +43,8 @@ type Claim struct {
 	TopicIDs []metadata.TopicID
 	// VerifyOnly asks whether they were added, and adds none.
 	VerifyOnly bool
+	// Connection is when the client's connection was opened. It is zero if the claim is a leader's.
+	Connection time.Time
 }
 
 // An End commits or aborts a producer's transaction.
@@ -51,6 +53,8 @@ type End struct {
 	Producer        Producer
 	Commit          bool
 	V2              bool
+	// Connection is when the client's connection was opened.
+	Connection time.Time
 }
 
 // ByTopic yields each run of partitions that share a topic, in the order given.

@@ -43,6 +43,9 @@ const (
 type Write struct {
 	Marker     shard.Marker
 	Partitions []metadata.TopicPartition
+	// LeaderEpochs, unless nil, has the only epoch in which each partition may take the
+	// marker. Only the leader that wrote a marker of the first protocol knows its repeat.
+	LeaderEpochs []int32
 }
 
 // Options configures a Sender.
@@ -123,7 +126,8 @@ type tally struct {
 
 // round tries each partition once, all leaders at the same time, and returns those that failed.
 func (s *Sender) round(ctx context.Context, w Write) ([]metadata.TopicPartition, error) {
-	byLeader, unknown := s.route(w.Partitions)
+	image := s.options.Image()
+	byLeader, unknown := route(image, w.Partitions)
 	var t tally
 	if offline := byLeader[metadata.NoLeader]; len(offline) > 0 {
 		t = tally{offline, kerr.LeaderNotAvailable}
@@ -135,10 +139,10 @@ func (s *Sender) round(ctx context.Context, w Write) ([]metadata.TopicPartition,
 	peers := slices.Sorted(maps.Keys(byLeader))
 	results := make([]<-chan relay.Result[[]error], len(peers))
 	for i, leader := range peers {
-		results[i] = s.relay.Ask(ctx, leader, Write{w.Marker, byLeader[leader]})
+		results[i] = s.relay.Ask(ctx, leader, newWrite(image, w.Marker, byLeader[leader]))
 	}
 	if len(local) > 0 {
-		s.count(&t, w.Marker, local, s.options.WriteLocal(ctx, Write{w.Marker, local}))
+		s.count(&t, w.Marker, local, s.options.WriteLocal(ctx, newWrite(image, w.Marker, local)))
 	}
 	for i, leader := range peers {
 		if result := <-results[i]; result.Err != nil {
@@ -163,8 +167,17 @@ func (s *Sender) keepUndeleted(ctx context.Context, t *tally, unknown []metadata
 	}
 }
 
-func (s *Sender) route(partitions []metadata.TopicPartition) (byLeader map[int32][]metadata.TopicPartition, unknown []metadata.TopicPartition) {
-	image := s.options.Image()
+func newWrite(image *metadata.Image, marker shard.Marker, partitions []metadata.TopicPartition) Write {
+	w := Write{Marker: marker, Partitions: partitions}
+	if marker.Ending != 0 {
+		for _, tp := range partitions {
+			w.LeaderEpochs = append(w.LeaderEpochs, image.Partition(tp.Topic, tp.Partition).LeaderEpoch)
+		}
+	}
+	return w
+}
+
+func route(image *metadata.Image, partitions []metadata.TopicPartition) (byLeader map[int32][]metadata.TopicPartition, unknown []metadata.TopicPartition) {
 	byLeader = make(map[int32][]metadata.TopicPartition)
 	for _, tp := range partitions {
 		if p := image.Partition(tp.Topic, tp.Partition); p != nil {

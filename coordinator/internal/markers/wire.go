@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -15,6 +16,10 @@ import (
 // requestVersion is the first that tells a marker of KIP-890 from an older one.
 const requestVersion = 2
 
+// endingTag carries Marker.Ending and then Write.LeaderEpochs. Its number is far
+// above Kafka's own, and a broker that does not know it skips it.
+const endingTag = 10_000
+
 // FromRequest reads one marker of a WriteTxnMarkers request.
 func FromRequest(m kmsg.WriteTxnMarkersRequestMarker) Write {
 	w := Write{Marker: shard.Marker{
@@ -23,6 +28,12 @@ func FromRequest(m kmsg.WriteTxnMarkersRequestMarker) Write {
 	}}
 	for _, topic := range m.Topics {
 		w.Partitions = txntypes.AppendPartitions(w.Partitions, topic.Topic, topic.Partitions)
+	}
+	if r := (kbin.Reader{Src: txntypes.Tag(&m.UnknownTags, endingTag)}); len(r.Src) == 8+4*len(w.Partitions) {
+		w.Marker.Ending = r.Int64()
+		for range w.Partitions {
+			w.LeaderEpochs = append(w.LeaderEpochs, r.Int32())
+		}
 	}
 	return w
 }
@@ -36,6 +47,13 @@ func (w Write) request() kmsg.WriteTxnMarkersRequestMarker {
 	}
 	for topic, partitions := range txntypes.ByTopic(w.Partitions) {
 		m.Topics = append(m.Topics, kmsg.WriteTxnMarkersRequestMarkerTopic{Topic: topic, Partitions: partitions})
+	}
+	if w.LeaderEpochs != nil {
+		field := kbin.AppendInt64(nil, w.Marker.Ending)
+		for _, epoch := range w.LeaderEpochs {
+			field = kbin.AppendInt32(field, epoch)
+		}
+		m.UnknownTags.Set(endingTag, field)
 	}
 	return m
 }

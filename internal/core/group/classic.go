@@ -47,6 +47,8 @@ type classicGroup struct {
 	// joined counts the members whose JoinGroup is parked.
 	joined   int
 	arrivals int64
+	// memberBytes is the size of members and invited.
+	memberBytes int64
 	// warmup is nil unless the group was empty and waits for more members to arrive.
 	warmup *warmup
 }
@@ -82,6 +84,7 @@ func (c *classicGroup) add(member *classicMember) {
 	c.arrivals++
 	member.arrival = c.arrivals
 	c.members[member.id] = member
+	c.memberBytes += member.size()
 	if member.instanceID != nil {
 		c.instances[*member.instanceID] = member.id
 	}
@@ -91,6 +94,7 @@ func (c *classicGroup) add(member *classicMember) {
 // remove takes out a member that has nothing parked.
 func (c *classicGroup) remove(member *classicMember) {
 	delete(c.members, member.id)
+	c.memberBytes -= member.size()
 	if member.instanceID != nil {
 		delete(c.instances, *member.instanceID)
 	}

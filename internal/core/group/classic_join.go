@@ -29,9 +29,13 @@ type join struct {
 // Join serves JoinGroup. Unless it fails, reply gets the answer, now or later.
 func (m *Machine) Join(client grouptypes.Client, req *kmsg.JoinGroupRequest, reply JoinReply) error {
 	j, err := m.readJoin(client, req, reply)
+	if err == nil {
+		err = m.admitJoin(j)
+	}
 	if err != nil {
 		return err
 	}
+	defer m.count(req.Group)
 	g := m.groups[req.Group]
 	switch {
 	case g != nil && g.consumer != nil && g.hasMembers():
@@ -103,6 +107,7 @@ func (m *Machine) foundClassic(id string) *classicGroup {
 		m.afterCommit(func(err error) {
 			if err != nil {
 				m.dropClassic(g)
+				m.count(id)
 			}
 		})
 	}
@@ -127,14 +132,14 @@ func (m *Machine) joinClassic(c *classicGroup, j join) error {
 	switch {
 	case j.needsInvitation():
 		id := m.newMemberID(j)
-		c.invited[id] = true
+		c.setInvited(id, true)
 		m.timers.Set(timer{classicSessionTimer, c.id, id}, m.now.Add(j.applicant.sessionTimeout))
 		m.answerJoin(j.reply, JoinRefusal(id, kerr.MemberIDRequired))
 	case j.MemberID == "":
 		j.applicant.id = m.newMemberID(j)
 		m.admit(c, j)
 	case c.invited[j.MemberID] && j.InstanceID == nil:
-		delete(c.invited, j.MemberID)
+		c.setInvited(j.MemberID, false)
 		m.admit(c, j)
 	default:
 		return m.rejoin(c, j)
@@ -198,7 +203,9 @@ func (m *Machine) rejoin(c *classicGroup, j join) error {
 func (c *classicGroup) update(member *classicMember, j join) {
 	countSupport(c.support, member.protocols, -1)
 	countSupport(c.support, j.applicant.protocols, 1)
+	c.memberBytes -= member.size()
 	member.protocols, member.client = j.applicant.protocols, j.applicant.client
+	c.memberBytes += member.size()
 	member.sessionTimeout, member.rebalanceTimeout = j.applicant.sessionTimeout, j.applicant.rebalanceTimeout
 }
 
@@ -213,6 +220,7 @@ func (m *Machine) replaceStatic(c *classicGroup, member *classicMember, j join) 
 	m.timers.Cancel(timer{classicSessionTimer, c.id, formerID})
 	delete(c.members, formerID)
 	member.id = m.newMemberID(j)
+	c.memberBytes += int64(len(member.id) - len(formerID))
 	c.members[member.id], c.instances[*j.InstanceID] = member, member.id
 	if formerID == c.leader {
 		c.leader = member.id

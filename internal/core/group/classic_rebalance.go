@@ -104,7 +104,8 @@ func (m *Machine) completeJoin(c *classicGroup) {
 	c.generation, c.protocol = c.generation+1, c.electProtocol()
 	m.enter(c, classicSyncing)
 	for _, member := range members {
-		member.assignment, member.owesSync = nil, member.parkedJoin != nil
+		c.assign(member, nil)
+		member.owesSync = member.parkedJoin != nil
 		if reply := c.unparkJoin(member); reply != nil {
 			m.answerJoin(reply, c.joinResult(member))
 			m.touchClassic(c, member)
@@ -148,7 +149,7 @@ func (m *Machine) removeClassic(c *classicGroup, member *classicMember) {
 
 func (m *Machine) uninvite(c *classicGroup, id string) {
 	if c.invited[id] {
-		delete(c.invited, id)
+		c.setInvited(id, false)
 		m.timers.Cancel(timer{classicSessionTimer, c.id, id})
 	}
 }

@@ -18,6 +18,7 @@ func (m *Machine) Sync(req *kmsg.SyncGroupRequest, reply SyncReply) error {
 	if req.Version >= syncNamesProtocol && (req.ProtocolType == nil || req.Protocol == nil) {
 		return kerr.InconsistentGroupProtocol
 	}
+	defer m.count(req.Group)
 	who := grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation}
 	if c := m.consumerGroup(req.Group); c != nil {
 		return m.syncAsGuest(c, who, req, reply)
@@ -30,6 +31,14 @@ func (m *Machine) Sync(req *kmsg.SyncGroupRequest, reply SyncReply) error {
 		return kerr.InconsistentGroupProtocol
 	case c.state == classicJoining:
 		return errRebalancing
+	case c.state == classicSyncing && member.id == c.leader:
+		var size int
+		for _, a := range req.GroupAssignment {
+			size += len(a.MemberAssignment)
+		}
+		if err := m.admitMember(c.id, int64(size)); err != nil {
+			return err
+		}
 	}
 	if earlier := member.unparkSync(); earlier != nil {
 		earlier(SyncRefusal(errRebalancing))
@@ -62,7 +71,7 @@ func (m *Machine) classicMember(group string, who grouptypes.Identity) (*classic
 func (m *Machine) acceptAssignment(c *classicGroup, assignments []kmsg.SyncGroupRequestGroupAssignment) {
 	for _, a := range assignments {
 		if member := c.members[a.MemberID]; member != nil {
-			member.assignment = bytes.Clone(a.MemberAssignment)
+			c.assign(member, bytes.Clone(a.MemberAssignment))
 		}
 	}
 	m.enter(c, classicStable)

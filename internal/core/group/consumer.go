@@ -36,6 +36,8 @@ type consumerGroup struct {
 	// guests counts the members that speak the classic protocol, and support their protocols.
 	guests  int
 	support map[string]int
+	// memberBytes is the sum of memberSize.
+	memberBytes int64
 	// hashedVersion is the topicsVersion at which epoch.TopicsHash was last found right.
 	hashedVersion int64
 }

@@ -22,6 +22,9 @@ func (m *Machine) ConsumerHeartbeat(client grouptypes.Client, req *heartbeatRequ
 	if err := m.checkHeartbeat(req); err != nil {
 		return nil, err
 	}
+	if err := m.admitHeartbeat(client, req); err != nil {
+		return nil, err
+	}
 	claimed := claimOf(req)
 	var s *step
 	var err error

@@ -23,19 +23,25 @@ type Options struct {
 	MayDescribe func(member grouptypes.Client, topic string) bool
 	// UniqueID returns a text that it has never returned, on any broker.
 	UniqueID func() string
-	Logger   zerolog.Logger
+	// Budget, unless nil, bounds the memory that requests can make the machine take.
+	Budget *shard.Budget
+	Logger zerolog.Logger
 }
 
 // A Machine holds the groups of one shard.
 type Machine struct {
 	options Options
 	groups  map[string]*group
+	account shard.Account
 	// pendingGroups has, for each producer, the groups with offsets in its open transaction.
 	pendingGroups map[int64]map[*group]bool
+	committers    map[int64]committer
 	timers        deadline.Queue[timer]
 	// topicsVersion rises when a topic is created, deleted or grown, or the ACLs change.
 	topicsVersion int64
 	loaded        bool
+	// takenOverAt is when the machine was loaded, if the shard had groups by then.
+	takenOverAt time.Time
 
 	// now and decision belong to the operation under way.
 	now      time.Time
@@ -51,6 +57,9 @@ type group struct {
 	offsets  offsetTable
 	// pending has the offsets of open transactions, by producer.
 	pending map[int64]offsetTable
+	// offsetBytes is the size of offsets and pending, and counted what the machine's account has for the group.
+	offsetBytes int64
+	counted     shard.Usage
 }
 
 func (g *group) hasMembers() bool {
@@ -62,7 +71,10 @@ func (g *group) hasMembers() bool {
 
 // New returns a Machine with no groups.
 func New(options Options) *Machine {
-	return &Machine{options: options, groups: map[string]*group{}, pendingGroups: map[int64]map[*group]bool{}, topicsVersion: 1}
+	return &Machine{
+		options: options, account: shard.Account{Budget: options.Budget},
+		groups: map[string]*group{}, pendingGroups: map[int64]map[*group]bool{}, committers: map[int64]committer{}, topicsVersion: 1,
+	}
 }
 
 // Decide runs operation, which calls one method of m, and returns what that
@@ -82,6 +94,7 @@ func (m *Machine) Decide(now time.Time, operation func(*Machine) error) (shard.D
 // went while nobody served the shard.
 func (m *Machine) Loaded(now time.Time) {
 	m.now, m.loaded = now, true
+	m.account.Open()
 	for _, id := range sortedKeys(m.groups) {
 		if g := m.groups[id]; g.consumer != nil {
 			for _, member := range g.consumer.sortedMembers() {
@@ -92,6 +105,7 @@ func (m *Machine) Loaded(now time.Time) {
 		}
 	}
 	if len(m.groups) > 0 {
+		m.takenOverAt = now
 		m.timers.Set(timer{kind: orphanTimer}, now)
 		m.scheduleSweep()
 	}
@@ -99,6 +113,7 @@ func (m *Machine) Loaded(now time.Time) {
 
 // Unloaded sends the parked members to look for the next coordinator.
 func (m *Machine) Unloaded() {
+	m.account.Close()
 	for _, id := range sortedKeys(m.groups) {
 		if c := m.groups[id].classic; c != nil {
 			c.dismissParked(errNotCoordinator)

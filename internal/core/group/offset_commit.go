@@ -25,6 +25,11 @@ func (m *Machine) Commit(commit *grouptypes.Commit, transaction *shard.Transacti
 	if err := m.checkCommitter(commit, transaction != nil); err != nil {
 		return err
 	}
+	if transaction != nil && !transaction.V2 {
+		if err := m.checkNotLate(transaction.ProducerID, commit.Connection); err != nil {
+			return err
+		}
+	}
 	if len(commit.Offsets)*(offsetRecordBytes+len(commit.Group)) > commitBytesMax {
 		return kerr.InvalidCommitOffsetSize
 	}
@@ -50,7 +55,7 @@ func (m *Machine) Commit(commit *grouptypes.Commit, transaction *shard.Transacti
 		buf = m.offsetValue(commit, o).AppendTo(buf)
 		m.decision.Records = append(m.decision.Records, shard.Record{Key: buf[start:middle], Value: buf[middle:]})
 	}
-	return nil
+	return m.admitOffsets(commit, transaction)
 }
 
 func (m *Machine) offsetValue(commit *grouptypes.Commit, o *grouptypes.Offset) record.Offset {

@@ -50,6 +50,7 @@ func (m *Machine) replayOffset(key record.Key, value []byte, at shard.Position) 
 	if at.ProducerID != shard.NoProducer {
 		table = m.pendingTable(g, at.ProducerID)
 	}
+	g.offsetBytes += offsetSize(tp.Topic, offset.Metadata) - table[tp].size(tp.Topic)
 	table.set(tp, storedOffset{offset, at.Offset})
 	return nil
 }
@@ -69,8 +70,10 @@ func (m *Machine) pendingTable(g *group, producerID int64) offsetTable {
 
 // forgetOffset drops pending offsets too: they are earlier in the log, and compaction would.
 func (m *Machine) forgetOffset(g *group, tp metadata.TopicPartition) {
+	g.offsetBytes -= g.offsets[tp].size(tp.Topic)
 	delete(g.offsets, tp)
 	for producerID, table := range g.pending {
+		g.offsetBytes -= table[tp].size(tp.Topic)
 		if delete(table, tp); len(table) == 0 {
 			delete(g.pending, producerID)
 			if delete(m.pendingGroups[producerID], g); len(m.pendingGroups[producerID]) == 0 {
@@ -84,11 +87,14 @@ func (m *Machine) forgetOffset(g *group, tp metadata.TopicPartition) {
 func (m *Machine) ReplayMarker(producerID int64, commit bool) {
 	for g := range m.pendingGroups[producerID] {
 		for tp, offset := range g.pending[producerID] {
+			dropped := offset
 			if current := g.offsets[tp]; commit && (current == nil || current.position < offset.position) {
-				g.offsets[tp] = offset
+				g.offsets[tp], dropped = offset, current
 			}
+			g.offsetBytes -= dropped.size(tp.Topic)
 		}
 		delete(g.pending, producerID)
+		m.count(g.id)
 	}
 	delete(m.pendingGroups, producerID)
 }

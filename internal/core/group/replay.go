@@ -1,6 +1,7 @@
 package group
 
 import (
+	"errors"
 	"fmt"
 
 	"sazava/internal/core/group/record"
@@ -11,7 +12,9 @@ import (
 // one replaces, so no record may count on another having come first.
 func (m *Machine) Replay(r shard.Record, at shard.Position) error {
 	key, err := record.ReadKey(r.Key)
-	if err == nil {
+	if errors.Is(err, record.ErrUnknownKind) {
+		return nil
+	} else if err == nil {
 		switch key.Kind {
 		case record.KindOffset:
 			err = m.replayOffset(key, r.Value, at)
@@ -20,6 +23,7 @@ func (m *Machine) Replay(r shard.Record, at shard.Position) error {
 		default:
 			err = m.replayConsumer(key, r.Value)
 		}
+		m.count(key.Group)
 	}
 	if err != nil {
 		return fmt.Errorf("record at offset %d: %w", at.Offset, err)
@@ -78,7 +82,9 @@ func (m *Machine) replayConsumer(key record.Key, value []byte) error {
 		m.dropIfBare(g)
 		return nil
 	}
-	if err := c.replay(key, value); err != nil || !m.loaded {
+	before := c.memberSize(key.Name)
+	err := c.replay(key, value)
+	if c.memberBytes += c.memberSize(key.Name) - before; err != nil || !m.loaded {
 		return err
 	}
 	if member := c.members[key.Name]; member == nil {
@@ -94,5 +100,6 @@ func (m *Machine) replayConsumer(key record.Key, value []byte) error {
 func (m *Machine) dropIfBare(g *group) {
 	if g.classic == nil && g.consumer == nil && len(g.offsets) == 0 && len(g.pending) == 0 {
 		delete(m.groups, g.id)
+		m.account.Add(shard.Usage{}.Minus(g.counted))
 	}
 }

@@ -29,6 +29,7 @@ func TestScripts(t *testing.T) {
 			p.out = nil
 			p.play(command, parseArgs(words))
 			p.checkReplay()
+			p.checkAccount()
 			return p.out
 		}
 	})

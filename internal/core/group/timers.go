@@ -37,6 +37,7 @@ func (m *Machine) Tick(now time.Time) shard.Decision {
 	decision, _ := m.Decide(now, func(*Machine) error {
 		if t, due := m.timers.PopDue(now); due {
 			m.expire(t)
+			m.count(t.group)
 		}
 		return nil
 	})

@@ -33,7 +33,8 @@ type world struct {
 	log       []logEntry
 	ids       int
 	// refusals is how many of the next writes the log refuses.
-	refusals int
+	refusals  int
+	heapBytes int64
 }
 
 // A logEntry is a marker if it has no key.
@@ -44,7 +45,7 @@ type logEntry struct {
 }
 
 func newWorld(t failer) *world {
-	w := &world{t: t, now: time.UnixMilli(1_700_000_000_000), image: metadatatest.Cluster(1), overrides: map[string]string{}}
+	w := &world{t: t, now: time.UnixMilli(1_700_000_000_000), image: metadatatest.Cluster(1), overrides: map[string]string{}, heapBytes: 1 << 40}
 	w.set(map[string]string{"group.initial.rebalance.delay.ms": "0", "group.consumer.assignment.interval.ms": "0"})
 	w.machine = w.replay(nil)
 	w.machine.Loaded(w.now)
@@ -69,6 +70,7 @@ func (w *world) replay(log []logEntry) *Machine {
 	m := New(Options{
 		Settings: func() *settings.Server { return w.settings },
 		Image:    func() *metadata.Image { return w.image },
+		Budget:   shard.NewBudget(w.heapBytes),
 		UniqueID: func() string { w.ids++; return strconv.Itoa(w.ids) },
 	})
 	for _, entry := range log {

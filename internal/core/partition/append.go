@@ -32,7 +32,7 @@ func (p *Partition) Append(w replicatypes.Write) (replicatypes.Receipt, error) {
 		return replicatypes.Receipt{}, err
 	}
 	appended, err := p.log.Append(checked, logtypes.AppendOptions{
-		LeaderEpoch: epoch, Origin: w.Origin, Guard: w.Guard, TransactionV2: w.TransactionV2, Now: w.Now,
+		LeaderEpoch: epoch, Origin: w.Origin, Guard: w.Guard, TransactionV2: w.TransactionV2, Now: w.Now, Sender: w.Sender, Ending: w.Ending,
 	})
 	if err != nil {
 		p.abandonAppend(w.Now)

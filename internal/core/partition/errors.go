@@ -32,6 +32,8 @@ func codeOf(err error) *kerr.Error {
 		return kerr.RecordListTooLarge
 	case errors.Is(err, logtypes.ErrOutOfOrderSequence):
 		return kerr.OutOfOrderSequenceNumber
+	case errors.Is(err, logtypes.ErrUnconfirmed): // every client retries this code, and keeps its leader
+		return kerr.NotEnoughReplicas
 	case errors.Is(err, logtypes.ErrTooManyProducers):
 		return kerr.PolicyViolation
 	case errors.Is(err, logtypes.ErrProducerFenced):

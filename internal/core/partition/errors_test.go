@@ -19,6 +19,7 @@ func TestErrorsGetKafkasCodes(t *testing.T) {
 		records.ErrTruncated:           6,
 		logtypes.ErrLargerThanSegment:  18,
 		logtypes.ErrOutOfOrderSequence: 45,
+		logtypes.ErrUnconfirmed:        19,
 		logtypes.ErrProducerFenced:     47,
 		logtypes.ErrTransactionState:   48,
 		logtypes.ErrCoordinatorFenced:  52,

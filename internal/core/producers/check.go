@@ -8,13 +8,6 @@ import (
 	"sazava/protocol/batch"
 )
 
-// producersMax bounds the producers that clients can make one log remember.
-const producersMax = 200_000
-
-func errTooMany() error {
-	return fmt.Errorf("%w: the partition remembers %d, which is the limit; lower producer.id.expiration.ms", logtypes.ErrTooManyProducers, producersMax)
-}
-
 // An incarnation is a producer in one epoch.
 type incarnation struct {
 	id    int64
@@ -41,9 +34,10 @@ func (s *State) BeginVerification(id int64, epoch int16, firstSequence int32, no
 	}
 	key := incarnation{id, epoch}
 	v, ok := s.verifications[key]
-	if !ok && len(s.verifications) >= producersMax {
-		return 0, false, errTooMany()
-	} else if !ok {
+	if !ok {
+		if len(s.verifications) >= producersMax {
+			s.dropOlderVerifications()
+		}
 		// The time keeps guards apart from those of the State that this one replaced.
 		s.lastGuard = max(s.lastGuard+1, logtypes.Guard(max(now.UnixNano(), 0)))
 		v = verification{guard: s.lastGuard, lowestSequence: firstSequence}
@@ -68,13 +62,13 @@ func (s *State) Check(b batch.Batch, options logtypes.AppendOptions, logEnd int6
 		return logtypes.Appended{}, err
 	}
 	if b.IsControl() {
-		return logtypes.Appended{}, p.checkMarker(b, options.TransactionV2)
+		return logtypes.Appended{}, p.checkMarker(b, options)
 	}
 	if options.Origin != logtypes.Client {
 		return logtypes.Appended{}, s.checkTransaction(p, b, options.Guard)
 	}
-	if p == nil && len(s.producers) >= producersMax {
-		return logtypes.Appended{}, errTooMany()
+	if p == nil && s.isFull() {
+		return logtypes.Appended{}, fmt.Errorf("%w: %d have a transaction open in the partition", logtypes.ErrTooManyProducers, producersMax)
 	}
 	if original := p.original(b); original.Duplicate {
 		return original, nil
@@ -82,11 +76,10 @@ func (s *State) Check(b batch.Batch, options logtypes.AppendOptions, logEnd int6
 	if err := s.checkTransaction(p, b, options.Guard); err != nil {
 		return logtypes.Appended{}, err
 	}
-	if want := s.nextSequence(p, b, options.TransactionV2, logEnd); b.BaseSequence() != want {
-		return logtypes.Appended{}, fmt.Errorf("%w: producer %d sent %d in epoch %d, and %d is next",
-			logtypes.ErrOutOfOrderSequence, b.ProducerID(), b.BaseSequence(), b.ProducerEpoch(), want)
+	if b.IsTransactional() && !options.TransactionV2 && p.mayHaveGivenUp(b, options.Sender) {
+		return logtypes.Appended{}, fmt.Errorf("%w: producer %d may have sent it before it aborted a transaction", logtypes.ErrUnconfirmed, b.ProducerID())
 	}
-	return logtypes.Appended{}, nil
+	return logtypes.Appended{}, s.checkSequence(p, b, options, logEnd)
 }
 
 // The methods below take a nil producer for one that the log does not know.
@@ -120,15 +113,28 @@ func (p *producer) original(b batch.Batch) logtypes.Appended {
 	return logtypes.Appended{}
 }
 
-func (p *producer) checkMarker(b batch.Batch, v2 bool) error {
+// mayHaveGivenUp reports whether b may belong to an aborted transaction. In the
+// first protocol the next one has the same epoch, and would take it in.
+func (p *producer) mayHaveGivenUp(b batch.Batch, sender logtypes.Sender) bool {
+	return p != nil && p.epoch == b.ProducerEpoch() && p.abortedAt != 0 && sender != nil && !sender.Outlived(time.Unix(0, p.abortedAt))
+}
+
+// hasHad reports whether a marker of the first protocol repeats one that is in the log.
+func (p *producer) hasHad(marker batch.Marker, ending int64) bool {
+	return p != nil && ending != 0 && ending <= p.ending && marker.CoordinatorEpoch == p.coordinatorEpoch
+}
+
+func (p *producer) checkMarker(b batch.Batch, options logtypes.AppendOptions) error {
 	marker, err := b.Marker()
 	switch {
 	case err != nil || p == nil:
 		return err
-	case v2 && p.inTransaction(marker.ProducerEpoch):
+	case options.TransactionV2 && p.inTransaction(marker.ProducerEpoch):
 		// In protocol 2 a marker is an epoch ahead of its transaction, so this one is the previous transaction's.
 		return fmt.Errorf("%w: producer %d has since begun a transaction in the marker's epoch, %d",
 			logtypes.ErrProducerFenced, marker.ProducerID, marker.ProducerEpoch)
+	case p.transactionStart != none && p.hasHad(marker, options.Ending):
+		return fmt.Errorf("%w: producer %d has begun another transaction since this marker's first copy", logtypes.ErrProducerFenced, marker.ProducerID)
 	case marker.CoordinatorEpoch < p.coordinatorEpoch:
 		return fmt.Errorf("%w: the marker for producer %d is of coordinator epoch %d, and %d has written since",
 			logtypes.ErrCoordinatorFenced, marker.ProducerID, marker.CoordinatorEpoch, p.coordinatorEpoch)
@@ -149,15 +155,44 @@ func (s *State) checkTransaction(p *producer, b batch.Batch, guard logtypes.Guar
 	return nil
 }
 
-// nextSequence returns the sequence at which b must start.
-func (s *State) nextSequence(p *producer, b batch.Batch, v2 bool, logEnd int64) int32 {
+func (s *State) checkSequence(p *producer, b batch.Batch, options logtypes.AppendOptions, logEnd int64) error {
+	want, known := s.nextSequence(p, b, options.TransactionV2)
+	if b.BaseSequence() != want {
+		return fmt.Errorf("%w: producer %d sent %d in epoch %d, and %d is next",
+			logtypes.ErrOutOfOrderSequence, b.ProducerID(), b.BaseSequence(), b.ProducerEpoch(), want)
+	}
+	if known || want == 0 {
+		return nil
+	}
+	// The producer may have been forgotten, or have written to a topic that was made
+	// again, and some cannot recover from a refusal. Or an earlier batch is yet to come.
+	gap := logtypes.UnknownProducer
+	if logEnd == 0 {
+		gap = logtypes.EmptyLog
+	} else if p != nil {
+		gap = logtypes.OnlyMarkers
+	}
+	var err error
+	if options.Sender != nil {
+		err = options.Sender.MayResume(gap)
+	} else if gap == logtypes.EmptyLog {
+		err = logtypes.ErrOutOfOrderSequence
+	}
+	if err != nil {
+		return fmt.Errorf("%w: producer %d begins with sequence %d, not 0", err, b.ProducerID(), want)
+	}
+	return nil
+}
+
+// nextSequence returns the sequence at which b must start. Unless that is known, it is b's own word.
+func (s *State) nextSequence(p *producer, b batch.Batch, v2 bool) (sequence int32, known bool) {
 	switch {
 	case p != nil && p.epoch == b.ProducerEpoch() && p.count > 0:
-		return advance(p.last().lastSequence, 1)
-	case p != nil && p.epoch != b.ProducerEpoch(), logEnd == 0, v2 && b.IsTransactional():
-		return 0
-	case b.IsTransactional(): // a marker alone does not tell where its epoch's sequence stands
-		return min(b.BaseSequence(), s.verifications[incarnationOf(b)].lowestSequence)
+		return advance(p.last().lastSequence, 1), true
+	case p != nil && (p.epoch != b.ProducerEpoch() || !p.mayResume), v2 && b.IsTransactional():
+		return 0, true
+	case b.IsTransactional():
+		return min(b.BaseSequence(), s.verifications[incarnationOf(b)].lowestSequence), false
 	}
-	return b.BaseSequence() // the producer may have expired, and some cannot recover from a refusal
+	return b.BaseSequence(), false
 }

@@ -1,25 +1,57 @@
 package producers
 
 import (
-	"encoding/binary"
 	"errors"
 	"testing"
+	"time"
 
 	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 )
 
-func TestOnlyANewProducerIsRefusedAtTheLimit(t *testing.T) {
-	const producerIDAt = 43
-	s, idle := State{producers: map[int64]*producer{}}, &producer{transactionStart: none}
-	for id := range int64(producersMax) {
-		s.producers[id] = idle
-	}
-	for id, want := range map[uint64]error{7: nil, producersMax: logtypes.ErrTooManyProducers} {
-		b := make(batch.Batch, batch.HeaderSize)
-		binary.BigEndian.PutUint64(b[producerIDAt:], id)
-		if _, err := s.Check(b, logtypes.AppendOptions{Origin: logtypes.Client}, 1); !errors.Is(err, want) {
-			t.Errorf("producer %d: got %v, want %v", id, err, want)
+// fill stands in for producers from 0 on that have each written once, up to the limit.
+func fill(s *State, transactional bool) {
+	for id := int64(0); len(s.producers) < producersMax; id++ {
+		p := s.enter(id, 0)
+		if transactional {
+			p.transactionStart = id
 		}
+		s.touch(p)
+	}
+}
+
+func TestTheLongestIdleProducerMakesRoom(t *testing.T) {
+	w := &world{t: t, state: new(State), now: time.UnixMilli(1e12)}
+	w.play("verify 900000/0 0", "send 900000/0 0 1 txn", "send 900001/0 0 1", "send 900002/0 0 1", "send 900003/0 0 1", "restart")
+	fill(w.state, false)
+	w.play("send 900001/0 1 1", "send 900004/0 0 1")
+	for id, want := range map[int64]bool{900000: true, 900001: true, 900002: false, 900003: true, 900004: true, 0: true} {
+		if _, kept := w.state.producers[id]; kept != want || len(w.state.producers) != producersMax {
+			t.Errorf("producer %d is kept: %t, among %d", id, kept, len(w.state.producers))
+		}
+	}
+	if got := w.play("send 900002/0 1 1"); got != "6" {
+		t.Errorf("the forgotten producer cannot go on: %s", got)
+	}
+}
+
+func TestANewProducerIsRefusedOnlyIfAllAreInTransactions(t *testing.T) {
+	var s State
+	fill(&s, true)
+	b := data(batch.Producer{ID: producersMax}, 1, time.Unix(1, 0))
+	if _, err := s.Check(b, logtypes.AppendOptions{}, 1); !errors.Is(err, logtypes.ErrTooManyProducers) {
+		t.Error(err)
+	}
+}
+
+func TestUnusedGuardsMakeRoom(t *testing.T) {
+	var s State
+	for id := range int64(producersMax + 1) {
+		if _, _, err := s.BeginVerification(id, 0, 0, time.UnixMilli(id)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, kept := s.verifications[incarnation{id: producersMax - 1}]; !kept || len(s.verifications) > producersMax {
+		t.Errorf("%d guards are left, and the newest: %t", len(s.verifications), kept)
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // A script line is a command, then "=>" and the outcome if it has one. A
-// producer is ID/EPOCH, and flags are txn, v2, coordinator, noguard and c=EPOCH.
+// producer is ID/EPOCH, and flags are txn, v2, coordinator, noguard, e=ENDING and c=EPOCH.
 //
 //	send PRODUCER SEQUENCE COUNT [flags]   verify PRODUCER SEQUENCE   commit|abort PRODUCER [flags]
 //	replay PRODUCER SEQUENCE COUNT         stable HIGHWATERMARK       wait DURATION
@@ -76,6 +76,14 @@ func data(producer batch.Producer, count int32, now time.Time) batch.Batch {
 		builder.Add(now.UnixMilli(), nil, nil)
 	}
 	return builder.Finish(&producer)
+}
+
+// play returns the outcome of the last command.
+func (w *world) play(commands ...string) (outcome string) {
+	for _, command := range commands {
+		outcome = w.run(strings.Fields(command))
+	}
+	return outcome
 }
 
 func (w *world) run(words []string) string {
@@ -153,6 +161,11 @@ func (w *world) append(b batch.Batch, flags []string) string {
 	options := logtypes.AppendOptions{Guard: w.guard, TransactionV2: slices.Contains(flags, "v2"), Now: w.now}
 	if slices.Contains(flags, "coordinator") {
 		options.Origin = logtypes.Coordinator
+	}
+	for _, flag := range flags {
+		if ending, ok := strings.CutPrefix(flag, "e="); ok {
+			options.Ending = int64(w.number(ending))
+		}
 	}
 	if slices.Contains(flags, "noguard") {
 		options.Guard = 0

@@ -82,6 +82,7 @@ func Restore(snapshot []byte, now time.Time) (*State, error) {
 		}
 	}
 	slices.Sort(s.transactions.open)
+	s.listIdle()
 	return s, nil
 }
 

@@ -3,14 +3,15 @@
 //
 // # Invariants
 //
-//   - Apart from guards, the State follows from the batches in the log, so
+//   - Apart from guards and doubts, the State follows from the batches in the log, so
 //     every replica derives the same one.
 //   - Check changes nothing. A batch counts once Appended or Replay has seen it.
 //   - A transaction is unstable from its first batch until its marker is below
 //     the high watermark.
 //   - A transaction opens only under a guard taken since the producer's
 //     previous one ended, so a late write cannot leave one hanging.
-//   - A producer with an open transaction never expires.
+//   - A producer with an open transaction is never forgotten. Of the others, the
+//     one that has been idle longest makes room for a newcomer.
 package producers
 
 import (
@@ -33,6 +34,7 @@ const none = -1
 // State is the producers of one log. Its zero value is that of an empty log.
 type State struct {
 	producers    map[int64]*producer
+	idle         idleList
 	transactions transactions
 
 	verifications map[incarnation]verification
@@ -40,14 +42,24 @@ type State struct {
 }
 
 type producer struct {
-	epoch            int16
-	count            int8 // of recent
+	id           int64
+	older, newer *producer
+
+	epoch int16
+	count int8 // of recent
+	// mayResume is set if the log knows the epoch only by a marker that did not begin it.
+	mayResume bool
+
 	coordinatorEpoch int32
 	transactionStart int64
 	lastTimestamp    int64
 	// lastSeen is the broker's time, so that a producer of old records is not taken for idle.
 	lastSeen int64
-	recent   [batchesKept]written // of this epoch, oldest first
+	// abortedAt is the broker's time, in nanoseconds, of the last abort within this epoch, or 0.
+	abortedAt int64
+	// ending is the highest AppendOptions.Ending of this coordinator epoch that this leader has written.
+	ending int64
+	recent [batchesKept]written // of this epoch, oldest first
 }
 
 // written is a batch that a retry may repeat.
@@ -90,11 +102,11 @@ func (s *State) enter(id int64, epoch int16) *producer {
 		if s.producers == nil {
 			s.producers = map[int64]*producer{}
 		}
-		p = &producer{coordinatorEpoch: none, transactionStart: none}
+		p = &producer{id: id, coordinatorEpoch: none, transactionStart: none}
 		s.producers[id] = p
 	}
 	if p.epoch != epoch {
-		p.epoch, p.count = epoch, 0
+		p.epoch, p.count, p.mayResume, p.abortedAt = epoch, 0, false, 0
 	}
 	return p
 }
@@ -102,11 +114,32 @@ func (s *State) enter(id int64, epoch int16) *producer {
 // Appended records a batch that passed Check and now has its offsets in the
 // leader's log. If it aborts a transaction, aborted is that, for the index.
 func (s *State) Appended(b batch.Batch, options logtypes.AppendOptions) (aborted *Aborted, err error) {
-	// A marker of protocol 2 bears the next transaction's epoch, whose guard may be out already.
-	if b.IsTransactional() && (!b.IsControl() || !options.TransactionV2) {
+	if b.IsControl() {
+		return s.appendedMarker(b, options)
+	}
+	if b.IsTransactional() {
 		delete(s.verifications, incarnationOf(b))
 	}
 	return s.record(b, options.Now)
+}
+
+func (s *State) appendedMarker(b batch.Batch, options logtypes.AppendOptions) (*Aborted, error) {
+	marker, err := b.Marker()
+	if err != nil || b.ProducerID() < 0 {
+		return nil, err
+	}
+	known := s.producers[b.ProducerID()]
+	repeated := known.hasHad(marker, options.Ending)
+	aborted, err := s.record(b, options.Now)
+	switch p := s.producers[b.ProducerID()]; {
+	case repeated: // the next transaction's guard may be out already
+	case options.TransactionV2: // and so it may here, since the marker bears the next transaction's epoch
+		p.abortedAt = 0
+	default:
+		delete(s.verifications, incarnationOf(b))
+		p.ending, p.mayResume = max(p.ending, options.Ending), p.mayResume || known == nil
+	}
+	return aborted, err
 }
 
 // Replay is Appended for a batch that a leader has already accepted: on a
@@ -127,9 +160,18 @@ func (s *State) record(b batch.Batch, now time.Time) (aborted *Aborted, err erro
 			return nil, err
 		}
 	}
+	known := s.producers[id]
+	sameEpoch := known == nil || known.epoch == b.ProducerEpoch()
 	p := s.enter(id, b.ProducerEpoch())
+	defer s.touch(p)
 	p.lastTimestamp, p.lastSeen = b.MaxTimestamp(), now.UnixMilli()
 	if b.IsControl() {
+		if !marker.Commit && sameEpoch {
+			p.abortedAt = now.UnixNano()
+		}
+		if marker.CoordinatorEpoch != p.coordinatorEpoch {
+			p.ending = 0
+		}
 		return s.end(p, marker, b.BaseOffset()), nil
 	}
 	p.remember(describe(b))
@@ -143,9 +185,11 @@ func (s *State) record(b batch.Batch, now time.Time) (aborted *Aborted, err erro
 // Expire forgets producers and guards that have been idle for that long.
 func (s *State) Expire(now time.Time, idle time.Duration) {
 	cutoff := now.UnixMilli() - idle.Milliseconds()
-	maps.DeleteFunc(s.producers, func(_ int64, p *producer) bool {
-		return p.transactionStart == none && p.lastSeen <= cutoff
-	})
+	for _, p := range s.producers {
+		if p.transactionStart == none && p.lastSeen <= cutoff {
+			s.forget(p)
+		}
+	}
 	maps.DeleteFunc(s.verifications, func(_ incarnation, v verification) bool { return v.lastSeen <= cutoff })
 	if len(s.producers) == 0 {
 		s.producers = nil // a map never shrinks

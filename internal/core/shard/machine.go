@@ -74,4 +74,6 @@ type Marker struct {
 	CoordinatorEpoch int32
 	Commit           bool
 	V2               bool
+	// Ending tells one transaction from the next where the epoch does not. It is 0 if V2 is set.
+	Ending int64
 }

@@ -127,6 +127,7 @@ func (l *partitionLog) Forget(changed wake.Signal) { l.partition.Forget(changed)
 func MarkerWrite(m Marker, leaderEpoch int32, now time.Time) replicatypes.Write {
 	control := batch.Marker{ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, CoordinatorEpoch: m.CoordinatorEpoch, Commit: m.Commit}
 	return replicatypes.Write{
-		Records: control.Batch(now.UnixMilli()), AcksAll: true, Origin: logtypes.Coordinator, TransactionV2: m.V2, LeaderEpoch: leaderEpoch, Now: now,
+		Records: control.Batch(now.UnixMilli()), AcksAll: true, Origin: logtypes.Coordinator, LeaderEpoch: leaderEpoch, Now: now,
+		TransactionV2: m.V2, Ending: m.Ending,
 	}
 }

@@ -20,6 +20,9 @@ func (m *Machine) Add(claim txntypes.Claim, now time.Time) (shard.Decision, erro
 	if err != nil {
 		return shard.Decision{}, err
 	}
+	if e.heardOn = claim.Connection; e.state != ongoing {
+		e.begun = now
+	}
 	if e.state == ongoing && !slices.ContainsFunc(claim.Partitions, e.lacks) {
 		return shard.Decision{}, nil
 	}
@@ -29,6 +32,9 @@ func (m *Machine) Add(claim txntypes.Claim, now time.Time) (shard.Decision, erro
 	}
 	next.partitions = sortedSet(slices.Concat(e.partitions, claim.Partitions))
 	next.updatedMs = now.UnixMilli()
+	if err := m.account.Admit(next.usage().Minus(e.usage()), now); err != nil {
+		return shard.Decision{}, err
+	}
 	d := write(next)
 	if r := d.Records[0]; len(r.Key)+len(r.Value)+batchHeadroom > m.config.BatchBytesMax() {
 		return shard.Decision{}, errTooWide

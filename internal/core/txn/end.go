@@ -20,6 +20,9 @@ func (m *Machine) End(req txntypes.End, freshID int64, now time.Time) (txntypes.
 		return txntypes.NoProducer(), shard.Decision{}, err
 	case repeated:
 		return e.producer, shard.Decision{}, nil
+	case !req.V2 && m.mayBeLate(e, req.Connection):
+		e.heardOn = req.Connection
+		return txntypes.NoProducer(), shard.Decision{}, errUnconfirmed
 	}
 	next := e.prepared(req.Commit, req.V2, now)
 	if next.producer.Epoch > lastEpoch {
@@ -32,6 +35,13 @@ func (m *Machine) End(req txntypes.End, freshID int64, now time.Time) (txntypes.
 		next.startedMs = now.UnixMilli()
 	}
 	return next.completed(now).producer, m.prepare(next, now), nil
+}
+
+// mayBeLate reports whether an EndTxn of the first protocol may have been meant for
+// an earlier transaction, which had the same epoch. Its client would then have left
+// the connection. One that has not repeats the request, which is taken.
+func (m *Machine) mayBeLate(e *entry, connection time.Time) bool {
+	return !connection.IsZero() && !connection.Equal(e.heardOn) && (connection.Before(e.begun) || connection.Before(m.loadedAt))
 }
 
 // judgeEnd refuses req, or says whether it repeats an end that is complete.
@@ -97,15 +107,13 @@ func (m *Machine) prepare(t transaction, now time.Time) shard.Decision {
 }
 
 func (m *Machine) sendMarkers(e *entry) {
-	m.config.Outbox.Send(Ending{
-		TransactionalID: e.id,
-		Marker: shard.Marker{
-			ProducerID: e.producer.ID, ProducerEpoch: e.producer.Epoch,
-			CoordinatorEpoch: m.config.CoordinatorEpoch, Commit: e.commits(), V2: e.v2,
-		},
-		Partitions:    e.partitions,
-		prepareOffset: e.offset,
-	})
+	marker := shard.Marker{
+		ProducerID: e.producer.ID, ProducerEpoch: e.producer.Epoch, CoordinatorEpoch: m.config.CoordinatorEpoch, Commit: e.commits(), V2: e.v2,
+	}
+	if !e.v2 {
+		marker.Ending = e.offset // above 0, since the transaction's first record came before
+	}
+	m.config.Outbox.Send(Ending{TransactionalID: e.id, Marker: marker, Partitions: e.partitions, prepareOffset: e.offset})
 }
 
 // Complete records that all markers of an ending are replicated. It does

@@ -18,6 +18,7 @@ var (
 	errNotAdded     = kafkaerr.New(kerr.TransactionAbortable, "the partition was not added to the producer's transaction")
 	errNotOpen      = kafkaerr.New(kerr.InvalidTxnState, "the producer has no open transaction")
 	errOtherOutcome = kafkaerr.New(kerr.InvalidTxnState, "the transaction already has the opposite outcome")
+	errUnconfirmed  = kafkaerr.New(kerr.ConcurrentTransactions, "the request may be meant for an earlier transaction: send it again")
 	errTooManyIDs   = kafkaerr.New(kerr.PolicyViolation, "this partition of the transaction log has %d transactional ids, which is the limit", idsMax)
 	errTooWide      = kafkaerr.New(kerr.InvalidRequest, "the transaction has more partitions than one record of its coordinator can list")
 )

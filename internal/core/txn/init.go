@@ -23,6 +23,9 @@ func (m *Machine) Init(req txntypes.Init, freshID int64, now time.Time) (txntype
 	case e == nil && len(m.entries) >= idsMax:
 		return txntypes.NoProducer(), shard.Decision{}, errTooManyIDs
 	case e == nil:
+		if err := m.account.Admit(next.usage(), now); err != nil {
+			return txntypes.NoProducer(), shard.Decision{}, err
+		}
 		// The id is new or has expired, so whoever the caller was no longer counts.
 		next.producer, next.previousID = txntypes.Producer{ID: freshID}, NoID
 	case e.ending():

@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"sazava/internal/core/shard"
 	"sazava/internal/txntypes"
 )
 
@@ -18,5 +21,26 @@ func TestOnlyANewIDIsRefusedAtTheLimit(t *testing.T) {
 		if _, _, err := m.Init(txntypes.Init{TransactionalID: id, Current: txntypes.NoProducer()}, 1, time.Unix(1, 0)); !errors.Is(err, want) {
 			t.Errorf("id %s: got %v, want %v", id, err, want)
 		}
+	}
+}
+
+func TestIDsAndPartitionsStopAtTheirShares(t *testing.T) {
+	w, budget := newWorld(t), shard.NewBudget(2000)
+	w.machine.account.Budget = budget
+	producer, err := w.init(txntypes.Init{TransactionalID: "a", Timeout: time.Minute, Current: txntypes.NoProducer()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	claim := txntypes.Claim{TransactionalID: "a", Producer: producer, Partitions: txntypes.AppendPartitions(nil, "t", []int32{0, 1, 2, 3, 4, 5, 6})}
+	_, newID := w.init(txntypes.Init{TransactionalID: "b", Timeout: time.Minute, Current: txntypes.NoProducer()})
+	if wide := w.add(claim); !errors.Is(newID, kerr.PolicyViolation) || !errors.Is(wide, kerr.PolicyViolation) {
+		t.Errorf("a new id: %v; many partitions: %v", newID, wide)
+	}
+	claim.Partitions = claim.Partitions[:2]
+	if err := w.add(claim); err != nil || budget.Used().Live == 0 {
+		t.Errorf("few partitions: %v, with %+v used", err, budget.Used())
+	}
+	if w.append(shard.Decision{Records: []shard.Record{tombstone("a")}}); budget.Used() != (shard.Usage{}) {
+		t.Errorf("%+v is used by no id", budget.Used())
 	}
 }

@@ -44,6 +44,8 @@ type Config struct {
 	// BatchBytesMax returns the largest batch that the topic takes.
 	BatchBytesMax func() int
 	Outbox        Outbox
+	// Budget, unless nil, bounds the memory that requests can make the machine take.
+	Budget *shard.Budget
 }
 
 // A Machine holds the transactional ids of one partition.
@@ -51,6 +53,8 @@ type Machine struct {
 	config    Config
 	entries   map[string]*entry
 	deadlines deadline.Queue[*entry]
+	loadedAt  time.Time
+	account   shard.Account
 }
 
 // An entry is an id's latest record and the soft state that hangs on it.
@@ -59,15 +63,20 @@ type entry struct {
 	offset int64
 	// ended is made for the first caller that finds the transaction ending.
 	ended chan struct{}
+	// begun is when this machine opened the transaction, and heardOn a connection that its producer has used since.
+	begun, heardOn time.Time
 }
 
 // New returns a machine with no ids.
 func New(config Config) *Machine {
-	return &Machine{config: config, entries: make(map[string]*entry)}
+	return &Machine{config: config, entries: make(map[string]*entry), account: shard.Account{Budget: config.Budget}}
 }
 
 // Replay implements shard.Machine.
 func (m *Machine) Replay(r shard.Record, at shard.Position) error {
+	if isUnknownKind(r.Key) {
+		return nil
+	}
 	id, err := decodeKey(r.Key)
 	if err != nil {
 		return err
@@ -77,6 +86,7 @@ func (m *Machine) Replay(r shard.Record, at shard.Position) error {
 		if e != nil {
 			m.deadlines.Cancel(e)
 			delete(m.entries, id)
+			m.account.Add(shard.Usage{}.Minus(e.usage()))
 		}
 		return nil
 	}
@@ -88,6 +98,7 @@ func (m *Machine) Replay(r shard.Record, at shard.Position) error {
 		e = new(entry)
 		m.entries[id] = e
 	}
+	m.account.Add(t.usage().Minus(e.usage()))
 	e.transaction, e.offset = t, at.Offset
 	m.schedule(e)
 	if !e.ending() {
@@ -100,7 +111,9 @@ func (m *Machine) Replay(r shard.Record, at shard.Position) error {
 func (m *Machine) ReplayMarker(int64, bool) {}
 
 // Loaded resumes the ends that an earlier coordinator left half done.
-func (m *Machine) Loaded(time.Time) {
+func (m *Machine) Loaded(now time.Time) {
+	m.loadedAt = now
+	m.account.Open()
 	for _, id := range slices.Sorted(maps.Keys(m.entries)) {
 		if e := m.entries[id]; e.ending() {
 			m.sendMarkers(e)
@@ -111,6 +124,7 @@ func (m *Machine) Loaded(time.Time) {
 // Unloaded implements shard.Machine.
 func (m *Machine) Unloaded() {
 	m.config.Outbox.Close()
+	m.account.Close()
 	for _, e := range m.entries {
 		e.wake()
 	}

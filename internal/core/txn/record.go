@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"encoding/binary"
 	"fmt"
 	"time"
 
@@ -43,13 +44,15 @@ func (t *transaction) record() shard.Record {
 	return r
 }
 
+// isUnknownKind reports whether a key is of a kind that a later release has written.
+func isUnknownKind(key []byte) bool {
+	return len(key) >= 2 && binary.BigEndian.Uint16(key) != keyVersion
+}
+
 func decodeKey(key []byte) (id string, err error) {
 	var k kmsg.TxnMetadataKey
 	if err := k.ReadFrom(key); err != nil {
 		return "", fmt.Errorf("transaction record's key: %w", err)
-	}
-	if k.Version != keyVersion {
-		return "", fmt.Errorf("transaction record has key version %d, which this release cannot read", k.Version)
 	}
 	return k.TransactionalID, nil
 }

@@ -3,12 +3,13 @@
 // # Invariants
 //
 //   - The bytes follow Apache Kafka's schemas, so its formatters read them.
-//   - A kind or a version that is newer than this code is an error, never skipped.
+//   - A key of an unknown kind gives ErrUnknownKind, and loaders pass over it. A
+//     newer version of a known kind is an error: skipping it would rewind a group.
 //   - A decoded value shares no memory with its input.
 package record
 
 import (
-	"fmt"
+	"errors"
 	"math"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -16,6 +17,9 @@ import (
 
 // TextMax is the most bytes that any text in a record may have.
 const TextMax = math.MaxInt16
+
+// ErrUnknownKind is the key of a record that a later release, or Kafka, has written.
+var ErrUnknownKind = errors.New("record of an unknown kind")
 
 // A Kind is the number that a key starts with.
 type Kind int16
@@ -69,7 +73,9 @@ func ReadKey(src []byte) (Key, error) {
 	case KindMember, KindTarget, KindProgress:
 		k.Group, k.Name = r.String(), r.String()
 	default:
-		return k, fmt.Errorf("record of unknown kind %d", k.Kind)
+		if r.Ok() {
+			return k, ErrUnknownKind
+		}
 	}
 	return k, r.Complete()
 }
