@@ -8,14 +8,11 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -24,9 +21,7 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal asks for a clean stop. A second ends the process at once.
-	context.AfterFunc(ctx, stop)
+	ctx := untilSignal()
 	// Under the name of one of Kafka's scripts, the binary is that tool.
 	if name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".sh"); slices.Contains(kafkatools.Names(), name) {
 		os.Exit(kafkatools.Run(ctx, name, os.Args[1:], os.Environ(), os.Stdin, os.Stdout, os.Stderr))

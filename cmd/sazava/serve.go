@@ -18,7 +18,7 @@ func serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve [server.properties]",
 		Short: "Run a broker",
-		Long: `Run a broker until SIGTERM or SIGINT.
+		Long: `Run a broker until SIGTERM, SIGINT or SIGHUP.
 
 Settings have Kafka's names. They come from the file, then from KAFKA_* variables,
 then from --override; the later wins. With none, the broker serves localhost:9092
@@ -34,6 +34,7 @@ and keeps its data in ./sazava-data.`,
 			config.Environ = os.Environ()
 			config.DefaultHTTPListener = "localhost:9644"
 			config.Logger = newLogger(command.ErrOrStderr())
+			outliveLogReader()
 			return serve(command.Context(), config)
 		},
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -41,7 +42,8 @@ type logLine struct {
 }
 
 func TestServeLogsJSONAndStopsOnASignal(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT} {
+	catchHangUp(t)
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP} {
 		cmd := program(t, []string{"KAFKA_NODE_ID=7", "KAFKA_NUM_PARTITION=3"},
 			"serve", "--override", "listeners=PLAINTEXT://127.0.0.1:0", "--override", "log.dirs=a,b", "--override", "http.listener=off")
 		stderr, err := cmd.StderrPipe()
@@ -66,6 +68,27 @@ func TestServeLogsJSONAndStopsOnASignal(t *testing.T) {
 		if err := cmd.Wait(); err != nil || !warned || ready.Node != 7 || len(ready.Data) != 2 {
 			t.Errorf("%v: exit %v, warned %t, ready line %+v", signal, err, warned, ready)
 		}
+	}
+}
+
+// catchHangUp gives children the default for SIGHUP, even if the tests run under nohup.
+func catchHangUp(t *testing.T) {
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP)
+	t.Cleanup(func() { signal.Stop(caught) })
+}
+
+func TestServeStopsCleanlyThoughNobodyReadsItsLog(t *testing.T) {
+	catchHangUp(t)
+	cmd := program(t, nil, "serve", "--override", "listeners=PLAINTEXT://127.0.0.1:0", "--override", "http.listener=off", "--override", "log.level=trace")
+	stderr, err := cmd.StderrPipe()
+	if err = errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	for lines := bufio.NewScanner(stderr); lines.Scan() && !strings.Contains(lines.Text(), `"message":"ready"`); {
+	}
+	if err := errors.Join(stderr.Close(), cmd.Process.Signal(syscall.SIGHUP), cmd.Wait()); err != nil {
+		t.Error(err)
 	}
 }
 
