@@ -199,7 +199,7 @@ func TestUntidySettingsAndACleanStop(t *testing.T) {
 	t.Parallel()
 	s := siteOf(t, cluster.Prepare(t, cluster.Config{}))
 	n := s.Node(1)
-	untidy := "\uFEFFlisteners = PLAINTEXT://" + n.Address + " \r\n\r\n  log.dirs=" + n.DataDir() + "\t\r\nnode.id=1\r\ndelete.topic.enable=TRUE\r\n"
+	untidy := "\uFEFFlisteners = PLAINTEXT://" + n.Address + " \r\n\r\n  log.dirs=" + n.DataDir() + "\t\r\nnode.id=1\r\nhttp.listener = off\r\ndelete.topic.enable=TRUE\r\n"
 	check(t, os.WriteFile(n.SettingsFile(), []byte(untidy), 0o644))
 	s.heal(t)
 	load := s.load(t, [][]int32{{1}, {1}})
