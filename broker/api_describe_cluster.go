@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/checkup"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/protocol"
@@ -30,6 +31,9 @@ func (b *Broker) describeCluster(_ context.Context, call *protocol.Call, req *km
 	image := b.image()
 	resp.ClusterID, resp.ControllerID = image.ClusterID, b.adminBroker(image, call.Listener)
 	resp.ClusterAuthorizedOperations = b.access(call).clusterOperations(req.IncludeClusterAuthorizedOperations)
+	if b.access(call).hasOnCluster(clusterDescribe) {
+		checkup.Answer(req, resp, b.monitor.board.Reports())
+	}
 	for _, known := range image.KnownBrokers() {
 		fenced := !listed(image, known.ID, call.Listener)
 		last := cmp.Or(image.Broker(known.ID), &metadata.Broker{Rack: known.Rack, Endpoints: known.Endpoints})

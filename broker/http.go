@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync/atomic"
 
+	"sazava/internal/descriptors"
+	"sazava/internal/etcdnode"
 	"sazava/internal/health"
 	"sazava/internal/httpserver"
 	"sazava/internal/metrics"
@@ -21,6 +23,11 @@ type monitor struct {
 	fallback, address string
 	// serving is set from the end of Start to the beginning of Close.
 	serving atomic.Bool
+
+	// etcd is nil until the node has it.
+	etcd atomic.Pointer[etcdnode.Node]
+	// These are noted where they happen, and observed by the board.
+	clientsRefused, httpFull, offsetsUncreated, transactionsUncreated trouble.Event
 
 	board *trouble.Board
 	// stopBoard returns once no condition is being observed. Repeat calls are safe.
@@ -50,6 +57,7 @@ func (b *Broker) serveHTTP() error {
 	b.monitor.address = socket.Addr().String()
 	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness, Troubles: b.monitor.board.All})
 	routes := httpserver.Routes{Ready: b.readiness, Troubles: b.publicTroubles, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTPPprof}
+	routes.Limit = descriptors.NewHTTPLimit("http.listener", descriptors.Of(b.static).HTTP, &b.monitor.httpFull)
 	if b.static.HTTPConsole {
 		console, err := b.newConsole()
 		if err != nil {

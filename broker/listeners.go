@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 
+	"sazava/internal/descriptors"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 	"sazava/internal/settings"
@@ -74,11 +75,18 @@ func (b *Broker) serve() {
 	for _, r := range b.table() {
 		b.routes[r.key.Int16()], versions[r.key.Int16()] = r, r.versions
 	}
+	shares := descriptors.Of(b.static)
+	if b.static.IsSet("max.connections") && shares.Clients < int(b.static.MaxConnections) {
+		b.log.Warn().Int("open_files", shares.Limit).Int("connections", shares.Clients).
+			Msg("the limit of open files leaves room for fewer connections than max.connections: raise ulimit -n")
+	}
 	server := protocol.NewServer(options.Protocol{
 		Versions:                 versions,
 		MaxRequestBytes:          int(b.static.SocketRequestMaxBytes),
 		ProduceBudgetBytes:       b.static.QueuedMaxRequestBytes,
-		MaxConnections:           int(b.static.MaxConnections),
+		MaxConnections:           shares.Clients,
+		MaxProbations:            shares.Probations,
+		LimitReached:             &b.monitor.clientsRefused,
 		MaxConnectionsPerAddress: int(b.static.MaxConnectionsPerIP),
 		MaxConnectionsByAddress:  b.addressLimits,
 		IdleTimeout:              b.static.ConnectionsMaxIdle,

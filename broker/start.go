@@ -60,6 +60,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	}
 	b.closers = append(b.closers, b.etcd.Close)
 	b.watchFailure(b.etcd.Failed())
+	b.monitor.etcd.Store(b.etcd)
 	if b.static.IsController {
 		b.runUntilClose(func(ctx context.Context) {
 			if err := controller.FollowLevel(ctx, b.etcd.Client(), b.static, b.log, b.etcd.RecordLevel); err != nil {
@@ -93,7 +94,9 @@ func checkMetadataPlace(s *settings.Server) error {
 }
 
 func (b *Broker) startBroker(ctx context.Context) (err error) {
-	b.controller, err = controller.Open(ctx, options.Controller{Client: b.etcd.Client(), Settings: b.static, Peers: peers{b}, Logger: b.log})
+	b.controller, err = controller.Open(ctx, options.Controller{
+		Client: b.etcd.Client(), OrdersProgress: b.etcd.OrdersProgress, Settings: b.static, Peers: peers{b}, Logger: b.log,
+	})
 	if err != nil {
 		return err
 	}
@@ -141,9 +144,7 @@ func (b *Broker) startPartitions() {
 	b.coordinator = coordinator.New(options.Coordinator{
 		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, Logger: b.log,
 		NextProducerID: b.controller.NextProducerID, CurrentImage: b.controller.Current, MayDescribe: b.memberMayDescribe,
-		EnsureTopic: func(ctx context.Context, name string) error {
-			return b.controller.EnsureTopics(ctx, []string{name})[0]
-		},
+		EnsureTopic: b.ensureInternalTopic,
 	}, b.replicas)
 	b.onClose(b.coordinator.Close)
 }

@@ -8,7 +8,7 @@ import (
 
 // troubles lists every state in which a node refuses work or cannot fail over.
 // A row gives a repeated warning, a series of sazava_trouble, a line in /readyz,
-// `sazava health`, `sazava cluster describe` and the console, and, after
+// `sazava cluster describe` and the console, and, after
 // `make docs`, an alert in deploy/ and a row in docs/troubles.md.
 //
 // Wrap an observer in onBroker or onNode, which call it only while the parts
@@ -25,6 +25,96 @@ func (b *Broker) troubles() []trouble.Condition {
 		Meaning: "Partitions have no leader, and can be neither written nor read.",
 		Remedy:  "Bring back a broker that holds their replicas.",
 		Observe: b.onBroker(b.observePartitions(isOffline)),
+	}, {
+		Name: "etcd_unreachable", Severity: trouble.Critical, After: 3 * time.Second,
+		Meaning: "No member of etcd answers. Nothing can fail over, no broker can start, and topics cannot change.",
+		Remedy:  "Start etcd or the voters, or mend the network to them.",
+		Observe: b.onEtcd(etcdUnreachable),
+	}, {
+		Name: "etcd_no_quorum", Severity: trouble.Critical, After: 3 * time.Second,
+		Meaning: "The voters have no quorum. Nothing can fail over, no broker can start, and topics cannot change.",
+		Remedy:  "Bring back a majority of the voters, or of etcd's members.",
+		Observe: b.onEtcd(etcdWithoutQuorum),
+	}, {
+		Name: "voter_down", Severity: trouble.Warning, After: 10 * time.Second,
+		Meaning: "A voter, or a member of etcd, is down or cut off. The quorum has less to spare.",
+		Remedy:  "Bring it back before stopping another.",
+		Observe: b.onEtcd(membersDown),
+	}, {
+		Name: "etcd_out_of_space", Severity: trouble.Critical,
+		Meaning: "etcd has reached its quota and takes no writes. Nothing can fail over, and no broker can start.",
+		Remedy:  "Voters recover by themselves once the metadata fits. Compact and defragment an external etcd, then run `etcdctl alarm disarm`.",
+		Observe: b.onEtcd(etcdOutOfSpace),
+	}, {
+		Name: "etcd_corrupt", Severity: trouble.Critical,
+		Meaning: "etcd has found that its members differ, and takes no writes. Nothing can fail over.",
+		Remedy:  "Replace the member that `etcdctl alarm list` names, then run `etcdctl alarm disarm`.",
+		Observe: b.onEtcd(etcdCorrupt),
+	}, {
+		Name: "etcd_refuses_writes", Severity: trouble.Critical,
+		Meaning: "etcd turns down changes to the metadata, so a leader may not fail over.",
+		Remedy:  "Give etcd its default request limits, and the brokers every right under `etcd.prefix`.",
+		Observe: b.onBroker(b.observeEtcdRefusal),
+	}, {
+		Name: "metadata_stale", Severity: trouble.Critical, After: 15 * time.Second,
+		Meaning: "The broker does not keep up with the metadata, and may act on leaders that have changed.",
+		Remedy:  "Look for a stalled disk on it, or a member of etcd that hangs.",
+		Observe: b.onBroker(b.observeStaleMetadata()),
+	}, {
+		Name: "no_controller", Severity: trouble.Critical, After: 5 * time.Second,
+		Meaning: "No broker is the controller, so nothing can fail over.",
+		Remedy:  "The brokers' logs say why they cannot register.",
+		Observe: b.onBroker(b.observeNoController),
+	}, {
+		Name: "failover_stuck", Severity: trouble.Critical, After: 10 * time.Second,
+		Meaning: "Partitions are still led by a broker that has gone.",
+		Remedy:  "The controller's log says why it elects no other.",
+		Observe: b.onBroker(b.observePartitions(b.isLedByTheDead)),
+	}, {
+		Name: "broker_down", Severity: trouble.Warning, After: 30 * time.Second,
+		Meaning: "A broker of the cluster is not running, or is not ready.",
+		Remedy:  "Start it. If it has gone for good, drain it and run `sazava cluster forget`.",
+		Observe: b.onBroker(b.observeBrokersDown),
+	}, {
+		Name: "under_min_isr", Severity: trouble.Critical, After: 3 * time.Second, Alert: "SazavaPartitionsUnderMinISR",
+		Meaning: "Partitions that the broker leads have fewer in-sync replicas than `min.insync.replicas`, and refuse `acks=all`.",
+		Remedy:  "Bring back the brokers that hold their other replicas.",
+		Observe: b.onBroker(b.observePartitions(b.isUnderMinISR)),
+	}, {
+		Name: "under_replicated", Severity: trouble.Warning, After: 30 * time.Second, Alert: "SazavaPartitionsUnderReplicated",
+		Meaning: "Partitions that the broker leads have a replica out of sync, to which they cannot fail over.",
+		Remedy:  "Bring back its broker. If that runs, its log says why it cannot fetch.",
+		Observe: b.onBroker(b.observePartitions(b.isUnderReplicated)),
+	}, {
+		Name: "log_dir_failed", Severity: trouble.Critical, Alert: "SazavaLogDirFailed",
+		Meaning: "A log directory has failed, and its replicas are offline.",
+		Remedy:  "Mend or replace the disk, and restart the broker.",
+		Observe: b.onBroker(b.observeFailedDirs),
+	}, {
+		Name: "replicas_offline", Severity: trouble.Critical,
+		Meaning: "The broker cannot use the logs of some of its replicas.",
+		Remedy:  "Its log gives the cause. Mend that, and restart the broker.",
+		Observe: b.onBroker(b.observePartitions(b.hasFailedHere)),
+	}, {
+		Name: "coordinator_not_loaded", Severity: trouble.Critical, After: 10 * time.Second,
+		Meaning: "The broker has not loaded groups or transactions that it coordinates, and refuses their requests.",
+		Remedy:  "Bring back the partitions' other replicas. If they are in sync, the broker's log gives the cause.",
+		Observe: b.onBroker(b.observeUnloadedCoordinators),
+	}, {
+		Name: "internal_topic_missing", Severity: trouble.Critical, After: 5 * time.Second,
+		Meaning: "Clients ask for groups or transactions, whose topic cannot be created.",
+		Remedy:  "Start more brokers, or lower `offsets.topic.replication.factor` and `transaction.state.log.replication.factor`.",
+		Observe: b.onBroker(b.observeUncreatedTopics),
+	}, {
+		Name: "connections_refused", Severity: trouble.Critical,
+		Meaning: "The broker turns new clients away, since it has as many connections as it may.",
+		Remedy:  "Find the client that leaks connections, or raise the limit: `max.connections`, `max.connections.per.ip` or `ulimit -n`.",
+		Observe: b.monitor.clientsRefused.Observe,
+	}, {
+		Name: "port_crowded", Severity: trouble.Warning,
+		Meaning: "The HTTP port or the controller listener has as many connections as it may, and closes idle ones to make room.",
+		Remedy:  "Find who holds them, or raise `ulimit -n`.",
+		Observe: b.observeFullPorts,
 	}, {
 		Name: "posing_as_broker", Severity: trouble.Warning,
 		Meaning: "A caller that has proved no broker's registration was refused a replica's fetch or a commit marker.",

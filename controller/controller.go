@@ -59,6 +59,7 @@ func Open(ctx context.Context, o options.Controller) (*Controller, error) {
 	var err error
 	c.store, err = store.Open(ctx, store.Config{
 		Client: o.Client, Prefix: o.Settings.EtcdPrefix, ClusterID: o.Settings.ClusterID, Logger: o.Logger, Fail: c.fail,
+		OrdersProgress: o.OrdersProgress,
 	})
 	if err != nil {
 		return nil, err

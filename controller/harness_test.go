@@ -84,7 +84,7 @@ func (c *cluster) open(id int32) (*node, error) {
 	s, _, err := settings.FromMap(values)
 	must(c.t, err)
 	n := &node{id: id, link: &link{etcd: c.etcd}, hangUp: make(chan struct{})}
-	n.Controller, err = Open(c.ctx, options.Controller{Client: n.link.client(), Settings: s, Peers: c, Logger: zerolog.Nop()})
+	n.Controller, err = Open(c.ctx, options.Controller{Client: n.link.client(), Settings: s, OrdersProgress: func(uint64) bool { return true }, Peers: c, Logger: zerolog.Nop()})
 	if err == nil {
 		c.t.Cleanup(func() { n.Close() })
 	}

@@ -90,6 +90,111 @@ groups:
 
       # What follows is generated from the table of troubles by `make docs`.
 
+      - alert: SazavaEtcdUnreachable
+        expr: sazava_trouble{condition="etcd_unreachable"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: No member of etcd answers. Nothing can fail over, no broker can start, and topics cannot change."
+          description: "Start etcd or the voters, or mend the network to them."
+
+      - alert: SazavaEtcdNoQuorum
+        expr: sazava_trouble{condition="etcd_no_quorum"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The voters have no quorum. Nothing can fail over, no broker can start, and topics cannot change."
+          description: "Bring back a majority of the voters, or of etcd's members."
+
+      - alert: SazavaVoterDown
+        expr: sazava_trouble{condition="voter_down"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: A voter, or a member of etcd, is down or cut off. The quorum has less to spare."
+          description: "Bring it back before stopping another."
+
+      - alert: SazavaEtcdOutOfSpace
+        expr: sazava_trouble{condition="etcd_out_of_space"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: etcd has reached its quota and takes no writes. Nothing can fail over, and no broker can start."
+          description: "Voters recover by themselves once the metadata fits. Compact and defragment an external etcd, then run `etcdctl alarm disarm`."
+
+      - alert: SazavaEtcdCorrupt
+        expr: sazava_trouble{condition="etcd_corrupt"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: etcd has found that its members differ, and takes no writes. Nothing can fail over."
+          description: "Replace the member that `etcdctl alarm list` names, then run `etcdctl alarm disarm`."
+
+      - alert: SazavaEtcdRefusesWrites
+        expr: sazava_trouble{condition="etcd_refuses_writes"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: etcd turns down changes to the metadata, so a leader may not fail over."
+          description: "Give etcd its default request limits, and the brokers every right under `etcd.prefix`."
+
+      - alert: SazavaMetadataStale
+        expr: sazava_trouble{condition="metadata_stale"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The broker does not keep up with the metadata, and may act on leaders that have changed."
+          description: "Look for a stalled disk on it, or a member of etcd that hangs."
+
+      - alert: SazavaNoController
+        expr: sazava_trouble{condition="no_controller"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: No broker is the controller, so nothing can fail over."
+          description: "The brokers' logs say why they cannot register."
+
+      - alert: SazavaFailoverStuck
+        expr: sazava_trouble{condition="failover_stuck"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: Partitions are still led by a broker that has gone."
+          description: "The controller's log says why it elects no other."
+
+      - alert: SazavaBrokerDown
+        expr: sazava_trouble{condition="broker_down"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: A broker of the cluster is not running, or is not ready."
+          description: "Start it. If it has gone for good, drain it and run `sazava cluster forget`."
+
+      - alert: SazavaReplicasOffline
+        expr: sazava_trouble{condition="replicas_offline"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The broker cannot use the logs of some of its replicas."
+          description: "Its log gives the cause. Mend that, and restart the broker."
+
+      - alert: SazavaCoordinatorNotLoaded
+        expr: sazava_trouble{condition="coordinator_not_loaded"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The broker has not loaded groups or transactions that it coordinates, and refuses their requests."
+          description: "Bring back the partitions' other replicas. If they are in sync, the broker's log gives the cause."
+
+      - alert: SazavaInternalTopicMissing
+        expr: sazava_trouble{condition="internal_topic_missing"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: Clients ask for groups or transactions, whose topic cannot be created."
+          description: "Start more brokers, or lower `offsets.topic.replication.factor` and `transaction.state.log.replication.factor`."
+
+      - alert: SazavaConnectionsRefused
+        expr: sazava_trouble{condition="connections_refused"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The broker turns new clients away, since it has as many connections as it may."
+          description: "Find the client that leaks connections, or raise the limit: `max.connections`, `max.connections.per.ip` or `ulimit -n`."
+
+      - alert: SazavaPortCrowded
+        expr: sazava_trouble{condition="port_crowded"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: The HTTP port or the controller listener has as many connections as it may, and closes idle ones to make room."
+          description: "Find who holds them, or raise `ulimit -n`."
+
       - alert: SazavaPosingAsBroker
         expr: sazava_trouble{condition="posing_as_broker"} == 1
         labels: {severity: warning}

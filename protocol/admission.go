@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"net/netip"
 	"sync"
@@ -13,6 +15,8 @@ const (
 	// A connection beyond a limit may be a broker's, and gets this long to say so.
 	probationTime = 10 * time.Second
 	probationsMax = 256
+	// arrivalsMax bounds the connections that are accepted and not yet judged, or refused and not yet closed.
+	arrivalsMax = 8
 )
 
 var (
@@ -24,19 +28,34 @@ var (
 type admission struct {
 	limit, addressLimit int
 	overrides           map[netip.Addr]int
+	// unsettled has an entry for each connection that is neither admitted nor a broker's.
+	unsettled chan struct{}
 
 	mu    sync.Mutex
 	total int
 	open  map[netip.Addr]int
 	// probations is a ring in which the newest ends the oldest, so that silent clients cannot keep a broker out.
-	probations [probationsMax]*time.Timer
+	probations []*time.Timer
 	next       int
 }
 
 func newAdmission(opts options.Protocol) *admission {
+	probations := cmp.Or(opts.MaxProbations, probationsMax)
 	return &admission{
+		probations: make([]*time.Timer, probations), unsettled: make(chan struct{}, probations+arrivalsMax),
 		limit: opts.MaxConnections, addressLimit: opts.MaxConnectionsPerAddress,
 		overrides: opts.MaxConnectionsByAddress, open: map[netip.Addr]int{},
+	}
+}
+
+// arrive keeps accepting from outrunning refusing, or a burst would take every
+// descriptor for a moment. settle makes room for the next, and may be called again.
+func (a *admission) arrive(ctx context.Context) (settle func()) {
+	select {
+	case a.unsettled <- struct{}{}:
+		return sync.OnceFunc(func() { <-a.unsettled })
+	case <-ctx.Done():
+		return func() {}
 	}
 }
 
@@ -49,7 +68,7 @@ type pass struct {
 }
 
 // enter calls abort for a connection that is over a limit: at once, unless it may be a broker's.
-func (a *admission) enter(from netip.Addr, mayBePeer bool, abort func(error)) pass {
+func (a *admission) enter(from netip.Addr, mayBePeer bool, abort func(error), settle func()) pass {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	limit, overridden := a.overrides[from]
@@ -63,6 +82,7 @@ func (a *admission) enter(from netip.Addr, mayBePeer bool, abort func(error)) pa
 	case a.total >= a.limit:
 		refusal = errFull
 	default:
+		settle()
 		a.total++
 		a.open[from]++
 		return pass{leave: sync.OnceFunc(func() { a.leave(from) })}
@@ -75,11 +95,12 @@ func (a *admission) enter(from netip.Addr, mayBePeer bool, abort func(error)) pa
 		oldest.Reset(0)
 	}
 	timer := time.AfterFunc(probationTime, func() { abort(refusal) })
-	a.probations[a.next], a.next = timer, (a.next+1)%probationsMax
+	a.probations[a.next], a.next = timer, (a.next+1)%len(a.probations)
 	return pass{refusal, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		timer.Stop()
+		settle()
 	}}
 }
 

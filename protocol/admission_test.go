@@ -40,7 +40,7 @@ func TestASilentCrowdEndsItsOwnOldestProbation(t *testing.T) {
 	a := newAdmission(options.Protocol{})
 	ended := make(chan int, probationsMax+1)
 	for i := range probationsMax + 1 {
-		defer a.enter(netip.IPv6Loopback(), true, func(error) { ended <- i }).leave()
+		defer a.enter(netip.IPv6Loopback(), true, func(error) { ended <- i }, func() {}).leave()
 	}
 	if first := <-ended; first != 0 || len(ended) > 0 {
 		t.Fatalf("probation %d ended first, and %d more", first, len(ended))

@@ -43,7 +43,7 @@ type connection struct {
 	session  session
 }
 
-func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.TCPConn) {
+func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.TCPConn, settle func()) {
 	defer func() { _ = tcp.Close() }()
 	raw, err := tcp.SyscallConn()
 	remote, connected := tcp.RemoteAddr().(*net.TCPAddr)
@@ -55,7 +55,7 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	defer context.AfterFunc(ctx, func() { _ = tcp.Close() })()
-	pass := s.admission.enter(from.Addr(), listener == s.opts.PeerListener, abort)
+	pass := s.admission.enter(from.Addr(), listener == s.opts.PeerListener, abort, settle)
 	defer pass.leave()
 
 	protection := s.opts.Security[listener]
@@ -93,6 +93,9 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 	c.decoder.Release()
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
+	}
+	if c.pass.refusal != nil {
+		s.noteLimit(fmt.Sprintf("%s was refused: %s", from.Addr(), c.pass.refusal))
 	}
 	c.logEnd(err)
 	c.replies.close()

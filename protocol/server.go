@@ -66,9 +66,20 @@ func (s *Server) Serve(ctx context.Context, name string, listener *net.TCPListen
 			return
 		case err != nil:
 			s.opts.Logger.Warn().Err(err).Str("listener", name).Msg("cannot accept a connection")
+			s.noteLimit(err.Error())
 			time.Sleep(acceptBackoff)
 		default:
-			connections.Go(func() { s.serveConnection(ctx, name, socket) })
+			settle := s.admission.arrive(ctx)
+			connections.Go(func() {
+				defer settle()
+				s.serveConnection(ctx, name, socket, settle)
+			})
 		}
+	}
+}
+
+func (s *Server) noteLimit(detail string) {
+	if s.opts.LimitReached != nil {
+		s.opts.LimitReached.Note(time.Now(), detail)
 	}
 }

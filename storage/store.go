@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
+	"sazava/internal/descriptors"
 	"sazava/internal/logtypes"
 	"sazava/internal/options"
 	"sazava/internal/vfs"
@@ -20,9 +20,6 @@ import (
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/partlog"
 )
-
-// openFilesMax bounds the files kept open however many the system allows.
-const openFilesMax = 1 << 15
 
 // A Log is one partition's records.
 type Log = partlog.Log
@@ -54,14 +51,10 @@ func Open(o options.Storage) (*Store, error) {
 	if o.FS == nil {
 		o.FS = vfs.OS{}
 	}
-	var descriptors syscall.Rlimit
-	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &descriptors); err != nil {
-		return nil, err
-	}
 	s := &Store{
 		seen:    seen{recorded: wake.NewSignal()},
 		options: o, failed: make(chan error, 1),
-		files: openfile.NewCache(o.FS, int(min(descriptors.Cur/2, openFilesMax))), // the rest are for sockets
+		files: openfile.NewCache(o.FS, descriptors.Of(o.Settings()).Files),
 	}
 	if err := s.openDirectories(); err != nil {
 		return nil, errors.Join(err, s.Close())

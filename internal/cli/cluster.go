@@ -6,17 +6,21 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
+	"sync"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"sazava/internal/checkup"
 	"sazava/internal/cli/client"
 )
 
 func (a *app) clusterCommand() *cobra.Command {
 	return parent("cluster", "Show the brokers, and move partitions between them", a.clusterRebalance(), a.clusterDrain(),
-		&cobra.Command{Use: "describe", Short: "Show the brokers and what they hold", Args: cobra.NoArgs, RunE: a.brief(describeCluster)},
+		&cobra.Command{Use: "describe", Short: "Show the brokers, what they hold, and their troubles", Args: cobra.NoArgs, RunE: a.brief(describeCluster)},
 		&cobra.Command{
 			Use: "cancel", Short: "Cancel all moves and remove all throttles, whoever began them", Args: cobra.NoArgs, RunE: a.brief(cancelEverything),
 		},
@@ -26,9 +30,10 @@ func (a *app) clusterCommand() *cobra.Command {
 }
 
 type clusterDetail struct {
-	ID      string         `json:"id"`
-	Moving  int            `json:"partitionsMoving"`
-	Brokers []brokerDetail `json:"brokers"`
+	ID       string            `json:"id"`
+	Moving   int               `json:"partitionsMoving"`
+	Brokers  []brokerDetail    `json:"brokers"`
+	Troubles []checkup.Trouble `json:"troubles"`
 }
 
 type brokerDetail struct {
@@ -42,14 +47,27 @@ type brokerDetail struct {
 }
 
 func describeCluster(ctx context.Context, s *session, _ []string) error {
-	m, err := s.Metadata(ctx)
+	m, err := checkup.Metadata(ctx, s.Metadata)
 	if err != nil {
 		return err
 	}
-	moves, _ := s.Moves(ctx) // like the sizes, these need a right to the cluster
-	cluster := clusterDetail{ID: m.Cluster, Moving: len(moves), Brokers: brokersOf(m)}
-	sizes := s.sizes(ctx, nil)
+	// Brokers that are dead or have no quorum must not keep the rest from being shown.
+	ctx, cancel := context.WithTimeout(ctx, checkup.Patience)
+	defer cancel()
+	cluster := clusterDetail{ID: m.Cluster}
+	var sizes map[client.Partition]map[int32]int64
+	var asking sync.WaitGroup
+	asking.Go(func() { sizes = s.sizes(ctx, nil) })
+	asking.Go(func() {
+		moves, _ := s.Moves(ctx) // like the sizes, these need a right to the cluster
+		cluster.Moving = len(moves)
+	})
+	found := checkup.Run(ctx, s.Client.Client, m.Brokers)
+	asking.Wait()
+	m.Topics = found.Correct(m.Topics)
+	cluster.Brokers, cluster.Troubles = brokersOf(m), found.Troubles
 	for i, b := range cluster.Brokers {
+		cluster.Brokers[i].Up = b.Up && !found.IsSilent(b.ID)
 		for _, byBroker := range sizes {
 			cluster.Brokers[i].Bytes += byBroker[b.ID]
 		}
@@ -63,7 +81,27 @@ func describeCluster(ctx context.Context, s *session, _ []string) error {
 			}
 			return []string{number(b.ID), b.Address, b.Rack, number(b.Replicas), number(b.Leaders), size(b.Bytes)}
 		})
+		s.sayTroubles(cluster)
 	})
+}
+
+func (s *session) sayTroubles(cluster clusterDetail) {
+	for _, b := range cluster.Brokers {
+		if !b.Up && b.Address != "" {
+			s.sayf("")
+			s.sayf("Broker %d is still registered, but does not answer at %s.", b.ID, b.Address)
+		}
+	}
+	for _, t := range cluster.Troubles {
+		var ids []string
+		for _, id := range t.Brokers {
+			ids = append(ids, number(id))
+		}
+		s.sayf("")
+		s.sayf("%s: %s (%s), since %s, says broker %s",
+			strings.ToUpper(string(t.Severity)), t.Name, t.Detail, t.Since.Local().Format(time.DateTime), strings.Join(ids, ", "))
+		s.sayf("  %s %s", t.Meaning, t.Remedy)
+	}
 }
 
 // brokersOf lists those that run, and those that are down and hold replicas.

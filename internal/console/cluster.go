@@ -12,19 +12,23 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/checkup"
 	"sazava/internal/metadata"
 )
 
 type clusterView struct {
-	At      int64        `json:"at"`
-	ID      string       `json:"id"`
-	Brokers []*brokerRow `json:"brokers"`
-	Topics  []topicRow   `json:"topics"`
+	At       int64             `json:"at"`
+	ID       string            `json:"id"`
+	Brokers  []*brokerRow      `json:"brokers"`
+	Topics   []topicRow        `json:"topics"`
+	Troubles []checkup.Trouble `json:"troubles"`
 }
 
 type brokerRow struct {
 	ID int32 `json:"id"`
-	// Address is "" for a broker that holds replicas and does not run.
+	// Up means that the broker has just answered.
+	Up bool `json:"up"`
+	// Address is "" for a broker that holds replicas and is not registered.
 	Address    string `json:"address"`
 	Rack       string `json:"rack"`
 	Controller bool   `json:"controller"`
@@ -48,14 +52,19 @@ type topicRow struct {
 }
 
 func (s *session) cluster(ctx context.Context, _ url.Values) (clusterView, error) {
-	cluster, err := s.admin.Metadata(ctx)
+	cluster, err := checkup.Metadata(ctx, s.admin.Metadata)
 	if err != nil {
 		return clusterView{}, err
 	}
+	found := checkup.Run(ctx, s.client, cluster.Brokers)
+	cluster.Topics = found.Correct(cluster.Topics)
 	var partitions []kadm.PartitionDetail
 	cluster.Topics.EachPartition(func(p kadm.PartitionDetail) { partitions = append(partitions, p) })
 	logs := s.logs(ctx, partitions, nil)
-	v := clusterView{At: logs.at.UnixMilli(), ID: cluster.Cluster, Brokers: brokerRows(cluster, logs.dirs), Topics: []topicRow{}}
+	v := clusterView{At: logs.at.UnixMilli(), ID: cluster.Cluster, Brokers: brokerRows(cluster, logs.dirs), Topics: []topicRow{}, Troubles: found.Troubles}
+	for _, b := range v.Brokers {
+		b.Up = b.Address != "" && !found.IsSilent(b.ID)
+	}
 	for _, topic := range cluster.Topics.Sorted() {
 		v.Topics = append(v.Topics, logs.summarize(topic))
 	}

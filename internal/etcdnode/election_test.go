@@ -146,6 +146,6 @@ func TestTidyShrinksTheDatabase(t *testing.T) {
 		// Freed pages are counted only after later commits.
 		_, err := leader.Client().Put(ctx, "other", "")
 		leader.server.Backend().ForceCommit()
-		return err == nil && tidy(ctx, leader.server) == nil && leader.server.Backend().Size() < 4<<20
+		return err == nil && tidy(leader.server) == nil && leader.server.Backend().Size() < 4<<20
 	})
 }

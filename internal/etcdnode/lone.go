@@ -56,6 +56,7 @@ func (n *Node) startLone(ctx context.Context, path string) error {
 		port.publish(dir.record)
 		n.serveMember(port, server, nil)
 	}
+	n.lone = server
 	n.adoptClient(v3client.New(server))
 	return nil
 }

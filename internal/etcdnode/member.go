@@ -101,6 +101,7 @@ func (n *Node) startMember(cfg config.ServerConfig) (*etcdserver.EtcdServer, err
 		}
 	})
 	n.background(func(ctx context.Context) { keepTidy(ctx, server, n.log) })
+	n.background(func(ctx context.Context) { keepWritable(ctx, server, n.log) })
 	return server, nil
 }
 

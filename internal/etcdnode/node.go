@@ -5,12 +5,15 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/etcdserver"
 
 	"sazava/internal/settings"
+	"sazava/internal/trouble"
 )
 
 // Options configure a Node.
@@ -32,6 +35,11 @@ type Node struct {
 	// endpoints are where the members take clients. A lone member has none.
 	endpoints []string
 	failed    chan error
+	// lone is the only member, if it runs here. The health of any other etcd is polled.
+	lone   *etcdserver.EtcdServer
+	health atomic.Pointer[Health]
+	// portFull notes the connections that the controller listener had no room for.
+	portFull trouble.Event
 	// directory is nil on a node that runs no member.
 	directory *directory
 
@@ -63,6 +71,9 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 	default:
 		err = n.startVoter(ctx, options.Dir)
 	}
+	if err == nil && n.lone == nil {
+		err = n.watchHealth()
+	}
 	if err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
@@ -71,6 +82,9 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 
 // Client returns the client, which Close closes.
 func (n *Node) Client() *clientv3.Client { return n.client }
+
+// PortFull tells when the controller listener last had no room for a connection.
+func (n *Node) PortFull() *trouble.Event { return &n.portFull }
 
 // Failed yields the reason if this node's member stops by itself.
 func (n *Node) Failed() <-chan error { return n.failed }

@@ -20,6 +20,8 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
 	"go.etcd.io/raft/v3"
 	"google.golang.org/grpc"
+
+	"sazava/internal/descriptors"
 )
 
 const (
@@ -56,6 +58,7 @@ func (n *Node) openPort(voters []string) (*port, error) {
 		Protocols:         new(http.Protocols),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
+		ConnState:         descriptors.NewHTTPLimit("the controller listener", descriptors.Of(n.settings).ControllerPort, &n.portFull).ConnState,
 		ErrorLog:          log.New(newHandshakeLog(n.log), "", 0),
 	}
 	p.server.Protocols.SetHTTP1(true)

@@ -2,12 +2,10 @@ package etcdnode
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 )
@@ -32,7 +30,7 @@ func keepTidy(ctx context.Context, server *etcdserver.EtcdServer, log zerolog.Lo
 			if !hasTurn(now, rank, len(members)) {
 				continue
 			}
-			if err := tidy(ctx, server); err != nil && ctx.Err() == nil {
+			if err := tidy(server); err != nil && ctx.Err() == nil {
 				log.Warn().Err(err).Msg("could not shrink etcd's database")
 			}
 		case <-ctx.Done():
@@ -46,22 +44,10 @@ func hasTurn(now time.Time, rank, members int) bool {
 	return rank >= 0 && now.UnixNano()/int64(tidyEvery)%int64(2*members) == int64(2*rank)
 }
 
-func tidy(ctx context.Context, server *etcdserver.EtcdServer) error {
+func tidy(server *etcdserver.EtcdServer) error {
 	size, used := server.Backend().Size(), server.Backend().SizeInUse()
 	if size-used < max(wasteMin, used) {
 		return nil
 	}
-	if err := server.Defragment(); err != nil {
-		return fmt.Errorf("defragmenting: %w", err)
-	}
-	// A database that reached its quota takes no writes until its alarm is lifted.
-	for _, alarm := range server.Alarms() {
-		if alarm.Alarm == pb.AlarmType_NOSPACE && alarm.MemberID == uint64(server.MemberID()) {
-			lift := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm}
-			if _, err := server.Alarm(ctx, lift); err != nil {
-				return fmt.Errorf("lifting the space alarm: %w", err)
-			}
-		}
-	}
-	return nil
+	return server.Defragment()
 }

@@ -20,11 +20,11 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/net/netutil"
+
+	"sazava/internal/descriptors"
 )
 
 const (
-	connectionsMax = 256
 	headerBytesMax = 64 << 10 // a browser sends the cookies of every program on localhost
 	bodyBytesMax   = 16 << 10
 	readTimeout    = 10 * time.Second
@@ -46,6 +46,8 @@ type Routes struct {
 	// Console may be nil.
 	Console http.Handler
 	Pprof   bool
+	// Limit bounds the connections.
+	Limit *descriptors.HTTPLimit
 }
 
 // Serve returns once ctx has ended and no request is being handled. It closes the listener.
@@ -59,7 +61,8 @@ func Serve(ctx context.Context, listener net.Listener, routes Routes, logger zer
 		IdleTimeout:    idleTimeout,
 		ErrorLog:       log.New(logger.With().Str("level", "warn").Logger(), "", 0),
 		BaseContext:    func(net.Listener) context.Context { return ctx },
-		ConnState: func(_ net.Conn, state http.ConnState) {
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			routes.Limit.ConnState(conn, state)
 			switch state {
 			case http.StateNew:
 				connections.Add(1)
@@ -71,7 +74,7 @@ func Serve(ctx context.Context, listener net.Listener, routes Routes, logger zer
 	defer connections.Wait()
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(netutil.LimitListener(listener, connectionsMax)); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		logger.Error().Err(err).Msg("HTTP is no longer served")
 	}
 }

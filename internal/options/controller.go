@@ -13,6 +13,8 @@ import (
 type Controller struct {
 	// Client stays the caller's to close, after the controller.
 	Client *clientv3.Client
+	// OrdersProgress reports whether a member of etcd sends a watch's progress notice only after the events that it covers.
+	OrdersProgress func(member uint64) bool
 	// Settings are those given at start-up.
 	Settings *settings.Server
 	// Peers is not used before Join.

@@ -10,6 +10,7 @@ import (
 
 	"sazava/internal/peer"
 	"sazava/internal/security"
+	"sazava/internal/trouble"
 )
 
 // Protocol configures the server side of connections.
@@ -24,6 +25,10 @@ type Protocol struct {
 	MaxConnectionsPerAddress int
 	// MaxConnectionsByAddress replaces MaxConnectionsPerAddress for some addresses.
 	MaxConnectionsByAddress map[netip.Addr]int
+	// MaxProbations bounds the connections beyond a limit that may yet turn out to be a broker's; 0 picks a bound.
+	MaxProbations int
+	// LimitReached, unless nil, notes each connection that a limit or a want of descriptors turns away.
+	LimitReached *trouble.Event
 	// IdleTimeout closes a connection that neither sends nor takes bytes.
 	IdleTimeout time.Duration
 	// PeerListener is the listener on which other brokers connect.

@@ -78,7 +78,7 @@ func (s *Server) networkRows() []setting {
 		row("socket.request.max.bytes", "104857600", integer(&s.SocketRequestMaxBytes, 1), "The largest request. A larger one closes its connection."),
 		row("queued.max.request.bytes", "-1", long(&s.QueuedMaxRequestBytes, -1),
 			"Memory for requests that are being read or handled; reading waits when it is spent. -1 leaves the bound to the broker."),
-		row("max.connections", maxInt, integer(&s.MaxConnections, 0), "The most client connections at a time. Those between brokers do not count."),
+		row("max.connections", maxInt, integer(&s.MaxConnections, 0), "The most client connections at a time. Those between brokers do not count. Unset, it is [what the limit of open files leaves](limits.md#open-files)."),
 		row("max.connections.per.ip", maxInt, integer(&s.MaxConnectionsPerIP, 0), "The most connections from one address."),
 		row("max.connections.per.ip.overrides", unset, hostLimits(&s.MaxConnectionsPerIPOverrides), "Other limits for some addresses. A name is resolved at the start."),
 		row("connections.max.idle.ms", "600000", longMillis(&s.ConnectionsMaxIdle, -1), "A connection silent for this long is closed; -1 means never."),

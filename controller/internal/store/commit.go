@@ -115,9 +115,11 @@ func (s *Store) send(ctx context.Context, pace Pace, txn Txn) (*clientv3.TxnResp
 }
 
 func (s *Store) request(ctx context.Context, pace Pace, compares []clientv3.Cmp, ops []clientv3.Op) (*clientv3.TxnResponse, error) {
-	return Insist(ctx, pace, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+	response, err := Insist(ctx, pace, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return s.client.Txn(ctx).If(compares...).Then(ops...).Commit()
 	})
+	s.noteRefusal(err)
+	return response, err
 }
 
 func (s *Store) compares(guards []Guard) []clientv3.Cmp {

@@ -25,6 +25,7 @@ import (
 
 	"sazava/internal/core/layout"
 	"sazava/internal/metadata"
+	"sazava/internal/trouble"
 	"sazava/internal/wake"
 )
 
@@ -46,6 +47,10 @@ type Store struct {
 	prefix string
 	log    zerolog.Logger
 	fail   func(error)
+	// ordersProgress is Config.OrdersProgress.
+	ordersProgress func(member uint64) bool
+	// Refused notes the writes that etcd turned down for good.
+	Refused trouble.Event
 
 	current atomic.Pointer[Snapshot]
 	// wanted is the highest revision that someone has waited for.
@@ -71,12 +76,14 @@ type Config struct {
 	Logger    zerolog.Logger
 	// Fail is told why the metadata can no longer be followed.
 	Fail func(error)
+	// OrdersProgress reports whether a member of etcd sends a progress notice only after the events that it covers.
+	OrdersProgress func(member uint64) bool
 }
 
 // Open waits for etcd, gives an empty store its identity, and follows it until Close.
 func Open(ctx context.Context, config Config) (*Store, error) {
 	s := &Store{
-		client: config.Client, prefix: config.Prefix, log: config.Logger, fail: config.Fail,
+		client: config.Client, prefix: config.Prefix, log: config.Logger, fail: config.Fail, ordersProgress: config.OrdersProgress,
 		wanting: wake.NewSignal(), reading: wake.NewSignal(),
 	}
 	s.current.Store(&Snapshot{View: layout.View{Image: new(metadata.Image)}, Replaced: make(chan struct{})})

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -67,6 +68,8 @@ func (s *Store) watch(ctx context.Context, stallLimit time.Duration, watching wa
 	stalled.Stop()
 
 	var ask <-chan time.Time // nil unless the watch is behind
+	// member is the one that was last heard from.
+	var member uint64
 	for {
 		select {
 		case response, open := <-responses:
@@ -75,6 +78,7 @@ func (s *Store) watch(ctx context.Context, stallLimit time.Duration, watching wa
 			if !open {
 				return errInterrupted
 			}
+			member = response.Header.GetMemberId()
 			if err := s.take(response); err != nil {
 				return err
 			}
@@ -84,12 +88,21 @@ func (s *Store) watch(ctx context.Context, stallLimit time.Duration, watching wa
 			watching.Notify()
 		case <-s.wanting:
 		case <-ask:
-			_ = s.client.RequestProgress(ctx) // a broken stream also closes responses
-			ask = time.After(progressInterval)
+			began := time.Now()
+			advanced, err := s.askProgress(ctx, member)
+			if err != nil {
+				return err
+			}
+			// A question that is costly to answer is asked less often.
+			ask = time.After(max(progressInterval, time.Since(began)))
+			if advanced {
+				stalled.Stop()
+				ask = nil
+			}
 		case <-ctx.Done():
 			return errInterrupted
 		}
-		if ask == nil && s.Snapshot().Through < s.wanted.Load() {
+		if ask == nil && s.Behind() {
 			ask = time.After(progressInterval)
 			stalled.Reset(stallLimit)
 		}
@@ -98,27 +111,32 @@ func (s *Store) watch(ctx context.Context, stallLimit time.Duration, watching wa
 
 func (s *Store) take(response clientv3.WatchResponse) error {
 	old := s.Snapshot()
+	// A key that came and went may be reported after advanceIfUnchanged has passed over it.
+	events := slices.DeleteFunc(response.Events, func(event *clientv3.Event) bool { return event.Kv.ModRevision <= old.Through })
 	switch {
 	case response.CompactRevision != 0:
 		return errCompacted
 	case response.Err() != nil:
 		s.log.Debug().Err(response.Err()).Msg("the metadata watch ended")
 		return errInterrupted
-	case len(response.Events) > 0:
-		entries := make([]layout.Entry, len(response.Events))
-		for i, event := range response.Events {
+	case len(events) > 0:
+		entries := make([]layout.Entry, len(events))
+		for i, event := range events {
 			entries[i] = s.entry(event.Kv)
 			if event.Type == clientv3.EventTypeDelete {
 				entries[i].Revision = 0
 			}
 		}
 		// The header's revision may be ahead of a watch that is catching up.
-		revision := response.Events[len(entries)-1].Kv.ModRevision
+		revision := events[len(entries)-1].Kv.ModRevision
 		view, err := old.Advance(entries, revision)
 		if err != nil {
 			return err
 		}
 		s.publish(view, revision)
+	case response.IsProgressNotify() && !s.ordersProgress(response.Header.GetMemberId()):
+		// The stream has moved to an old member, and the client would resume after this notice.
+		return errInterrupted
 	case response.IsProgressNotify() && response.Header.Revision > old.Through:
 		s.publish(old.View, response.Header.Revision)
 	}

@@ -3,10 +3,11 @@
 import { withQuery } from './dom.js';
 
 /**
- * @typedef {{id: number, address: string, rack: string, controller: boolean, leaders: number, replicas: number, stored: number, free: number}} Broker
+ * @typedef {{id: number, up: boolean, address: string, rack: string, controller: boolean, leaders: number, replicas: number, stored: number, free: number}} Broker
  * @typedef {{name: string, internal: boolean, partitions: number, replicas: number, underReplicated: number, offline: number,
  *   written: number, records: number, size: number}} TopicRow
- * @typedef {{at: number, id: string, brokers: Broker[], topics: TopicRow[]}} Cluster
+ * @typedef {{name: string, severity: 'critical' | 'warning', meaning: string, remedy: string, detail: string, since: string, brokers: number[]}} Trouble
+ * @typedef {{at: number, id: string, brokers: Broker[], topics: TopicRow[], troubles: Trouble[]}} Cluster
  * @typedef {{partition: number, leader: number, replicas: number[], isr: number[], start: number, watermark: number, size: number}} Partition
  * @typedef {TopicRow & {at: number, detail: Partition[], settings: Record<string, string>}} Topic
  *

@@ -6,7 +6,7 @@ import { h, patch } from './dom.js';
 import { bytes, compact, count } from './format.js';
 import { badge, card, heading, health, link, name, table, tiles } from './parts.js';
 
-/** @import { Broker, Cluster, TopicRow, Visit } from './api.js' */
+/** @import { Broker, Cluster, TopicRow, Trouble, Visit } from './api.js' */
 
 const busiestShown = 6;
 
@@ -31,7 +31,7 @@ const topicTable = (topics, rates, ifEmpty) => table(topics, ifEmpty, [
 
 /** @type {(broker: Broker) => HTMLElement} */
 function role(broker) {
-  if (!broker.address) return badge('problem', 'Down');
+  if (!broker.up) return badge('problem', 'Down');
   return broker.controller ? badge('note', 'Controller') : badge('fine', 'Up');
 }
 
@@ -46,19 +46,26 @@ const brokerTable = (brokers) => table(brokers, 'No broker is ready.', [
   ['Free', (broker) => bytes(broker.free), 'number'],
 ]);
 
+/** @type {(trouble: Trouble) => HTMLElement} */
+const troubleCard = (trouble) => h('section', { class: `card finding ${trouble.severity === 'critical' ? 'problem' : 'warning'}` },
+  h('h2', {}, trouble.meaning),
+  h('p', {}, h('code', {}, trouble.name), ': ', h('bdi', {}, trouble.detail), '. ', trouble.remedy),
+  h('p', {}, `Since ${new Date(trouble.since).toLocaleString()}, says broker ${trouble.brokers.join(', ')}.`));
+
 /** @param {Visit} visit */
 export function clusterPage(visit) {
   const rates = new Rates();
-  watch(visit, rates, ({ id, brokers, topics }) => {
+  watch(visit, rates, ({ id, brokers, topics, troubles }) => {
     const own = topics.filter((topic) => !topic.internal);
     const written = rates.sum(own.map((topic) => topic.name));
-    const up = brokers.filter((broker) => broker.address).length;
+    const up = brokers.filter((broker) => broker.up).length;
     /** @type {(figure: 'partitions' | 'offline' | 'underReplicated') => number} */
     const total = (figure) => topics.reduce((sum, topic) => sum + topic[figure], 0);
     /** @type {(topic: TopicRow) => number} */
     const activity = (topic) => rates.of(topic.name).reduce((sum, point) => sum + point.value, 0);
     patch(visit.root,
       heading('Cluster', h('code', {}, id)),
+      h('div', {}, ...troubles.map(troubleCard)),
       tiles(
         ['Brokers', count(up), up < brokers.length ? badge('problem', `${brokers.length - up} down`) : badge('fine', 'All up')],
         ['Topics', count(own.length), `and ${topics.length - own.length} internal`],

@@ -61,6 +61,7 @@ func (s *shard[M]) serveIfReady(loaded *Incarnation[M]) (again bool) {
 		return true
 	default:
 		s.active, s.backoff = &activeShard[M]{Incarnation: loaded}, 0
+		s.serving.Store(true)
 		loaded.Machine.Loaded(s.scheduler.Now())
 		s.endFirstLoad()
 		s.arm()
@@ -82,6 +83,16 @@ func (s *shard[M]) loadLater(cause error) {
 		defer s.mu.Unlock()
 		s.startLoad()
 	})
+}
+
+// Unloaded returns the partitions that this broker leads and does not serve. It never waits.
+func (r *Runtime[M]) Unloaded() (partitions []int32) {
+	for _, s := range r.led() {
+		if !s.serving.Load() {
+			partitions = append(partitions, s.partition)
+		}
+	}
+	return partitions
 }
 
 func (s *shard[M]) endFirstLoad() {

@@ -55,10 +55,14 @@ func TestLoadsToTheLogEndAndServesOnceThatIsCommitted(t *testing.T) {
 		wantCode(t, <-parked, kerr.NotCoordinator)
 		wantCode(t, <-r.start(Decision{}), kerr.CoordinatorLoadInProgress)
 		wantCode(t, r.Each(t.Context(), func(*list, time.Time) Decision { return Decision{} }), kerr.CoordinatorLoadInProgress)
+		waiting := r.Unloaded()
 
 		patient := r.start(Decision{})
 		r.log.release()
 		wantCode(t, <-patient, nil)
+		if len(waiting) != 1 || len(r.Unloaded()) != 0 {
+			t.Errorf("unloaded were %v, and are %v", waiting, r.Unloaded())
+		}
 		wantEqual(t, r.state(), "a@0", "b@1")
 	})
 }

@@ -24,6 +24,8 @@ type shard[M Machine] struct {
 	cancel context.CancelFunc
 	// loading is closed when the first load ends, and nil from then on.
 	loading atomic.Pointer[chan struct{}]
+	// serving mirrors whether active is set, for those who may not take mu.
+	serving atomic.Bool
 	// news is the News that the machine has yet to hear.
 	news atomic.Uint32
 
@@ -99,6 +101,7 @@ func (s *shard[M]) drop() {
 		s.active.timer.Stop()
 	}
 	s.active = nil
+	s.serving.Store(false)
 }
 
 // tell does not wait. News merges, so a stalled shard collects neither a queue nor goroutines.
