@@ -69,12 +69,16 @@ func (c *Coordinator) appendMarkers(ctx context.Context, appended []appendedMark
 		if w.LeaderEpochs != nil {
 			leaderEpoch = w.LeaderEpochs[i]
 		}
-		appended = append(appended, c.appendMarker(ctx, tp, leaderEpoch, w.Marker))
+		var id metadata.TopicID
+		if w.TopicIDs != nil {
+			id = w.TopicIDs[i]
+		}
+		appended = append(appended, c.appendMarker(ctx, tp, id, leaderEpoch, w.Marker))
 	}
 	return appended
 }
 
-func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartition, leaderEpoch int32, marker shard.Marker) appendedMarker {
+func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartition, id metadata.TopicID, leaderEpoch int32, marker shard.Marker) appendedMarker {
 	partition, err := c.replicas.Partition(tp.Topic, tp.Partition)
 	switch {
 	case err != nil:
@@ -90,7 +94,9 @@ func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartiti
 		}
 		return appendedMarker{ticket: c.groups.WriteMarker(ctx, tp.Partition, marker)}
 	}
-	receipt, err := partition.Append(shard.MarkerWrite(marker, leaderEpoch, time.Now()))
+	write := shard.MarkerWrite(marker, leaderEpoch, time.Now())
+	write.TopicID = id
+	receipt, err := partition.Append(write)
 	return appendedMarker{err: err, partition: partition, receipt: receipt}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sazava/internal/logtypes"
+	"sazava/internal/metadata"
 )
 
 // AnyEpoch in place of a leader epoch skips the check.
@@ -28,6 +29,8 @@ type Write struct {
 	// Sender and Ending are as in logtypes.AppendOptions.
 	Sender logtypes.Sender
 	Ending int64
+	// TopicID, unless zero, is the topic that the writer means. A deleted one of the same name refuses.
+	TopicID metadata.TopicID
 	// LeaderEpoch is the epoch that the writer takes to be current, or AnyEpoch.
 	LeaderEpoch int32
 	Now         time.Time

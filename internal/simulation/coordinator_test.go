@@ -205,8 +205,9 @@ func (o *outbox) mark(name metadata.TopicPartition, marker shard.Marker, done fu
 		})
 		return
 	}
+	id := p.applied.Topic(name.Topic).ID
 	call(p.w, request{kind: "marker", from: p, to: state.Leader}, func(server *process, reply func(int64, error)) {
-		server.writeMarker(name, marker, reply)
+		server.writeMarker(name, id, marker, reply)
 	}, func(_ int64, err error) {
 		if txn.Marked(err) {
 			done()
@@ -227,14 +228,16 @@ func (o *outbox) complete(ending txn.Ending) {
 	})
 }
 
-func (p *process) writeMarker(name metadata.TopicPartition, marker shard.Marker, reply func(int64, error)) {
+func (p *process) writeMarker(name metadata.TopicPartition, id metadata.TopicID, marker shard.Marker, reply func(int64, error)) {
 	switch r, err := p.replicas.ByName(name.Topic, name.Partition); {
 	case err != nil:
 		reply(-1, err)
 	case name.Topic == metadata.OffsetsTopic:
 		p.groups.await(p.groups.WriteMarker(impatient, name.Partition, marker), func(err error) { reply(-1, err) })
 	default:
-		p.append(r, shard.MarkerWrite(marker, replicatypes.AnyEpoch, p.Now()), reply)
+		write := shard.MarkerWrite(marker, replicatypes.AnyEpoch, p.Now())
+		write.TopicID = id
+		p.append(r, write, reply)
 	}
 }
 

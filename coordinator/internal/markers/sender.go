@@ -43,6 +43,9 @@ const (
 type Write struct {
 	Marker     shard.Marker
 	Partitions []metadata.TopicPartition
+	// TopicIDs, unless nil, has each partition's topic id. A broker whose image
+	// lags may still lead a deleted topic of that name, which must not take the marker.
+	TopicIDs []metadata.TopicID
 	// LeaderEpochs, unless nil, has the only epoch in which each partition may take the
 	// marker. Only the leader that wrote a marker of the first protocol knows its repeat.
 	LeaderEpochs []int32
@@ -169,6 +172,9 @@ func (s *Sender) keepUndeleted(ctx context.Context, t *tally, unknown []metadata
 
 func newWrite(image *metadata.Image, marker shard.Marker, partitions []metadata.TopicPartition) Write {
 	w := Write{Marker: marker, Partitions: partitions}
+	for _, tp := range partitions {
+		w.TopicIDs = append(w.TopicIDs, image.Topic(tp.Topic).ID)
+	}
 	if marker.Ending != 0 {
 		for _, tp := range partitions {
 			w.LeaderEpochs = append(w.LeaderEpochs, image.Partition(tp.Topic, tp.Partition).LeaderEpoch)

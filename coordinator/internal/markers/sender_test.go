@@ -85,6 +85,9 @@ func (c *cluster) write(broker int32, w Write) (errs []error) {
 	if w.Marker != c.ending.Marker {
 		c.t.Errorf("broker %d got %+v", broker, w.Marker)
 	}
+	if id := c.image.Load().Topic("t").ID; !slices.Equal(w.TopicIDs, slices.Repeat([]metadata.TopicID{id}, len(w.Partitions))) {
+		c.t.Errorf("broker %d got the topic ids %v for %v, want %v", broker, w.TopicIDs, w.Partitions, id)
+	}
 	for _, tp := range w.Partitions {
 		errs = append(errs, c.note(broker, fmt.Sprint(tp, " on ", broker)))
 	}

@@ -29,6 +29,7 @@ func FromRequest(m kmsg.WriteTxnMarkersRequestMarker) Write {
 	for _, topic := range m.Topics {
 		w.Partitions = txntypes.AppendPartitions(w.Partitions, topic.Topic, topic.Partitions)
 	}
+	w.TopicIDs = txntypes.TopicIDs(&m.UnknownTags, len(w.Partitions))
 	if r := (kbin.Reader{Src: txntypes.Tag(&m.UnknownTags, endingTag)}); len(r.Src) == 8+4*len(w.Partitions) {
 		w.Marker.Ending = r.Int64()
 		for range w.Partitions {
@@ -48,6 +49,7 @@ func (w Write) request() kmsg.WriteTxnMarkersRequestMarker {
 	for topic, partitions := range txntypes.ByTopic(w.Partitions) {
 		m.Topics = append(m.Topics, kmsg.WriteTxnMarkersRequestMarkerTopic{Topic: topic, Partitions: partitions})
 	}
+	txntypes.SetTopicIDs(&m.UnknownTags, w.TopicIDs)
 	if w.LeaderEpochs != nil {
 		field := kbin.AppendInt64(nil, w.Marker.Ending)
 		for _, epoch := range w.LeaderEpochs {

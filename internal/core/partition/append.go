@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/logtypes"
+	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 )
@@ -14,6 +15,9 @@ import (
 func (p *Partition) Append(w replicatypes.Write) (replicatypes.Receipt, error) {
 	if p.log == nil {
 		return replicatypes.Receipt{}, kerr.KafkaStorageError
+	}
+	if w.TopicID != p.TopicID && w.TopicID != (metadata.TopicID{}) {
+		return replicatypes.Receipt{}, kerr.NotLeaderForPartition
 	}
 	checked, err := p.log.Check(w.Records, w.Origin, w.Now)
 	if err != nil {
