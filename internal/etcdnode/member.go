@@ -86,10 +86,13 @@ func (n *Node) startMember(cfg config.ServerConfig) (*etcdserver.EtcdServer, err
 	if err := room.prepare(&cfg); err != nil {
 		return nil, err
 	}
+	hook := &snapshotHook{room: room}
+	cfg.Logger = hook.listenTo(cfg.Logger)
 	server, err := etcdserver.NewServer(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("opening the metadata in %q: %w", cfg.DataDir, err)
 	}
+	hook.server = server
 	server.Start()
 	n.onClose(server.HardStop)
 	n.background(func(ctx context.Context) { room.keep(ctx, func() int64 { return server.Backend().Size() }, n.log) })

@@ -15,8 +15,6 @@ import (
 	"go.etcd.io/etcd/server/v3/config"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"sazava/internal/reserve"
 	"sazava/internal/vfs"
@@ -29,11 +27,12 @@ const (
 	overrunBytes = 2 << 20
 	// growthMax is how far ahead of its pages the database has blocks, on all but small volumes.
 	growthMax = 8 << 20
+	// growthStep keeps the database from asking the reserve for crumbs, since what it does not use of them is lost.
+	growthStep = 1 << 20
+	// keptForSmallFiles is the part of the reserve that the log and the database leave.
+	keptForSmallFiles = 8 * smallFileBytes
 	// smallFileBytes is enough for a snapshot's file, which holds only the list of members, or for the record.
 	smallFileBytes = 256 << 10
-
-	// snapshotMessage is what etcd logs just before it writes a snapshot's file, on the same goroutine.
-	snapshotMessage = "triggering snapshot"
 )
 
 // nextSegments are the two names under which etcd prepares its log's next segment, in turn. It takes over a
@@ -67,17 +66,27 @@ func (n *Node) Shortage() string {
 
 // prepare lets a member start on a volume that was filled while it was down.
 func (r *room) prepare(cfg *config.ServerConfig) error {
-	cfg.Logger = r.beforeSnapshots(cfg.Logger)
 	// A start fails if it cannot make the copy that shrinks the database.
 	if database, err := os.Stat(cfg.BackendPath()); err == nil && !r.fits(database.Size()) {
 		cfg.BootstrapDefragThresholdMegabytes = 0
 	}
 	if wal.Exist(datadir.ToWALDir(r.dir)) {
-		if err := r.holdSegment(nextSegments[0], 0); err != nil {
+		if err := errors.Join(r.reuseSegment(), r.holdSegment(nextSegments[0], 0)); err != nil {
 			return fmt.Errorf("the metadata in %q needs %d MB for its log: %w: free some space", r.dir, wal.SegmentSizeBytes>>20, err)
 		}
 	}
 	r.reserve.MakeRoom(smallFileBytes)
+	return nil
+}
+
+// reuseSegment gives the first name to the file that was held under the second, since etcd removes
+// the one that it has prepared when it stops. It must not run beside etcd.
+func (r *room) reuseSegment() error {
+	first, second := filepath.Join(datadir.ToWALDir(r.dir), nextSegments[0]), filepath.Join(datadir.ToWALDir(r.dir), nextSegments[1])
+	_, missing := os.Stat(first)
+	if held, err := os.Stat(second); err == nil && held.Size() == 0 && errors.Is(missing, os.ErrNotExist) {
+		return r.fs.Rename(second, first)
+	}
 	return nil
 }
 
@@ -101,7 +110,8 @@ func (r *room) tend(databaseBytes int64) error {
 	if err != nil || total == 0 {
 		return err
 	}
-	holding := errors.Join(r.hold(datadir.ToBackendFileName(r.dir), 0, databaseBytes+min(total/64, growthMax)), r.holdLog())
+	grown := (databaseBytes + min(total/64, growthMax) + growthStep - 1) / growthStep * growthStep
+	holding := errors.Join(r.hold(datadir.ToBackendFileName(r.dir), 0, grown), r.holdLog())
 	total, usable, err := r.fs.Space(r.dir)
 	if err != nil {
 		return err
@@ -137,10 +147,16 @@ func (r *room) holdSegment(name string, overrun int64) error {
 
 // hold changes neither a file's size nor its content, so it is safe whatever etcd does to the file meanwhile.
 func (r *room) hold(path string, flag int, size int64) error {
-	err := r.reserve.Spend(func() error {
+	var kept int64
+	if size > smallFileBytes {
+		kept = keptForSmallFiles
+	}
+	err := r.reserve.SpendDownTo(kept, func() error {
 		return vfs.With(r.fs, path, os.O_WRONLY|flag, func(file vfs.File) error { return vfs.HoldBlocks(file, size) })
 	})
 	if errors.Is(err, errors.ErrUnsupported) {
+		// Free space is the next best thing.
+		r.reserve.MakeRoom(smallFileBytes)
 		return nil
 	}
 	return err
@@ -150,27 +166,4 @@ func (r *room) hold(path string, flag int, size int64) error {
 func (r *room) fits(bytes int64) bool {
 	total, usable, err := r.fs.Space(r.dir)
 	return err == nil && (total == 0 || usable-bytes >= reserve.CompactionFloor(total))
-}
-
-// beforeSnapshots has room made for each snapshot's file, whose blocks cannot be held because etcd truncates it.
-func (r *room) beforeSnapshots(logger *zap.Logger) *zap.Logger {
-	return logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
-		return zapcore.NewTee(core, snapshotHook{zapcore.NewNopCore(), r})
-	}))
-}
-
-// A snapshotHook listens to etcd's log, which is the only notice that etcd gives of a snapshot.
-type snapshotHook struct {
-	zapcore.Core
-	room *room
-}
-
-func (snapshotHook) Enabled(level zapcore.Level) bool    { return level == zapcore.InfoLevel }
-func (h snapshotHook) With([]zapcore.Field) zapcore.Core { return h }
-
-func (h snapshotHook) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if entry.Message == snapshotMessage {
-		h.room.reserve.MakeRoom(smallFileBytes)
-	}
-	return checked
 }

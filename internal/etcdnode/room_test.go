@@ -5,13 +5,16 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"github.com/rs/zerolog"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/server/v3/config"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/raft/v3/raftpb"
@@ -25,6 +28,19 @@ import (
 type fillableDisk struct {
 	vfs.OS
 	full atomic.Bool
+
+	mu sync.Mutex
+	// snapshots names the snapshots' files that were opened.
+	snapshots []string
+}
+
+func (d *fillableDisk) OpenFile(name string, flag int) (vfs.File, error) {
+	if strings.HasSuffix(name, ".snap") {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.snapshots = append(d.snapshots, name)
+	}
+	return d.OS.OpenFile(name, flag)
 }
 
 const fillableBytes = 256 << 20
@@ -44,7 +60,7 @@ func sizeAndBlocks(path string) (size, blockBytes int64) {
 	return stat.Size, stat.Blocks * 512
 }
 
-// This test also holds etcd to what room relies on: the names of its next segments, and the line before a snapshot.
+// This test also holds etcd to what room relies on: the names of its files, and the line before a snapshot.
 func TestAMemberHoldsRoomForItsComingWrites(t *testing.T) {
 	t.Parallel()
 	path, disk := t.TempDir(), new(fillableDisk)
@@ -58,7 +74,7 @@ func TestAMemberHoldsRoomForItsComingWrites(t *testing.T) {
 	dir, err := n.openDirectory(path, nil)
 	check(t, err)
 	cfg := n.memberConfig(dir, loneAddress)
-	cfg.SnapshotCount, dir.room = 20, newRoom(disk, path)
+	cfg.SnapshotCount, cfg.MaxSnapFiles, dir.room = 20, 0, newRoom(disk, path)
 	server, err := n.startMember(cfg)
 	check(t, err)
 	check(t, awaitQuorum(t.Context(), server, tick, func() { tell(t.Context(), server, raftpb.MsgTimeoutNow, anyTerm) }))
@@ -96,9 +112,28 @@ func TestAMemberHoldsRoomForItsComingWrites(t *testing.T) {
 
 	disk.full.Store(true)
 	eventually(t, "the shortage shows", func(context.Context) bool { return n.Shortage() != "" })
-	// Only a snapshot takes from the reserve in less than whole steps.
-	eventually(t, "a snapshot is given room", func(context.Context) bool {
+	eventually(t, "etcd has written two snapshots into files that were held for them", func(context.Context) bool {
 		put(1)
-		return reserved()%(1<<20) != 0
+		disk.mu.Lock()
+		defer disk.mu.Unlock()
+		if len(disk.snapshots) < 2 {
+			return false
+		}
+		return !slices.ContainsFunc(disk.snapshots[:2], func(name string) bool { size, _ := sizeAndBlocks(name); return size == 0 })
 	})
+}
+
+func TestAStartTakesOverTheSegmentThatWasHeld(t *testing.T) {
+	r := newRoom(vfs.OS{}, t.TempDir())
+	logDir := datadir.ToWALDir(r.dir)
+	check(t, os.MkdirAll(logDir, 0o700))
+	for _, name := range []string{"0000000000000000-0000000000000000.wal", "1.tmp"} {
+		check(t, os.WriteFile(filepath.Join(logDir, name), nil, 0o600))
+	}
+	held, err := os.Stat(filepath.Join(logDir, "1.tmp"))
+	check(t, err)
+	check(t, r.prepare(&config.ServerConfig{DataDir: r.dir}))
+	if next, err := os.Stat(filepath.Join(logDir, "0.tmp")); err != nil || !os.SameFile(held, next) {
+		t.Errorf("the first segment that etcd prepares is not the one that was held: %v", err)
+	}
 }

@@ -75,14 +75,17 @@ func (r *Reserve) Tend(total, usable int64) error {
 // MakeRoom gives back what the volume lacks of having that many bytes free, as far as the reserve goes.
 func (r *Reserve) MakeRoom(bytes int64) {
 	if total, usable, err := r.fs.Space(r.dir); err == nil && total > 0 && usable < bytes {
-		r.give(bytes - usable)
+		r.give(bytes-usable, 0)
 	}
 }
 
 // Spend repeats a write that lacks room, and gives some back each time, for as long as the reserve lasts.
-func (r *Reserve) Spend(write func() error) error {
+func (r *Reserve) Spend(write func() error) error { return r.SpendDownTo(0, write) }
+
+// SpendDownTo is Spend for a large need, which leaves so many bytes for small ones.
+func (r *Reserve) SpendDownTo(kept int64, write func() error) error {
 	for {
-		if err := write(); !IsNoSpace(err) || !r.give(spendBytes) {
+		if err := write(); !IsNoSpace(err) || !r.give(spendBytes, kept) {
 			return err
 		}
 	}
@@ -92,10 +95,10 @@ func (r *Reserve) Spend(write func() error) error {
 const spendBytes = 256 << 10
 
 // give reports whether it gave anything. Its callers' own writes show what is wrong with the disk.
-func (r *Reserve) give(bytes int64) bool {
+func (r *Reserve) give(bytes, kept int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.load() == nil && r.held > 0 && r.cut(max(r.held-bytes, 0)) == nil
+	return r.load() == nil && r.held > kept && r.cut(max(r.held-bytes, kept)) == nil
 }
 
 func (r *Reserve) path() string { return filepath.Join(r.dir, FileName) }

@@ -74,6 +74,9 @@ func TestAReserveOutlastsAProgramThatTakesEveryByte(t *testing.T) {
 	if r.MakeRoom(mb); v.usable() != mb {
 		t.Fatalf("%d bytes are free", v.usable())
 	}
+	if err := r.SpendDownTo(mb, func() error { return v.write(4 * mb) }); !IsNoSpace(err) || v.held() != mb {
+		t.Fatalf("a large write left %d bytes held: %v", v.held(), err)
+	}
 	if err := r.Spend(func() error { return v.write(4 * mb) }); !IsNoSpace(err) {
 		t.Fatalf("a write beyond the reserve gave %v", err)
 	}
