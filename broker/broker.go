@@ -16,6 +16,7 @@ import (
 	"sazava/internal/metadata"
 	"sazava/internal/security/quota"
 	"sazava/internal/settings"
+	"sazava/protocol"
 	"sazava/replication"
 	"sazava/storage"
 )
@@ -60,6 +61,7 @@ type Broker struct {
 	addressLimits  map[netip.Addr]int
 	authentication authentication
 	routes         map[int16]route
+	server         *protocol.Server
 	produceReplies sync.Pool
 	doubts         doubts
 

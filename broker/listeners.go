@@ -83,6 +83,8 @@ func (b *Broker) serve() {
 	server := protocol.NewServer(options.Protocol{
 		Versions:                 versions,
 		MaxRequestBytes:          int(b.static.SocketRequestMaxBytes),
+		MaxRequestBytesChosen:    b.static.IsSet("socket.request.max.bytes"),
+		HeapBytes:                heapLimit(),
 		ProduceBudgetBytes:       b.static.QueuedMaxRequestBytes,
 		MaxConnections:           shares.Clients,
 		MaxProbations:            shares.Probations,
@@ -98,6 +100,7 @@ func (b *Broker) serve() {
 	}, func(call *protocol.Call) protocol.Handler {
 		return &connection{broker: b, call: call, meter: b.monitor.metrics.Connect(call.Listener)}
 	})
+	b.server = server
 	for _, l := range b.listeners {
 		b.runUntilClose(func(ctx context.Context) { server.Serve(ctx, l.advertised.Name, l.socket) })
 	}

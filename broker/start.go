@@ -110,6 +110,7 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	if err != nil {
 		return errors.Join(err, b.controller.Close())
 	}
+	b.doubts.begin(cluster, identity.ClusterID == "")
 	b.startPartitions()
 	// The controller stops before them, so that no image is applied to what has closed.
 	b.closers = append(b.closers, b.controller.Close)
@@ -142,7 +143,7 @@ func (b *Broker) startPartitions() {
 	}, b.store)
 	b.onClose(b.replicas.Close)
 	b.coordinator = coordinator.New(options.Coordinator{
-		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, Logger: b.log,
+		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, HeapBytes: heapLimit(), Logger: b.log,
 		NextProducerID: b.controller.NextProducerID, CurrentImage: b.controller.Current, MayDescribe: b.memberMayDescribe,
 		EnsureTopic: b.ensureInternalTopic,
 	}, b.replicas)
@@ -163,6 +164,7 @@ func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
 	}
 	b.applied = applied{brokerEpoch, defaults, own}
 	b.applyACLs(image)
+	b.doubts.apply(image)
 	b.replicas.Apply(image, brokerEpoch)
 	b.coordinator.Apply(image)
 	b.monitor.metrics.Observe(image)

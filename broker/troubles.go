@@ -120,5 +120,10 @@ func (b *Broker) troubles() []trouble.Condition {
 		Meaning: "A caller that has proved no broker's registration was refused a replica's fetch or a commit marker.",
 		Remedy:  "Find the program at that address. A tool that reads records must use the replica id -1.",
 		Observe: b.authentication.posing.Observe,
+	}, {
+		Name: "memory_share_used", Severity: trouble.Critical,
+		Meaning: "New groups, offsets, members or transactions, or a very large request, are refused to stay within the memory limit.",
+		Remedy:  "Give the node more memory, or delete groups that nobody uses.",
+		Observe: b.onBroker(b.observeMemory),
 	}}
 }

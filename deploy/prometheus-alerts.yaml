@@ -201,3 +201,10 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: A caller that has proved no broker's registration was refused a replica's fetch or a commit marker."
           description: "Find the program at that address. A tool that reads records must use the replica id -1."
+
+      - alert: SazavaMemoryShareUsed
+        expr: sazava_trouble{condition="memory_share_used"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: New groups, offsets, members or transactions, or a very large request, are refused to stay within the memory limit."
+          description: "Give the node more memory, or delete groups that nobody uses."

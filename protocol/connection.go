@@ -74,7 +74,7 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 		server:   s,
 		account:  account,
 		pass:     pass,
-		call:     Call{RemoteAddr: from, Listener: listener, Principal: security.Anonymous},
+		call:     Call{RemoteAddr: from, Listener: listener, Principal: security.Anonymous, Opened: time.Now()},
 		frames:   frame.NewReader(stream, raw, encrypted != nil, s.requestBuffers, s.opts.IdleTimeout),
 		decoder:  frame.Decoder{Versions: s.opts.Versions, Buffers: s.requestBuffers},
 	}

@@ -18,8 +18,8 @@ import (
 // acceptBackoff is the pause after a failed accept, usually for want of file descriptors.
 const acceptBackoff = 100 * time.Millisecond
 
-// backlogBytesMax bounds unread replies and parked requests.
-const backlogBytesMax = 64 << 20
+// The bound on unread replies and parked requests lies between these, by the memory limit.
+const backlogBytesMin, backlogBytesMax = 16 << 20, 64 << 20
 
 // A Server serves the connections of any number of listeners.
 type Server struct {
@@ -43,15 +43,20 @@ func rationed(log zerolog.Logger) zerolog.Logger {
 // newHandler. The Call stays the same object, and describes the current request.
 func NewServer(opts options.Protocol, newHandler func(*Call) Handler) *Server {
 	return &Server{
-		opts:           opts,
-		newHandler:     newHandler,
-		loginLog:       rationed(opts.Logger),
-		endLog:         rationed(opts.Logger),
-		admission:      newAdmission(opts),
-		backlog:        backlog.NewLedger(backlogBytesMax),
-		requestBuffers: frame.NewBuffers(opts.MaxRequestBytes, opts.ProduceBudgetBytes),
+		opts:       opts,
+		newHandler: newHandler,
+		loginLog:   rationed(opts.Logger),
+		endLog:     rationed(opts.Logger),
+		admission:  newAdmission(opts),
+		backlog:    backlog.NewLedger(frame.Share(backlogBytesMax, backlogBytesMin, opts.HeapBytes)),
+		requestBuffers: frame.NewBuffers(frame.Limits{
+			ProduceBytesMax: opts.MaxRequestBytes, Chosen: opts.MaxRequestBytesChosen, ProduceBudget: opts.ProduceBudgetBytes, HeapBytes: opts.HeapBytes,
+		}),
 	}
 }
+
+// ObserveMemory returns the last refusal for want of memory, for as long as that counts as trouble.
+func (s *Server) ObserveMemory(now time.Time) string { return s.requestBuffers.Refusals.Observe(now) }
 
 // Serve accepts connections until ctx ends. It then closes the listener and
 // its connections, and returns once their handlers have.

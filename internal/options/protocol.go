@@ -19,6 +19,10 @@ type Protocol struct {
 	Versions map[int16]VersionRange
 	// MaxRequestBytes bounds a Produce request. All others have a lower bound.
 	MaxRequestBytes int
+	// MaxRequestBytesChosen lets a request of that size in, however low HeapBytes is.
+	MaxRequestBytesChosen bool
+	// HeapBytes is the memory limit that the budgets of requests follow, or 0 for none.
+	HeapBytes int64
 	// ProduceBudgetBytes bounds the large Produce requests that are being read; 0 or less picks a bound.
 	ProduceBudgetBytes       int64
 	MaxConnections           int

@@ -17,9 +17,9 @@ type committer struct {
 	lastSeen           time.Time
 }
 
-// checkNotLate turns back, once, offsets that come on an older connection than their
-// producer's last. They may be an earlier transaction's, which had the same epoch,
-// and would rewind the group. A client that is still on that connection sends them again.
+// checkNotLate turns back, once, offsets that come on a connection older than their producer's
+// last one, or its last abort. They may be an earlier transaction's, which had the same
+// epoch, and would misplace the group. A client that is still on that connection sends them again.
 func (m *Machine) checkNotLate(producerID int64, connection time.Time) error {
 	if connection.IsZero() {
 		return nil
@@ -36,6 +36,12 @@ func (m *Machine) checkNotLate(producerID int64, connection time.Time) error {
 	}
 	m.committers[producerID] = c
 	return err
+}
+
+// Aborted implements shard.AbortWatcher.
+func (m *Machine) Aborted(producerID int64, now time.Time) {
+	m.now, m.committers[producerID] = now, committer{newest: now, lastSeen: now}
+	m.scheduleSweep()
 }
 
 func (m *Machine) forgetIdleCommitters() {

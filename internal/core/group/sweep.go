@@ -11,7 +11,7 @@ func (m *Machine) scheduleSweep() {
 // sweep removes the offsets that have expired or outlived their topic, and the groups that are left with nothing.
 func (m *Machine) sweep() {
 	m.forgetIdleCommitters()
-	if len(m.groups) == 0 {
+	if len(m.groups) == 0 && len(m.committers) == 0 {
 		return
 	}
 	m.decision.Separable = true

@@ -56,6 +56,9 @@ func (in *Incarnation[M]) WriteMarker(marker Marker, now time.Time) Ticket {
 	}
 	in.written = end
 	in.Machine.ReplayMarker(marker.ProducerID, marker.Commit)
+	if watcher, ok := Machine(in.Machine).(AbortWatcher); ok && !marker.Commit && !marker.V2 {
+		watcher.Aborted(marker.ProducerID, now)
+	}
 	return in.awaitCommit(nil, now)
 }
 

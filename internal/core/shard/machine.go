@@ -39,6 +39,11 @@ type Machine interface {
 	Unloaded()
 }
 
+// An AbortWatcher is a Machine that is told when its shard writes an abort marker of the first protocol.
+type AbortWatcher interface {
+	Aborted(producerID int64, now time.Time)
+}
+
 // A Decision is what a machine wants written.
 //
 // The log may refuse it outright: it is too large, too few replicas are in sync,

@@ -12,14 +12,15 @@ const allowances, buffersPerAllowance = 16, 16
 
 // An allowance counts the full-sized read buffers that some of the connections hold.
 type allowance struct {
-	held atomic.Int32
-	_    cpu.CacheLinePad
+	held  atomic.Int32
+	limit int32
+	_     cpu.CacheLinePad
 }
 
 func (b *Buffers) anyAllowance() *allowance { return &b.allowances[rand.IntN(allowances)] }
 
 func (a *allowance) take() bool {
-	if a.held.Add(1) > buffersPerAllowance {
+	if a.held.Add(1) > a.limit {
 		a.give()
 		return false
 	}

@@ -14,8 +14,11 @@ package frame
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/trouble"
 )
 
 const (
@@ -38,6 +41,9 @@ const (
 // Buffers is the memory that all of a server's Readers share.
 type Buffers struct {
 	produceBytesMax int
+	// hugeBytes is the size of hugeProduce, and Refusals holds the last request that was larger.
+	hugeBytes int64
+	Refusals  trouble.Event
 	// readBuffers and loans are apart, so that neither makes room at the other's cost.
 	readBuffers, loans *pool
 	allowances         [allowances]allowance
@@ -48,24 +54,56 @@ type Buffers struct {
 	layouts layouts
 }
 
-// NewBuffers returns the memory for requests of up to produceBytesMax.
-// produceBudget, if positive, replaces the default budget of ordinary produces.
-func NewBuffers(produceBytesMax int, produceBudget int64) *Buffers {
+// fullHeapBytes is the memory limit from which on every budget has its full size.
+const fullHeapBytes = 256 << 20
+
+// Share returns a budget's size under a limit of heapBytes, where 0 is none. It is no less than least.
+func Share(full, least, heapBytes int64) int64 {
+	if heapBytes <= 0 || heapBytes >= fullHeapBytes {
+		return full
+	}
+	return max(least, full*heapBytes/fullHeapBytes)
+}
+
+// Limits sizes the Buffers.
+type Limits struct {
+	// ProduceBytesMax bounds a request. If Chosen, one that large fits whatever HeapBytes says.
+	ProduceBytesMax int
+	Chosen          bool
+	// ProduceBudget, if positive, replaces the default budget of ordinary produces.
+	ProduceBudget int64
+	// HeapBytes is the memory limit that the budgets follow, or 0 for none.
+	HeapBytes int64
+}
+
+// NewBuffers returns the memory for requests.
+func NewBuffers(limits Limits) *Buffers {
+	produceBytesMax, produceBudget, heapBytes := limits.ProduceBytesMax, limits.ProduceBudget, limits.HeapBytes
 	if produceBudget <= 0 {
-		produceBudget = ordinaryProduceBudget
+		produceBudget = Share(ordinaryProduceBudget, ordinaryProduceBytesMax, heapBytes)
 	}
 	produceBudget = max(produceBudget, ordinaryProduceBytesMax)
-	return &Buffers{
-		produceBytesMax: produceBytesMax,
-		readBuffers:     newPool(allowances * buffersPerAllowance * readBufferBytes),
-		loans:           newPool(produceBudget + modestBudget),
-		modest:          newBudget(modestBudget),
-		ordinaryProduce: newBudget(produceBudget),
-		hugeProduce:     newBudget(int64(max(hugeProduceBudget, produceBytesMax))),
-		client:          newBudget(otherBudget),
-		peer:            newBudget(otherBudget),
-		work:            newWork(),
+	modest, readBuffers := Share(modestBudget, readBufferBytes, heapBytes), Share(buffersPerAllowance, 1, heapBytes)
+	huge := Share(hugeProduceBudget, otherBytesMax, heapBytes)
+	if limits.Chosen || heapBytes <= 0 {
+		huge = max(huge, int64(produceBytesMax))
 	}
+	b := &Buffers{
+		produceBytesMax: produceBytesMax,
+		hugeBytes:       huge,
+		readBuffers:     newPool(allowances * readBuffers * readBufferBytes),
+		loans:           newPool(produceBudget + modest),
+		modest:          newBudget(modest),
+		ordinaryProduce: newBudget(produceBudget),
+		hugeProduce:     newBudget(huge),
+		client:          newBudget(Share(otherBudget, otherBytesMax, heapBytes)),
+		peer:            newBudget(Share(otherBudget, otherBytesMax, heapBytes)),
+		work:            newWork(Share(clientItemsMax, modestItemBudget, heapBytes)),
+	}
+	for i := range b.allowances {
+		b.allowances[i].limit = int32(readBuffers)
+	}
+	return b
 }
 
 func (b *Buffers) sizeMax(key kmsg.Key) int {
@@ -96,6 +134,10 @@ func (b *Buffers) borrow(ctx context.Context, key kmsg.Key, size int, fromPeer b
 		l.budget = b.client
 	case size <= ordinaryProduceBytesMax:
 		l.budget = b.ordinaryProduce
+	case int64(size) > b.hugeBytes:
+		err := fmt.Errorf("%w: a Produce request of %d bytes is over the %d that this broker's memory limit leaves for one", ErrBad, size, b.hugeBytes)
+		b.Refusals.Note(time.Now(), err.Error())
+		return loan{}, err
 	default:
 		l.budget = b.hugeProduce
 	}

@@ -52,7 +52,7 @@ func steadyRequests() (requests []kmsg.Request) {
 }
 
 func TestASteadyRequestIsDecodedWithoutAllocating(t *testing.T) {
-	d := Decoder{Versions: everyVersion(), Buffers: NewBuffers(1, 0)}
+	d := Decoder{Versions: everyVersion(), Buffers: NewBuffers(Limits{ProduceBytesMax: 1})}
 	for _, sent := range steadyRequests() {
 		frame := encode(sent)
 		var got Request
@@ -75,7 +75,7 @@ func FuzzDecode(f *testing.F) {
 		req.SetVersion(served.Max)
 		f.Add([]byte{}, encode(req))
 	}
-	buffers := NewBuffers(1, 0)
+	buffers := NewBuffers(Limits{ProduceBytesMax: 1})
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		d := Decoder{Versions: versions, Buffers: buffers}
 		defer d.Release()

@@ -68,7 +68,7 @@ func TestItemsAreCountedAsKmsgDecodesThem(t *testing.T) {
 }
 
 func TestLargeRequestsTakeTurnsAndLetUsualOnesBy(t *testing.T) {
-	versions, buffers := everyVersion(), NewBuffers(1, 0)
+	versions, buffers := everyVersion(), NewBuffers(Limits{ProduceBytesMax: 1})
 	impatient, cancel := context.WithCancel(t.Context())
 	cancel()
 	decode := func(topics int) (*Decoder, error) {

@@ -57,7 +57,7 @@ func FuzzReader(f *testing.F) {
 			f.Add(binary.BigEndian.AppendUint32(slices.Clip(request), size), size, uint8(200), uint8(0), encrypted)
 		}
 	}
-	buffers := NewBuffers(sizeMax, 0)
+	buffers := NewBuffers(Limits{ProduceBytesMax: sizeMax})
 	f.Fuzz(func(t *testing.T, stream []byte, zeros uint32, piece, beforeLogin uint8, encrypted bool) {
 		stream = append(slices.Clip(stream), make([]byte, zeros%sizeMax)...)
 		conn, raw := sending(t, stream, 1+int(piece)+len(stream)/64)

@@ -34,11 +34,13 @@ func newLane(large *budget) lane { return lane{newBudget(modestItemBudget), larg
 type work struct {
 	records, others, peerRecords, peerOthers lane
 	metadataListings, otherListings          *budget
+	// largeItems is the size of the lanes' large budgets. A request with more items takes all of one.
+	largeItems int
 }
 
-func newWork() work {
-	clients, peers := newBudget(clientItemsMax), newBudget(clientItemsMax)
-	return work{newLane(clients), newLane(clients), newLane(peers), newLane(peers), newBudget(listingsMax), newBudget(listingsMax)}
+func newWork(largeItems int64) work {
+	clients, peers := newBudget(largeItems), newBudget(largeItems)
+	return work{newLane(clients), newLane(clients), newLane(peers), newLane(peers), newBudget(listingsMax), newBudget(listingsMax), int(largeItems)}
 }
 
 // A share is what one request has of a budget. The zero share is free.
@@ -71,7 +73,7 @@ func (w *work) shareOf(key kmsg.Key, items int, fromPeer bool) share {
 	if items <= modestItemsMax {
 		return share{from.modest, items}
 	}
-	return share{from.large, min(items, clientItemsMax)}
+	return share{from.large, min(items, w.largeItems)}
 }
 
 func lists(key kmsg.Key) bool {
