@@ -158,8 +158,12 @@ func (s *State) checkTransaction(p *producer, b batch.Batch, guard logtypes.Guar
 func (s *State) checkSequence(p *producer, b batch.Batch, options logtypes.AppendOptions, logEnd int64) error {
 	want, known := s.nextSequence(p, b, options.TransactionV2)
 	if b.BaseSequence() != want {
-		return fmt.Errorf("%w: producer %d sent %d in epoch %d, and %d is next",
-			logtypes.ErrOutOfOrderSequence, b.ProducerID(), b.BaseSequence(), b.ProducerEpoch(), want)
+		refusal := logtypes.ErrOutOfOrderSequence
+		if !known {
+			// It follows a batch that was turned back. librdkafka would abort its transaction for the other error.
+			refusal = logtypes.ErrUnconfirmed
+		}
+		return fmt.Errorf("%w: producer %d sent %d in epoch %d, and %d is next", refusal, b.ProducerID(), b.BaseSequence(), b.ProducerEpoch(), want)
 	}
 	if known || want == 0 {
 		return nil

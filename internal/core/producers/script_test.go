@@ -187,7 +187,7 @@ func (w *world) append(b batch.Batch, flags []string) string {
 func refusal(err error) string {
 	for name, kind := range map[string]error{
 		"out of order": logtypes.ErrOutOfOrderSequence, "fenced": logtypes.ErrProducerFenced,
-		"coordinator fenced": logtypes.ErrCoordinatorFenced, "bad state": logtypes.ErrTransactionState,
+		"coordinator fenced": logtypes.ErrCoordinatorFenced, "bad state": logtypes.ErrTransactionState, "send again": logtypes.ErrUnconfirmed,
 	} {
 		if errors.Is(err, kind) {
 			return name
