@@ -28,7 +28,8 @@ type authentication struct {
 	noPeerLogin error
 	// unprovenLog is sampled, since any client can cause its lines.
 	unprovenLog zerolog.Logger
-	posing      trouble.Event
+	// posing and refusedAtController note who was turned away.
+	posing, refusedAtController trouble.Event
 }
 
 func (b *Broker) loadAuthentication() (err error) {

@@ -54,6 +54,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	}
 	b.etcd, err = etcdnode.Start(ctx, etcdnode.Options{
 		Settings: b.static, Dir: filepath.Join(b.static.MetadataLogDir, metadataFolder), Logger: b.log,
+		Refused: &b.authentication.refusedAtController,
 	})
 	if err != nil {
 		return err

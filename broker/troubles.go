@@ -125,5 +125,15 @@ func (b *Broker) troubles() []trouble.Condition {
 		Meaning: "New groups, offsets, members or transactions, or a very large request, are refused to stay within the memory limit.",
 		Remedy:  "Give the node more memory, or delete groups that nobody uses.",
 		Observe: b.onBroker(b.observeMemory),
+	}, {
+		Name: "controller_port_refusal", Severity: trouble.Warning,
+		Meaning: "This node's controller port has refused a caller, or a voter has refused this node.",
+		Remedy:  "If both are nodes, give them the same logins and super.users. Otherwise find the program at that address.",
+		Observe: b.authentication.refusedAtController.Observe,
+	}, {
+		Name: "controller_port_open", Severity: trouble.Warning, After: 10 * time.Second,
+		Meaning: "The settings ask for logins or ACLs, but a voter serves the metadata to anyone who reaches its controller port.",
+		Remedy:  "Finish the upgrade, and give every voter the brokers' security settings.",
+		Observe: b.onNode(func(time.Time) string { return b.etcd.Exposure() }),
 	}}
 }

@@ -137,6 +137,9 @@ func (n *Node) RecordLevel(level metadata.Level) error {
 	if d == nil || d.record.Version >= level {
 		return nil
 	}
+	if n.gate != nil && level >= metadata.Level2 {
+		n.gate.shut.Store(true)
+	}
 	raised := *d
 	raised.record.Version = level
 	if err := d.room.reserve.Spend(raised.save); err != nil {

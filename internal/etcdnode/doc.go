@@ -10,6 +10,9 @@
 //     no voter that answers has been part of a working one.
 //   - A directory made for another node or other voters is refused untouched.
 //   - Hurrying an election never deposes a leader that a majority still hears.
+//   - Where the settings ask for a login or for ACLs, the controller port serves
+//     only its status to a caller that has not passed them. It makes an exception
+//     while the stored level says that old nodes may exist, and never again after.
 //
 // # Failures
 //

@@ -52,6 +52,14 @@ func startTimelessVoters(t *testing.T) (leader timeless, followers []timeless) {
 	for _, s := range newVoters(t, 3, votersKey) {
 		all = append(all, startTimeless(t, s))
 	}
+	// The first votes may all be split, and these voters have no timeout to fall back on.
+	eventually(t, "a first leader", func(ctx context.Context) bool {
+		if slices.ContainsFunc(all, func(v timeless) bool { return v.server.Lead() != raft.None }) {
+			return true
+		}
+		all[0].election.standIfLeaderless(ctx, 4*turn)
+		return false
+	})
 	for _, v := range all {
 		<-v.server.ReadyNotify()
 		eventually(t, "the voters are connected", func(context.Context) bool {

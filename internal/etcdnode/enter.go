@@ -112,6 +112,11 @@ func (n *Node) replaceMember(ctx context.Context, self string, answers []answer)
 	ctx, cancel := context.WithTimeout(ctx, 2*askTimeout)
 	defer cancel()
 
+	if n.gate != nil {
+		if err := n.gate.records.borrow(ctx, client); err != nil {
+			return nil, err
+		}
+	}
 	listed, err := client.MemberList(ctx)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package etcdnode
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -19,6 +20,8 @@ import (
 // hands as it dials, so HTTP and gRPC above it need not know of TLS.
 type link struct {
 	tls *security.TLS // nil for PLAINTEXT
+	// prover is nil if this node has nothing to prove after the handshake.
+	prover *prover
 	// own makes it a link to this node's own port, whatever address that is bound to.
 	own bool
 	// kept holds connections between questions, with TLS only. On a busy machine
@@ -40,7 +43,7 @@ func newLink(s *settings.Server, log zerolog.Logger) (link, error) {
 	if external {
 		source = "the settings that start with etcd"
 	}
-	loaded, err := security.NewTLS(asked.TLS, !external, log)
+	loaded, err := security.NewTLS(asked.TLS, !external && (s.IsController || !asked.UsesSASL), log)
 	if err != nil {
 		return link{}, fmt.Errorf("%s: %w", source, err)
 	}
@@ -55,9 +58,23 @@ func (l link) close() {
 	}
 }
 
+// dial returns a connection that has logged in, if this node has a login and the voter asks for it.
 func (l link) dial(ctx context.Context, address, protocol string) (net.Conn, error) {
+	if l.prover != nil {
+		conn, err := l.connect(ctx, address, http1)
+		if err != nil {
+			return nil, err
+		}
+		if conn, err = l.prover.prove(ctx, conn, address); !errors.Is(err, errAsksNothing) {
+			return conn, err
+		}
+	}
+	return l.connect(ctx, address, protocol)
+}
+
+func (l link) connect(ctx context.Context, address, protocol string) (net.Conn, error) {
 	if l.tls == nil {
-		return new(net.Dialer).DialContext(ctx, "tcp", address)
+		return (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
 	}
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {

@@ -64,19 +64,19 @@ func (b logBridge) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 
 func (logBridge) Sync() error { return nil }
 
-// A handshakeLog takes the HTTP server's complaints, of which only a failed
-// handshake needs an operator. Anyone can cause those, so they are sampled.
-type handshakeLog struct{ log zerolog.Logger }
-
-func newHandshakeLog(log zerolog.Logger) handshakeLog {
-	return handshakeLog{log.Sample(zerolog.LevelSampler{WarnSampler: &zerolog.BurstSampler{Burst: 3, Period: remindEvery}})}
+// A handshakeLog takes the HTTP server's complaints, of which only a failed handshake needs an operator.
+type handshakeLog struct {
+	log      zerolog.Logger
+	refusals *refusals
 }
 
 func (h handshakeLog) Write(line []byte) (int, error) {
-	text, level := strings.TrimSpace(string(line)), zerolog.DebugLevel
-	if strings.Contains(text, "TLS handshake") && (strings.Contains(text, "tls: ") || strings.Contains(text, "super.users")) {
-		level = zerolog.WarnLevel
+	text := strings.TrimSpace(string(line))
+	failure, isHandshake := strings.CutPrefix(text, "http: TLS handshake error from ")
+	if remote, reason, _ := strings.Cut(failure, ": "); isHandshake && (strings.Contains(reason, "tls: ") || strings.Contains(reason, "super.users")) {
+		h.refusals.note(refusedCaller, remote, reason)
+	} else {
+		h.log.Debug().Msg("the controller listener: " + text)
 	}
-	h.log.WithLevel(level).Msg("the controller listener: " + text)
 	return len(line), nil
 }

@@ -93,8 +93,14 @@ func (n *Node) startMember(cfg config.ServerConfig) (*etcdserver.EtcdServer, err
 		return nil, fmt.Errorf("opening the metadata in %q: %w", cfg.DataDir, err)
 	}
 	hook.server = server
-	server.Start()
+	if n.link.prover != nil && len(n.endpoints) > 1 {
+		err = n.replaceRaftDialer(server)
+	}
+	server.Start() // only a member that has started can be stopped
 	n.onClose(server.HardStop)
+	if err != nil {
+		return nil, err
+	}
 	n.background(func(ctx context.Context) { room.keep(ctx, func() int64 { return server.Backend().Size() }, n.log) })
 	n.background(func(ctx context.Context) {
 		select {

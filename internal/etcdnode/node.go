@@ -1,6 +1,7 @@
 package etcdnode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,6 +23,8 @@ type Options struct {
 	// Dir holds the member's data. A node that runs no member leaves it alone.
 	Dir    string
 	Logger zerolog.Logger
+	// Refused, unless nil, is told of refusals at the controller port, also while Start waits.
+	Refused *trouble.Event
 }
 
 // A Node is one process's access to etcd. It is safe for concurrent use.
@@ -30,6 +33,9 @@ type Node struct {
 	log      zerolog.Logger
 	client   *clientv3.Client
 	link     link
+	// gate is nil unless this node has a controller port that asks for more than a handshake.
+	gate     *gate
+	refusals *refusals
 	// raftTLS is empty for PLAINTEXT.
 	raftTLS transport.TLSInfo
 	// endpoints are where the members take clients. A lone member has none.
@@ -53,12 +59,13 @@ type Node struct {
 // waiting for. Once it has returned, ctx has no effect.
 func Start(ctx context.Context, options Options) (*Node, error) {
 	n := &Node{settings: options.Settings, log: options.Logger, failed: make(chan error, 1)}
+	n.refusals = newRefusals(n.log, options.Refused)
 	var err error
 	if n.link, err = newLink(n.settings, n.log); err != nil {
 		return nil, err
 	}
 	n.onClose(n.link.close)
-	if err := n.checkOwnCertificate(); err != nil {
+	if err := cmp.Or(n.checkOwnCertificate(), n.loadProver()); err != nil {
 		return nil, err
 	}
 	switch s := options.Settings; {

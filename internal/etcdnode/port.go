@@ -34,6 +34,7 @@ const (
 type port struct {
 	server *http.Server
 	self   status // the fields that never change
+	gate   *gate
 	record atomic.Pointer[record]
 	member atomic.Pointer[servedMember]
 	// open is read-locked by requests that may touch the member's database.
@@ -47,23 +48,27 @@ type servedMember struct {
 }
 
 func (n *Node) openPort(voters []string) (*port, error) {
+	if err := n.loadGate(); err != nil {
+		return nil, err
+	}
 	bound := n.settings.ControllerListener
 	listener, err := transport.NewTimeoutListener(bound.Address(), "http", nil, 0, rafthttp.ConnWriteTimeout)
 	if err != nil {
 		return nil, fmt.Errorf("the controller listener %q: %w; free that address or change listeners", bound.Name, err)
 	}
-	p := &port{self: status{Process: rand.Text(), NodeID: n.settings.NodeID, Voters: voters}}
+	p := &port{gate: n.gate, self: status{Process: rand.Text(), NodeID: n.settings.NodeID, Voters: voters}}
 	p.server = &http.Server{
 		Handler:           p,
 		Protocols:         new(http.Protocols),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		ConnState:         descriptors.NewHTTPLimit("the controller listener", descriptors.Of(n.settings).ControllerPort, &n.portFull).ConnState,
-		ErrorLog:          log.New(newHandshakeLog(n.log), "", 0),
+		ErrorLog:          log.New(handshakeLog{n.log, n.refusals}, "", 0),
+		ConnContext:       withVisitor,
 	}
 	p.server.Protocols.SetHTTP1(true)
 	p.server.Protocols.SetHTTP2(true)
-	p.server.Protocols.SetUnencryptedHTTP2(n.link.tls == nil)
+	p.server.Protocols.SetUnencryptedHTTP2(n.link.tls == nil || n.gate != nil) // a gate does its own TLS
 	n.background(func(context.Context) {
 		if err := p.server.Serve(n.secure(listener)); !errors.Is(err, http.ErrServerClosed) {
 			n.log.Error().Err(err).Msg("the controller listener has stopped")
@@ -80,6 +85,11 @@ func (n *Node) serveMember(p *port, server *etcdserver.EtcdServer, election *ele
 	if election != nil {
 		member.peers, intercept = election.observe(member.peers), election.failOnNewLeader
 	}
+	if n.gate != nil {
+		intercept = n.gate.takePasswords(intercept)
+		n.gate.records.readFrom(server)
+		n.onClose(func() { n.gate.records.readFrom(nil) })
+	}
 	member.grpc = v3rpc.Server(server, nil, intercept, grpc.WaitForHandlers(true))
 	p.member.Store(member)
 	n.onClose(func() {
@@ -93,6 +103,15 @@ func (n *Node) serveMember(p *port, server *etcdserver.EtcdServer, election *ele
 }
 
 func (p *port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if p.gate != nil && r.URL.Path != statusPath {
+		running := p.member.Load()
+		if running == nil {
+			panic(http.ErrAbortHandler)
+		}
+		if !p.gate.lets(w, r, running.server) {
+			return
+		}
+	}
 	// Raft's requests leave the database alone, and may end only when the member does.
 	if !strings.HasPrefix(r.URL.Path, rafthttp.RaftPrefix) {
 		p.open.RLock()

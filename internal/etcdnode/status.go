@@ -23,7 +23,8 @@ const (
 	askTimeout     = time.Second
 )
 
-// A status is what a voter tells about itself, with or without a quorum.
+// A status is what a voter tells about itself, with or without a quorum. It is given
+// without a login, as a health check is, so it must hold nothing of the metadata.
 type status struct {
 	// Process is random, so that a node knows its own answer.
 	Process     string   `json:"process"`
@@ -47,6 +48,7 @@ type answer struct {
 func (l link) askAll(ctx context.Context, addresses []string) []answer {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
+	l.prover = nil // a status needs no login
 	client := cmp.Or(l.kept, l.httpClient(false))
 	answers := make([]answer, len(addresses))
 	var wg sync.WaitGroup
@@ -82,6 +84,9 @@ func get(ctx context.Context, client *http.Client, address, path string) (*http.
 func (l link) probe(ctx context.Context, address string) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
+	if l.prover != nil {
+		l.kept = nil // its connections have not logged in
+	}
 	response, err := get(ctx, cmp.Or(l.kept, l.httpClient(false)), address, "/version")
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return failed.Err

@@ -39,6 +39,7 @@ func (n *Node) startVoter(ctx context.Context, path string) error {
 	rpc := n.serveMember(port, server, election)
 	n.onClose(func() { n.link.handOver(server, n.endpoints) })
 
+	defer n.borrowRecordsMeanwhile(ctx)()
 	waiting := newWaiting(n.log)
 	err = awaitQuorum(ctx, server, tick, func() {
 		if waiting.due() {
@@ -58,7 +59,7 @@ func (n *Node) startVoter(ctx context.Context, path string) error {
 		return err
 	}
 	port.publish(dir.record)
-	return nil
+	return n.checkOwnLogin(ctx, server.Cfg.PeerURLs[0].Host)
 }
 
 // recordBirth notes which cluster the member is part of. The first voter to get here names it.

@@ -24,8 +24,11 @@ const (
 	raftTrustedFile = "raft-trusted.pem"
 )
 
-// secure has the port take only those whom the trust store vouches for.
+// secure has the port shake hands as the gate asks, or else take only those whom the trust store vouches for.
 func (n *Node) secure(listener net.Listener) net.Listener {
+	if n.gate != nil {
+		return gatedListener{listener, n.gate}
+	}
 	if n.link.tls == nil {
 		return listener
 	}
@@ -51,7 +54,7 @@ func (n *Node) admit(state tls.ConnectionState) error {
 
 // checkOwnCertificate says at once why the others would turn this node away.
 func (n *Node) checkOwnCertificate() error {
-	if n.link.tls == nil || len(n.settings.Voters) == 0 {
+	if n.link.tls == nil || len(n.settings.Voters) == 0 || n.settings.ControllerSecurity().UsesSASL {
 		return nil
 	}
 	leaf := n.link.tls.Stores().Certificate.Leaf
@@ -82,6 +85,9 @@ func (n *Node) lendCertificate(dir *directory) error {
 	n.raftTLS = transport.TLSInfo{CertFile: key, KeyFile: key, TrustedCAFile: trusted}
 	n.onClose(func() { _, _ = os.Remove(key), os.Remove(trusted) }) // the next start replaces what is left
 	lent := n.link.tls.Stores()
+	if lent.Roots == nil {
+		n.raftTLS.TrustedCAFile = "" // the system's authorities
+	}
 	if err := writeStores(lent, n.raftTLS); err != nil {
 		return err
 	}
@@ -111,6 +117,9 @@ func writeStores(stores *keystore.Stores, files transport.TLSInfo) error {
 	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
 	for _, certificate := range stores.Certificate.Certificate {
 		key = append(key, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})...)
+	}
+	if files.TrustedCAFile == "" {
+		return replaceFile(files.KeyFile, key)
 	}
 	var trusted []byte
 	for _, certificate := range stores.Trusted {

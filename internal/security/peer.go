@@ -46,9 +46,16 @@ func ScramUsers(s *settings.Server) (map[string]string, error) {
 // PeerLogin returns how this broker logs in to the others, or nil if their listener has no SASL.
 func PeerLogin(s *settings.Server) (client.Mechanism, error) {
 	own, err := readOwnLogin(s)
-	switch {
-	case err != nil || own.mechanism == "":
+	if err != nil {
 		return nil, err
+	}
+	return own.client()
+}
+
+func (own ownLogin) client() (client.Mechanism, error) {
+	switch {
+	case own.mechanism == "":
+		return nil, nil
 	case own.mechanism == sasl.OAuthBearer:
 		return tokenLogin(own.oauth)
 	case own.user == "" || own.password == "":
@@ -61,22 +68,43 @@ func PeerLogin(s *settings.Server) (client.Mechanism, error) {
 	return scram.Auth{User: own.user, Pass: own.password}.AsSha512Mechanism(), nil
 }
 
-func readOwnLogin(s *settings.Server) (own ownLogin, err error) {
-	listener, logins := s.InterBrokerListener, s.Logins()
-	asked := s.Security(listener)
+func readOwnLogin(s *settings.Server) (ownLogin, error) {
+	return readLoginFor(s, s.InterBrokerListener)
+}
+
+func readLoginFor(s *settings.Server, listener string) (own ownLogin, err error) {
+	logins, asked := s.Logins(), s.Security(listener)
 	if !asked.UsesSASL {
 		return own, nil
 	}
-	mechanism := cmp.Or(logins.Mechanism, cmp.Or(asked.SASL.Mechanisms...))
-	if !slices.Contains(asked.SASL.Mechanisms, mechanism) {
-		return own, fmt.Errorf("sasl.mechanism.inter.broker.protocol is %q, which is not in the sasl.enabled.mechanisms of listener %s", mechanism, listener)
+	mechanism, err := ownMechanism(s, listener, asked.SASL.Mechanisms)
+	if err != nil {
+		return own, err
 	}
 	given := s.Mechanism(listener, mechanism)
 	options, err := loginOptions(given, listener, mechanism)
 	o := given.OAuth
 	o.ClientID, o.ClientSecret = cmp.Or(o.ClientID, options["clientId"]), cmp.Or(o.ClientSecret, options["clientSecret"])
 	o.Scope = cmp.Or(o.Scope, options["scope"])
+	if s.IsControllerListener(listener) && options["username"] != "" {
+		return ownLogin{mechanism, options["username"], options["password"], o}, err
+	}
 	return ownLogin{mechanism, cmp.Or(logins.Username, options["username"]), cmp.Or(logins.Password, options["password"]), o}, err
+}
+
+func ownMechanism(s *settings.Server, listener string, enabled []string) (string, error) {
+	key, mechanism := "sasl.mechanism.inter.broker.protocol", s.Logins().Mechanism
+	if s.IsControllerListener(listener) {
+		key, mechanism = "sasl.mechanism.controller.protocol", s.Logins().ControllerMechanism
+		// A node that only dials the listener need not say what it enables.
+		if known := []string{sasl.Plain, sasl.ScramSHA256, sasl.ScramSHA512, sasl.OAuthBearer}; !s.IsController && slices.Contains(known, mechanism) {
+			return mechanism, nil
+		}
+	}
+	if mechanism = cmp.Or(mechanism, cmp.Or(enabled...)); !slices.Contains(enabled, mechanism) {
+		return "", fmt.Errorf("%s is %q, which is not in the sasl.enabled.mechanisms of listener %s", key, mechanism, listener)
+	}
+	return mechanism, nil
 }
 
 func tokenLogin(s settings.OAuth) (client.Mechanism, error) {

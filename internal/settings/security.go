@@ -29,13 +29,10 @@ func asksForSecurity(key, text string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(guarded, word) })
 }
 
-// checkProtocol refuses a listener, named by key, whose protocol is unknown or cannot be served.
+// checkProtocol refuses a listener, named by key, whose protocol is unknown.
 func (s *Server) checkProtocol(key, name string) error {
-	switch protocol := s.Protocol(name); {
-	case protocol == "":
+	if s.Protocol(name) == "" {
 		return fmt.Errorf("%s names %q, which has no protocol: add %q to listener.security.protocol.map", key, name, name+":"+plaintext)
-	case s.controllerRank(name) == 0 && len(s.Voters) > 0 && strings.HasPrefix(protocol, "SASL"):
-		return fmt.Errorf("%s names the controller listener %q, whose protocol is %s: voters know one another only by certificates, so make it SSL in listener.security.protocol.map", key, name, protocol)
 	}
 	return nil
 }
@@ -69,7 +66,8 @@ func (s *Server) interBrokerByProtocol() string {
 // securityWarnings name what may be less protected than its operator thinks.
 func (s *Server) securityWarnings() (warnings []string) {
 	controller := s.ControllerSecurity()
-	usesTLS, usesSASL := controller.UsesTLS, false
+	login := s.Security(s.ControllerLogin())
+	usesTLS, usesSASL := controller.UsesTLS || login.UsesTLS, login.UsesSASL
 	if len(s.Voters) > 0 && len(s.spelt.controllerNames) > 0 {
 		warnings = s.idleKeyWarnings(s.spelt.controllerNames[0], controller)
 	}
@@ -89,7 +87,7 @@ func (s *Server) securityWarnings() (warnings []string) {
 		"sasl.plain.users", "sasl.scram.users", "sasl.oauthbearer.jwks.endpoint.url") {
 		warnings = append(warnings, "the sasl settings have no effect: no listener is SASL_PLAINTEXT or SASL_SSL")
 	}
-	if (usesTLS || usesSASL) && !controller.UsesTLS && len(s.Voters)+len(s.EtcdEndpoints) > 0 {
+	if (usesTLS || usesSASL) && s.metadataIsOpen() {
 		warnings = append(warnings, "the metadata is reached without TLS: whoever reaches the controller listener, or etcd, can read and change all of it, users and ACLs too")
 	}
 	return warnings

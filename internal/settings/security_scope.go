@@ -54,7 +54,9 @@ type Logins struct {
 	ScramUsers map[string]string
 	// Mechanism, Username and Password are how this broker logs in to the others.
 	Mechanism, Username, Password string
-	FailureDelay                  time.Duration
+	// ControllerMechanism is how this node logs in to a controller listener that has SASL.
+	ControllerMechanism string
+	FailureDelay        time.Duration
 }
 
 // securityText holds the settings of authentication as they were given.
@@ -149,7 +151,9 @@ func (s *Server) ControllerSecurity() (c Security) {
 		}
 	case len(s.Voters) > 0 && len(s.spelt.controllerNames) > 0:
 		c = s.Security(s.spelt.controllerNames[0])
-		c.TLS.ClientAuth = "required" // the port gives full access to the metadata
+		if !c.UsesSASL {
+			c.TLS.ClientAuth = "required" // the port gives full access to the metadata
+		}
 	}
 	return c
 }

@@ -86,7 +86,9 @@ func (s *Server) loginRows() []setting {
 		row("sasl.inter.broker.username", unset, anyText(&l.Username), "This broker's own user. Unset, it is the JAAS option `username`."),
 		row("sasl.inter.broker.password", unset, password(&l.Password), "Its password. Unset, it is the JAAS option `password`.").secret(),
 		row("connection.failed.authentication.delay.ms", "100", millis(&l.FailureDelay, 0), "The wait before a client learns that its login has failed."),
-		row("sasl.mechanism.controller.protocol", unset, anyText(new(string)), "The controller listener never uses SASL.").ignored(),
+		// Any name is taken, since templates set Kafka's default, GSSAPI, for a listener that has no SASL.
+		row("sasl.mechanism.controller.protocol", unset, upperCase(anyText(&l.ControllerMechanism)),
+			"How nodes log in to a controller listener that has SASL. Unset, it is the first mechanism of that listener."),
 	}
 }
 

@@ -7,10 +7,7 @@ import (
 )
 
 func TestMissingSecurityIsRefusedWithoutRepeatingSecrets(t *testing.T) {
-	const voter = "controller.quorum.voters=9@a:1 listener.security.protocol.map=CONTROLLER:"
 	for given, want := range map[string]string{
-		voter + "SASL_SSL":                                             "make it SSL",
-		voter + "SASL_PLAINTEXT":                                       "make it SSL",
 		"security.inter.broker.protocol=SSL":                           "security.inter.broker.protocol",
 		"sasl.enabled.mechanisms=PLAIN,GSSAPI":                         "sasl.enabled.mechanisms",
 		"sasl.kerberos.service.name=kafka":                             "does not implement",
