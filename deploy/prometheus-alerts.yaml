@@ -208,3 +208,17 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: New groups, offsets, members or transactions, or a very large request, are refused to stay within the memory limit."
           description: "Give the node more memory, or delete groups that nobody uses."
+
+      - alert: SazavaControllerPortRefusal
+        expr: sazava_trouble{condition="controller_port_refusal"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: This node's controller port has refused a caller, or a voter has refused this node."
+          description: "If both are nodes, give them the same logins and super.users. Otherwise find the program at that address."
+
+      - alert: SazavaControllerPortOpen
+        expr: sazava_trouble{condition="controller_port_open"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: The settings ask for logins or ACLs, but a voter serves the metadata to anyone who reaches its controller port."
+          description: "Finish the upgrade, and give every voter the brokers' security settings."
