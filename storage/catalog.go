@@ -63,7 +63,11 @@ func (s *Store) OpenLog(tp metadata.TopicPartition, id metadata.TopicID, config 
 			return nil, s.errIfAllFailed()
 		}
 	}
-	return home.open(tp, config)
+	log, err := home.open(tp, config)
+	if e, _ := home.entry(tp); err != nil && e.log == nil {
+		return nil, fmt.Errorf("%w: %w", logtypes.ErrNotMade, err)
+	}
+	return log, err
 }
 
 // place enters a new log in the working directory that has the fewest, among those

@@ -17,6 +17,8 @@ import (
 var (
 	// ErrOutOfRange is an offset below the log's start or above its end.
 	ErrOutOfRange = errors.New("offset is out of range")
+	// ErrNotMade comes with the cause when a replica has no log, and none could be made.
+	ErrNotMade = errors.New("the log could not be made")
 	// ErrDiskFull refuses a write, and passes once there is room again.
 	ErrDiskFull = errors.New("the log directory is short of free space")
 	// ErrFailed is for good: the log's directory had an I/O error.

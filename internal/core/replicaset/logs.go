@@ -2,7 +2,6 @@ package replicaset
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"sazava/internal/core/partition"
@@ -94,7 +93,7 @@ func (s *Set) open(t *task) (putOff bool) {
 	log, err := s.store.OpenLog(t.name, local.stored.ID, local.config)
 	if errors.Is(err, logtypes.ErrDiskFull) {
 		s.shortageLogger.Warn().Err(err).Stringer("partition", t.name).Msg("cannot make a log; still trying")
-		s.standAside(t)
+		s.standAside(t, errors.Is(err, logtypes.ErrNotMade))
 		return true
 	}
 	if taken, ok := errors.AsType[*logtypes.NameTakenError](err); ok && !s.keeps(taken.Owner) {
@@ -118,31 +117,6 @@ func (s *Set) open(t *task) (putOff bool) {
 func (s *Set) keeps(name metadata.TopicPartition) bool {
 	t := (*s.topics.Load())[name.Topic]
 	return t != nil && s.holdsIn(t, t.stored.ID, int(name.Partition))
-}
-
-// standAside says for a replica that has no room for its log what one with a log says for itself.
-// The replica takes the mark off once it is open.
-func (s *Set) standAside(t *task) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	local := s.wanting(t)
-	if local == nil || s.standingAside[t.name] {
-		return
-	}
-	self, state := s.host.NodeID, local.stored.Partitions[t.name.Partition]
-	if len(state.Replicas) == 1 || slices.Contains(state.Full, self) || !slices.Contains(state.ISR, self) {
-		return
-	}
-	name := t.name
-	s.standingAside[name] = true
-	s.host.Propose(metadata.Proposal{
-		Kind: metadata.ProposeFull, Topic: name.Topic, TopicID: local.stored.ID, Partition: name.Partition,
-		Broker: self, BrokerEpoch: s.BrokerEpoch(), LeaderEpoch: state.LeaderEpoch, PartitionEpoch: state.PartitionEpoch,
-	}, func(metadata.Outcome) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.standingAside, name)
-	})
 }
 
 // enter gives a replica its role and publishes it, unless an image has taken it away meanwhile.

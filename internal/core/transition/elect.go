@@ -145,6 +145,9 @@ func (d *draft) currentReports() []metadata.LogReport {
 // was abandoned. Once a last-known disk is lost, a log that may go on is enough.
 func (d *draft) bestLog(reports []metadata.LogReport) metadata.LogReport {
 	reports = reachingDeleted(reports)
+	// Of equal logs the first wins, which should be one that has room.
+	full := slices.DeleteFunc(slices.Clone(reports), func(r metadata.LogReport) bool { return !d.full(r.Broker) })
+	reports = append(slices.DeleteFunc(reports, func(r metadata.LogReport) bool { return d.full(r.Broker) }), full...)
 	outsider := func(r metadata.LogReport) bool { return !slices.Contains(d.LastKnown, r.Broker) }
 	if known := slices.DeleteFunc(slices.Clone(reports), outsider); len(known) > 0 {
 		best := slices.MaxFunc(known, compareLogs)
