@@ -22,6 +22,7 @@ const (
 	offsetsHold      rule = "committed offsets never go back"
 	oneOwner         rule = "a partition has one owner in its group"
 	deletedIsGone    rule = "a deleted topic leaves nothing to its successor"
+	fullStepsOut     rule = "a full replica makes way for one with room"
 	progress         rule = "progress resumes"
 )
 
@@ -161,6 +162,7 @@ func (w *world) stored(before, after *metadata.Image) {
 			continue
 		}
 		w.reached.transition(was, is)
+		w.checkFullMarks(part, was, is, after)
 		if is.Leader != was.Leader && is.Leader != metadata.NoLeader && len(was.ISR)+len(was.ELR) == 0 {
 			w.checkBestLog(part, was, is)
 		}
@@ -250,7 +252,7 @@ func (w *world) converged() bool {
 		if state == nil {
 			continue
 		}
-		if state.Leader == metadata.NoLeader || len(state.ISR) < len(state.Replicas) || state.IsReassigning() {
+		if state.Leader == metadata.NoLeader || len(state.ISR) < len(state.Replicas) || state.IsReassigning() || len(state.Full) > 0 {
 			return false
 		}
 		for _, id := range state.Replicas {

@@ -52,6 +52,10 @@ const (
 	transactionsOrphaned
 	markersDropped
 	offsetsRemoved
+	writesWithoutRoom
+	logsPutOff
+	fullLeadersReplaced
+	fullDisksOutlived
 	pathCount
 )
 
@@ -64,7 +68,8 @@ func (p path) String() string {
 		"writes fenced", "coordinator loads", "coordinator reloads", "transactions committed", "transactions aborted",
 		"transaction timeouts", "classic assignments", "epochs of the consumer protocol", "groups that changed protocol", "members expelled",
 		"commits of former owners refused", "topics deleted", "deletions under an open transaction", "markers for deleted topics",
-		"offsets of deleted topics removed",
+		"offsets of deleted topics removed", "appends refused by a full disk", "logs that a full disk put off", "full leaders replaced",
+		"runs that ended beside a full disk",
 	}[p]
 }
 
@@ -89,6 +94,7 @@ func (c *coverage) transition(was, is *metadata.Partition) {
 	c.count(isrElections, elected && slices.Contains(was.ISR, is.Leader))
 	c.count(elrElections, elected && slices.Contains(was.ELR, is.Leader))
 	c.count(bestLogElections, elected && is.Election == metadata.BestLogElection)
+	c.count(fullLeadersReplaced, elected && slices.Contains(is.Full, was.Leader))
 	c.count(isrShrinks, len(is.ISR) < len(was.ISR))
 	c.count(isrExpansions, !elected && len(is.ISR) > len(was.ISR))
 	c.count(reassignments, was.IsReassigning() && !is.IsReassigning())

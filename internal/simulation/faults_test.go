@@ -24,7 +24,7 @@ type faults struct {
 func (w *world) startFaults() {
 	f := faults{w: w, active: true, reckless: w.chance(0.2), eagerness: w.rand.Float64() / 4, left: 24}
 	all := []func(*world, *node){
-		kill, kill, powerCut, blackout, wipe, damage, rot, failDisk, stallDisk, restart, pause, evict,
+		kill, kill, powerCut, blackout, wipe, damage, rot, failDisk, stallDisk, fillDisk, fillDisk, restart, pause, evict,
 		isolate, cutLink, cutLink, cutFollowers, stallWatch, etcdOutage, reassign, electPreferred, changeMinISR,
 	}
 	for range 2 + w.rand.IntN(6) {
@@ -151,17 +151,24 @@ func failDisk(w *world, n *node) {
 		return
 	}
 	n.failDisk()
-	w.after(w.upTo(50*ms), p, func() {
-		for r := range p.replicas.All {
-			r.LogChanged()
-		}
-	})
+	n.noticeDisk()
 	w.after(w.span(), nil, func() {
 		if n.process == p {
 			n.kill()
 			n.start()
 		}
 	})
+}
+
+// noticeDisk is storage's own look at the disk, which also reaches the logs that nobody writes to.
+func (n *node) noticeDisk() {
+	if p := n.process; p != nil {
+		n.w.after(n.w.upTo(50*ms), p, func() {
+			for r := range p.replicas.All {
+				r.LogChanged()
+			}
+		})
+	}
 }
 
 func stallDisk(w *world, n *node) {

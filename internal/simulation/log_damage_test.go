@@ -6,7 +6,6 @@ import "time"
 // the good bytes, so nothing is suspected or salvaged.
 
 func (*log) Disk() string                   { return "" }
-func (*log) Full() bool                     { return false }
 func (*log) Suspect(int64)                  {}
 func (*log) Salvage(int32, time.Time) error { return nil }
 func (l *log) Damaged() bool                { return l.damaged }

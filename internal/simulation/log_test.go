@@ -161,6 +161,9 @@ func (l *log) Append(b batch.Batch, options logtypes.AppendOptions) (logtypes.Ap
 		}
 		return at, err
 	}
+	if err := l.node.reserve(); err != nil {
+		return logtypes.Appended{}, err
+	}
 	b.SetBaseOffset(l.entries.end())
 	b.SetLeaderEpoch(options.LeaderEpoch)
 	l.add(b)
@@ -174,6 +177,9 @@ func (l *log) AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) err
 		b, rest, err := batch.Next(buf)
 		if must(err); b.LeaderEpoch() > leaderEpoch {
 			break
+		}
+		if err := l.node.reserve(); err != nil {
+			return err
 		}
 		if end := l.entries.end(); l.overruled && l.base == end && b.BaseOffset() <= end {
 			// The leader may have other batches where this log has deleted its own.

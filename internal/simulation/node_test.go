@@ -23,6 +23,8 @@ type node struct {
 	cleanStop        bool
 	highestEpoch     int64
 	diskStalledUntil time.Duration
+	// fillers counts the faults that keep the disk full.
+	fillers int
 
 	// unnoticed is set from a loss of records until the next process is ready, and
 	// recovering until that is back in every ISR.

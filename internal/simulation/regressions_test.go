@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"testing"
 
 	"sazava/internal/metadata"
@@ -83,4 +84,67 @@ func TestAForkBelowTheLeadersStartIsNotKept(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The election waits for a report from every replica that runs.
+func TestAReplicaWithNoRoomForItsLogDoesNotHoldUpAnElection(t *testing.T) {
+	play(t, usual(), func(w *world) {
+		for _, n := range w.nodes[1:] {
+			n.kill()
+		}
+		w.nodes[1].wipe()
+		w.nodes[1].fill()
+		w.run(2 * leaseTime)
+		for _, n := range w.nodes[1:] {
+			n.start()
+		}
+		w.await("the others to serve", func() bool { return w.steppedOut(w.nodes[1]) })
+		w.nodes[1].makeRoom()
+	})
+}
+
+// The others could join its ISR only by fetching from a log that it does not have.
+func TestALoneLeaderWithNoRoomForItsLogMakesWay(t *testing.T) {
+	for _, minISR := range []int{1, 2} {
+		play(t, shape{brokers: 3, minISR: minISR}, func(w *world) {
+			w.nodes[1].fill()
+			for _, n := range w.nodes[2:] {
+				n.kill()
+			}
+			w.run(2 * leaseTime)
+			w.createScratch(1, 2, 3)
+			w.await("a lone leader", func() bool { return len(w.state(w.scratch).ISR) == 1 })
+			for _, n := range w.nodes[2:] {
+				n.start()
+			}
+			w.await("the others to serve", func() bool { return w.steppedOut(w.nodes[1]) })
+			w.nodes[1].makeRoom()
+		})
+	}
+}
+
+// A marker names its partition, and a broker that is cut off from etcd may still lead a deleted namesake.
+func TestAMarkerIsNotLostInADeletedTopicOfTheSameName(t *testing.T) {
+	play(t, shape{brokers: 3, minISR: 1}, func(w *world) {
+		client := w.newTransactor()
+		client.producer = persist(w, client.askInit)
+		w.createScratch(1)
+		w.awaitState("the old topic", w.scratch, func() bool { return true })
+
+		// Broker 1 never hears of the new topic, and the coordinator, broker 3, does not hear who takes it over.
+		deaf := []int32{1}
+		w.net.holds = func(r route) bool { return r.kind == "watch" && slices.Contains(deaf, r.to) }
+		w.deleteScratch()
+		w.createScratch(1, 2)
+		w.await("the new topic", func() bool { return stateIn(w.nodes[3].process.applied, w.scratch) != nil })
+		deaf = append(deaf, 3)
+		evict(w, w.nodes[1])
+		w.awaitState("another leader", w.scratch, func() bool { return w.state(w.scratch).Leader == 2 })
+
+		tx := client.open()
+		b := client.batchFor(tx)
+		persist(w, func(done func(int64, error)) { client.askWrite(tx, w.scratch, b, done) })
+		client.conclude(tx, false)
+		w.run(100 * ms)
+	})
 }

@@ -57,8 +57,13 @@ func simulate(seed uint64, trace io.Writer, reached *coverage) error {
 		w.run(200 * ms)
 		w.startFaults()
 		w.run(4 * time.Second)
-		w.heal()
-		w.finishClients()
+		// With a min ISR of 3, no write does without any of its replicas.
+		if w.chance(0.2) && w.minISR < 3 {
+			w.finishBesideFullDisk(w.anyNode())
+		} else {
+			w.heal()
+			w.finishClients()
+		}
 		w.settle()
 	})
 }

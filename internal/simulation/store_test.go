@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"errors"
+
 	"sazava/internal/core/producers"
 	"sazava/internal/core/replicaset"
 	"sazava/internal/logtypes"
@@ -32,6 +34,10 @@ func (s store) OpenLog(name metadata.TopicPartition, id metadata.TopicID, _ *set
 	part := partOf(id, name.Partition)
 	if s.logs[part] == nil {
 		s.remove(name)
+		if s.fillers > 0 {
+			s.w.reached[logsPutOff]++
+			return nil, errors.Join(logtypes.ErrNotMade, logtypes.ErrDiskFull)
+		}
 		s.logs[part] = &log{node: s.node, part: part, producers: new(producers.State)}
 	}
 	return s.logs[part], nil
