@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"sazava/internal/core/topics"
 	"sazava/internal/metadata"
 	"sazava/internal/trouble"
 )
@@ -85,4 +86,23 @@ func (b *Broker) observeFullPorts(now time.Time) string {
 		details = append(details, etcd.PortFull().Observe(now))
 	}
 	return strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), "; ")
+}
+
+// stallAfter is far longer than a busy disk takes for one write or sync.
+const stallAfter = 10 * time.Second
+
+func (b *Broker) observeStalledDisks(now time.Time) string {
+	return someOf(b.replicas.Stalled(now.Add(-stallAfter)))
+}
+
+func (b *Broker) observeCountLimits(now time.Time) string {
+	partitions := 0
+	for topic := range b.image().Topics() {
+		partitions += len(topic.Partitions)
+	}
+	policy := b.authorizer.policy.Load()
+	return cmp.Or(
+		detailIf(partitions >= topics.MaxPartitions, fmt.Sprintf("the cluster has %d partitions", partitions)),
+		detailIf(policy != nil && policy.Len() >= aclsMax, fmt.Sprintf("the cluster has %d ACLs", aclsMax)),
+		b.coordinator.ObserveCounts(now))
 }

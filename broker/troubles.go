@@ -91,6 +91,11 @@ func (b *Broker) troubles() []trouble.Condition {
 		Remedy:  "Mend or replace the disk, and restart the broker.",
 		Observe: b.onBroker(b.observeFailedDirs),
 	}, {
+		Name: "disk_stalled", Severity: trouble.Critical,
+		Meaning: "A write or sync of partitions that the broker leads has hung for over 10 s.",
+		Remedy:  "Look at the disk. Partitions that have another in-sync replica move there by themselves.",
+		Observe: b.onBroker(b.observeStalledDisks),
+	}, {
 		Name: "replicas_offline", Severity: trouble.Critical,
 		Meaning: "The broker cannot use the logs of some of its replicas.",
 		Remedy:  "Its log gives the cause. Mend that, and restart the broker.",
@@ -115,6 +120,21 @@ func (b *Broker) troubles() []trouble.Condition {
 		Meaning: "The HTTP port or the controller listener has as many connections as it may, and closes idle ones to make room.",
 		Remedy:  "Find who holds them, or raise `ulimit -n`.",
 		Observe: b.observeFullPorts,
+	}, {
+		Name: "count_limit_reached", Severity: trouble.Critical,
+		Meaning: "The cluster has as many partitions, ACLs, groups or transactional ids as it may, and refuses new ones.",
+		Remedy:  "Delete those that are not needed.",
+		Observe: b.onBroker(b.observeCountLimits),
+	}, {
+		Name: "certificate_expired", Severity: trouble.Critical,
+		Meaning: "The node's certificate has expired, so those who check it cannot connect.",
+		Remedy:  "Replace the key store. The next connection reads it, with no restart.",
+		Observe: b.observeExpiredCertificates,
+	}, {
+		Name: "token_keys_unreadable", Severity: trouble.Critical,
+		Meaning: "The broker cannot read the keys that sign OAuth tokens, and refuses each token whose key it lacks.",
+		Remedy:  "Check `sasl.oauthbearer.jwks.endpoint.url`, and the issuer.",
+		Observe: b.observeTokenKeys,
 	}, {
 		Name: "posing_as_broker", Severity: trouble.Warning,
 		Meaning: "A caller that has proved no broker's registration was refused a replica's fetch or a commit marker.",

@@ -1,6 +1,10 @@
 package coordinator
 
-import "sazava/internal/metadata"
+import (
+	"time"
+
+	"sazava/internal/metadata"
+)
 
 // Unloaded returns the partitions whose groups or transactions this broker should coordinate, and does not. It never waits.
 func (c *Coordinator) Unloaded() (partitions []metadata.TopicPartition) {
@@ -12,3 +16,6 @@ func (c *Coordinator) Unloaded() (partitions []metadata.TopicPartition) {
 	}
 	return partitions
 }
+
+// ObserveCounts returns which limit on the number of groups or transactional ids has lately refused one, or "".
+func (c *Coordinator) ObserveCounts(now time.Time) string { return c.budget.CountRefusals.Observe(now) }

@@ -160,6 +160,13 @@ groups:
           summary: "{{ $labels.instance }}: A broker of the cluster is not running, or is not ready."
           description: "Start it. If it has gone for good, drain it and run `sazava cluster forget`."
 
+      - alert: SazavaDiskStalled
+        expr: sazava_trouble{condition="disk_stalled"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: A write or sync of partitions that the broker leads has hung for over 10 s."
+          description: "Look at the disk. Partitions that have another in-sync replica move there by themselves."
+
       - alert: SazavaReplicasOffline
         expr: sazava_trouble{condition="replicas_offline"} == 1
         labels: {severity: critical}
@@ -194,6 +201,27 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: The HTTP port or the controller listener has as many connections as it may, and closes idle ones to make room."
           description: "Find who holds them, or raise `ulimit -n`."
+
+      - alert: SazavaCountLimitReached
+        expr: sazava_trouble{condition="count_limit_reached"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The cluster has as many partitions, ACLs, groups or transactional ids as it may, and refuses new ones."
+          description: "Delete those that are not needed."
+
+      - alert: SazavaCertificateExpired
+        expr: sazava_trouble{condition="certificate_expired"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The node's certificate has expired, so those who check it cannot connect."
+          description: "Replace the key store. The next connection reads it, with no restart."
+
+      - alert: SazavaTokenKeysUnreadable
+        expr: sazava_trouble{condition="token_keys_unreadable"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The broker cannot read the keys that sign OAuth tokens, and refuses each token whose key it lacks."
+          description: "Check `sasl.oauthbearer.jwks.endpoint.url`, and the issuer."
 
       - alert: SazavaPosingAsBroker
         expr: sazava_trouble{condition="posing_as_broker"} == 1

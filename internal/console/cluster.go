@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -60,7 +61,7 @@ func (s *session) cluster(ctx context.Context, _ url.Values) (clusterView, error
 	cluster.Topics = found.Correct(cluster.Topics)
 	var partitions []kadm.PartitionDetail
 	cluster.Topics.EachPartition(func(p kadm.PartitionDetail) { partitions = append(partitions, p) })
-	logs := s.logs(ctx, partitions, nil)
+	logs := s.logs(ctx, partitions, nil, slices.DeleteFunc(cluster.Brokers.NodeIDs(), found.IsSilent))
 	v := clusterView{At: logs.at.UnixMilli(), ID: cluster.Cluster, Brokers: brokerRows(cluster, logs.dirs), Topics: []topicRow{}, Troubles: found.Troubles}
 	for _, b := range v.Brokers {
 		b.Up = b.Address != "" && !found.IsSilent(b.ID)
@@ -110,13 +111,21 @@ type logs struct {
 	dirs kadm.DescribedAllLogDirs
 }
 
-// logs asks for the sizes of the partitions in sized, or of all if that is nil.
-func (s *session) logs(ctx context.Context, partitions []kadm.PartitionDetail, sized kadm.TopicsSet) logs {
-	l := logs{starts: s.offsets(ctx, partitions, logStart()), at: time.Now()}
+// logs asks brokers for the sizes of the partitions in sized, or of all if that is nil.
+func (s *session) logs(ctx context.Context, partitions []kadm.PartitionDetail, sized kadm.TopicsSet, brokers []int32) logs {
+	l := logs{starts: s.offsets(ctx, partitions, logStart()), at: time.Now(), dirs: kadm.DescribedAllLogDirs{}}
 	l.ends = s.offsets(ctx, partitions, highWatermark())
 	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
 	defer cancel()
-	l.dirs, _ = s.admin.DescribeAllLogDirs(ctx, sized) // what is missing shows as unknown
+	described := make([]kadm.DescribedLogDirs, len(brokers))
+	var asking sync.WaitGroup
+	for i, id := range brokers {
+		asking.Go(func() { described[i], _ = s.admin.DescribeBrokerLogDirs(ctx, id, sized) }) // what is missing shows as unknown
+	}
+	asking.Wait()
+	for i, id := range brokers {
+		l.dirs[id] = described[i]
+	}
 	return l
 }
 
@@ -178,7 +187,12 @@ func (s *session) topic(ctx context.Context, query url.Values) (topicView, error
 		return topicView{}, err
 	}
 	partitions := topic.Partitions.Sorted()
-	logs := s.logs(ctx, partitions, kadm.TopicDetails{topic.Topic: topic}.TopicsSet())
+	leaders := map[int32]bool{}
+	for _, p := range partitions {
+		leaders[p.Leader] = true
+	}
+	delete(leaders, metadata.NoLeader)
+	logs := s.logs(ctx, partitions, kadm.TopicDetails{topic.Topic: topic}.TopicsSet(), slices.Collect(maps.Keys(leaders)))
 	v := topicView{topicRow: logs.summarize(topic), At: logs.at.UnixMilli(), Settings: map[string]string{}}
 	for _, p := range partitions {
 		v.Detail = append(v.Detail, partitionRow{

@@ -12,6 +12,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/raft/v3"
+
+	"sazava/internal/security"
 )
 
 const (
@@ -41,6 +43,9 @@ func (n *Node) Health() Health {
 	}
 	return Health{}
 }
+
+// TLS returns what secures the link to etcd, or nil.
+func (n *Node) TLS() *security.TLS { return n.link.tls }
 
 func loneHealth(server *etcdserver.EtcdServer) (h Health) {
 	for _, alarm := range server.Alarms() {

@@ -32,6 +32,20 @@ type Mechanism struct {
 	SessionMax time.Duration
 }
 
+// A tokenMechanism is OAUTHBEARER, the one mechanism that depends on another server.
+type tokenMechanism struct {
+	sasl.TokenCheck
+	validator *oauth.Validator
+}
+
+// Trouble returns what has lately kept the mechanism from checking logins, or "".
+func (m Mechanism) Trouble(now time.Time) string {
+	if b, ok := m.Mechanism.(tokenMechanism); ok {
+		return b.validator.Trouble(now)
+	}
+	return ""
+}
+
 // Listeners returns the protection of each of a broker's listeners, by name.
 func Listeners(s *settings.Server, users sasl.Credentials, log zerolog.Logger) (map[string]Listener, error) {
 	listeners := map[string]Listener{}
@@ -92,7 +106,7 @@ func newMechanism(name string, s settings.SASL, options map[string]string, users
 		if err != nil {
 			return nil, err
 		}
-		return sasl.TokenCheck(validator.Check), nil
+		return tokenMechanism{validator.Check, validator}, nil
 	}
 	return sasl.NewScram(sasl.Hash(name), users), nil
 }

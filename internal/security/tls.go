@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -29,6 +30,9 @@ type TLS struct {
 	log      zerolog.Logger
 	// limits holds only the versions and suites.
 	limits *tls.Config
+
+	// expiry is that of the certificate in stores, for those who may not wait for a reload.
+	expiry atomic.Pointer[time.Time]
 
 	mu       sync.Mutex
 	stores   *keystore.Stores
@@ -53,7 +57,7 @@ func NewTLS(s settings.TLS, serves bool, log zerolog.Logger) (*TLS, error) {
 		// The system's authorities would let in anyone who has a web site.
 		return nil, errors.New("checking clients' certificates needs ssl.truststore.location or ssl.truststore.certificates")
 	}
-	t.warnIfExpired()
+	t.noteExpiry()
 	return t, nil
 }
 
@@ -113,14 +117,22 @@ func (t *TLS) reload() {
 	}
 	t.stores = stores
 	t.log.Info().Msg("read new certificates")
-	t.warnIfExpired()
+	t.noteExpiry()
 }
 
-func (t *TLS) warnIfExpired() {
-	if own := t.stores.Certificate; own != nil && time.Now().After(own.Leaf.NotAfter) {
-		t.log.Warn().Time("expired", own.Leaf.NotAfter).Msg("the certificate has expired")
+func (t *TLS) noteExpiry() {
+	var end time.Time
+	if own := t.stores.Certificate; own != nil {
+		end = own.Leaf.NotAfter
+	}
+	t.expiry.Store(&end)
+	if !end.IsZero() && time.Now().After(end) {
+		t.log.Warn().Time("expired", end).Msg("the certificate has expired")
 	}
 }
+
+// Expiry returns when the certificate that was last read ends, or zero if there is none. It never waits.
+func (t *TLS) Expiry() time.Time { return *t.expiry.Load() }
 
 // Server returns the configuration for the next connection that is accepted.
 func (t *TLS) Server() *tls.Config {

@@ -16,7 +16,7 @@ const (
 // checkRoomForGroup refuses only a group that does not exist yet.
 func (m *Machine) checkRoomForGroup(id string) error {
 	if len(m.groups) >= groupsMax && m.groups[id] == nil {
-		return kafkaerr.New(kerr.PolicyViolation, "this partition of the offsets topic has %d groups, which is the limit", groupsMax)
+		return m.account.AtCount(kafkaerr.New(kerr.PolicyViolation, "this partition of the offsets topic has %d groups, which is the limit", groupsMax), m.now)
 	}
 	return nil
 }

@@ -34,8 +34,8 @@ func (u Usage) Minus(other Usage) Usage { return Usage{u.Stored - other.Stored, 
 type Budget struct {
 	limit        Usage
 	stored, live atomic.Int64
-	// Refusals holds the last refusal.
-	Refusals trouble.Event
+	// Refusals holds the last refusal for want of memory, and CountRefusals the last at a machine's own limit on a count.
+	Refusals, CountRefusals trouble.Event
 }
 
 // NewBudget returns the coordinators' share of a heap of at most heapBytes, where 0 is no limit.
@@ -90,6 +90,14 @@ func (a *Account) Admit(growth Usage, now time.Time) error {
 		return b.refuse("members of groups and open transactions", b.limit.Live, now)
 	}
 	return nil
+}
+
+// AtCount notes and returns the error of a limit on a count.
+func (a *Account) AtCount(refusal error, now time.Time) error {
+	if a.Budget != nil {
+		a.Budget.CountRefusals.Note(now, refusal.Error())
+	}
+	return refusal
 }
 
 func (b *Budget) refuse(what string, limit int64, now time.Time) error {

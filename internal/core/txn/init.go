@@ -21,7 +21,7 @@ func (m *Machine) Init(req txntypes.Init, freshID int64, now time.Time) (txntype
 	e := m.entries[req.TransactionalID]
 	switch {
 	case e == nil && len(m.entries) >= idsMax:
-		return txntypes.NoProducer(), shard.Decision{}, errTooManyIDs
+		return txntypes.NoProducer(), shard.Decision{}, m.account.AtCount(errTooManyIDs, now)
 	case e == nil:
 		if err := m.account.Admit(next.usage(), now); err != nil {
 			return txntypes.NoProducer(), shard.Decision{}, err

@@ -13,7 +13,8 @@ import (
 )
 
 func TestOnlyANewIDIsRefusedAtTheLimit(t *testing.T) {
-	m, idle := New(Config{}), &entry{}
+	budget := shard.NewBudget(0)
+	m, idle := New(Config{Budget: budget}), &entry{}
 	for i := range idsMax {
 		m.entries[strconv.Itoa(i)] = idle
 	}
@@ -21,6 +22,9 @@ func TestOnlyANewIDIsRefusedAtTheLimit(t *testing.T) {
 		if _, _, err := m.Init(txntypes.Init{TransactionalID: id, Current: txntypes.NoProducer()}, 1, time.Unix(1, 0)); !errors.Is(err, want) {
 			t.Errorf("id %s: got %v, want %v", id, err, want)
 		}
+	}
+	if budget.CountRefusals.Observe(time.Unix(1, 0)) == "" {
+		t.Error("the refusal is not reported")
 	}
 }
 

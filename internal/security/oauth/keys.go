@@ -17,6 +17,8 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/rs/zerolog"
+
+	"sazava/internal/trouble"
 )
 
 const (
@@ -31,6 +33,7 @@ type keySet struct {
 	refresh time.Duration
 	log     zerolog.Logger
 	current atomic.Pointer[readKeys]
+	unread  trouble.Event
 
 	reading sync.Mutex
 	triedAt time.Time
@@ -60,6 +63,7 @@ func (s *keySet) find(ctx context.Context, id string, now time.Time) []jose.JSON
 		began := time.Now()
 		if err := s.read(ctx, now); err != nil {
 			s.log.Warn().Err(err).Msg("cannot read the keys that sign tokens")
+			s.unread.Note(now, err.Error())
 		}
 		s.triedAt = now.Add(time.Since(began)) // so that those who waited do not each try again
 	}

@@ -48,6 +48,9 @@ func NewValidator(s settings.OAuth, log zerolog.Logger) (*Validator, error) {
 	return &Validator{s, keys}, nil
 }
 
+// Trouble returns why the issuer's keys could lately not be read, or "".
+func (v *Validator) Trouble(now time.Time) string { return v.keys.unread.Observe(now) }
+
 func signatureAlgorithms() []jose.SignatureAlgorithm {
 	return []jose.SignatureAlgorithm{
 		jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
