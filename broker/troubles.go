@@ -96,6 +96,21 @@ func (b *Broker) troubles() []trouble.Condition {
 		Remedy:  "Look at the disk. Partitions that have another in-sync replica move there by themselves.",
 		Observe: b.onBroker(b.observeStalledDisks),
 	}, {
+		Name: "log_dir_full", Severity: trouble.Critical,
+		Meaning: "A log directory is full. Its replicas have stepped out where another can serve, and refuse writes elsewhere.",
+		Remedy:  "Free some space, delete topics or lower their retention. The replicas come back by themselves.",
+		Observe: b.onBroker(func(time.Time) string { return someOf(b.store.FullDirs()) }),
+	}, {
+		Name: "metadata_disk_full", Severity: trouble.Critical,
+		Meaning: "The volume of this voter's metadata is nearly full. The node lives on its reserve, and stops if that runs out.",
+		Remedy:  "Free some space on it.",
+		Observe: b.onNode(func(time.Time) string { return b.etcd.Shortage() }),
+	}, {
+		Name: "log_name_taken", Severity: trouble.Critical, After: 5 * time.Second,
+		Meaning: "Replicas are offline because their disk ignores case, and another topic's name differs from theirs only in case.",
+		Remedy:  "Move them to another broker, or delete one of the two topics and restart this broker.",
+		Observe: b.onBroker(func(time.Time) string { return someOf(b.store.NameCollisions()) }),
+	}, {
 		Name: "replicas_offline", Severity: trouble.Critical,
 		Meaning: "The broker cannot use the logs of some of its replicas.",
 		Remedy:  "Its log gives the cause. Mend that, and restart the broker.",

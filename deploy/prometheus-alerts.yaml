@@ -167,6 +167,27 @@ groups:
           summary: "{{ $labels.instance }}: A write or sync of partitions that the broker leads has hung for over 10 s."
           description: "Look at the disk. Partitions that have another in-sync replica move there by themselves."
 
+      - alert: SazavaLogDirFull
+        expr: sazava_trouble{condition="log_dir_full"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: A log directory is full. Its replicas have stepped out where another can serve, and refuse writes elsewhere."
+          description: "Free some space, delete topics or lower their retention. The replicas come back by themselves."
+
+      - alert: SazavaMetadataDiskFull
+        expr: sazava_trouble{condition="metadata_disk_full"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The volume of this voter's metadata is nearly full. The node lives on its reserve, and stops if that runs out."
+          description: "Free some space on it."
+
+      - alert: SazavaLogNameTaken
+        expr: sazava_trouble{condition="log_name_taken"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: Replicas are offline because their disk ignores case, and another topic's name differs from theirs only in case."
+          description: "Move them to another broker, or delete one of the two topics and restart this broker."
+
       - alert: SazavaReplicasOffline
         expr: sazava_trouble{condition="replicas_offline"} == 1
         labels: {severity: critical}
