@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -26,6 +27,10 @@ type authentication struct {
 	peerLogin client.Mechanism
 	// noPeerLogin is why a broker that started alone cannot reach any that joins it.
 	noPeerLogin error
+
+	// credentials are those of the newest image, which requests may not see yet.
+	credentials atomic.Pointer[metadata.Entries]
+	sessions    security.Sessions
 	// unprovenLog is sampled, since any client can cause its lines.
 	unprovenLog zerolog.Logger
 	// posing and refusedAtController note who was turned away.
@@ -49,7 +54,25 @@ func (b *Broker) loadAuthentication() (err error) {
 type scramUsers struct{ *Broker }
 
 func (u scramUsers) Credential(user string, hash sasl.Hash) string {
-	return u.image().Entries(metadata.CredentialEntries).Get(user).Values[string(hash)]
+	if newest := u.authentication.credentials.Load(); newest != nil {
+		return newest.Get(user).Values[string(hash)]
+	}
+	return ""
+}
+
+// applyCredentials ends the connections of users who were deleted, or given a new password.
+func (b *Broker) applyCredentials(image *metadata.Image) {
+	a, next := &b.authentication, image.Entries(metadata.CredentialEntries)
+	if last := a.credentials.Load(); last == nil || *last != next {
+		a.credentials.Store(new(next))
+		a.sessions.Review()
+	}
+}
+
+// watchCredential returns a check that a user's credential for a mechanism is as it is now.
+func (b *Broker) watchCredential(user, mechanism string) (holds func() bool) {
+	users, hash := scramUsers{b}, sasl.Hash(mechanism)
+	return sasl.Unchanged(users, user, hash, users.Credential(user, hash))
 }
 
 func (u scramUsers) Secret() string { return u.image().StoreID }

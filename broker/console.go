@@ -19,7 +19,7 @@ const consoleDialTimeout = 2 * time.Second
 // newConsole gives the console addresses, and nothing that the broker proves itself with.
 func (b *Broker) newConsole() (*console.Console, error) {
 	s := b.static
-	o := console.Options{NodeID: s.NodeID, Hosts: slices.Clone(s.HTTPAllowedHosts), Serving: b.checkServing}
+	o := console.Options{NodeID: s.NodeID, Hosts: slices.Clone(s.HTTPAllowedHosts), Serving: b.checkServing, Watch: b.watchCredential}
 	for _, l := range b.listeners {
 		o.Hosts = append(o.Hosts, l.advertised.Host)
 	}

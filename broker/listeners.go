@@ -95,6 +95,7 @@ func (b *Broker) serve() {
 		PeerListener:             b.static.InterBrokerListener,
 		MayBePeer:                b.mayBePeer,
 		Security:                 b.authentication.listeners,
+		Sessions:                 &b.authentication.sessions,
 		LoginTimeout:             loginTimeout,
 		Logger:                   b.log,
 	}, func(call *protocol.Call) protocol.Handler {

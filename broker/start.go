@@ -165,6 +165,7 @@ func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
 	}
 	b.applied = applied{brokerEpoch, defaults, own}
 	b.applyACLs(image)
+	b.applyCredentials(image)
 	b.doubts.apply(image)
 	b.replicas.Apply(image, brokerEpoch)
 	b.coordinator.Apply(image)

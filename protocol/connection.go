@@ -41,6 +41,8 @@ type connection struct {
 
 	security security.Listener
 	session  session
+	// revocable is set while the login rests on a credential that can change.
+	revocable *security.Session
 }
 
 func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.TCPConn, settle func()) {
@@ -84,6 +86,7 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 	c.replies.init(reply.NewWriter(stream, direct, &s.replyBuffers, account, s.opts.IdleTimeout), abort)
 	c.handler = s.newHandler(&c.call)
 	defer c.handler.Close()
+	defer c.unbind()
 
 	err = c.admit(ctx, encrypted)
 	for err == nil {
@@ -138,6 +141,9 @@ func (c *connection) serveRequest(ctx context.Context) error {
 	}
 	if _, isProduce := req.Body.(*kmsg.ProduceRequest); isProduce {
 		return c.serveProduce(ctx, req)
+	}
+	if _, changes := req.Body.(*kmsg.AlterUserSCRAMCredentialsRequest); changes && c.revocable != nil {
+		return c.serveCredentialChange(ctx, req)
 	}
 	if parks(req.Body) {
 		c.release()

@@ -136,6 +136,9 @@ func (c *connection) exchange(ctx context.Context, mechanism security.Mechanism,
 			if lifetime > 0 {
 				c.session.expires = now.Add(lifetime)
 			}
+			if err := c.bindToCredential(step.Holds); err != nil {
+				return err
+			}
 			return client.send(&kmsg.SASLAuthenticateResponse{SASLAuthBytes: step.Challenge, SessionLifetimeMillis: lifetime.Milliseconds()})
 		}
 		if err := client.send(&kmsg.SASLAuthenticateResponse{SASLAuthBytes: step.Challenge}); err != nil {

@@ -35,6 +35,8 @@ type Options struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Mechanisms are the SASL mechanisms to try a password with. With none there is no login.
 	Mechanisms []string
+	// Watch returns a check that a user's password for a mechanism has not changed since.
+	Watch func(user, mechanism string) (holds func() bool)
 	// Unavailable, if set, is shown in place of anything else.
 	Unavailable error
 	// Serving returns why the broker cannot be asked yet, or nil.

@@ -64,9 +64,10 @@ func (c *Console) sessionOf(r *http.Request) (*session, error) {
 		return c.sessions.anonymous(func() (*session, error) { return c.open("") })
 	}
 	if cookie, err := r.Cookie(c.cookieName()); err == nil {
-		if s := c.sessions.use(cookie.Value); s != nil {
+		if s := c.sessions.use(cookie.Value); s != nil && s.holds() {
 			return s, nil
 		}
+		c.forget(r)
 	}
 	return nil, refuse(http.StatusUnauthorized, "log in first")
 }
@@ -105,6 +106,7 @@ func (c *Console) authenticate(ctx context.Context, given credentials) (*session
 		if err != nil {
 			return nil, err
 		}
+		s.holds = c.options.Watch(given.User, mechanism) // before the login, so that no change is missed
 		if _, err = s.client.SeedBrokers()[0].Request(ctx, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}); err == nil {
 			return s, nil
 		}

@@ -26,6 +26,8 @@ type session struct {
 	client  *kgo.Client
 	admin   *kadm.Client
 	watches watches
+	// holds is false once the user has been deleted, or given a new password.
+	holds func() bool
 
 	// These belong to the table's lock.
 	began, used time.Time

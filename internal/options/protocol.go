@@ -41,6 +41,8 @@ type Protocol struct {
 	MayBePeer func(principal string, address netip.Addr, claim peer.Claim) bool
 	// Security holds the listeners that are not PLAINTEXT, by name.
 	Security map[string]security.Listener
+	// Sessions, unless nil, ends the connections of users whose credentials change.
+	Sessions *security.Sessions
 	// LoginTimeout bounds a TLS handshake and a SASL login together.
 	LoginTimeout time.Duration
 	Logger       zerolog.Logger

@@ -39,6 +39,8 @@ type Step struct {
 	User      string
 	// Expires is when the user's proof runs out, or zero.
 	Expires time.Time
+	// Holds reports whether the proof would still be taken. It is nil where that cannot change.
+	Holds   func() bool
 	Refusal *Refusal
 }
 

@@ -20,6 +20,11 @@ type Credentials interface {
 	Secret() string
 }
 
+// Unchanged returns a check that a user's credential is still the stored one.
+func Unchanged(users Credentials, user string, hash Hash, stored string) func() bool {
+	return func() bool { return users.Credential(user, hash) == stored }
+}
+
 const saslName = `((?:[^=,\x00]|=2C|=3D)+)`
 
 var (
@@ -42,6 +47,7 @@ type scram struct {
 	transcript         string
 	credential         Credential
 	known              bool
+	holds              func() bool
 }
 
 // NewScram returns SCRAM (RFC 5802) without channel binding.
@@ -75,6 +81,7 @@ func (s *scram) first(message string) Step {
 	s.user, s.header, s.clientNonce, s.nonce = unescapeName(user), header, clientNonce, clientNonce+rand.Text()
 	decoy := s.decoy()
 	stored := s.users.Credential(s.user, s.hash)
+	s.holds = Unchanged(s.users, s.user, s.hash, stored)
 	if s.known = stored != ""; !s.known {
 		stored = decoy
 	}
@@ -109,5 +116,5 @@ func (s *scram) final(message string) Step {
 	if !hmac.Equal(s.hash.sum(clientKey), s.credential.StoredKey) || !s.known {
 		return refusePassword(s.invalid(), s.user, s.known)
 	}
-	return Step{User: s.user, Challenge: base64.StdEncoding.AppendEncode([]byte("v="), s.hash.sign(s.credential.ServerKey, transcript))}
+	return Step{User: s.user, Holds: s.holds, Challenge: base64.StdEncoding.AppendEncode([]byte("v="), s.hash.sign(s.credential.ServerKey, transcript))}
 }
