@@ -187,8 +187,9 @@ func (r *records) borrow(ctx context.Context, from clientv3.KV) error {
 	return nil
 }
 
-// borrowRecordsMeanwhile asks the voters in turn for as long as this one's start drags on.
-func (n *Node) borrowRecordsMeanwhile(ctx context.Context) (stop func()) {
+// borrowRecordsMeanwhile asks the other voters in turn for as long as this one's start drags on.
+func (n *Node) borrowRecordsMeanwhile(ctx context.Context, self string) (stop func()) {
+	others := slices.DeleteFunc(slices.Clone(n.endpoints), func(address string) bool { return address == self })
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -198,7 +199,7 @@ func (n *Node) borrowRecordsMeanwhile(ctx context.Context) (stop func()) {
 			case <-ctx.Done():
 				return
 			}
-			if client, err := n.dial([]string{n.endpoints[turn%len(n.endpoints)]}, n.link.dialGRPC); err == nil {
+			if client, err := n.dial([]string{others[turn%len(others)]}, n.link.dialGRPC); err == nil {
 				try, cancel := context.WithTimeout(ctx, connectTimeout)
 				_ = n.gate.records.borrow(try, client) // the start says whom it waits for
 				cancel()

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -197,16 +198,27 @@ func TestVotersWithUsersOfTheirOwnGetBackIn(t *testing.T) {
 	}
 }
 
-func TestAVoterBorrowsTheUsersThatItHasMissed(t *testing.T) {
+func TestAVoterFarBehindBorrowsTheACLThatLetsTheLeaderIn(t *testing.T) {
 	t.Parallel()
-	voter := newVoters(t, 1, votersKey)[0].withSCRAM("node")
-	start(t, voter)
-	voter.storeUser(t, "alice", "pw")
-	behind := newRecords(voter.Node.settings)
-	check(t, behind.borrow(t.Context(), voter.Client()))
-	if behind.Credential("alice", sasl.ScramSHA256) == "" {
-		t.Fatal("it does not know the user")
+	voters := newVoters(t, 3, votersKey)
+	start(t, voters...)
+	first, last := voters[0], voters[2]
+	check(t, last.Close())
+	first.storeACL(t, anonymousNodes)
+	// After this many writes it can catch up only by a snapshot, which the leader must post to it.
+	var writers sync.WaitGroup
+	for range 50 {
+		writers.Go(func() {
+			for range 45 {
+				if _, err := first.Client().Put(t.Context(), "key", "value"); err != nil {
+					t.Log(err)
+				}
+			}
+		})
 	}
+	writers.Wait()
+	start(t, last.with("authorizer.class.name="+standardAuthorizer))
+	last.has(t, "key", "value")
 }
 
 func TestAChangedPasswordEndsAccessButNeverAVotersOwn(t *testing.T) {

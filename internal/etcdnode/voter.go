@@ -39,7 +39,8 @@ func (n *Node) startVoter(ctx context.Context, path string) error {
 	rpc := n.serveMember(port, server, election)
 	n.onClose(func() { n.link.handOver(server, n.endpoints) })
 
-	defer n.borrowRecordsMeanwhile(ctx)()
+	self := server.Cfg.PeerURLs[0].Host
+	defer n.borrowRecordsMeanwhile(ctx, self)()
 	waiting := newWaiting(n.log)
 	err = awaitQuorum(ctx, server, tick, func() {
 		if waiting.due() {
@@ -59,7 +60,7 @@ func (n *Node) startVoter(ctx context.Context, path string) error {
 		return err
 	}
 	port.publish(dir.record)
-	return n.checkOwnLogin(ctx, server.Cfg.PeerURLs[0].Host)
+	return n.checkOwnLogin(ctx, self)
 }
 
 // recordBirth notes which cluster the member is part of. The first voter to get here names it.
