@@ -40,6 +40,9 @@ func (c *connection) fetch(ctx context.Context, req *kmsg.FetchRequest) (protoco
 // posesAsReplica is asked of every request, since a registration can end in the middle of a fetch session.
 func (c *connection) posesAsReplica(req *kmsg.FetchRequest) bool {
 	replica, _ := replicaOf(req)
+	if replica == replication.MendingReader {
+		return !c.broker.fromBroker(c.call)
+	}
 	return replica >= 0 && !c.broker.fromReplica(c.call, req)
 }
 

@@ -82,6 +82,7 @@ func (b *Broker) markServing() {
 	if b.static.IsBroker {
 		b.monitor.metrics.Watch(metrics.Broker{
 			Image: b.image, Settings: b.settings, Dirs: b.store.DescribeDirs, TakeTraffic: b.replicas.TakeTraffic,
+			Damage: b.replicas.DamageCounts,
 			Groups: b.coordinator.SummarizeGroups, Watermarks: b.watermarks,
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"sazava/internal/peer"
 	"sazava/internal/replicatypes"
 	"sazava/protocol"
+	"sazava/replication"
 )
 
 // asBroker dials b with the id and the proof of from. It logs in unless user is empty.
@@ -76,6 +77,12 @@ func TestOnlyTheRegisteredProcessFetchesAsAReplica(t *testing.T) {
 		req.ReplicaID, req.ReplicaState.ID, req.ReplicaState.Epoch = 2, 2, follower.controller.Registration().Epoch
 		req.Topics[0].Partitions[0].FetchOffset = offset
 		return req
+	}
+	mending := fetchFromStart(13, "t", id)
+	mending.ReplicaID = replication.MendingReader
+	wantErrors(t, send(t, connect(t, leader), mending), kerr.NotLeaderForPartition)
+	if copied := insist(t, connectAsBroker(t, leader, follower, ""), mending); len(copied.Topics[0].Partitions[0].RecordBatches) == 0 {
+		t.Error("a broker that mends its log gets no uncommitted record")
 	}
 	unproven := asBroker(leader, follower, "")
 	unproven.Proof = ""

@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/protocol/batch"
 )
@@ -79,34 +82,32 @@ func (n *node) holdsSound(want []string) {
 	})
 }
 
-func (c *cluster) awaitMended(values []string, damaged ...int32) {
+func (c *cluster) awaitMended(values []string) {
 	c.t.Helper()
 	for _, n := range c.nodes {
-		want := slices.Contains(damaged, n.id)
-		eventually(c.t, "just the damaged replicas set segments aside", func() bool { return len(n.files("*.damaged")) > 0 == want })
 		n.holdsSound(values)
+		wantEqual(c.t, "files set aside", len(n.files("*.damaged")), 0)
 	}
 	eventually(c.t, "all are in sync", func() bool { return len(c.state("t").ISR) == len(c.nodes) })
 }
 
-func TestScenario12AFlippedOldBitIsScrubbedAndRefetched(t *testing.T) {
+func TestScenario12AFlippedOldBitIsScrubbedAndMended(t *testing.T) {
 	t.Parallel()
-	for i, place := range []int{inOffset, inLength, inEpoch, inMagic, inRecord} {
+	for i, place := range []int{inOffset, inLength, inEpoch, inMagic, inRecord, inRecord} {
 		t.Run(fmt.Sprint("byte ", place), func(t *testing.T) {
 			t.Parallel()
 			c, victim := newCluster(t, 2, scrubbing), int32(i%2)
 			c.create("t", 1, smallSegments, 0, 1)
 			values := fill(t, c.nodes[0].partition("t", 0), 12)
+			before := c.state("t")
 			c.nodes[victim].flip(5, place)
-			c.awaitMended(values, victim)
-			wantEqual(t, "leader", c.state("t").Leader, 1-victim)
-			produce(t, c.nodes[1-victim].partition("t", 0), "more")
-			eventually(t, "only the bad segment is kept", func() bool { return len(c.nodes[victim].files("*.damaged")) == 1 })
+			c.awaitMended(values)
+			wantEqual(t, "the partition's state", c.state("t"), before)
 		})
 	}
 }
 
-func TestALeaderWhoseBatchAFollowerRefusesStepsOut(t *testing.T) {
+func TestALeaderWhoseBatchAFollowerRefusesMendsIt(t *testing.T) {
 	t.Parallel()
 	for _, place := range []int{inOffset, inLength, inEpoch, inRecord} {
 		t.Run(fmt.Sprint("byte ", place), func(t *testing.T) {
@@ -118,22 +119,22 @@ func TestALeaderWhoseBatchAFollowerRefusesStepsOut(t *testing.T) {
 			values := fill(t, c.nodes[0].partition("t", 0), 12)
 			c.nodes[0].flip(5, place)
 			c.nodes[2].start()
-			c.awaitMended(values, 0)
+			c.awaitMended(values)
 		})
 	}
 }
 
-func TestALeaderThatReadsABadHeaderStepsOut(t *testing.T) {
+func TestALeaderThatReadsABadHeaderMendsIt(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2, map[string]string{"replica.fetch.wait.max.ms": "10"})
 	c.create("t", 1, nil, 0, 1)
 	values := fill(t, c.nodes[0].partition("t", 0), 50)
 	c.nodes[0].flip(5, inMagic)
 	c.nodes[0].connect().one(ask("t", 6))
-	c.awaitMended(values, 0)
+	c.awaitMended(values)
 }
 
-func TestTheOnlyCopyServesOnThoughDamaged(t *testing.T) {
+func TestDamageWaitsForAReplicaThatIsAway(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2, scrubbing)
 	c.create("t", 1, smallSegments, 0, 1)
@@ -141,32 +142,90 @@ func TestTheOnlyCopyServesOnThoughDamaged(t *testing.T) {
 	values := fill(t, leader, 12)
 	c.nodes[1].stop()
 	c.elect("t", 0)
-	log, err := c.nodes[0].store.OpenLog(leader.Name, leader.TopicID, c.nodes[0].settings.Load().Topic(smallSegments))
-	must(t, err)
 	c.nodes[0].flip(5, inRecord)
-	eventually(t, "the damage is found", log.Damaged)
-	must(t, log.Tend(write("", nil).Now)) // which tells the replica
+	eventually(t, "the wait is reported", func() bool { return len(c.nodes[0].manager.Load().DamageWaiting()) == 1 })
 	produce(t, leader, "more")
 	wantEqual(t, "the last record", valuesOf(t, c.nodes[0].connect().one(ask("t", 12)).RecordBatches)[0], "more")
-	wantEqual(t, "segments set aside", len(c.nodes[0].files("*.damaged")), 0)
+	wantEqual(t, "the error at the damage", c.nodes[0].connect().one(ask("t", 5)).ErrorCode, kerr.KafkaStorageError.Code)
 
 	c.nodes[1].start()
-	c.awaitMended(append(values, "more"), 0)
+	c.awaitMended(append(values, "more"))
+	eventually(t, "the wait is over", func() bool { return len(c.nodes[0].manager.Load().DamageWaiting()) == 0 })
 }
 
-func TestReplicasDamagedInDifferentPlacesMendEachOther(t *testing.T) {
+func TestReplicasDamagedInOverlappingPlacesMendEachOther(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, map[string]string{"replica.fetch.wait.max.ms": "10"})
+	c.create("t", 1, nil, 0, 1, 2)
+	values := fill(t, c.nodes[0].partition("t", 0), 12)
+	for i, offsets := range [][]int64{{3, 4, 5}, {2, 3, 4}, {2, 5, 11}} {
+		c.nodes[i].stop()
+		for _, offset := range offsets {
+			c.nodes[i].flip(offset, inRecord)
+		}
+	}
+	for _, n := range c.nodes {
+		n.start()
+	}
+	c.awaitMended(values)
+}
+
+func TestABatchThatIsBadEverywhereIsSetAsideAndWritesGoOn(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, scrubbing)
+	c.create("t", 1, smallSegments, 0, 1, 2)
+	c.nodes[2].stop() // it will need the offset from the others
+	c.elect("t", 0, 1)
+	values := fill(t, c.nodes[0].partition("t", 0), 12)
+	for _, n := range c.nodes[:2] {
+		n.flip(5, inRecord)
+	}
+	for _, n := range c.nodes[:2] {
+		eventually(t, "the damage is found", func() bool { return len(n.manager.Load().DamageWaiting()) == 1 })
+	}
+	c.nodes[2].start()
+	c.awaitISR("t", 0, 1, 2)
+	produce(t, c.nodes[0].partition("t", 0), "more")
+	want := append(slices.Delete(values, 5, 6), "more")
+	for _, n := range c.nodes {
+		eventually(t, "a replica serves all the rest", func() bool { return slices.Equal(n.served(), want) })
+	}
+	for _, n := range c.nodes[:2] {
+		m := n.manager.Load()
+		eventually(t, "the loss is told", func() bool { return m.ObserveSetAside(time.Now()) == "t-0 from offset 5 below 6" })
+		wantEqual(t, "files set aside", len(n.files("*.damaged")), 1)
+	}
+}
+
+// served returns the values that a reader gets, up to the end or an error.
+func (n *node) served() (values []string) {
+	for offset := int64(0); ; {
+		req := ask("t", offset)
+		req.ReplicaID = -2
+		b, _, err := batch.Next(n.connect().one(req).RecordBatches)
+		if err != nil {
+			return values
+		}
+		values, offset = append(values, valuesOf(n.cluster.t, b)...), b.LastOffset()+1
+	}
+}
+
+func TestAFollowerKeepsWhatItsLeaderKeeps(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2, map[string]string{"replica.fetch.wait.max.ms": "10"})
-	c.create("t", 1, nil, 0, 1)
+	c.create("t", 1, smallSegments, 0, 1)
 	values := fill(t, c.nodes[0].partition("t", 0), 12)
-	c.nodes[1].holds("t", values...)
-	c.nodes[0].flip(8, inRecord)
-	c.nodes[1].flip(3, inRecord)
-	p := c.nodes[1].partition("t", 0)
-	log, err := c.nodes[1].store.OpenLog(p.Name, p.TopicID, c.nodes[1].settings.Load().Topic(nil))
-	must(t, err)
-	log.Suspect(3)
-	c.awaitMended(values, 0, 1)
+	c.nodes[1].holdsSound(values)
+	retainIn8Days := func(n *node) {
+		p := n.partition("t", 0)
+		log, err := n.store.OpenLog(p.Name, p.TopicID, n.settings.Load().Topic(smallSegments))
+		must(t, err)
+		must(t, log.Retain(time.Now().Add(8*24*time.Hour)))
+	}
+	retainIn8Days(c.nodes[1])
+	wantEqual(t, "the follower's start", c.nodes[1].partition("t", 0).Offsets().Start, 0)
+	retainIn8Days(c.nodes[0])
+	eventually(t, "the follower takes its leader's start", func() bool { return c.nodes[1].partition("t", 0).Offsets().Start == 12 })
 }
 
 func TestAFollowerTakesNoFlippedOffsetForAGap(t *testing.T) {
@@ -183,7 +242,7 @@ func TestAFollowerTakesNoFlippedOffsetForAGap(t *testing.T) {
 			values := fill(t, c.nodes[0].partition("t", 0), 100)
 			c.nodes[0].flip(5, inOffset)
 			c.nodes[2].start()
-			c.awaitMended(values, 0)
+			c.awaitMended(values)
 		})
 	}
 }

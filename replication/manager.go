@@ -33,6 +33,7 @@ import (
 	"sazava/internal/settings"
 	"sazava/replication/internal/fetch"
 	"sazava/replication/internal/follow"
+	"sazava/replication/internal/mend"
 	"sazava/storage"
 )
 
@@ -49,17 +50,18 @@ type Manager struct {
 	work     partition.Goroutines
 	server   *fetch.Server
 	fetchers *follow.Pool
+	mender   *mend.Mender
 }
 
 // New returns a Manager that holds no replicas until Apply.
 func New(o options.Replication, store *storage.Store) *Manager {
-	m := new(Manager)
+	m := &Manager{mender: mend.New(o.Peers)}
 	m.fetchers = follow.NewPool(follow.Config{
 		NodeID: o.NodeID, BrokerEpoch: func() int64 { return m.replicas.BrokerEpoch() }, Settings: o.Settings, Peers: o.Peers, Logger: o.Logger,
 	})
 	m.replicas = replicaset.New(partition.Host{
 		NodeID: o.NodeID, Scheduler: &m.work, Propose: o.Propose,
-		Review: m.fetchers.Review, SyncSlots: make(chan struct{}, concurrentSyncsMax), Logger: o.Logger,
+		Review: m.fetchers.Review, Repair: m.mender.Add, SyncSlots: make(chan struct{}, concurrentSyncsMax), Logger: o.Logger,
 		ISRLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: isrLinesMax, Period: time.Minute}),
 	}, logStore{store}, o.Settings)
 	m.server = fetch.NewServer(m.replicas, o.Settings)
@@ -87,6 +89,7 @@ func (m *Manager) Partition(topic string, index int32) (*Partition, error) {
 // Close fails all who wait, and returns once no log is written any more.
 func (m *Manager) Close() {
 	m.fetchers.Close()
+	m.mender.Close()
 	m.replicas.Close()
 	m.work.Wait()
 }

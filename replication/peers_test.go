@@ -2,6 +2,7 @@ package replication
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -65,6 +66,9 @@ func encode(fetched *records.Fetched) (*kmsg.FetchResponse, error) {
 		answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset = p.DivergingEpoch, p.DivergingEndOffset
 		answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = p.LeaderID, p.LeaderEpoch
 		records.SetCompactionOffset(&answer.UnknownTags, p.RemovalBound)
+		if p.LeaderTime > 0 {
+			answer.UnknownTags.Set(records.ClockTag, binary.BigEndian.AppendUint64(nil, uint64(p.LeaderTime)))
+		}
 		for _, aborted := range p.Aborted {
 			answer.AbortedTransactions = append(answer.AbortedTransactions,
 				kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: aborted.ProducerID, FirstOffset: aborted.FirstOffset})

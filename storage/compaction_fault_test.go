@@ -52,9 +52,11 @@ func (c *compacted) makeBusy(checkpoint func()) {
 }
 
 // contents returns the log's files by name.
-func (c *compacted) contents() map[string]string {
+func (c *compacted) contents() map[string]string { return c.contentsOf("*") }
+
+func (c *compacted) contentsOf(pattern string) map[string]string {
 	files := map[string]string{}
-	for _, path := range c.files("*") {
+	for _, path := range c.files(pattern) {
 		content, err := os.ReadFile(path)
 		check(c.t, err)
 		files[path] = string(content)
@@ -133,7 +135,10 @@ func TestAFailedCompactionLeavesTheLogAsItWas(t *testing.T) {
 		c.spoil(n)
 		before := n.contents()
 		err := n.tryCompact()
-		if !errors.Is(err, c.want) || n.log.Err() != nil || !maps.Equal(n.contents(), before) || n.log.Damaged() != errors.Is(err, logtypes.ErrCorrupt) {
+		if isDamaged(n.log) { // its indexes were rebuilt
+			maps.Copy(before, n.contentsOf("*index"))
+		}
+		if !errors.Is(err, c.want) || n.log.Err() != nil || !maps.Equal(n.contents(), before) || isDamaged(n.log) != errors.Is(err, logtypes.ErrCorrupt) {
 			t.Errorf("%s: %v; the log's error is %v, its files %q", name, err, n.log.Err(), n.files("*"))
 		}
 	}

@@ -19,7 +19,9 @@ type promise struct {
 	// The log starts no later than startMax and no earlier than startMin, and ends no earlier than endMin.
 	startMin, startMax, endMin int64
 	// table is set for a compacted log, which may lack batches as long as it gives this.
-	table   map[string]string
+	table map[string]string
+	// spoiled is a log that was given a damaged batch, which its other replicas hold.
+	spoiled bool
 	mayLose bool
 }
 
@@ -124,9 +126,11 @@ func (s *subject) keepsPromise(template *node) {
 	if offsets.Start < s.startMin || offsets.Start > s.startMax || offsets.End < s.endMin || s.log.LostRecords() && !s.mayLose {
 		t.Fatalf("%+v, lost records: %t; want a start from %d to %d and an end from %d", offsets, s.log.LostRecords(), s.startMin, s.startMax, s.endMin)
 	}
-	if check(t, s.log.Scrub(func(int) error { return nil })); s.log.Damaged() {
+	if check(t, s.log.Scrub(noPause)); isDamaged(s.log) && !s.spoiled {
 		t.Fatalf("the log is damaged")
 	}
+	_, err := patchAll(s.log, s.written)
+	check(t, err)
 	want := slices.DeleteFunc(slices.Clone(s.written), func(b batch.Batch) bool { return b.BaseOffset() >= offsets.End })
 	twin := newSubject(t, template, newCrashDisk())
 	twin.config.SegmentBytes = 1 << 20

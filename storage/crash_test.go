@@ -73,15 +73,12 @@ func spoiling(s *subject) error {
 	segments = slices.DeleteFunc(segments, func(e vfs.Entry) bool { return filepath.Ext(e.Name) != ".log" })
 	file := folder.names[segments[1].Name]
 	file.bytes[70] ^= 1 // only in the cache, so that a power cut heals it
-	s.endMin, s.mayLose = 8, true
+	s.spoiled = true
 	return s.log.Scrub(func(int) error { return nil })
 }
 
 func mending(s *subject) error {
-	err := s.log.Mend()
-	if err == nil {
-		s.forgetTail()
-	}
+	_, err := patchAll(s.log, s.written)
 	return err
 }
 

@@ -124,17 +124,17 @@ func FuzzSegmentRecovery(f *testing.F) {
 		s := p.with(t, p.paths[int(which)%len(p.paths)], clean, data)
 		check(s.t, s.boot())
 		s.exercise()
-		if check(s.t, s.log.Scrub(func(int) error { return nil })); s.log.Damaged() || s.log.Err() != nil {
-			check(s.t, s.log.Mend())
-		}
+		check(s.t, s.log.Scrub(noPause))
+		_, err := patchAll(s.log, nil)
+		check(s.t, err)
 		got := s.batches()
 		for i, b := range got {
 			if i > 0 && (b.BaseOffset() <= got[i-1].LastOffset() || b.LeaderEpoch() < got[i-1].LeaderEpoch()) {
 				s.t.Fatalf("out of order: %s", dump(t, got))
 			}
 		}
-		if len(got) < len(p.written) && !s.log.LostRecords() {
-			s.t.Fatalf("no loss is reported of %s", dump(t, got))
+		if s.log.Offsets().End < int64(len(p.written)) {
+			s.t.Fatalf("offsets would be given out twice after %s", dump(t, got))
 		}
 		s.log.SetHighWatermark(math.MaxInt64)
 		s.exercise()

@@ -1,7 +1,15 @@
 package storage
 
 import (
+	"bytes"
 	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -10,14 +18,292 @@ import (
 	"sazava/protocol/batch"
 )
 
-func TestAShortageSetsNothingOfADamagedLogAside(t *testing.T) {
+var flipShare = flag.Float64("damage.share", 0.01, "the share of all bits of a log that are flipped, one at a time")
+
+func noPause(int) error { return nil }
+
+func isDamaged(log *Log) bool {
+	_, damaged := log.Damage(0)
+	return damaged
+}
+
+// patchAll answers for the other replicas, which hold those batches, and counts what is set aside.
+func patchAll(log *Log, others []batch.Batch) (setAside int, err error) {
+	for {
+		damage, ok := log.Damage(0)
+		if !ok {
+			return setAside, nil
+		}
+		held := slices.DeleteFunc(slices.Clone(others), func(b batch.Batch) bool {
+			return b.BaseOffset() < damage.From || b.BaseOffset() >= damage.To
+		})
+		outcome, err := log.Patch(logtypes.Patch{Damage: damage, Below: damage.To, Final: true, Copies: []logtypes.Copy{{Batches: slices.Concat(held...)}}})
+		if err != nil {
+			return setAside, err
+		}
+		if outcome == logtypes.SetAside {
+			setAside++
+		}
+	}
+}
+
+// readMending reads all of a log, from a place in the middle first, and patches it whenever a read is refused.
+func readMending(t tester, log *Log, first int64, others []batch.Batch) (all []batch.Batch, setAside int) {
+	t.Helper()
+	for _, from := range []int64{first, 0} {
+		var err error
+		if all, err = readBatches(log, from, 200); errors.Is(err, logtypes.ErrDamaged) {
+			count, patchErr := patchAll(log, others)
+			check(t, patchErr)
+			all, err = readBatches(log, from, 200)
+			setAside += count
+		}
+		if check(t, err); len(all) == 0 || all[0].BaseOffset() > from {
+			t.Fatalf("a read from %d gave %s", from, dump(t, all))
+		}
+	}
+	return all, setAside
+}
+
+func TestAnyFlippedBitCostsOneBatchAtMost(t *testing.T) {
+	p := newSpecimen(t, func(name string) bool { return strings.HasSuffix(name, ".log") })
+	sound := newSubject(t, p.template, p.disks[true].afterPowerCut(keepAll))
+	check(t, sound.boot())
+	span := sound.log.Offsets()
+	derived := derivedFrom(t, sound.log, span)
+	for _, mode := range []string{"running", "stopped", "killed", "killed before any checkpoint"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			random, offset := rand.New(rand.NewPCG(1, uint64(len(mode)))), int64(0)
+			for _, path := range p.paths {
+				for at, content := 0, p.disks[true].find(path).bytes; at < len(content); at, offset = at+len(p.written[offset]), offset+1 {
+					for bit := range 8 * len(p.written[offset]) {
+						if random.Float64() >= *flipShare {
+							continue
+						}
+						where, lone := located{t, fmt.Sprintf("bit %d of offset %d", bit, offset)}, random.IntN(2) == 0
+						s := p.flipped(where, mode, path, 8*at+bit)
+						others := p.written
+						if lone {
+							others = nil
+						}
+						got, setAside := readMending(where, s.log, offset, others)
+						want := slices.Clone(p.written)
+						if lost := lone && bit/8 > 16 && !want[offset].IsControl(); lost != (setAside == 1) {
+							where.Fatalf("%d stretches were set aside", setAside)
+						} else if lost {
+							want[offset] = batch.Empty(offset, 0, want[offset].LeaderEpoch())
+						}
+						// Where an epoch begins, or a log ends, no neighbour says which epoch a batch had.
+						if edge := offset%7 >= 4 || offset%7 == 0 || offset == span.End-1; edge && strings.HasPrefix(mode, "killed") && len(got) == len(want) &&
+							(bit/8 >= 12 && bit/8 < 16 || setAside == 1 || lone) {
+							got[offset].SetLeaderEpoch(want[offset].LeaderEpoch())
+						} else if setAside == 0 && derivedFrom(where, s.log, span) != derived {
+							where.Fatalf("the log derives\n%s\nwant\n%s", derivedFrom(where, s.log, span), derived)
+						}
+						if !bytes.Equal(slices.Concat(got...), slices.Concat(want...)) || s.log.Offsets().End != span.End {
+							where.Fatalf("the log holds\n%s\nwant\n%s", dump(t, got), dump(t, want))
+						}
+					}
+				}
+			}
+		})
+	}
+}
+
+// flipped returns a running log in which one bit of a file has changed.
+func (p *specimen) flipped(t tester, mode, path string, bit int) *subject {
+	disk := p.disks[!strings.HasPrefix(mode, "killed")].afterPowerCut(keepAll)
+	disk.link(path, newInode(content{bytes: slices.Clone(disk.find(path).bytes)}))
+	s := newSubject(t, p.template, disk)
+	if mode == "killed before any checkpoint" {
+		check(t, disk.RemoveAll("/data/log-checkpoint"))
+	}
+	if mode == "killed before any checkpoint" || bit%2 == 0 { // a log that was never compacted
+		check(t, disk.RemoveAll("/data/events-0/cleaner-checkpoint"))
+	}
+	if mode == "running" {
+		check(t, s.boot())
+	}
+	disk.find(path).bytes[bit/8] ^= 1 << (bit % 8)
+	if mode != "running" {
+		check(t, s.boot())
+	}
+	return s
+}
+
+func TestAFlippedBitInAnAbortIndexChangesNoAnswer(t *testing.T) {
+	t.Parallel()
+	p := newSpecimen(t, func(name string) bool { return strings.HasSuffix(name, ".txnindex") })
+	sound := newSubject(t, p.template, p.disks[true].afterPowerCut(keepAll))
+	check(t, sound.boot())
+	want := derivedFrom(t, sound.log, sound.log.Offsets())
+	for _, path := range p.paths {
+		for bit := 0; bit < 8*len(p.disks[true].find(path).bytes); bit += 8 {
+			s := p.flipped(t, "stopped", path, bit)
+			if got := derivedFrom(t, s.log, s.log.Offsets()); got != want {
+				t.Fatalf("with bit %d of %s flipped the log derives\n%s\nwant\n%s", bit, path, got, want)
+			}
+		}
+	}
+}
+
+func TestWideDamageKeepsItsOffsetsAndAllSoundRecords(t *testing.T) {
+	for name, test := range map[string]struct {
+		segment  int
+		edit     func([]byte) []byte
+		from, to int64
+	}{
+		"zeros over three batches":  {0, func(b []byte) []byte { clear(b[2*batchBytes+30 : 4*batchBytes+30]); return b }, 2, 5},
+		"an old segment is short":   {1, func(b []byte) []byte { return b[:2*batchBytes] }, 12, 20},
+		"an old segment is empty":   {1, func([]byte) []byte { return nil }, 10, 20},
+		"the last segment is short": {2, func(b []byte) []byte { return b[:2*batchBytes+5] }, 22, 25},
+		"the last segment is zeros": {2, func(b []byte) []byte { clear(b); return b }, 20, 25},
+	} {
+		for _, lone := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, ", lone ", lone), func(t *testing.T) {
+				t.Parallel()
+				n := startNode(t)
+				fill(t, n.log, 25)
+				n.checkpoint()
+				n.kill()
+				n.start()
+				written, err := readBatches(n.log, 0, 1000)
+				check(t, err)
+				n.kill()
+				editFile(t, n.files("*.log")[test.segment], test.edit)
+				n.start()
+				fill(t, n.log, 1)
+				n.stop() // the damage must not be forgotten, or pass for a gap
+				n.start()
+				check(t, n.log.Scrub(noPause))
+				damage, _ := n.log.Damage(0)
+				if outcome, err := n.log.Patch(logtypes.Patch{Damage: damage, Below: damage.To}); damage != (logtypes.Damage{From: test.from, To: test.to}) || outcome != logtypes.Waiting || err != nil {
+					t.Fatalf("the damage is %+v, and before all have answered a patch gives %d, %v", damage, outcome, err)
+				}
+				if !lone {
+					part := logtypes.Patch{Damage: damage, Below: test.from + 1, Copies: []logtypes.Copy{{Batches: written[test.from]}}}
+					_, err = n.log.Patch(part)
+					check(t, err)
+					_, err = patchAll(n.log, written)
+					check(t, err)
+					wantRecords(t, n.log, 0, 26)
+					return
+				}
+				got, setAside := readMending(t, n.log, 0, nil)
+				want := slices.Concat(slices.Concat(written[:test.from]...), batch.Empty(test.from, int32(test.to-test.from-1), 0), slices.Concat(written[test.to:]...))
+				if !bytes.Equal(slices.Concat(got[:len(got)-1]...), want) || n.log.Offsets().End != 26 || setAside != 1 || len(n.files("*.damaged")) != 1 {
+					t.Errorf("the log holds %s, beside %q", dump(t, got), n.files("*.damaged"))
+				}
+			})
+		}
+	}
+}
+
+func TestRecordsAreCheckedOnceTheyAreMinutesOld(t *testing.T) {
+	t.Parallel()
+	n := startRoomyNode(t, t.TempDir())
+	for minutes := range 6 {
+		check(t, n.log.Tend(time.Now().Add(time.Duration(minutes)*time.Minute)))
+	}
+	editFile(t, n.files("*.log")[0], func(b []byte) []byte { b[20*batchBytes+7] ^= 0x80; return b })
+	wantRecords(t, n.log, 0, 200)
+	read := func() int64 {
+		before := n.disk.bytesRead.Load()
+		read, err := n.log.Read(0, math.MaxInt64, 1<<20, true)
+		check(t, err)
+		read.Region.Release()
+		return n.disk.bytesRead.Load() - before
+	}
+	if read(); read() > 0 {
+		t.Error("old records are checked again and again")
+	}
+}
+
+func TestABatchInsideARecordIsNotTakenForTheNext(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	inner := slices.Clone(idempotent(0))
+	inner.SetBaseOffset(1)
+	var builder batch.Builder
+	builder.Add(testTime.UnixMilli(), nil, inner)
+	_, err := n.log.Append(builder.Finish(nil), logtypes.AppendOptions{Now: testTime})
+	check(t, err)
+	fill(t, n.log, 2)
+	n.kill()
+	editFile(t, n.files("*.log")[0], flip(30))
+	n.start()
+	if got, _ := readMending(t, n.log, 0, nil); len(got) != 3 || got[1].ProducerID() >= 0 {
+		t.Errorf("the log holds %s", dump(t, got))
+	}
+}
+
+func TestALostAbortMarkerComesBackFromTheIndex(t *testing.T) {
+	t.Parallel()
+	n := startCompacted(t)
+	n.transact(1, "a=aborted")
+	n.end(1, false)
+	n.transact(1, "b=committed")
+	n.end(1, true)
+	marker := len(n.batches()[0])
+	editFile(t, n.files("*.log")[0], func(b []byte) []byte { clear(b[marker:][:70]); return b })
+	check(t, n.log.Scrub(noPause))
+	_, err := patchAll(n.log, nil)
+	if check(t, err); fmt.Sprint(n.table()) != "map[b:committed]" {
+		t.Errorf("a reader of committed records gets %v", n.table())
+	}
+}
+
+func TestCompactionWaitsForDamageAndThenGoesOn(t *testing.T) {
+	t.Parallel()
+	n := startCompacted(t)
+	n.put("a=1", "b=1", "c=1")
+	n.roll()
+	n.put("a=2", "c=2")
+	n.roll()
+	written := n.batches()
+	editFile(t, n.files("*.log")[1], flip(65))
+	if err := n.tryCompact(); !errors.Is(err, logtypes.ErrCorrupt) {
+		t.Fatalf("a pass over damage gave %v", err)
+	}
+	n.compact()
+	_, err := patchAll(n.log, written)
+	check(t, err)
+	n.compact()
+	if got := fmt.Sprint(n.table()); got != "map[a:2 b:1 c:2]" || n.log.CleanedThrough() != 5 {
+		t.Errorf("the log gives %s, and is cleaned through %d", got, n.log.CleanedThrough())
+	}
+}
+
+func TestAForkedCopyMendsNothing(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	fill(t, n.log, 5)
+	written, err := readBatches(n.log, 0, 1000)
+	check(t, err)
+	editFile(t, n.files("*.log")[0], flip(2*batchBytes+70))
+	check(t, n.log.Scrub(noPause))
+	written[2].SetLeaderEpoch(1)
+	if setAside, err := patchAll(n.log, written); setAside != 1 || err != nil {
+		t.Errorf("%d stretches were set aside: %v", setAside, err)
+	}
+	if kept, err := os.ReadFile(n.files("*.damaged")[0]); len(kept) != batchBytes {
+		t.Errorf("kept %d bytes: %v", len(kept), err)
+	}
+}
+
+func TestAShortageCostsADamagedLogNothing(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, t.TempDir())
 	n.startQuiet()
 	fill(t, n.log, 60)
 	n.checkpoint()
-	editFile(t, n.files("*.log")[1], func(b []byte) []byte { b[70] ^= 1; return b })
-	check(t, n.log.Scrub(func(int) error { return nil }))
+	editFile(t, n.files("*.log")[2], flip(70))
+	check(t, n.log.Scrub(noPause))
+	n.disk.obey(failing("write", ".cleaned", syscall.ENOSPC))
+	if _, err := patchAll(n.log, nil); !errors.Is(err, logtypes.ErrDiskFull) || n.log.Err() != nil || len(n.files("*d")) > 0 {
+		t.Fatalf("a patch with no space gave %v, and left %q", err, n.files("*d"))
+	}
 
 	n.disk.obey(func(op, _ string) error {
 		if op == "rename" || op == "remove" {
@@ -29,33 +315,34 @@ func TestAShortageSetsNothingOfADamagedLogAside(t *testing.T) {
 	if err := n.log.Retain(testTime); !errors.Is(err, logtypes.ErrNeedsMending) {
 		t.Fatalf("retention with no descriptors gave %v", err)
 	}
-	n.disk.obey(func(string, string) error { return nil })
+	n.disk.heal()
 	check(t, n.log.Mend())
-	wantEnd := func(end int64, damaged bool) {
-		t.Helper()
-		check(t, n.log.VerifySuspect(time.Now()))
-		if got := n.log.Offsets().End; got != end || n.log.Damaged() != damaged {
-			t.Fatalf("the log ends at %d with damage %t, want %d and %t", got, n.log.Damaged(), end, damaged)
-		}
+	if check(t, n.log.Scrub(noPause)); n.log.Offsets().End != 60 || !isDamaged(n.log) {
+		t.Errorf("the log has %+v, and damage: %t", n.log.Offsets(), isDamaged(n.log))
 	}
-	wantEnd(60, true)
-
-	check(t, n.log.Mend()) // as its owner does once another replica leads
-	wantEnd(n.log.Offsets().Start, false)
 }
 
-func TestATruncationThatMeetsDamageIsNotTriedForEver(t *testing.T) {
+func TestATruncationBelievesNoDamagedHeader(t *testing.T) {
 	t.Parallel()
-	n := newNode(t, t.TempDir())
-	n.config.IndexIntervalBytes = 200
-	n.startQuiet()
-	fill(t, n.log, 60)
-	n.checkpoint()
-	editFile(t, n.files("*.log")[1], func(b []byte) []byte { b[batch.Batch(b).Size()+16] ^= 1; return b }) // the magic of offset 11
-	if err := n.log.TruncateTo(12); !errors.Is(err, logtypes.ErrNeedsMending) {
-		t.Fatalf("the truncation gave %v", err)
+	for _, place := range []int{7, 16, 25} { // the offset, the format and the number of offsets
+		n := newNode(t, t.TempDir())
+		n.config.IndexIntervalBytes = 400
+		n.startQuiet()
+		fill(t, n.log, 60)
+		written, err := readBatches(n.log, 0, 1000)
+		check(t, err)
+		editFile(t, n.files("*.log")[1], flip(batchBytes+place))
+		check(t, n.log.TruncateTo(12))
+		readMending(t, n.log, 0, written)
+		wantRecords(t, n.log, 0, 12)
 	}
-	check(t, n.log.Mend())
-	check(t, n.log.TruncateTo(12))
-	wantRecords(t, n.log, 0, 11)
+}
+
+func TestAFollowerGoesOnFromWithinOffsetsThatWereSetAside(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	fill(t, n.log, 3)
+	if check(t, n.log.AppendReplicated(batch.Empty(1, 5, 0), 0, testTime)); n.log.Offsets().End != 7 {
+		t.Errorf("the log has %+v", n.log.Offsets())
+	}
 }

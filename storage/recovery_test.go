@@ -24,19 +24,18 @@ func flip(position int) func([]byte) []byte {
 	}
 }
 
-func TestUnsyncedDamageIsATornTail(t *testing.T) {
+func TestUnsyncedWritesThatNeverArrivedAreATornTail(t *testing.T) {
 	for name, test := range map[string]struct {
 		segment int
 		edit    func([]byte) []byte
 		end     int64
 	}{
-		"half a batch":        {2, func(b []byte) []byte { return b[:len(b)-5] }, 24},
-		"zeros":               {2, func(b []byte) []byte { return append(b, make([]byte, 4096)...) }, 25},
-		"a record":            {2, flip(3*batchBytes - 1), 22},
-		"a length":            {2, flip(batchBytes + 9), 21},
-		"a repeated offset":   {2, func(b []byte) []byte { return append(b, b[:batchBytes]...) }, 25},
-		"an older segment":    {0, flip(5*batchBytes - 1), 4},
-		"a short old segment": {1, func(b []byte) []byte { return b[:2*batchBytes] }, 12},
+		"half a batch":              {2, func(b []byte) []byte { return b[:len(b)-5] }, 24},
+		"zeros":                     {2, func(b []byte) []byte { return append(b, make([]byte, 4096)...) }, 25},
+		"zeros in the middle":       {2, func(b []byte) []byte { clear(b[2*batchBytes+9:][:batchBytes]); return b }, 22},
+		"a repeated offset":         {2, func(b []byte) []byte { return append(b, b[:batchBytes]...) }, 25},
+		"zeros in an older segment": {0, func(b []byte) []byte { clear(b[4*batchBytes+9:]); return b }, 4},
+		"a short old segment":       {1, func(b []byte) []byte { return b[:2*batchBytes] }, 12},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := newNode(t, t.TempDir())
@@ -54,54 +53,20 @@ func TestUnsyncedDamageIsATornTail(t *testing.T) {
 	}
 }
 
-func TestSyncedDamageIsReportedAndKept(t *testing.T) {
-	for name, test := range map[string]struct {
-		spoil func(*node)
-		end   int64
-	}{
-		"found by recovery": {func(n *node) {
-			n.kill()
-			editFile(n.t, n.files("*.log")[2], flip(2*batchBytes-1))
-		}, 21},
-		"an offset that leaps": {func(n *node) {
-			n.kill()
-			editFile(n.t, n.files("*.log")[2], flip(batchBytes+7))
-		}, 21},
-		"the last offset leaps": {func(n *node) {
-			n.stop()
-			editFile(n.t, n.files("*.log")[2], flip(4*batchBytes+5))
-		}, 24},
-		"an epoch that leaps": {func(n *node) {
-			n.kill()
-			editFile(n.t, n.files("*.log")[2], flip(batchBytes+15))
-		}, 21},
-		"found at a clean start": {func(n *node) {
-			n.stop()
-			editFile(n.t, n.files("*.log")[2], flip(16))
-		}, 20},
-	} {
-		t.Run(name, func(t *testing.T) {
-			n := startNode(t)
-			fill(t, n.log, 25)
-			n.checkpoint()
-			test.spoil(n)
-			n.start()
-			wantRecords(t, n.log, 0, test.end)
-			kept := 0
-			for _, path := range n.files("*.damaged") {
-				content, err := os.ReadFile(path)
-				check(t, err)
-				kept += len(content)
-			}
-			if want := int(25-test.end) * batchBytes; kept != want || !n.log.LostRecords() {
-				t.Errorf("kept %d bytes of %d, and reported a loss: %t", kept, want, n.log.LostRecords())
-			}
-			check(t, n.store.RecordBrokerEpoch(1))
-			n.stop()
-			if n.start(); n.store.Identity().CleanStop {
-				t.Error("a restart hides the loss from the cluster")
-			}
-		})
+func TestADamagedTailIsReportedUntilTheClusterKnows(t *testing.T) {
+	n := startNode(t)
+	fill(t, n.log, 25)
+	n.checkpoint()
+	n.kill()
+	editFile(t, n.files("*.log")[2], flip(5*batchBytes-1))
+	n.start()
+	if from, unsure := n.log.UnsureTail(); !n.log.LostRecords() || !unsure || from != 24 || n.log.Offsets().End != 25 {
+		t.Errorf("the log has %+v and is unsure from %d: %t", n.log.Offsets(), from, unsure)
+	}
+	check(t, n.store.RecordBrokerEpoch(1))
+	n.stop()
+	if n.start(); n.store.Identity().CleanStop {
+		t.Error("a restart hides the loss from the cluster")
 	}
 }
 

@@ -42,6 +42,8 @@ type Broker struct {
 	Dirs     func() []logtypes.DirInfo
 	// TakeTraffic yields what each replica has carried since the last call.
 	TakeTraffic func(yield func(topic string, traffic replicatypes.Traffic))
+	// Damage returns how many damaged stretches of logs were mended, and how many set aside.
+	Damage func() (mended, setAside int64)
 	// Groups returns those that this broker coordinates.
 	Groups func(context.Context) ([]grouptypes.Summary, error)
 	// Watermarks returns the high watermarks that a leader gives before ctx ends.
@@ -97,6 +99,10 @@ func (m *Metrics) collect(out sink) {
 	m.changes.collect(out)
 	collectCluster(out, image, b.Settings(), m.options.NodeID)
 	collectDirs(out, dirs)
+	mended, setAside := b.Damage()
+	damage := out.counter("log_damage_total", "Damaged stretches of logs that were mended from a sound copy, or set aside for lack of one.", "outcome")
+	damage.set(mended, "mended")
+	damage.set(setAside, "set_aside")
 	m.topics.collect(out, b, image, dirs, m.options.Names)
 	m.groups.collect(ctx, out, b, m.options.Names)
 }

@@ -49,6 +49,7 @@ func newRig(t *testing.T, names bool) *rig {
 	r.Watch(Broker{
 		Image: func() *metadata.Image { return r.image }, Settings: func() *settings.Server { return static },
 		Groups: func(context.Context) ([]grouptypes.Summary, error) { return r.groups, nil },
+		Damage: func() (int64, int64) { return 2, 1 },
 		Dirs: func() []logtypes.DirInfo {
 			dir := logtypes.DirInfo{Path: "/data\xff"}
 			for topic := range r.image.Topics() {

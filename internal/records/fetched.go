@@ -43,6 +43,8 @@ type FetchedPartition struct {
 	// RemovalBound tells a follower below which offset every replica has
 	// compacted its log. It is sent, under CompactionTag, only when positive.
 	RemovalBound int64
+	// LeaderTime is sent to a follower, under ClockTag, when it is positive.
+	LeaderTime int64
 	// Aborted is nil unless the reader asked for committed records only.
 	Aborted []AbortedTransaction
 	Records Region

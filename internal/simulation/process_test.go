@@ -50,6 +50,7 @@ type process struct {
 func newProcess(n *node, history enrol.History) *process {
 	p := &process{node: n, history: history, image: n.w.etcd.view.Image}
 	p.replicas = replicaset.New(partition.Host{
+		Repair: p.repair,
 		NodeID: n.id, Scheduler: p, Propose: p.propose, Review: p.review,
 		SyncSlots: make(chan struct{}, 2*partitionCount), Logger: zerolog.Nop(), ISRLogger: zerolog.Nop(),
 	}, store{p}, p.settings)

@@ -119,7 +119,7 @@ func (p *Partition) mend() {
 	}
 	p.highWatermark = p.log.Offsets().HighWatermark
 	p.core.Mended()
-	p.core.SetDamaged(p.log.Damaged())
+	p.reportDamage()
 	p.announce(p.host.Scheduler.Now())
 }
 

@@ -32,6 +32,9 @@ type Position struct {
 func (p *Partition) Position(leader int32, synced wake.Signal) (Position, error) {
 	p.writeMu.Lock()
 	defer p.writeMu.Unlock()
+	if err := p.dropUnsureTail(leader); err != nil {
+		return Position{}, err
+	}
 	at, err := p.position(leader, synced)
 	if err != nil || at.LastEpoch >= 0 {
 		return at, err
@@ -72,13 +75,14 @@ func (p *Partition) Replicate(leader int32, at Position, answer *kmsg.FetchRespo
 	if !p.follows(leader, at.LeaderEpoch) {
 		return ErrNotFollowing
 	}
+	if leaderTime, ok := records.LeaderTime(&answer.UnknownTags); ok {
+		p.log.SetLeaderTime(leaderTime)
+	}
 	switch fork := answer.DivergingEpoch; {
 	case answer.ErrorCode == kerr.OffsetOutOfRange.Code && at.End <= answer.LogStartOffset && at.Start < answer.LogStartOffset:
 		return p.afterWrite(p.restartAt(answer.LogStartOffset))
 	case answer.ErrorCode == kerr.OffsetOutOfRange.Code && at.LastEpoch < 0 && answer.HighWatermark >= 0 && answer.HighWatermark < at.End:
 		return p.afterWrite(p.truncate(answer.HighWatermark))
-	case answer.ErrorCode == kerr.KafkaStorageError.Code:
-		return p.afterWrite(errors.Join(kerr.KafkaStorageError, p.log.Salvage(at.LeaderEpoch, now)))
 	case answer.ErrorCode != 0:
 		return kerr.ErrorForCode(answer.ErrorCode)
 	case fork.EndOffset >= 0:
@@ -123,7 +127,7 @@ func (p *Partition) appendReplicated(batches []byte, epoch int32, now time.Time)
 	err := p.log.AppendReplicated(batches, epoch, now)
 	if errors.Is(err, logtypes.ErrCorrupt) || err == nil && p.log.Offsets().End == end {
 		p.doubtAgainstLeader(batches)
-		return errors.Join(ErrRefused, err, p.log.Salvage(epoch, now))
+		return errors.Join(ErrRefused, err)
 	}
 	return err
 }

@@ -17,10 +17,11 @@ type Log interface {
 	ForgetLoss()
 	Disk() string
 	Full() bool
-	Damaged() bool
+	Damage(offset int64) (logtypes.Damage, bool)
+	Patch(logtypes.Patch) (logtypes.Patched, error)
+	UnsureTail() (from int64, unsure bool)
 	Suspect(offset int64)
 	Mend() error
-	Salvage(leaderEpoch int32, now time.Time) error
 
 	Check(buf []byte, origin logtypes.Origin, now time.Time) (batch.Batch, error)
 	Append(batch.Batch, logtypes.AppendOptions) (logtypes.Appended, error)
@@ -48,4 +49,6 @@ type Log interface {
 
 	CleanedThrough() int64
 	SetRemovalBound(int64)
+	SetFollowing(bool)
+	SetLeaderTime(time.Time)
 }

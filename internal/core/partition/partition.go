@@ -36,6 +36,8 @@ type Host struct {
 	Propose     func(metadata.Proposal, func(metadata.Outcome))
 	// Review asks a leader's fetcher to look at the partition again.
 	Review func(p *Partition, leader int32, urgent bool)
+	// Repair asks for calls of Patch until the partition has no Damage.
+	Repair func(*Partition)
 	// SyncSlots bounds the fsyncs, and so the threads, at work at once.
 	SyncSlots chan struct{}
 	Logger    zerolog.Logger
@@ -85,6 +87,7 @@ func New(host *Host, name metadata.TopicPartition, id metadata.TopicID, log Log)
 	}
 	p.core = replica.New(host.NodeID, host.Cluster, log.LastEpoch())
 	p.core.SetFull(log.Full())
+	log.SetFollowing(true)
 	if log.LostRecords() {
 		p.core.LoseRecords()
 	}
@@ -161,7 +164,7 @@ func (p *Partition) checkHealth() (failed bool) {
 	if err := p.log.Err(); err != nil {
 		p.fail(err)
 	} else if !p.mending {
-		p.core.SetDamaged(p.log.Damaged())
+		p.reportDamage()
 		p.react(p.host.Scheduler.Now())
 	}
 	return p.core.Failed()

@@ -12,6 +12,10 @@ const shortageWait = 50 * time.Millisecond
 
 // announce follows a change of role, ISR or settings, after which everyone must look again.
 func (p *Partition) announce(now time.Time) {
+	if p.log != nil {
+		p.log.SetFollowing(!p.core.Leads())
+		p.reportDamage()
+	}
 	if p.core.Leads() {
 		p.boundRemoval()
 	}
@@ -140,8 +144,6 @@ func (p *Partition) logOutcome(kind metadata.ProposalKind, stored *metadata.Part
 		p.host.ISRLogger.Warn().Stringer("partition", p.Name).Msg("a replica whose disk is full has stepped out until there is room")
 	case kind == metadata.ProposeResync:
 		log.Warn().Stringer("partition", p.Name).Msg("a replica that lost records has stepped out to fetch them again")
-	case kind == metadata.ProposeYield:
-		log.Warn().Stringer("partition", p.Name).Msg("a damaged replica has stepped out; its bad segment is kept as *.damaged")
 	case kind == metadata.ProposeRewound:
 		log.Warn().Stringer("partition", p.Name).Msg("a log is newer than the metadata; the replicas will elect the best log")
 	case kind == metadata.ProposeResign:

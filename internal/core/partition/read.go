@@ -56,6 +56,9 @@ func (p *Partition) Inspect(r *Reader, c *Cursor, arriving bool, w *Watch, answe
 	if err := p.admit(r, c.LeaderEpoch); err != nil {
 		return View{}, err
 	}
+	if r.ID == MendingReader {
+		return p.inspectForMending(c, answer)
+	}
 	offsets := p.log.Offsets()
 	fork, diverges, err := replica.Locate(p.log, offsets.Start, offsets.End, c.LastEpoch, c.Offset)
 	if (err != nil || diverges) && !p.core.Leads() && r.ID != DebuggingReader {
@@ -96,7 +99,7 @@ func (p *Partition) admit(r *Reader, epoch int32) error {
 	switch {
 	case r.IsFollower():
 		return p.core.CheckFollower(epoch, r.ID, r.BrokerEpoch)
-	case r.ID == DebuggingReader:
+	case r.ID == DebuggingReader || r.ID == MendingReader:
 		return p.core.CheckEpoch(epoch)
 	case r.LeaderOnly:
 		return p.core.CheckLeader(epoch)
@@ -125,9 +128,12 @@ func (p *Partition) acknowledge(r *Reader, c *Cursor, start int64, now time.Time
 // Read adds to answer the records from offset on. It reports whether the view holds more.
 func (p *Partition) Read(r *Reader, offset int64, view View, maxBytes int, atLeastOne bool, answer *records.FetchedPartition) (more bool, err error) {
 	var read logtypes.Read
-	if r.IsFollower() {
+	switch {
+	case r.IsFollower():
 		read, err = p.log.Read(offset, view.Limit, maxBytes, atLeastOne)
-	} else {
+	case r.ID == MendingReader:
+		read, err = p.log.Read(answer.LogStartOffset, view.Limit, maxBytes, atLeastOne)
+	default:
 		read, err = p.log.ReadForConsumer(offset, view.Limit, maxBytes, atLeastOne)
 	}
 	if err == nil && r.ReadCommitted && read.Region.Size > 0 {

@@ -11,12 +11,13 @@ import (
 // last batch's against. Where only that batch claims an epoch, and the cluster
 // contradicts it, it is dropped as if the crash had torn it. Nobody counts on
 // this replica then, so the batch is elsewhere if it was committed.
+// A sole replica keeps the batch, and the partition goes on above its epoch.
 
 // DoubtLastEpoch drops a last batch whose corrupt epoch could win a best-log election.
 // It may wait for the disk. Call it once, before the first Apply.
 func (p *Partition) DoubtLastEpoch(state *metadata.Partition) {
 	restored := state.AllMustReport && state.Leader == metadata.NoLeader
-	if p.log == nil || p.log.LastEpoch() <= state.LeaderEpoch || restored || p.electable(state) {
+	if p.log == nil || p.log.LastEpoch() <= state.LeaderEpoch || restored || p.electable(state) || len(state.Replicas) == 1 {
 		return
 	}
 	p.writeMu.Lock()

@@ -157,6 +157,10 @@ func (e *fetchEncoder) partitionTags(p *records.FetchedPartition) {
 		tag(records.CompactionTag, 8)
 		e.out = kbin.AppendInt64(e.out, p.RemovalBound)
 	}
+	if p.LeaderTime > 0 {
+		tag(records.ClockTag, 8)
+		e.out = kbin.AppendInt64(e.out, p.LeaderTime)
+	}
 }
 
 // leaders writes the response's one tag.

@@ -17,6 +17,9 @@ import (
 	"sazava/internal/settings"
 )
 
+// clockInterval spaces the answers that tell a follower the leader's time, since reading a tag allocates.
+const clockInterval = 10 * time.Second
+
 // A poll is one request, from its arrival to its reply.
 type poll struct {
 	*Reader
@@ -129,7 +132,7 @@ func (p *poll) inspect(e *entry, arriving bool) (view partition.View, err error)
 			}
 			name = topic.Name
 		}
-		if p.access != nil && !p.access.MayFetch(name, p.reader.IsFollower()) {
+		if p.access != nil && !p.access.MayFetch(name, p.reader.IsFollower() || p.reader.ID == partition.MendingReader) {
 			return view, kerr.TopicAuthorizationFailed
 		}
 		found, err := p.server.partitions.ByName(name, e.index)
@@ -222,6 +225,9 @@ func (p *poll) reply(result *records.Fetched) {
 		})
 	}
 	for _, e := range told {
+		if p.reader.IsFollower() && e.answer.Err == nil && p.now.Sub(e.clockSentAt) > clockInterval {
+			e.answer.LeaderTime, e.clockSentAt = p.now.UnixMilli(), p.now
+		}
 		result.Partitions = append(result.Partitions, e.answer)
 		if size := e.answer.Records.Size; size > 0 {
 			e.partition.CountSent(&p.reader, size)

@@ -42,6 +42,8 @@ type entry struct {
 	cursor    partition.Cursor
 	maxBytes  int
 	sent      marks
+	// clockSentAt is when a follower was last told the time for this partition.
+	clockSentAt time.Time
 
 	active    bool
 	forgotten bool

@@ -54,7 +54,8 @@ func (v *View) cleanable() (segments []segment.Segment, firstDirty int) {
 	for _, s := range v.Segments[:len(v.Segments)-1] {
 		clean := s.Next <= v.Progress.Through
 		young := v.Topic.MinCompactionLagMs > 0 && s.MaxTimestamp > v.Now-v.Topic.MinCompactionLagMs
-		if s.Next > v.LastStable || young && !clean {
+		// A copy would close over a hole, whose records another replica may still supply.
+		if s.Next > v.LastStable || young && !clean || len(s.Holes) > 0 {
 			break
 		}
 		if count++; clean {

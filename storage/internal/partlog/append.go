@@ -88,11 +88,12 @@ func (l *Log) admit(b batch.Batch, options logtypes.AppendOptions) (logtypes.App
 // can race the leader's truncation. A last batch that follows a gap is left to
 // start the next reply, where the leader checks its offset.
 func (l *Log) AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) error {
-	if err := l.rewindToFirstBatch(buf); err != nil {
+	if err := errors.Join(l.rewindToFirstBatch(buf), l.noteGaps(buf)); err != nil {
 		return err
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	buf = clipEmptied(buf, l.active().Next)
 	for begun := false; ; begun = true {
 		run, lastOffset, err := l.nextRun(buf, leaderEpoch, begun)
 		if len(run) == 0 {
@@ -111,6 +112,32 @@ func (l *Log) rewindToFirstBatch(buf []byte) error {
 	b, _, err := batch.Next(buf)
 	if end := l.Offsets().End; err == nil && b.BaseOffset() < end && end <= b.LastOffset() && l.Size() == 0 {
 		return l.ResetTo(b.BaseOffset())
+	}
+	return nil
+}
+
+// clipEmptied serves a log that ends within offsets that its leader has set aside.
+func clipEmptied(buf []byte, end int64) []byte {
+	b, rest, err := batch.Next(buf)
+	if err != nil || b.RecordCount() > 0 || end <= b.BaseOffset() || b.LastOffset() < end || b.VerifyCRC() != nil {
+		return buf
+	}
+	return append(batch.Empty(end, int32(b.LastOffset()-end), b.LeaderEpoch()), rest...)
+}
+
+// noteGaps makes sure that recovery knows of compaction before the log holds a gap that the leader's has left.
+func (l *Log) noteGaps(buf []byte) error {
+	for next := l.Offsets().End; !l.compaction.mayHaveGaps.Load(); {
+		b, rest, err := batch.Next(buf)
+		if err != nil {
+			return nil //nolint:nilerr // nextRun judges the batches
+		}
+		if b.BaseOffset() > next && !contradicts(b, rest) {
+			l.syncing.Lock()
+			defer l.syncing.Unlock()
+			return l.allowGaps()
+		}
+		buf, next = rest, b.LastOffset()+1
 	}
 	return nil
 }
@@ -209,6 +236,9 @@ func (l *Log) publish(grown *segment.Segment, batches []byte, now time.Time, tra
 		}
 		if err != nil {
 			return err
+		}
+		if b.RecordCount() == 0 {
+			l.damage.emptiedBelow = b.LastOffset() + 1
 		}
 		l.epochs = l.epochs.Begin(b.LeaderEpoch(), b.BaseOffset())
 		l.marks.add(grown, segment.Mark{Offset: b.BaseOffset(), Position: position})

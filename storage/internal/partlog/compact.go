@@ -26,6 +26,9 @@ type compaction struct {
 	removalBound atomic.Int64
 	// running holds off retention, which would otherwise keep a long pass from ever ending.
 	running atomic.Bool
+	// mayHaveGaps is set while the progress file exists. Without it, recovery takes a gap for a damaged offset.
+	mayHaveGaps atomic.Bool
+	following   following
 }
 
 // CompactOptions is what a compaction may use.
@@ -64,6 +67,10 @@ func (l *Log) CompactionDue(now time.Time, keepSmall bool) (due bool, dirtyRatio
 	if err := l.rollForCompaction(now, keepSmall); err != nil {
 		return false, 0, err
 	}
+	now, known := l.leadersNow(now)
+	if !known {
+		return false, 0, nil
+	}
 	view, _ := l.view(now)
 	return view.Due()
 }
@@ -71,8 +78,9 @@ func (l *Log) CompactionDue(now time.Time, keepSmall bool) (due bool, dirtyRatio
 func (l *Log) rollForCompaction(now time.Time, keepSmall bool) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	now, known := l.leadersNow(now)
 	view, _ := l.view(now)
-	if l.active().Size > 0 && (view.Overdue(l.firstTimestamp) || keepSmall && view.TailOutgrown()) {
+	if l.active().Size > 0 && (known && view.Overdue(l.firstTimestamp) || keepSmall && view.TailOutgrown()) {
 		return l.roll(l.active().Next)
 	}
 	return l.Err()
@@ -84,9 +92,13 @@ func (l *Log) Compact(ctx context.Context, options CompactOptions) (cleaner.Resu
 	if err := l.Retain(options.Now); err != nil {
 		return cleaner.Result{}, err
 	}
+	now, known := l.leadersNow(options.Now)
+	if !known {
+		return cleaner.Result{}, ErrOvertaken
+	}
 	defer l.compaction.running.Store(false)
 	p := &pass{log: l, ctx: ctx, bytesPerSecond: options.BytesPerSecond}
-	view := p.begin(options.Now)
+	view := p.begin(now)
 	// A record must be durable before those that it replaces go, and recovery
 	// must not derive epochs from segments that have lost batches.
 	if err := l.Sync(); err != nil {
@@ -101,7 +113,7 @@ func (l *Log) Compact(ctx context.Context, options CompactOptions) (cleaner.Resu
 	}
 	if err != nil {
 		if err = p.abandon(err); isDamage(err) {
-			err = errors.Join(err, l.Scrub(p.Pace))
+			err = errors.Join(err, l.Scrub(func(int) error { return ctx.Err() }))
 		}
 		return result, err
 	}
@@ -198,6 +210,18 @@ func (l *Log) storeProgress(progress cleaner.Progress) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.compaction.progress = progress
+	l.compaction.mayHaveGaps.Store(true)
+	return nil
+}
+
+// allowGaps needs syncing held.
+func (l *Log) allowGaps() error {
+	if err := l.Err(); err != nil || l.compaction.mayHaveGaps.Load() {
+		return err
+	}
+	if err := l.storeProgress(l.compaction.progress); err != nil {
+		return l.refuse(err)
+	}
 	return nil
 }
 

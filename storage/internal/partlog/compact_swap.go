@@ -77,6 +77,9 @@ func (p *pass) Swap(old, staged []segment.Segment) error {
 	if err := p.check(); err != nil {
 		return err
 	}
+	if err := l.allowGaps(); err != nil {
+		return err
+	}
 	if err := l.commitSwap(plan); err != nil {
 		return l.fail(err)
 	}
@@ -159,6 +162,7 @@ func (l *Log) resumeCompaction() ([]vfs.Entry, error) {
 		var text []byte
 		text, err = vfs.ReadFile(l.fs(), l.path(progressFile))
 		l.compaction.progress = cleaner.DecodeProgress(text)
+		l.compaction.mayHaveGaps.Store(true)
 	}
 	return entries, errors.Join(err, l.removeStaged(entries))
 }

@@ -12,7 +12,7 @@ import (
 // emptiedReadsMax bounds the reads that one call spends on finding a record.
 const emptiedReadsMax = 64
 
-// ReadForConsumer is Read, but passes over the batches that compaction has
+// ReadForConsumer is Read, but passes over the batches that compaction or damage has
 // emptied where they would come first or two in a row: some clients stall on
 // the one and crash on the other. It serves one alone only if it is the last
 // below limit, which is how a reader gets there. Followers need them all.
@@ -23,7 +23,7 @@ func (l *Log) ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool
 		if err != nil || read.Region.Size == 0 {
 			return logtypes.Read{Next: offset, More: read.More}, err
 		}
-		if !mayHoldEmptied {
+		if !mayHoldEmptied && !l.mayHoldEmptied(from) { // the read may have met the first
 			return read, nil
 		}
 		holdsRecords, err := narrow(&read)
@@ -45,7 +45,7 @@ func (l *Log) ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool
 func (l *Log) mayHoldEmptied(offset int64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return offset < l.compaction.progress.Through || l.Compacts() && offset < l.active().Base
+	return offset < max(l.compaction.progress.Through, l.damage.emptiedBelow) || l.Compacts() && offset < l.active().Base
 }
 
 // narrow cuts a read down to batches that start with records and have no two

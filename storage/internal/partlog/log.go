@@ -7,8 +7,10 @@
 //   - Indexes, epoch history and producer state can be rebuilt from the segments.
 //   - After an I/O error the Log refuses all work, since the kernel may have
 //     dropped the pages. Only a lack of space or of descriptors passes.
-//   - An open Log that finds damage in its batches goes on serving the rest,
-//     until its owner, who knows whether there is another copy, calls Mend.
+//   - Damage never cuts a sound batch or lowers the log's end. It leaves a hole,
+//     which reads stop at until the owner, who knows the other replicas, calls Patch.
+//   - Records that are not fresh are checked before they are read.
+//   - A follower's own clock deletes nothing.
 //
 // # Concurrency and crashes
 //

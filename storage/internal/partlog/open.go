@@ -38,7 +38,7 @@ func Create(env *Env, dir string, config *settings.Topic, alsoSync ...string) (*
 }
 
 // Open loads a log. Unless the checkpoint is clean, it checks every batch in
-// the segments that reach past the recovery point, and cuts at the first bad one.
+// the segments that reach past the recovery point, and cuts off a torn tail.
 func Open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, now time.Time, alsoSync ...string) (*Log, error) {
 	l, err := open(env, dir, config, checkpoint, now, alsoSync)
 	if isDamage(err) {
@@ -69,6 +69,9 @@ func open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, n
 		l.retire()
 		return nil, err
 	}
+	l.doubtTail()
+	l.damage.loadedEnd = l.active().Next
+	l.damage.checked = checked{freshFrom: l.active().Next, nextFreshFrom: l.active().Next}
 	if l.active().Next < checkpoint.RecoveryPoint {
 		l.lostRecords = true
 		env.Logger.Error().Str("log", dir).Int64("end", l.active().Next).Int64("synced", checkpoint.RecoveryPoint).
@@ -122,6 +125,7 @@ func (l *Log) isOrphan(name string) bool {
 
 // loadDerived replays batches from trusted on, or from further back where a file that would spare that is damaged.
 func (l *Log) loadDerived(trusted int64, now time.Time) error {
+	rebuiltFrom := trusted
 	for i := range l.segments {
 		if err := l.segments[i].LoadAborts(); errors.Is(err, segment.ErrBadIndex) {
 			trusted = min(trusted, l.segments[i].Base)
@@ -136,7 +140,7 @@ func (l *Log) loadDerived(trusted int64, now time.Time) error {
 	if l.storedEpochs, err = epochs.Decode(text); err != nil || l.overstatesEpoch(l.storedEpochs.Before(trusted)) {
 		trusted = min(trusted, l.segments[0].Base)
 	}
-	state, err := l.derive(l.segments, l.storedEpochs, trusted, now)
+	state, err := l.derive(l.segments, l.storedEpochs, trusted, rebuiltFrom, now)
 	if err == nil {
 		l.adopt(l.segments, state)
 	}
@@ -154,6 +158,13 @@ func (l *Log) overstatesEpoch(history epochs.History) bool {
 	if i == len(l.segments) {
 		return false
 	}
+	// The last batch is a second witness, since it may be the first that is damaged.
 	epoch, err := l.segments[i].EpochAt(last.Start)
+	end := l.active().Next
+	if i = l.indexLocked(end - 1); i < len(l.segments) {
+		if newest, err := l.segments[i].EpochAt(end - 1); err == nil && newest >= last.Epoch {
+			return false
+		}
+	}
 	return err == nil && epoch < last.Epoch
 }

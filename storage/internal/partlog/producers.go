@@ -3,6 +3,7 @@ package partlog
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -41,8 +42,14 @@ func (l *Log) Producers() []logtypes.ProducerInfo {
 	return l.producers.Describe()
 }
 
-// ExpireProducers forgets the producers that have been idle for that long.
+// ExpireProducers forgets the producers that have been idle for that long. A follower
+// waits until its leader's clock agrees, or it would store their retries again once it leads.
 func (l *Log) ExpireProducers(now time.Time, idle time.Duration) {
+	if leaders, known := l.leadersNow(now); !known {
+		return
+	} else if leaders.Before(now) {
+		now = leaders
+	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	l.mu.Lock()
@@ -51,7 +58,11 @@ func (l *Log) ExpireProducers(now time.Time, idle time.Duration) {
 }
 
 func indexAbort(s *segment.Segment, a *producers.Aborted) error {
-	return s.AddAbort(segment.Abort{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset, LastOffset: a.LastOffset, LastStable: a.LastStableOffset})
+	return s.AddAbort(abortOf(a))
+}
+
+func abortOf(a *producers.Aborted) segment.Abort {
+	return segment.Abort{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset, LastOffset: a.LastOffset, LastStable: a.LastStableOffset}
 }
 
 // writeSnapshot stores the producer state as that at offset. Only a segment's
@@ -61,8 +72,13 @@ func (l *Log) writeSnapshot(offset int64) error {
 		return nil
 	}
 	l.mu.Lock()
+	unreplayed := l.damage.unreplayed
 	content := l.producers.Snapshot()
 	l.mu.Unlock()
+	// A state that lacks a hole's batches must not outlive a restart, which forgets that it does.
+	if len(unreplayed) > 0 && unreplayed[len(unreplayed)-1] >= l.segments[0].Base {
+		return nil
+	}
 	if err := l.storeSnapshot(offset, content); err != nil {
 		return err
 	}
@@ -113,11 +129,44 @@ type derived struct {
 	producers      *producers.State
 	epochs         epochs.History
 	firstTimestamp int64
+	// unreplayed is the bases of the segments in which the replay passed over a hole.
+	unreplayed []int64
+}
+
+// rederive follows a change of the batches from trusted on. It keeps an epoch that has no batch yet.
+func (l *Log) rederive(segments []segment.Segment, trusted int64) error {
+	l.mu.Lock()
+	history := l.epochs
+	l.mu.Unlock()
+	state, err := l.derive(segments, history, trusted, math.MaxInt64, time.Now())
+	if err != nil {
+		return err
+	}
+	if last := len(history) - 1; last >= 0 && history[last].Start == segments[len(segments)-1].Next {
+		state.epochs = state.epochs.Begin(history[last].Epoch, history[last].Start)
+	}
+	l.adopt(segments, state)
+	l.env.SyncSoon(l)
+	return nil
+}
+
+// findHoles comes before a replay, which reads only headers and would believe damaged ones.
+func (l *Log) findHoles(s *segment.Segment, history epochs.History, trusted int64) error {
+	bounds := l.wholeBounds(s.Next)
+	if s.Next <= trusted {
+		bounds.History = history
+	}
+	_, err := s.Check(segment.Mark{Offset: s.Base}, s.Size, bounds.History, nil)
+	if isDamage(err) {
+		_, err = l.rebuild(s, bounds)
+	}
+	return err
 }
 
 // derive works out the state at the end of segments, and their abort indexes,
-// believing snapshots, history and those indexes only below trusted.
-func (l *Log) derive(segments []segment.Segment, history epochs.History, trusted int64, now time.Time) (d derived, err error) {
+// believing snapshots, history and those indexes only below trusted. The segments
+// from rebuiltFrom on have just been checked.
+func (l *Log) derive(segments []segment.Segment, history epochs.History, trusted, rebuiltFrom int64, now time.Time) (d derived, err error) {
 	active := &segments[len(segments)-1]
 	trusted = min(trusted, active.Next)
 	// Later snapshots go first and come back as the replay passes them, so one that is interrupted is resumed.
@@ -131,8 +180,11 @@ func (l *Log) derive(segments []segment.Segment, history epochs.History, trusted
 	d.epochs = history.Before(trusted)
 	for i := range segments {
 		s := &segments[i]
-		if s.Base > from && i > 0 {
+		if s.Base > from && i > 0 && len(d.unreplayed) == 0 {
 			err = l.storeSnapshot(s.Base, d.producers.Snapshot())
+		}
+		if err == nil && s.Next > from && s.Base < rebuiltFrom {
+			err = l.findHoles(s, history, trusted)
 		}
 		if err == nil && s.Next > from {
 			l.sealedSyncedBelow = min(l.sealedSyncedBelow, s.Base)
@@ -142,7 +194,8 @@ func (l *Log) derive(segments []segment.Segment, history epochs.History, trusted
 			return d, err
 		}
 	}
-	if first, ok, err := active.First(); err != nil {
+	d.firstTimestamp = now.UnixMilli()
+	if first, ok, err := active.First(); err != nil && !isDamage(err) { // a read will find that
 		return d, err
 	} else if ok {
 		d.firstTimestamp = timeOf(first, now)
@@ -151,6 +204,9 @@ func (l *Log) derive(segments []segment.Segment, history epochs.History, trusted
 }
 
 func (d *derived) replay(s *segment.Segment, from int64, now time.Time) error {
+	if slices.ContainsFunc(s.Holes, func(h segment.Hole) bool { return h.To > from }) {
+		d.unreplayed = append(d.unreplayed, s.Base)
+	}
 	start, err := s.Find(from)
 	if err == nil {
 		err = s.CutAborts(from)

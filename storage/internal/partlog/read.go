@@ -17,7 +17,7 @@ import (
 const readAttemptsMax = 8
 
 // attempt runs read, which works on copies of segments, until the log stood
-// still meanwhile. If read finds a bad index, it names the segment by its base.
+// still meanwhile. If read finds damage, it names the segment by its base.
 func (l *Log) attempt(read func() (base int64, err error), undo func()) error {
 	for range readAttemptsMax {
 		generation, err := l.currentGeneration()
@@ -31,7 +31,7 @@ func (l *Log) attempt(read func() (base int64, err error), undo func()) error {
 				undo()
 			case isDamage(err):
 				undo()
-				if err := l.mendIndexes(base); err != nil {
+				if err := l.examine(base, generation, err); err != nil {
 					return err
 				}
 			case isFileError(err):
@@ -72,6 +72,7 @@ func (l *Log) indexLocked(offset int64) int {
 
 // Read returns whole batches of one segment, from the one that holds offset
 // and below limit. With atLeastOne, the first may be larger than maxBytes.
+// It stops before damage, and fails with ErrDamaged at it.
 func (l *Log) Read(offset, limit int64, maxBytes int, atLeastOne bool) (read logtypes.Read, err error) {
 	err = l.attempt(func() (int64, error) {
 		read = logtypes.Read{Next: offset}
@@ -91,7 +92,9 @@ func (l *Log) Read(offset, limit int64, maxBytes int, atLeastOne bool) (read log
 type readPlan struct {
 	segment            segment.Segment
 	truncations        uint64
+	generation         uint64
 	offset, limit      int64
+	freshFrom          int64
 	from, to           segment.Mark
 	knowsFrom, knowsTo bool
 }
@@ -109,7 +112,8 @@ func (l *Log) planRead(offset, limit int64) (plan readPlan, err error) {
 		plan.from, plan.knowsFrom = l.marks.find(&plan.segment, offset)
 		plan.to, plan.knowsTo = l.marks.find(&plan.segment, plan.limit)
 	}
-	return plan, nil
+	plan.generation, plan.freshFrom = l.generation, l.damage.checked.freshFrom
+	return plan, plan.avoidHoles()
 }
 
 func (l *Log) carryOut(p *readPlan, maxBytes int, atLeastOne bool) (read logtypes.Read, err error) {
@@ -119,19 +123,20 @@ func (l *Log) carryOut(p *readPlan, maxBytes int, atLeastOne bool) (read logtype
 	if err == nil && !p.knowsTo {
 		p.to, err = p.segment.Find(p.limit)
 	}
+	cut := err == nil && p.to.Position-p.from.Position > int64(maxBytes)
+	if cut {
+		if p.to, err = p.segment.Cut(p.from, maxBytes, atLeastOne); err == nil && p.to.Position <= p.from.Position {
+			return logtypes.Read{Next: p.offset, More: true}, nil
+		}
+	}
+	if err == nil {
+		err = l.checkOnce(p)
+	}
 	if err != nil || p.to.Position <= p.from.Position {
 		return logtypes.Read{Next: p.offset}, err
 	}
-	if p.to.Position-p.from.Position > int64(maxBytes) {
-		if p.to, err = p.segment.Cut(p.from, maxBytes, atLeastOne); err != nil || p.to.Position <= p.from.Position {
-			return logtypes.Read{Next: p.offset, More: true}, err
-		}
+	if cut {
 		l.remember(p)
-	}
-	if p.from.Offset > p.offset || p.knowsFrom && p.to.Offset != p.limit {
-		if err := p.segment.CheckGap(p.offset, p.from.Position); err != nil {
-			return read, err
-		}
 	}
 	if err := p.segment.Data.Acquire(); err != nil {
 		return read, err
@@ -173,6 +178,9 @@ func (l *Log) eachSegment(offset int64, visit func(*segment.Segment) (more bool,
 func (l *Log) Aborted(from, to int64) (found []records.AbortedTransaction, err error) {
 	err = l.attempt(func() (int64, error) {
 		return l.eachSegment(from, func(s *segment.Segment) (bool, error) {
+			if err := l.auditOnce(s); err != nil {
+				return false, err
+			}
 			more := true
 			err := s.EachAbort(from, func(a segment.Abort) bool {
 				if a.FirstOffset < to {
@@ -228,28 +236,6 @@ func (l *Log) MaxTimestampOffset(limit int64) (logtypes.TimedOffset, error) {
 	return l.OffsetForTime(highest, limit)
 }
 
-// mendIndexes rebuilds the indexes of a segment in which a read went wrong. If
-// its batches are at fault, the log is Damaged and the read fails.
-func (l *Log) mendIndexes(base int64) error {
-	if err := l.verify(base, base+1, unpaced); err != nil {
-		return err
-	}
-	l.syncing.Lock()
-	defer l.syncing.Unlock()
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	i := slices.IndexFunc(l.segments, func(s segment.Segment) bool { return s.Base == base })
-	if err := l.Err(); err != nil || i < 0 {
-		return err
-	}
-	l.env.Logger.Warn().Str("segment", l.segments[i].Data.Path()).Msg("rebuilding a damaged index")
-	return l.rewrite(func(segments []segment.Segment) ([]segment.Segment, error) {
-		s := &segments[i]
-		damage, err := s.Rebuild(s.Base, s.Next, l.config.Load().IndexIntervalBytes)
-		return segments, errors.Join(damage, err)
-	})
-}
-
 // rewrite changes stored batches or indexes while readers wait. The caller holds syncing and writing.
 func (l *Log) rewrite(change func([]segment.Segment) ([]segment.Segment, error)) error {
 	l.mu.Lock()
@@ -266,7 +252,7 @@ func (l *Log) rewrite(change func([]segment.Segment) ([]segment.Segment, error))
 	defer l.mu.Unlock()
 	l.generation++
 	if err == nil {
-		l.segments, l.marks = segments, recentMarks{}
+		l.segments, l.marks, l.damage.checked.runs = segments, recentMarks{}, nil
 	}
 	return err
 }

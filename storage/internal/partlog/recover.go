@@ -9,11 +9,12 @@ import (
 	"strconv"
 	"time"
 
+	"sazava/internal/core/epochs"
 	"sazava/internal/vfs"
 	"sazava/storage/internal/segment"
 )
 
-// damagedSuffix marks bytes that recovery took out of a log although they had been synced or committed. Only people delete them.
+// damagedSuffix marks bytes that were taken out of a log although they had been synced or committed. Only people delete them.
 const damagedSuffix = ".damaged"
 
 // damagedEnding holds the time, since the same offsets may be damaged twice.
@@ -22,85 +23,74 @@ func damagedEnding() string {
 }
 
 // loadSegments returns the base of the first segment whose derived files may lag its batches.
+// It has rebuilt that one and all that follow.
 func (l *Log) loadSegments(checkpoint Checkpoint) (trusted int64, err error) {
 	trusted = math.MaxInt64
-	interval := l.config.Load().IndexIntervalBytes
-	for i, floor := 0, int64(0); i < len(l.segments); i++ {
-		s, ceiling := &l.segments[i], int64(math.MaxInt64)
-		if i+1 < len(l.segments) {
-			ceiling = l.segments[i+1].Base
-		}
+	for i := range l.segments {
+		s, bounds := &l.segments[i], l.boundsOnLoad(i, checkpoint)
 		// A segment's indexes are synced with the first batch of the next one.
-		synced := !checkpoint.Doubtful && (checkpoint.Clean || ceiling < checkpoint.RecoveryPoint)
+		synced := !checkpoint.Doubtful && (checkpoint.Clean || bounds.Ceiling < checkpoint.RecoveryPoint)
 		if synced {
-			if err := s.Load(interval); !errors.Is(err, segment.ErrBadIndex) && (err != nil || !lacksTail(s, ceiling)) {
-				if floor = s.Next; err != nil {
-					return 0, err
-				}
+			err := s.Load(l.config.Load().IndexIntervalBytes)
+			if err == nil && endsAt(s, bounds.Reaches) {
 				continue
+			} else if err != nil && !errors.Is(err, segment.ErrBadIndex) {
+				return 0, err
 			}
 			l.env.Logger.Warn().Str("segment", s.Data.Path()).Msg("rebuilding a missing or damaged index")
 		}
-		damage, err := s.Rebuild(floor, ceiling, interval)
+		if i+1 < len(l.segments) {
+			bounds.EpochAfter = l.segments[i+1].FirstEpoch()
+		}
+		found, err := l.rebuild(s, bounds)
 		if err != nil {
 			return 0, err
 		}
-		if damage == nil && lacksTail(s, ceiling) {
-			damage = errors.New("the segment ends before the next begins")
-		}
-		if floor = s.Next; !synced || damage != nil {
+		if !synced || found.Torn {
 			trusted = min(trusted, s.Base)
 		}
-		if damage == nil {
-			continue
-		}
-		// A leap may come before the damage, and is then the place to cut.
-		if leaps, err := l.leaps(checkpoint.RecoveryPoint); err != nil {
-			return 0, err
-		} else if !leaps {
-			return trusted, l.cutAfter(i, damage, checkpoint.Doubtful || s.Next < max(checkpoint.RecoveryPoint, checkpoint.HighWatermark))
+		if found.Torn {
+			return trusted, l.cutAfter(i, checkpoint.Doubtful || s.Next < checkpoint.HighWatermark)
 		}
 	}
-	return l.cutLeap(trusted, checkpoint.RecoveryPoint)
+	return trusted, nil
 }
 
-// leaps reports whether the active segment, if it is loaded, has a batch whose offset, which no checksum
-// covers, has risen. The log once ended at its recovery point, and no compaction touches that segment.
-func (l *Log) leaps(recoveryPoint int64) (bool, error) {
-	s := l.active()
-	if recoveryPoint <= s.Base || recoveryPoint >= s.Next {
-		return false, nil
+func (l *Log) boundsOnLoad(i int, checkpoint Checkpoint) segment.Bounds {
+	bounds := segment.Bounds{
+		Ceiling: math.MaxInt64, Reaches: checkpoint.RecoveryPoint, Synced: checkpoint.RecoveryPoint, Committed: checkpoint.HighWatermark,
+		Gapless: !l.compaction.mayHaveGaps.Load(), EpochAfter: epochs.None,
 	}
-	at, err := s.Find(recoveryPoint - 1)
-	return err == nil && at.Offset >= recoveryPoint, err
+	if checkpoint.Doubtful {
+		bounds.Committed = math.MaxInt64
+	}
+	if i+1 < len(l.segments) {
+		bounds.Ceiling, bounds.Reaches = l.segments[i+1].Base, l.segments[i+1].Base
+	}
+	return bounds
 }
 
-func (l *Log) cutLeap(trusted, recoveryPoint int64) (int64, error) {
-	if leaps, err := l.leaps(recoveryPoint); !leaps {
-		return trusted, err
+// wholeBounds are those of a segment that is known to end at next, with nothing torn.
+func (l *Log) wholeBounds(next int64) segment.Bounds {
+	return segment.Bounds{
+		Ceiling: next, Reaches: next, Synced: math.MaxInt64, Gapless: !l.compaction.mayHaveGaps.Load(), EpochAfter: epochs.None,
 	}
-	s := l.active()
-	damage, err := s.Rebuild(s.Base, recoveryPoint, l.config.Load().IndexIntervalBytes)
-	if err != nil {
-		return 0, err
-	}
-	return min(trusted, s.Base), l.cutAfter(len(l.segments)-1, damage, true)
 }
 
-// lacksTail reports whether a segment's last batches are missing.
+// endsAt reports whether a segment's last batch is where it should be.
 // Segments abut, unless an index's 32 bits could not span the gap.
-func lacksTail(s *segment.Segment, nextBase int64) bool {
-	return s.Next < nextBase && nextBase-s.Next < math.MaxInt32/2
+func endsAt(s *segment.Segment, next int64) bool {
+	return s.Next == next || s.Next >= s.Base && s.Next-s.Base <= math.MaxInt32 && next-s.Next >= math.MaxInt32/2
 }
 
-// cutAfter ends the log with the good batches of one segment.
-func (l *Log) cutAfter(last int, damage error, keep bool) error {
+// cutAfter ends the log with the batches that come before a torn write.
+func (l *Log) cutAfter(last int, keep bool) error {
 	s, later := &l.segments[last], slices.Clone(l.segments[last+1:])
-	l.env.Logger.Warn().Err(damage).Str("log", l.dir).Int64("offset", s.Next).Bool("keptAsDamaged", keep).Msg("cutting a log")
+	l.env.Logger.Warn().Str("log", l.dir).Int64("offset", s.Next).Bool("keptAsDamaged", keep).Msg("cutting a torn tail off a log")
 	l.segments = l.segments[:last+1]
 	slices.Reverse(later)
 	if keep {
-		if err := l.setAside(s, later); err != nil {
+		if err := l.keepTail(s, later); err != nil {
 			return err
 		}
 	}
@@ -110,8 +100,8 @@ func (l *Log) cutAfter(last int, damage error, keep bool) error {
 	return errors.Join(s.Data.Truncate(s.Size), s.Data.Sync(), l.fs().SyncDir(l.dir))
 }
 
-// setAside keeps the bytes that a cut would drop: most are good, and this may be the only replica.
-func (l *Log) setAside(s *segment.Segment, later []segment.Segment) error {
+// keepTail keeps the bytes that a cut would drop, since this may be the only replica.
+func (l *Log) keepTail(s *segment.Segment, later []segment.Segment) error {
 	suffix := damagedEnding()
 	for i := range later {
 		if err := l.fs().Rename(later[i].Data.Path(), later[i].Data.Path()+suffix); err != nil {
@@ -125,4 +115,21 @@ func (l *Log) setAside(s *segment.Segment, later []segment.Segment) error {
 			return errors.Join(err, kept.Sync())
 		})
 	})
+}
+
+// doubtTail follows a load that ended in a hole. Nothing says for sure which offsets and epochs
+// that held, so the replica must not be elected over one that knows.
+func (l *Log) doubtTail() {
+	if s := l.active(); s.EndsInHole() {
+		l.lostRecords, l.damage.unsure, l.damage.unsureFrom = true, true, s.Holes[len(s.Holes)-1].From
+	}
+}
+
+// UnsureTail returns where the damage begins that the log has ended in since it was loaded.
+// A follower that nobody counts on truncates there.
+func (l *Log) UnsureTail() (from int64, unsure bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s, d := l.active(), &l.damage
+	return d.unsureFrom, d.unsure && s.EndsInHole() && s.Holes[len(s.Holes)-1].From == d.unsureFrom
 }

@@ -24,7 +24,8 @@ type span struct {
 
 // expired returns how many of the oldest segments may go. None goes that has
 // a record at or above stable: the log's start must not pass committed data.
-func expired(spans []span, config *settings.Topic, start, stable int64, now time.Time) (count int) {
+// A follower deletes only below its start, which its leader sets.
+func expired(spans []span, config *settings.Topic, follows bool, start, stable int64, now time.Time) (count int) {
 	excess := -config.RetentionBytes
 	for _, s := range spans {
 		excess += s.size
@@ -33,7 +34,7 @@ func expired(spans []span, config *settings.Topic, start, stable int64, now time
 		tooOld := config.RetentionMs >= 0 && now.UnixMilli()-s.newestMs > config.RetentionMs
 		tooMuch := config.RetentionBytes >= 0 && s.size <= excess
 		active := i == len(spans)-1
-		if s.end > stable || active && s.size == 0 || s.end > start && (!config.Delete || !tooOld && !tooMuch) {
+		if s.end > stable || active && s.size == 0 || s.end > start && (follows || !config.Delete || !tooOld && !tooMuch) {
 			return i
 		}
 		excess -= s.size
@@ -116,7 +117,7 @@ func (l *Log) countExpired(now time.Time) (int, error) {
 			spans[i].newestMs = info.ModTime().UnixMilli()
 		}
 	}
-	return expired(spans, l.config.Load(), start, stable, now), nil
+	return expired(spans, l.config.Load(), l.follows(), start, stable, now), nil
 }
 
 // DeleteDelay returns how long the log's deleted files stay on disk.

@@ -2,6 +2,7 @@ package partlog
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -37,14 +38,11 @@ func (l *Log) truncate(segments []segment.Segment, offset int64) ([]segment.Segm
 		kept = len(segments)
 	}
 	active, interval := &segments[kept-1], l.config.Load().IndexIntervalBytes
-	cut, err := active.Find(offset)
-	if errors.Is(err, segment.ErrBadIndex) {
-		if _, err = active.Rebuild(active.Base, active.Next, interval); err == nil {
+	cut, err := findChecked(active, offset)
+	if isDamage(err) {
+		if _, err = l.rebuildInUse(active, active.Next); err == nil {
 			cut, err = active.Find(offset)
 		}
-	}
-	if isDamage(err) { // so that loading checks this segment, and cuts at the bad batch
-		err = errors.Join(err, l.rewindMarks(offset))
 	}
 	if err != nil {
 		return nil, err
@@ -57,7 +55,14 @@ func (l *Log) truncate(segments []segment.Segment, offset int64) ([]segment.Segm
 	if err := l.discard(segments[kept:]); err != nil {
 		return nil, err
 	}
-	if err := active.TruncateAt(cut, interval); err != nil {
+	if err = active.TruncateAt(cut, interval); errors.Is(err, segment.ErrBadIndex) {
+		bounds := l.wholeBounds(cut.Offset)
+		if !slices.ContainsFunc(active.Holes, func(h segment.Hole) bool { return h.End == cut.Position }) {
+			bounds.Reaches = 0 // compaction may have left a gap
+		}
+		_, err = l.rebuild(active, bounds)
+	}
+	if err != nil {
 		return nil, err
 	}
 	// Compaction may have left a gap before the cut, and then the log ends lower still.
@@ -68,7 +73,7 @@ func (l *Log) truncate(segments []segment.Segment, offset int64) ([]segment.Segm
 	history := l.epochs
 	l.unsynced.dir = true // so that Close syncs the indexes that were cut
 	l.mu.Unlock()
-	state, err := l.derive(segments[:kept], history, active.Next, time.Now())
+	state, err := l.derive(segments[:kept], history, active.Next, math.MaxInt64, time.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +83,19 @@ func (l *Log) truncate(segments []segment.Segment, offset int64) ([]segment.Segm
 	}
 	l.adopt(segments[:kept], state)
 	return segments[:kept], nil
+}
+
+// findChecked is Find that believes no damaged header, which could put a cut far too early.
+func findChecked(s *segment.Segment, offset int64) (segment.Mark, error) {
+	at, err := s.Find(offset)
+	if err != nil {
+		return at, err
+	}
+	from, err := s.Before(offset - 1)
+	if err == nil {
+		_, err = s.Check(from, at.Position+1, nil, nil)
+	}
+	return at, err
 }
 
 // rewindMarks comes before the files change: recovery would take a log that ends below its recovery point for damaged.
@@ -105,7 +123,10 @@ func (l *Log) adopt(segments []segment.Segment, state derived) {
 	l.start = min(max(l.start, segments[0].Base), active.Next)
 	l.highWatermark = min(max(l.highWatermark, l.start), active.Next)
 	l.synced = min(l.synced, active.Next)
-	l.epochs = state.epochs.From(segments[0].Base)
+	l.epochs, l.damage.unreplayed = state.epochs.From(segments[0].Base), state.unreplayed
+	l.damage.unsure = l.damage.unsure && active.EndsInHole()
+	c := &l.damage.checked
+	c.freshFrom, c.nextFreshFrom = min(c.freshFrom, active.Next), min(c.nextFreshFrom, active.Next)
 }
 
 // ResetTo empties the log, which then starts and ends at offset.

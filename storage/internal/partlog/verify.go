@@ -2,12 +2,11 @@ package partlog
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"syscall"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/internal/core/epochs"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
 )
@@ -15,31 +14,33 @@ import (
 // suspicionRest is how long a place that was suspected, and found sound, is not read again.
 const suspicionRest = 10 * time.Second
 
-// damage is what a Log knows of bad bytes among its batches. It changes under mu.
+// damage is what a Log knows of the soundness of its batches, besides the holes of its segments. It changes under mu.
 type damage struct {
-	// files are the segments that hold some.
-	files []*openfile.File
+	checked checked
 	// suspect was last given to Suspect. It awaits a check while suspected is set.
 	suspect   int64
 	suspected bool
 	checkedAt time.Time
-	// givenUp is set from when the owner calls Mend on a working log until that is done.
-	givenUp bool
-	aside   aside
+	// epochsDoubted is set once the history was derived anew because it contradicted the batches.
+	epochsDoubted bool
+	// unreplayed is the bases of the segments whose holes are missing from the producers' state.
+	unreplayed []int64
+	// unsureFrom is where a hole began that ended the log when it was loaded, while unsure is set.
+	unsureFrom int64
+	unsure     bool
+	// audited is the segments, of those below loadedEnd, whose index of aborts has been checked.
+	audited   []*openfile.File
+	loadedEnd int64
+	// emptiedBelow is past every batch with no records that the log has met since it was loaded.
+	emptiedBelow int64
 }
 
-// Damaged reports whether a segment is known to hold a bad batch. It never waits for I/O.
-func (l *Log) Damaged() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.firstDamagedLocked() >= 0
-}
-
-func (l *Log) firstDamagedLocked() int {
-	if len(l.damage.files) == 0 {
-		return -1
+// historyLocked returns the epochs that batches are held against.
+func (l *Log) historyLocked() epochs.History {
+	if l.damage.epochsDoubted {
+		return nil
 	}
-	return slices.IndexFunc(l.segments, func(s segment.Segment) bool { return slices.Contains(l.damage.files, s.Data) })
+	return l.epochs
 }
 
 // Suspect has the segment that holds offset checked soon. It never waits for I/O.
@@ -63,24 +64,13 @@ func (l *Log) VerifySuspect(now time.Time) error {
 	if !suspected {
 		return nil
 	}
-	return unlessDamage(l.verify(offset, offset+1, unpaced))
+	return l.verify(offset, offset+1, nil)
 }
 
-// Scrub checks every batch, and calls pace with the size of each. What it finds shows in Damaged.
-func (l *Log) Scrub(pace func(bytes int) error) error {
-	return unlessDamage(l.verify(0, l.Offsets().End, pace))
-}
+// Scrub checks every batch, and calls pace with the size of each. What it cannot repair shows in Damage.
+func (l *Log) Scrub(pace func(bytes int) error) error { return l.verify(0, l.Offsets().End, pace) }
 
-func unpaced(int) error { return nil }
-
-func unlessDamage(err error) error {
-	if isDamage(err) {
-		return nil
-	}
-	return err
-}
-
-// verify checks the segments that hold the offsets from from and below to, as far as the first that is damaged.
+// verify checks the segments that hold the offsets from from and below to.
 func (l *Log) verify(from, to int64, pace func(int) error) error {
 	_, err := l.eachSegment(from, func(s *segment.Segment) (bool, error) {
 		return s.Next < to, l.verifySegment(s.Data, pace)
@@ -92,37 +82,79 @@ func (l *Log) verify(from, to int64, pace func(int) error) error {
 func (l *Log) verifySegment(data *openfile.File, pace func(int) error) error {
 	l.mu.Lock()
 	i := slices.IndexFunc(l.segments, func(s segment.Segment) bool { return s.Data == data })
-	s, history, generation, err := l.segments[max(i, 0)], l.epochs, l.generation, l.err
-	known := slices.Contains(l.damage.files, data)
+	s, history, generation, err := l.segments[max(i, 0)], l.historyLocked(), l.generation, l.err
 	l.mu.Unlock()
-	switch {
-	case err != nil || i < 0 || generation%2 == 1:
+	if err != nil || i < 0 || generation%2 == 1 {
 		return err
-	case known:
-		return damageIn(data)
 	}
-	switch err = s.Verify(history.At, pace); {
+	checked, err := s.Check(segment.Mark{Offset: s.Base}, s.Size, history, pace)
+	if err == nil && (checked.Markers || s.HasAborts()) {
+		err = l.audit(&s)
+	}
+	switch {
 	case errors.Is(err, openfile.ErrRetired):
 		return nil
-	case isDamage(err) || errors.Is(err, syscall.EIO): // a bad sector need not be a bad disk
-		return l.noteDamage(data, generation, err)
+	case isDamage(err):
+		return l.examine(s.Base, generation, err)
 	case isFileError(err) && !IsShortage(err) && !errors.Is(err, syscall.ENOENT):
 		return l.fail(err)
 	}
 	return err
 }
 
-func (l *Log) noteDamage(data *openfile.File, generation uint64, cause error) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.generation != generation {
-		return nil
+// examine rebuilds a segment in which something went wrong, unless the log has changed since.
+func (l *Log) examine(base int64, generation uint64, cause error) error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	i := slices.IndexFunc(l.segments, func(s segment.Segment) bool { return s.Base == base })
+	if current, err := l.currentGeneration(); err != nil || current != generation || i < 0 {
+		return err
 	}
-	l.damage.files, l.untold = append(l.damage.files, data), true
-	l.env.Logger.Error().Err(cause).Str("log", l.dir).Msg("a log is damaged; it will be fetched again once another replica can lead")
-	return damageIn(data)
+	l.env.Logger.Warn().Err(cause).Str("log", l.dir).Msg("checking all of a damaged segment, and rebuilding its indexes")
+	return l.rewrite(func(segments []segment.Segment) ([]segment.Segment, error) {
+		found, err := l.rebuildInUse(&segments[i], segments[i].Next)
+		if err != nil || !found.Disputed {
+			return segments, err
+		}
+		l.env.Logger.Warn().Str("log", l.dir).Msg("rebuilding damaged leader epochs")
+		l.mu.Lock()
+		l.damage.epochsDoubted = true
+		l.mu.Unlock()
+		return segments, l.rederive(segments, segments[0].Base)
+	})
 }
 
-func damageIn(data *openfile.File) error {
-	return fmt.Errorf("%w: %s holds a bad batch", logtypes.ErrCorrupt, data.Path())
+// rebuildInUse rebuilds a segment of an open log, whose batches end at next. The caller holds writing.
+func (l *Log) rebuildInUse(s *segment.Segment, next int64) (segment.Findings, error) {
+	l.mu.Lock()
+	history := l.historyLocked()
+	l.mu.Unlock()
+	bounds := l.wholeBounds(next)
+	bounds.History, bounds.BadSectors = history, true
+	return l.rebuild(s, bounds)
+}
+
+// rebuild says what it finds.
+func (l *Log) rebuild(s *segment.Segment, bounds segment.Bounds) (segment.Findings, error) {
+	known := s.Holes
+	found, err := s.Rebuild(bounds, l.config.Load().IndexIntervalBytes)
+	if err != nil {
+		return found, err
+	}
+	if found.Repaired > 0 {
+		l.env.Logger.Warn().Str("segment", s.Data.Path()).Int("batches", found.Repaired).
+			Msg("repaired damaged headers; their records are sound")
+	}
+	for _, h := range s.Holes {
+		if !slices.ContainsFunc(known, func(k segment.Hole) bool { return k.To == h.To }) {
+			l.env.Logger.Error().Str("segment", s.Data.Path()).Int64("from", h.From).Int64("below", h.To).
+				Msg("records are damaged; they will be mended from another replica, or set aside if none has them")
+			l.mu.Lock()
+			l.untold = true
+			l.mu.Unlock()
+		}
+	}
+	return found, nil
 }

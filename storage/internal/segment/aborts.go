@@ -51,6 +51,9 @@ func (s *Segment) SealAborts() error {
 	return vfs.WriteFile(s.files.FS(), s.aborts.file.Path(), nil)
 }
 
+// HasAborts reports whether the transaction index has an entry.
+func (s *Segment) HasAborts() bool { return s.aborts.len() > 0 }
+
 // EachAbort calls visit, until it returns false, for the aborts whose markers are at or after offset.
 func (s *Segment) EachAbort(offset int64, visit func(Abort) bool) error {
 	if s.aborts.len() == 0 {

@@ -28,6 +28,7 @@ type Cursor struct {
 	Err    error
 
 	file     *openfile.File
+	holes    []Hole
 	next     int64
 	end      int64
 	ahead    int
@@ -37,16 +38,19 @@ type Cursor struct {
 
 // Scan returns a Cursor before the batch at position, for reading far.
 func (s *Segment) Scan(position int64) Cursor {
-	return Cursor{file: s.Data, next: position, end: s.Size, ahead: scanBytes}
+	return Cursor{file: s.Data, holes: s.Holes, next: position, end: s.Size, ahead: scanBytes}
 }
 
 // lookup returns a Cursor for reading a few headers into scratch.
 func (s *Segment) lookup(position int64, scratch []byte) Cursor {
-	return Cursor{file: s.Data, next: position, end: s.Size, ahead: len(scratch), window: scratch[:0]}
+	return Cursor{file: s.Data, holes: s.Holes, next: position, end: s.Size, ahead: len(scratch), window: scratch[:0]}
 }
 
 // Next moves to the next batch. It returns false at the end, or with Err set.
 func (c *Cursor) Next() bool {
+	for ; len(c.holes) > 0 && c.holes[0].Position <= c.next; c.holes = c.holes[1:] {
+		c.next = max(c.next, c.holes[0].End)
+	}
 	if c.Position = c.next; c.Position >= c.end {
 		return false
 	}

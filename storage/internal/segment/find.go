@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"sazava/internal/core/epochs"
 	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 )
@@ -45,7 +46,13 @@ func (s *Segment) seekOffset(scratch []byte, offset int64) (Cursor, bool) {
 }
 
 // Find returns the start of the first batch that ends at or after offset, or End.
+// A hole counts as one batch.
 func (s *Segment) Find(offset int64) (Mark, error) {
+	for _, h := range s.Holes {
+		if h.Holds(offset) {
+			return Mark{h.From, h.Position}, nil
+		}
+	}
 	if offset >= s.Next {
 		return s.End(), nil
 	}
@@ -56,26 +63,6 @@ func (s *Segment) Find(offset int64) (Mark, error) {
 		return s.End(), c.Err
 	}
 	return Mark{c.Header.BaseOffset(), c.Position}, nil
-}
-
-// CheckGap tells a gap before the batch at position, where offset was asked for, from a
-// base offset that has leapt. No checksum covers that, and a follower would skip records.
-func (s *Segment) CheckGap(offset, position int64) error {
-	scratch := takeScratch()
-	defer lookupBuffers.Put(scratch)
-	c := s.lookup(position, scratch[:batch.HeaderSize])
-	if !c.Next() || c.Header.BaseOffset() <= offset {
-		return c.Err
-	}
-	last, next := c.Header.LastOffset(), s.Next
-	if c.Next() {
-		next = c.Header.BaseOffset()
-	}
-	if last >= next {
-		c.corrupt("the offsets are out of order")
-		return c.Err
-	}
-	return nil
 }
 
 // EpochAt returns the leader epoch of the first batch that ends at or after offset, which must be below Next.
@@ -132,7 +119,17 @@ func (s *Segment) FindTime(timestamp, from, limit int64) (found logtypes.TimedOf
 			return found, false, err
 		}
 	}
-	return found, ok, c.Err
+	if c.Err != nil {
+		return found, false, c.Err
+	}
+	// A damaged time or offset in a header that was passed over would make the reader skip records.
+	for _, h := range s.Holes {
+		if start.Position <= h.Position && h.Position < c.next && h.From < limit {
+			return found, false, h.Err()
+		}
+	}
+	_, err = s.Check(start, c.next, nil, nil)
+	return found, ok, err
 }
 
 // skipOlder returns a mark, at offset from or later, before which all records are older than timestamp.
@@ -208,6 +205,14 @@ func eachRecordTime(c *Cursor, visit func(logtypes.TimedOffset)) error {
 func takeScratch() *[lookupBytes]byte {
 	scratch, _ := lookupBuffers.Get().(*[lookupBytes]byte)
 	return scratch
+}
+
+// FirstEpoch returns the leader epoch in the first header of a segment that is not loaded yet, or epochs.None.
+func (s *Segment) FirstEpoch() int32 {
+	if h := new(header); s.Data.Read(h[:], 0) == nil && h.batch().Plausible() {
+		return h.epoch()
+	}
+	return epochs.None
 }
 
 // First returns the header of the first batch, if there is one.

@@ -7,6 +7,7 @@
 //     while the one writer appends to its own copy.
 //   - An index is never believed: each entry is checked against the batch that
 //     it names, and one that is wrong gives ErrBadIndex, never a wrong answer.
+//   - Damage costs only the batches that it touches: Rebuild goes on at the next sound one.
 //   - Offsets and positions fit the 32 bits that the indexes have for them.
 package segment
 
@@ -51,6 +52,8 @@ type Segment struct {
 	maxTimestampAt int64
 	// Data is the .log file, and is the same in every copy.
 	Data *openfile.File
+	// Holes is the damage that Rebuild found, in order. It is replaced, never changed.
+	Holes []Hole
 
 	files            *openfile.Cache
 	offsets, times   table

@@ -1,0 +1,79 @@
+package segment
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+
+	"sazava/internal/logtypes"
+	"sazava/internal/vfs"
+)
+
+// A Hole is bytes of a segment that are no sound batch. Cursors pass over it.
+type Hole struct {
+	// From and To bound the offsets that the bytes may have held.
+	From, To int64
+	// Position and End bound the bytes, of which there is at least one.
+	Position, End int64
+}
+
+// Holds reports whether a read from offset would begin in the hole.
+func (h Hole) Holds(offset int64) bool { return offset == h.From || h.From < offset && offset < h.To }
+
+// Err returns what a read that needs the hole's records fails with.
+func (h Hole) Err() error {
+	return fmt.Errorf("%w: offsets %d up to %d", logtypes.ErrDamaged, h.From, h.To)
+}
+
+// EndsInHole reports whether nothing sound follows the last hole.
+func (s *Segment) EndsInHole() bool { return len(s.Holes) > 0 && s.Holes[len(s.Holes)-1].End == s.Size }
+
+// CopyOut writes the bytes of a hole to a new file, durably.
+func (s *Segment) CopyOut(h Hole, path string) error {
+	return s.writeCopy(path, func(data vfs.File) io.Reader {
+		return io.NewSectionReader(patientReader{data, new(int)}, h.Position, h.End-h.Position)
+	})
+}
+
+// StagePatched writes to path a durable copy of the batches, with patch in the place of the bytes from position up to end.
+func (s *Segment) StagePatched(path string, position, end int64, patch io.Reader) error {
+	return s.writeCopy(path, func(data vfs.File) io.Reader {
+		source := patientReader{data, new(int)}
+		return io.MultiReader(io.NewSectionReader(source, 0, position), patch, io.NewSectionReader(source, end, s.Size-end))
+	})
+}
+
+func (s *Segment) writeCopy(path string, content func(data vfs.File) io.Reader) error {
+	err := vfs.With(s.files.FS(), path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, func(out vfs.File) error {
+		return s.Data.With(func(data vfs.File) error {
+			if size, err := io.CopyBuffer(io.NewOffsetWriter(out, 0), content(data), make([]byte, scanBytes)); err != nil {
+				return err
+			} else if size > math.MaxInt32 {
+				return errors.New("the segment would be larger than its index can describe")
+			}
+			return out.Sync()
+		})
+	})
+	if err != nil {
+		return errors.Join(err, s.files.FS().RemoveAll(path))
+	}
+	return nil
+}
+
+// InstallPatched puts what StagePatched wrote in the place of the batches. Call Rebuild next.
+func (s *Segment) InstallPatched(path string) error {
+	disk, dir := s.files.FS(), filepath.Dir(path)
+	// The index goes first, so that a crash never leaves it beside batches that have moved.
+	if err := errors.Join(disk.RemoveAll(s.offsets.file.Path()), disk.SyncDir(dir)); err != nil {
+		return err
+	}
+	if err := disk.Rename(path, s.Data.Path()); err != nil {
+		return err
+	}
+	s.Data.Retire()
+	s.Data = s.files.File(s.Data.Path())
+	return disk.SyncDir(dir)
+}
