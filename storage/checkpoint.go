@@ -3,15 +3,12 @@ package storage
 import (
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"sazava/internal/metadata"
 	"sazava/storage/internal/logdir"
 )
 
 const (
-	// closersMax is high because a file system serves the fsyncs that wait together with one commit.
-	closersMax = 64
 	// incompleteNote is left by a clean stop of logs that may lack records. It spares
 	// them recovery, and matches no directory id, so the cluster does not count on them.
 	incompleteNote = "incomplete"
@@ -65,14 +62,8 @@ func (d *directory) dropOldCheckpoint(tp metadata.TopicPartition, id metadata.To
 func (d *directory) stopCleanly() error {
 	d.MakeRoom()
 	d.recordSeen()
-	var unclean atomic.Pointer[error]
-	inParallel(d.logs(anyLog), closersMax, func(log *Log) {
-		if err := log.Close(); err != nil {
-			unclean.Store(&err)
-		}
-	})
-	if err := unclean.Load(); err != nil {
-		return *err
+	if err := d.closeLogs(aloneMax); err != nil {
+		return err
 	}
 	if err := d.checkpoint(); err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/internal/vfs"
 	"sazava/internal/wake"
 	"sazava/storage/internal/logdir"
 	"sazava/storage/internal/partlog"
@@ -26,6 +27,8 @@ type directory struct {
 	store  *Store
 	logger zerolog.Logger
 	env    partlog.Env
+	// volume is nil where logs can only be synced one by one.
+	volume vfs.Volume
 	// stopNote is what the last clean stop wrote, or "".
 	stopNote string
 	// checkpointLost says that nothing is known of how far the logs were synced.

@@ -108,6 +108,7 @@ func (d *directory) surveyFolder(tp metadata.TopicPartition) error {
 
 // load opens every log that has a folder, and recovers those that no clean stop vouches for.
 func (d *directory) load() {
+	d.openVolume()
 	if err := d.DiscardLeftovers(); err != nil {
 		d.fail(err)
 	}

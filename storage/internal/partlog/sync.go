@@ -134,7 +134,7 @@ func (l *Log) overdueLocked(now time.Time) bool {
 // syncs once flush.ms has passed, and tells of damage.
 func (l *Log) Tend(now time.Time) error {
 	l.mu.Lock()
-	overdue, untold := l.overdueLocked(now), l.untold
+	overdue, untold, pending := l.overdueLocked(now), l.untold, l.active().HasPendingEntries()
 	l.untold = false
 	l.mu.Unlock()
 	if untold {
@@ -144,6 +144,9 @@ func (l *Log) Tend(now time.Time) error {
 		l.env.SyncSoon(l)
 	}
 	l.dropRefetched()
+	if !pending { // Most logs are idle, and all are tended twice a second.
+		return l.Err()
+	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	return l.changeActive((*segment.Segment).FlushIndexes)
@@ -171,14 +174,20 @@ func (l *Log) Close() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	defer l.retire()
-	end := l.active().Next
-	if err := l.changeActive((*segment.Segment).Seal); err != nil || end == 0 {
+	end, err := l.writeClosingFiles()
+	if err != nil || end == 0 {
 		return err // a log that is empty is made again if it is lost
 	}
-	if err := l.writeSnapshot(end); err != nil {
-		return err
-	}
 	return l.sync(end, true)
+}
+
+// writeClosingFiles completes the indexes and the producers' snapshot. The caller holds writing.
+func (l *Log) writeClosingFiles() (end int64, err error) {
+	end = l.active().Next
+	if err := l.changeActive((*segment.Segment).Seal); err != nil || end == 0 {
+		return end, err
+	}
+	return end, l.writeSnapshot(end)
 }
 
 // Abandon closes the log without a write, before its folder is deleted.
