@@ -138,7 +138,8 @@ func (f *fetcher) exchange(ctx context.Context) error {
 	if len(f.paused) > 0 {
 		wait = max(min(wait, f.resumeAt.Sub(now)), time.Millisecond)
 	}
-	req.MaxWaitMillis = int32(f.inbox.beginRequest(wait, current.ReplicaSocketTimeout, now).Milliseconds())
+	opening := req.SessionEpoch == 0
+	req.MaxWaitMillis = int32(f.inbox.beginRequest(wait, current.ReplicaSocketTimeout, opening, now).Milliseconds())
 	reply, err := f.conn.Request(f.connCtx, req)
 	f.inbox.endRequest()
 	if err != nil {
@@ -153,6 +154,9 @@ func (f *fetcher) exchange(ctx context.Context) error {
 	}
 	f.apply(resp)
 	f.proceed(resp.SessionID)
+	if opening {
+		f.inbox.noteOpening(time.Since(now), f.members)
+	}
 	return nil
 }
 
