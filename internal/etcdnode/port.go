@@ -83,7 +83,7 @@ func (n *Node) serveMember(p *port, server *etcdserver.EtcdServer, election *ele
 	member := &servedMember{server: server, peers: etcdhttp.NewPeerHandler(server.Logger(), server)}
 	var intercept grpc.UnaryServerInterceptor
 	if election != nil {
-		member.peers, intercept = election.observe(member.peers), election.failOnNewLeader
+		member.peers, intercept = election.observe(renewAtOnce(server, member.peers)), election.failOnNewLeader
 	}
 	if n.gate != nil {
 		intercept = n.gate.takePasswords(intercept)

@@ -10,10 +10,6 @@ import (
 )
 
 const (
-	// renewTimeout is short because a renewal that went to a paused etcd leader
-	// hangs for longer than a lease lasts.
-	renewTimeout = 500 * time.Millisecond
-	renewRetry   = 100 * time.Millisecond
 	leaveTimeout = 500 * time.Millisecond
 	// leastBlindness is longer than the pause between a store's reads.
 	leastBlindness = 2 * time.Second
@@ -26,23 +22,29 @@ func (m *Member) Renew(ctx context.Context) {
 	// blind is how long the lease has been renewed since etcd last answered a read.
 	var blind time.Duration
 	var reads int64
-	for pause := interval; store.Sleep(ctx, pause); {
-		pause = interval
+	for due := time.Now().Add(interval); store.Sleep(ctx, time.Until(due)); {
+		due = time.Now().Add(interval)
 		if now := m.Store.Reads(); now != reads {
 			reads, blind = now, 0
 		}
-		lease := m.lease.Load()
-		if lease == 0 || m.stuck(blind) {
+		if m.lease.Load() == 0 || m.stuck(blind) || !m.renew(ctx) {
 			continue
 		}
-		attempt, cancel := context.WithTimeout(ctx, renewTimeout)
-		if _, err := m.Leases.KeepAliveOnce(attempt, clientv3.LeaseID(lease)); err != nil {
-			pause = min(interval, renewRetry)
-		} else if blind += interval; m.stuck(blind) {
+		if blind += interval; m.stuck(blind) {
 			m.Logger.Error().Msg("this node's etcd member is stuck, perhaps on its disk; letting the session end, so that others lead")
 		}
-		cancel()
 	}
+}
+
+// renew gives up no attempt for being slow, since on a busy etcd all of them are.
+// It repeats them meanwhile, since one that went to a paused leader hangs for longer than a lease lasts.
+func (m *Member) renew(ctx context.Context) (renewed bool) {
+	ctx, cancel := context.WithTimeout(ctx, m.Settings.BrokerSessionTimeout)
+	defer cancel()
+	_, err := store.Insist(ctx, store.Steady, func(ctx context.Context) (*clientv3.LeaseKeepAliveResponse, error) {
+		return m.Leases.KeepAliveOnce(ctx, clientv3.LeaseID(m.lease.Load()))
+	})
+	return err == nil
 }
 
 // stuck tells a voter whose own member waits for its disk. It still passes renewals

@@ -51,26 +51,43 @@ func (m *Member) WatchPeers(ctx context.Context) {
 }
 
 // watchPeer acts on a connection that closes, never on one that cannot be made:
-// that says as much about the network as about the broker.
+// that says as much about the network as about the broker. A broker that answers
+// a new connection is cleared, since a busy etcd may keep it from answering there.
 func (m *Member) watchPeer(ctx context.Context, b *metadata.Broker) {
+	acquit := func() {}
+	defer func() { acquit() }()
 	for pause := minRedialPause; ; pause = min(2*pause, maxRedialPause) {
 		dialling, cancel := context.WithTimeout(ctx, dialTimeout)
 		conn, err := m.Peers.Dial(dialling, b.ID)
 		cancel()
 		if err == nil {
+			acquit()
 			opened := time.Now()
 			_ = conn.AwaitClose(ctx) // a reset is a close too
 			conn.Close()
 			if time.Since(opened) > maxRedialPause {
 				pause = minRedialPause
 			}
-			if err := m.challenge(ctx, b); err != nil && ctx.Err() == nil {
-				m.Logger.Warn().Err(err).Int32("broker", b.ID).Msg("cannot check whether a broker still runs")
-			}
+			acquit = m.startChallenge(ctx, b)
 		}
 		if !store.Sleep(ctx, pause) {
 			return
 		}
+	}
+}
+
+// startChallenge returns a function that ends the challenge, and waits for that.
+func (m *Member) startChallenge(ctx context.Context, b *metadata.Broker) (end func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if err := m.challenge(ctx, b); err != nil && ctx.Err() == nil {
+			m.Logger.Warn().Err(err).Int32("broker", b.ID).Msg("cannot check whether a broker still runs")
+		}
+	})
+	return func() {
+		cancel()
+		wg.Wait()
 	}
 }
 

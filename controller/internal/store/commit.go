@@ -1,11 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"golang.org/x/sync/errgroup"
 
 	"sazava/internal/core/layout"
 )
@@ -16,8 +17,6 @@ const (
 	maxOps = 128
 	// maxRequestBytes stays under etcd's default of 1.5 MiB.
 	maxRequestBytes = 1 << 20
-	// maxRequestsOut lets several requests share an fsync of etcd's log.
-	maxRequestsOut = 8
 )
 
 // The parts of a write are plain data, which pure code can make.
@@ -51,19 +50,34 @@ func (s *Store) Stamp(ctx context.Context, op Op) (int64, error) {
 // alone. They must write different keys. Earlier ones are sent first.
 func (s *Store) CommitEach(ctx context.Context, txns []Txn) ([]bool, error) {
 	held := make([]bool, len(txns))
-	var group errgroup.Group
-	group.SetLimit(maxRequestsOut)
-	for start := 0; start < len(txns); {
+	type answer struct {
+		took time.Duration
+		err  error
+	}
+	answers, room := make(chan answer), newWindow()
+	var err error
+	for start, out := 0, 0; start < len(txns) || out > 0; {
+		if start == len(txns) || out >= room.size {
+			a := <-answers
+			out--
+			room.answered(a.took)
+			err = cmp.Or(err, a.err)
+			continue
+		}
 		end := start + fitting(txns[start:])
 		batch, held := txns[start:end], held[start:end]
 		pace := queued
 		if len(batch) == len(txns) {
 			pace = Steady
 		}
-		group.Go(func() error { return s.commitBatch(ctx, pace, batch, held) })
-		start = end
+		go func() {
+			began := time.Now()
+			err := s.commitBatch(ctx, pace, batch, held)
+			answers <- answer{time.Since(began), err}
+		}()
+		start, out = end, out+1
 	}
-	if err := group.Wait(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return held, s.awaitRevision(ctx, s.wanted.Load())
