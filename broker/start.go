@@ -24,8 +24,6 @@ import (
 const (
 	// metadataFolder holds the embedded etcd member's files, inside a log directory.
 	metadataFolder = "__metadata"
-	// handoverTimeout bounds a stop's wait for etcd: the last voter of a stopping cluster has no quorum.
-	handoverTimeout = 3 * time.Second
 )
 
 // start takes all that can be refused before it writes anything.
@@ -125,6 +123,9 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := b.recordAdmission(); err != nil {
+		return err
+	}
 	if err := b.declareBeforeServing(ctx); err != nil {
 		return err
 	}
@@ -136,6 +137,15 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 		b.onClose(b.handOver)
 	}
 	return b.awaitDeclaredTopics(ctx)
+}
+
+// recordAdmission waits for the disks before the broker serves, so that apply never has to.
+func (b *Broker) recordAdmission() error {
+	var epoch int64
+	if own := b.image().Broker(b.static.NodeID); own != nil {
+		epoch = own.Epoch
+	}
+	return b.store.RecordBrokerEpoch(epoch)
 }
 
 func (b *Broker) startPartitions() {
@@ -151,19 +161,15 @@ func (b *Broker) startPartitions() {
 	b.onClose(b.coordinator.Close)
 }
 
-// apply passes an image down, before requests see it.
+// apply passes an image down, before requests see it. Nothing here may wait for a disk.
 func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
 	b.store.RecordLevel(image.Level())
-	if brokerEpoch != b.applied.brokerEpoch {
-		if err := b.store.RecordBrokerEpoch(brokerEpoch); err != nil {
-			b.fail(err)
-		}
-	}
+	b.store.NoteBrokerEpoch(brokerEpoch)
 	defaults, own := image.ClusterConfigs(), image.BrokerConfigs(b.static.NodeID)
 	if !maps.Equal(defaults, b.applied.defaults) || !maps.Equal(own, b.applied.own) {
 		b.effective.Store(b.static.WithDynamic(defaults, own))
 	}
-	b.applied = applied{brokerEpoch, defaults, own}
+	b.applied = applied{defaults, own}
 	b.applyACLs(image)
 	b.applyCredentials(image)
 	b.doubts.apply(image)
@@ -174,14 +180,11 @@ func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
 
 // applied is what the last image held for this broker.
 type applied struct {
-	brokerEpoch   int64
 	defaults, own map[string]string
 }
 
 func (b *Broker) handOver() {
-	ctx, cancel := context.WithTimeout(context.Background(), handoverTimeout)
-	defer cancel()
-	if err := b.controller.Handover(ctx); err != nil {
+	if err := b.controller.Handover(context.Background()); err != nil {
 		b.log.Warn().Err(err).Msg("stopping without handing leadership over")
 	}
 }

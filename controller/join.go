@@ -6,16 +6,12 @@ import (
 	"time"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/enrol"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 )
 
-const (
-	handoverTimeout = 3 * time.Second
-	// joinNotice is how often a start that waits says what for.
-	joinNotice = 5 * time.Second
-)
+// joinNotice is how often a start that waits says what for.
+const joinNotice = 5 * time.Second
 
 // applied is an image that Apply has finished.
 type applied struct {
@@ -93,25 +89,4 @@ func (c *Controller) awaitApplied(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-}
-
-// Handover moves leadership to other brokers and takes this one out of every
-// ISR, wherever another replica can serve. It gives up after three seconds.
-func (c *Controller) Handover(ctx context.Context) error {
-	if len(c.Latest().Brokers()) <= 1 {
-		return nil
-	}
-	ctx, cancel := c.bound(ctx, handoverTimeout)
-	defer cancel()
-	err := c.member.Stop(ctx)
-	if err == nil {
-		_, err = c.store.Await(ctx, func(s *store.Snapshot) bool { return enrol.Relieved(s.Image, c.static.NodeID) })
-	}
-	if err == nil {
-		err = c.awaitApplied(ctx)
-	}
-	if err != nil {
-		return fmt.Errorf("hand leadership over: %w", err)
-	}
-	return nil
 }

@@ -20,15 +20,21 @@ type seen struct {
 	recorded wake.Signal
 }
 
-// RecordBrokerEpoch durably notes an epoch of this broker, so that metadata that was rewound is noticed.
-// Call it once the broker is ready: until then, an unclean stop stays on record through any clean one.
-// Only the first call waits for the disks, so that one that stalls later holds up no metadata.
+// NoteBrokerEpoch has the directories note an epoch of this broker soon, so that
+// metadata that was rewound is noticed. It never waits.
+func (s *Store) NoteBrokerEpoch(epoch int64) {
+	for old := s.seen.brokerEpoch.Load(); old < epoch; old = s.seen.brokerEpoch.Load() {
+		s.seen.brokerEpoch.CompareAndSwap(old, epoch)
+	}
+}
+
+// RecordBrokerEpoch is NoteBrokerEpoch that waits for the disks. Call it once the
+// broker is ready: until then, an unclean stop stays on record through any clean one.
 func (s *Store) RecordBrokerEpoch(epoch int64) error {
-	s.seen.brokerEpoch.Store(epoch)
-	if !s.admitted.Swap(true) {
-		for _, d := range s.dirs {
-			d.recordSeen()
-		}
+	s.NoteBrokerEpoch(epoch)
+	s.admitted.Store(true)
+	for _, d := range s.dirs {
+		d.recordSeen()
 	}
 	return s.errIfAllFailed()
 }

@@ -142,6 +142,18 @@ func Relieved(image *metadata.Image, id int32) bool {
 	return !anyPartition(image, func(p *metadata.Partition) bool { return transition.AwaitsHandover(p, image, id) })
 }
 
+// Unrelieved counts the partitions that a stopping broker has yet to hand over.
+func Unrelieved(image *metadata.Image, id int32) (count int) {
+	for topic := range image.Topics() {
+		for _, p := range topic.Partitions {
+			if transition.AwaitsHandover(p, image, id) {
+				count++
+			}
+		}
+	}
+	return count
+}
+
 func anyPartition(image *metadata.Image, match func(*metadata.Partition) bool) bool {
 	for topic := range image.Topics() {
 		if slices.ContainsFunc(topic.Partitions, match) {
