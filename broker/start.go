@@ -117,7 +117,7 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	b.watchFailure(b.store.Failed())
 
 	err = b.controller.Join(ctx, options.Registration{
-		Endpoints: b.endpoints(), Rack: b.static.Rack, Apply: b.apply,
+		Endpoints: b.endpoints(), Rack: b.static.Rack, IgnoresCase: b.store.IgnoresCase(), Apply: b.apply,
 		DirectoryID: identity.DirectoryID, CleanStop: identity.CleanStop, HighestBrokerEpoch: identity.HighestBrokerEpoch,
 	})
 	if err != nil {

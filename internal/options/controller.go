@@ -27,6 +27,7 @@ type Registration struct {
 	Endpoints   []metadata.Endpoint
 	Rack        string
 	DirectoryID string
+	IgnoresCase bool
 	// CleanStop promises that the logs hold all that they held when the broker was last ready.
 	CleanStop bool
 	// HighestBrokerEpoch is the last epoch that Apply recorded in the log directory.

@@ -84,7 +84,7 @@ func (m *Member) Stay(ctx context.Context, self options.Registration) error {
 		case holder == nil:
 			err = m.register(ctx, image, past)
 		case holder.Process == m.process && holder.Level < metadata.NewestLevel:
-			_, err = m.Store.Commit(ctx, store.Steady, enrol.RestateLevel(holder))
+			_, err = m.Store.Commit(ctx, store.Steady, enrol.RestateLevel(holder, self.IgnoresCase))
 		case holder.Process == m.process:
 			err = m.hold(ctx, holder)
 		case holder.Directory == self.DirectoryID:

@@ -64,7 +64,7 @@ func (h *History) Register(image *metadata.Image, lease int64, stopping bool) la
 func (h *History) registration(image *metadata.Image, stopping bool) *metadata.Broker {
 	b := &metadata.Broker{
 		ID: h.ID, State: metadata.Ready, Rack: h.Rack, Endpoints: h.Endpoints, Directory: h.DirectoryID, Process: h.Process,
-		Level: metadata.NewestLevel,
+		Level: metadata.NewestLevel, IgnoresCase: h.IgnoresCase,
 	}
 	if h.wasReady {
 		if stopping {
@@ -110,11 +110,11 @@ func Stop(own *metadata.Broker) layout.Txn {
 	}
 }
 
-// RestateLevel returns the write that puts back the level that a controller of
+// RestateLevel returns the write that puts back the level, and what came with it, that a controller of
 // an older release dropped when it admitted this process.
-func RestateLevel(own *metadata.Broker) layout.Txn {
+func RestateLevel(own *metadata.Broker, ignoresCase bool) layout.Txn {
 	b := *own
-	b.Level = metadata.NewestLevel
+	b.Level, b.IgnoresCase = metadata.NewestLevel, ignoresCase
 	return layout.Txn{
 		Guards: []layout.Guard{{Key: layout.BrokerKey(b.ID), Revision: b.Revision}},
 		Ops: []layout.Op{
