@@ -91,6 +91,16 @@ func (b *Broker) troubles() []trouble.Condition {
 		Remedy:  "Mend or replace the disk, and restart the broker.",
 		Observe: b.onBroker(b.observeFailedDirs),
 	}, {
+		Name: "records_damaged", Severity: trouble.Critical, After: 3 * time.Second,
+		Meaning: "A log holds damaged records that could not be mended yet, and readers stop at them.",
+		Remedy:  "Bring back the broker that may have a copy. If it is gone for good, reassign the partition without it.",
+		Observe: b.onBroker(func(time.Time) string { return someOf(b.replicas.DamageWaiting()) }),
+	}, {
+		Name: "records_set_aside", Severity: trouble.Critical,
+		Meaning: "Damaged records of which no replica had a sound copy were taken out of a log, which goes on without them.",
+		Remedy:  "The broker's log names the *.damaged file that keeps their bytes. Look at the disk.",
+		Observe: b.onBroker(func(now time.Time) string { return b.replicas.ObserveSetAside(now) }),
+	}, {
 		Name: "disk_stalled", Severity: trouble.Critical,
 		Meaning: "A write or sync of partitions that the broker leads has hung for over 10 s.",
 		Remedy:  "Look at the disk. Partitions that have another in-sync replica move there by themselves.",

@@ -160,6 +160,20 @@ groups:
           summary: "{{ $labels.instance }}: A broker of the cluster is not running, or is not ready."
           description: "Start it. If it has gone for good, drain it and run `sazava cluster forget`."
 
+      - alert: SazavaRecordsDamaged
+        expr: sazava_trouble{condition="records_damaged"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: A log holds damaged records that could not be mended yet, and readers stop at them."
+          description: "Bring back the broker that may have a copy. If it is gone for good, reassign the partition without it."
+
+      - alert: SazavaRecordsSetAside
+        expr: sazava_trouble{condition="records_set_aside"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: Damaged records of which no replica had a sound copy were taken out of a log, which goes on without them."
+          description: "The broker's log names the *.damaged file that keeps their bytes. Look at the disk."
+
       - alert: SazavaDiskStalled
         expr: sazava_trouble{condition="disk_stalled"} == 1
         labels: {severity: critical}

@@ -346,3 +346,32 @@ func TestAFollowerGoesOnFromWithinOffsetsThatWereSetAside(t *testing.T) {
 		t.Errorf("the log has %+v", n.log.Offsets())
 	}
 }
+
+func TestAReadErrorThatPassesCostsNoRecord(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, t.TempDir())
+	n.startQuiet()
+	fill(t, n.log, 25)
+	n.disk.obey(failing("read", "10.log", syscall.EIO))
+	check(t, n.log.Scrub(noPause))
+	if _, err := patchAll(n.log, nil); !errors.Is(err, syscall.EIO) || n.log.Err() != nil {
+		t.Fatalf("a patch of unreadable bytes gave %v, and the log has the error %v", err, n.log.Err())
+	}
+	n.disk.heal()
+	if setAside, err := patchAll(n.log, nil); setAside > 0 || err != nil {
+		t.Fatalf("%d stretches were set aside: %v", setAside, err)
+	}
+	wantRecords(t, n.log, 0, 25)
+}
+
+func TestAFollowerThatWasBehindTheTimeKeepsItsProducers(t *testing.T) {
+	t.Parallel()
+	n, b := startNode(t), idempotent(0)
+	n.log.SetFollowing(true)
+	n.log.SetLeaderTime(time.Now())
+	b.SetLeaderEpoch(0)
+	check(t, n.log.AppendReplicated(b, 0, time.Now().Add(-8*day)))
+	if n.log.ExpireProducers(time.Now(), day); len(n.log.Producers()) != 1 {
+		t.Error("the producer was forgotten once the clock was put right")
+	}
+}

@@ -1,27 +1,34 @@
 package simulation
 
-import "time"
+import (
+	"time"
 
-// A damaged log is one in which a scrub has found a bad batch. Reads still get
-// the good bytes, so nothing is suspected or salvaged.
+	"sazava/internal/core/partition"
+	"sazava/internal/logtypes"
+)
 
-func (*log) Disk() string                   { return "" }
-func (*log) Suspect(int64)                  {}
-func (*log) Salvage(int32, time.Time) error { return nil }
-func (l *log) Damaged() bool                { return l.damaged }
+// A simulated log has no bytes to flip, so its damage is at no offset and every patch mends it.
 
-// Mend drops the bad batch, wherever that is, and all after it.
-func (l *log) Mend() error {
-	if l.err != nil {
-		return l.err
-	}
-	w := l.node.w
-	w.noteLoss(l.node)
-	w.reached[logsMended]++
-	l.cut(max(w.rand.IntN(len(l.entries)+1), l.entries.below(l.base)))
-	l.start, l.damaged, l.lost = min(l.start, l.entries.end()), false, true
-	return nil
+func (*log) Disk() string                           { return "" }
+func (*log) Suspect(int64)                          {}
+func (l *log) Mend() error                          { return l.err }
+func (l *log) Damage(int64) (logtypes.Damage, bool) { return logtypes.Damage{}, l.damaged }
+func (*log) UnsureTail() (int64, bool)              { return 0, false }
+
+func (l *log) Patch(logtypes.Patch) (logtypes.Patched, error) {
+	l.node.w.reached[logsMended]++
+	l.damaged = false
+	return logtypes.Mended, nil
 }
+
+func (p *process) repair(replica *partition.Partition) {
+	p.w.after(time.Second, p, func() { _, _ = replica.Patch(logtypes.Patch{}) }) // it cannot fail
+}
+
+// Nor has it retention or compaction that a clock could mislead.
+
+func (*log) SetFollowing(bool)       {}
+func (*log) SetLeaderTime(time.Time) {}
 
 func rot(w *world, n *node) {
 	p, part := n.process, w.anyPart()

@@ -93,13 +93,17 @@ func (l *Log) AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) err
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	seen := now // a clock that is behind, and is then put right, would make every producer look idle
+	if leaders, known := l.leadersNow(now); known && leaders.After(now) {
+		seen = leaders
+	}
 	buf = clipEmptied(buf, l.active().Next)
 	for begun := false; ; begun = true {
 		run, lastOffset, err := l.nextRun(buf, leaderEpoch, begun)
 		if len(run) == 0 {
 			return err
 		}
-		err = l.write(run, lastOffset, now, func(b batch.Batch) (*producers.Aborted, error) { return l.producers.Replay(b, now) })
+		err = l.write(run, lastOffset, now, func(b batch.Batch) (*producers.Aborted, error) { return l.producers.Replay(b, seen) })
 		if err != nil {
 			return err
 		}

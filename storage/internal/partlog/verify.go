@@ -28,6 +28,8 @@ type damage struct {
 	// unsureFrom is where a hole began that ended the log when it was loaded, while unsure is set.
 	unsureFrom int64
 	unsure     bool
+	// unreadableSince is when an I/O error first kept a hole from being given up.
+	unreadableSince time.Time
 	// audited is the segments, of those below loadedEnd, whose index of aborts has been checked.
 	audited   []*openfile.File
 	loadedEnd int64

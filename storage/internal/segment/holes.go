@@ -31,19 +31,34 @@ func (h Hole) Err() error {
 // EndsInHole reports whether nothing sound follows the last hole.
 func (s *Segment) EndsInHole() bool { return len(s.Holes) > 0 && s.Holes[len(s.Holes)-1].End == s.Size }
 
+// ReadHole returns up to limit bytes from the start of a hole.
+func (s *Segment) ReadHole(h Hole, limit int64) ([]byte, error) {
+	content := make([]byte, min(h.End-h.Position, limit))
+	return content, s.Data.Read(content, h.Position)
+}
+
 // CopyOut writes the bytes of a hole to a new file, durably.
 func (s *Segment) CopyOut(h Hole, path string) error {
-	return s.writeCopy(path, func(data vfs.File) io.Reader {
-		return io.NewSectionReader(patientReader{data, new(int)}, h.Position, h.End-h.Position)
-	})
+	return s.writeCopy(path, func(data vfs.File) io.Reader { return s.section(data, h.Position, h.End) })
 }
 
 // StagePatched writes to path a durable copy of the batches, with patch in the place of the bytes from position up to end.
 func (s *Segment) StagePatched(path string, position, end int64, patch io.Reader) error {
 	return s.writeCopy(path, func(data vfs.File) io.Reader {
-		source := patientReader{data, new(int)}
-		return io.MultiReader(io.NewSectionReader(source, 0, position), patch, io.NewSectionReader(source, end, s.Size-end))
+		return io.MultiReader(s.section(data, 0, position), patch, s.section(data, end, s.Size))
 	})
+}
+
+// section reads the bytes from position up to end. Only within holes does it pass over bad sectors.
+func (s *Segment) section(data vfs.File, position, end int64) io.Reader {
+	var parts []io.Reader
+	for _, h := range s.Holes {
+		if from, to := max(h.Position, position), min(h.End, end); from < to {
+			parts = append(parts, io.NewSectionReader(data, position, from-position), io.NewSectionReader(patientReader{data, new(int)}, from, to-from))
+			position = to
+		}
+	}
+	return io.MultiReader(append(parts, io.NewSectionReader(data, position, end-position))...)
 }
 
 func (s *Segment) writeCopy(path string, content func(data vfs.File) io.Reader) error {
