@@ -17,9 +17,10 @@ import (
 const consoleDialTimeout = 2 * time.Second
 
 // newConsole gives the console addresses, and nothing that the broker proves itself with.
-func (b *Broker) newConsole() (*console.Console, error) {
+func (b *Broker) newConsole(hasTLS bool) (*console.Console, error) {
 	s := b.static
 	o := console.Options{NodeID: s.NodeID, Hosts: slices.Clone(s.HTTPAllowedHosts), Serving: b.checkServing, Watch: b.watchCredential}
+	o.Proxies, o.Published, o.HasTLS, o.Exposed = s.HTTPProxies(), s.ContainerNetwork == settings.BridgeNetwork, hasTLS, b.noteExposedLogin
 	for _, l := range b.listeners {
 		o.Hosts = append(o.Hosts, l.advertised.Host)
 	}

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"sazava/internal/descriptors"
 	"sazava/internal/etcdnode"
 	"sazava/internal/health"
 	"sazava/internal/httpserver"
 	"sazava/internal/metrics"
+	"sazava/internal/security"
 	"sazava/internal/trouble"
 )
 
@@ -23,6 +25,8 @@ type monitor struct {
 	fallback, address string
 	// serving is set from the end of Start to the beginning of Close.
 	serving atomic.Bool
+	// exposedLogin is a console login that came in the clear.
+	exposedLogin trouble.Event
 
 	// etcd is nil until the node has it.
 	etcd atomic.Pointer[etcdnode.Node]
@@ -46,6 +50,10 @@ func (b *Broker) serveHTTP() error {
 	if address == "" {
 		return nil
 	}
+	encryption, err := b.httpTLS()
+	if err != nil {
+		return err
+	}
 	socket, err := net.Listen("tcp", address)
 	switch {
 	case err != nil && chosen:
@@ -58,8 +66,11 @@ func (b *Broker) serveHTTP() error {
 	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness, Troubles: b.monitor.board.All})
 	routes := httpserver.Routes{Ready: b.readiness, Troubles: b.publicTroubles, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTPPprof}
 	routes.Limit = descriptors.NewHTTPLimit("http.listener", descriptors.Of(b.static).HTTP, &b.monitor.httpFull)
+	if encryption != nil {
+		routes.TLS = encryption.Server
+	}
 	if b.static.HTTPConsole {
-		console, err := b.newConsole()
+		console, err := b.newConsole(encryption != nil)
 		if err != nil {
 			return errors.Join(err, socket.Close())
 		}
@@ -68,6 +79,25 @@ func (b *Broker) serveHTTP() error {
 	}
 	b.runUntilClose(func(ctx context.Context) { httpserver.Serve(ctx, socket, routes, b.log) })
 	return nil
+}
+
+// httpTLS returns nil without a certificate. A key store that nothing else uses may be a leftover, and does not stop the start.
+func (b *Broker) httpTLS() (*security.TLS, error) {
+	asked, own := b.static.HTTPSecurity()
+	if !asked.UsesTLS && !own {
+		return nil, nil
+	}
+	encryption, err := security.NewTLS(asked.TLS, true, b.log.With().Str("listener", "http").Logger())
+	if err != nil && own {
+		return nil, fmt.Errorf("the http.ssl settings: %w", err)
+	} else if err != nil {
+		b.log.Warn().Err(err).Msg("serving HTTP without TLS")
+	}
+	return encryption, nil
+}
+
+func (b *Broker) noteExposedLogin(from string) {
+	b.monitor.exposedLogin.Note(time.Now(), "the last came from "+from)
 }
 
 func (b *Broker) namesInMetrics() bool {

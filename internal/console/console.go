@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"time"
 
@@ -44,6 +45,12 @@ type Options struct {
 
 	// Hosts are the names, besides addresses and localhost, that a browser may use.
 	Hosts []string
+	// Proxies end TLS, so a login may come from them over plain HTTP.
+	Proxies []netip.Prefix
+	// Published is set in a container whose ports its host forwards, and HasTLS if this port takes TLS.
+	Published, HasTLS bool
+	// Exposed is told the address of a login that was refused for coming in the clear.
+	Exposed func(from string)
 	// NodeID keeps the cookies of several brokers on one host apart.
 	NodeID int32
 }
@@ -102,6 +109,9 @@ func (c *Console) admit(r *http.Request) error {
 	}
 	if c.options.Unavailable != nil {
 		return refusal{http.StatusNotImplemented, c.options.Unavailable}
+	}
+	if err := c.refuseExposed(r); err != nil {
+		return err
 	}
 	if err := c.options.Serving(); err != nil {
 		return refusal{http.StatusServiceUnavailable, err}

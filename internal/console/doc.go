@@ -4,6 +4,7 @@
 //
 //   - All that it shows comes from Kafka requests, made with the visitor's own
 //     login or with none. It is given nothing of the broker's identity or state.
+//   - It takes no password and no session's cookie that crossed a network in the clear.
 //   - It sends no request that changes anything: no topic is created and no group joined.
 //   - It works only while a request is being handled. A session, with its
 //     connections, ends soon after the last.

@@ -139,6 +139,6 @@ func (c *Console) cookieName() string { return fmt.Sprintf("sazava-%d", c.option
 func (c *Console) cookie(r *http.Request, token string) *http.Cookie {
 	return &http.Cookie{
 		Name: c.cookieName(), Value: token, HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https://"),
+		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"),
 	}
 }

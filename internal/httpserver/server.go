@@ -9,6 +9,7 @@ package httpserver
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log"
@@ -46,6 +47,8 @@ type Routes struct {
 	// Console may be nil.
 	Console http.Handler
 	Pprof   bool
+	// TLS, unless nil, configures each handshake. Plain HTTP is served beside it.
+	TLS func() *tls.Config
 	// Limit bounds the connections.
 	Limit *descriptors.HTTPLimit
 }
@@ -54,13 +57,14 @@ type Routes struct {
 func Serve(ctx context.Context, listener net.Listener, routes Routes, logger zerolog.Logger) {
 	var connections sync.WaitGroup
 	server := &http.Server{
-		Handler:        http.MaxBytesHandler(routes.handler(), bodyBytesMax),
+		Handler:        http.MaxBytesHandler(markTLS(routes.handler()), bodyBytesMax),
 		MaxHeaderBytes: headerBytesMax,
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,
 		ErrorLog:       log.New(logger.With().Str("level", "warn").Logger(), "", 0),
 		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ConnContext:    rememberConn,
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			routes.Limit.ConnState(conn, state)
 			switch state {
@@ -74,6 +78,9 @@ func Serve(ctx context.Context, listener net.Listener, routes Routes, logger zer
 	defer connections.Wait()
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if routes.TLS != nil {
+		listener = eitherListener{listener, routes.TLS}
+	}
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		logger.Error().Err(err).Msg("HTTP is no longer served")
 	}

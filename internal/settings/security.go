@@ -81,7 +81,7 @@ func (s *Server) securityWarnings() (warnings []string) {
 		}
 	}
 	if !usesTLS && s.asksFor("ssl.keystore.location", "ssl.keystore.key", "ssl.client.auth") {
-		warnings = append(warnings, "the ssl settings have no effect: no listener is SSL or SASL_SSL")
+		warnings = append(warnings, "the ssl settings do not protect Kafka's clients: no listener is SSL or SASL_SSL")
 	}
 	if !usesSASL && s.IsBroker && s.asksFor("sasl.enabled.mechanisms", "sasl.jaas.config", "sasl.jaas.file",
 		"sasl.plain.users", "sasl.scram.users", "sasl.oauthbearer.jwks.endpoint.url") {

@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -64,6 +65,7 @@ type securityText struct {
 	logins              Logins
 	interBrokerProtocol string
 	scoped              []scopedValue
+	httpProxies         []netip.Prefix
 }
 
 // A scopedValue is a setting that was given under a prefix.
@@ -77,6 +79,7 @@ type scopedValue struct {
 const (
 	listenerPrefix = "listener.name."
 	etcdPrefix     = "etcd."
+	httpPrefix     = "http."
 )
 
 // scopeOf lets the separators be alike, since a variable's name cannot easily tell them apart.
@@ -92,7 +95,9 @@ func (c *Security) rows() []setting { return append(c.TLS.rows(), c.SASL.rows().
 func findScoped(key string) (row setting, scoped scopedValue, ok bool) {
 	rows := new(Security).rows()
 	if !strings.HasPrefix(key, listenerPrefix) {
-		rows = slices.DeleteFunc(new(TLS).rows(), func(r setting) bool { return key != etcdPrefix+r.key })
+		rows = slices.DeleteFunc(new(TLS).rows(), func(r setting) bool {
+			return key != etcdPrefix+r.key && (key != httpPrefix+r.key || !servesHTTP(r.key))
+		})
 	}
 	for _, row := range rows {
 		if strings.HasSuffix(key, "."+row.key) {
@@ -198,7 +203,7 @@ func (s *Server) checkScopes() error {
 		switch {
 		case v.scope == etcdPrefix && !isHTTPS(cmp.Or(s.EtcdEndpoints...)):
 			return fmt.Errorf("%q asks for TLS, so etcd.endpoints must start with https://", v.given)
-		case v.scope == etcdPrefix, slices.Contains(forAll, v.scope):
+		case v.scope == etcdPrefix, v.scope == httpPrefix, slices.Contains(forAll, v.scope):
 		case !slices.Contains(forSASL, v.scope) || strings.HasPrefix(v.key, "ssl.") || v.key == "sasl.enabled.mechanisms":
 			return fmt.Errorf("the prefix of %q names no listener, or a mechanism that is not %s", v.given, alternatives(mechanisms()))
 		}

@@ -31,6 +31,8 @@ func TestMissingSecurityIsRefusedWithoutRepeatingSecrets(t *testing.T) {
 		"listener.name.plaintext.sasl.plain.users=a=${hunter2},c=d":    "placeholder",
 		"sasl.inter.broker.password=${hunter2}":                        "placeholder",
 		"client.quota.callback.class=a.B":                              "does not implement",
+		"http.ssl.client.auth=required":                                "does not implement",
+		"http.trusted.proxies=10.0.0.1,nginx":                          "a list of addresses",
 		"etcd.password=hunter2":                                        "etcd.password",
 		"etcd.endpoints=http://root:hunter2@a:2379":                    "etcd.endpoints",
 		"etcd.endpoints=https://a:1,b:1":                               "all of etcd.endpoints",
