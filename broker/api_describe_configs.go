@@ -83,13 +83,18 @@ func (b *Broker) configEntries(access access, view configView, target configTarg
 	}
 	switch s := b.settings(); resource.Kind {
 	case metadata.ConfigTopic:
-		return s.DescribeTopic(stored), nil
+		entries, factor := s.DescribeTopic(stored), view.image.Topic(resource.Name).Partitions[0].Factor()
+		settings.FillDefault(entries, "min.insync.replicas", metadata.DefaultMinISR(factor, view.image.Level()))
+		return entries, nil
 	case metadata.ConfigGroup:
 		return s.DescribeGroup(stored), nil
 	case metadata.ConfigCluster:
 		return s.DescribeCluster(), nil
 	default:
-		return s.DescribeBroker(), nil
+		entries, factor := s.DescribeBroker(), int(s.ReplicationFactor(view.image))
+		settings.FillDefault(entries, "default.replication.factor", factor)
+		settings.FillDefault(entries, "min.insync.replicas", metadata.DefaultMinISR(factor, view.image.Level()))
+		return entries, nil
 	}
 }
 

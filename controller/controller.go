@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -25,6 +26,7 @@ type Controller struct {
 	static    *settings.Server
 	effective atomic.Pointer[effectiveSettings]
 	log       zerolog.Logger
+	opened    time.Time
 
 	client *clientv3.Client
 	store  *store.Store
@@ -73,6 +75,7 @@ func Open(ctx context.Context, o options.Controller) (*Controller, error) {
 		c.store.Close()
 		return nil, err
 	}
+	c.opened = time.Now()
 	c.applied.Store(&applied{c.Latest(), make(chan struct{})})
 	c.member = member.New(member.Config{Store: c.store, Leases: o.Client, Peers: o.Peers, Settings: o.Settings, Logger: o.Logger})
 	c.writer = writer.New(writer.Config{Store: c.store, Settings: c.settings, Own: c.member.Own, Logger: o.Logger})

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -20,6 +21,8 @@ const (
 	maxBytesPerTxn  = 256 << 10
 
 	waitingLogPeriod = 10 * time.Second
+	// foundingTimeout is how long after its start a broker expects more voters to join as brokers.
+	foundingTimeout = 10 * time.Second
 )
 
 // CreateTopics returns a result for each of specs. Its topics have an
@@ -27,6 +30,9 @@ const (
 func (c *Controller) CreateTopics(ctx context.Context, specs []metadata.NewTopic, validateOnly bool) []metadata.TopicResult {
 	results := make([]metadata.TopicResult, len(specs))
 	err := topics.CheckRequest(specs, c.settings(c.Latest()))
+	if err == nil {
+		c.awaitFounders(ctx, specs)
+	}
 	done := 0
 	for err == nil && done < len(specs) {
 		err = c.withEtcd(ctx, func(ctx context.Context) error {
@@ -40,6 +46,23 @@ func (c *Controller) CreateTopics(ctx context.Context, specs []metadata.NewTopic
 	}
 	c.showResult(ctx)
 	return results
+}
+
+// awaitFounders gives the other voters a moment to join a new cluster, so that a
+// topic that is asked for at once does not get too few replicas for good.
+func (c *Controller) awaitFounders(ctx context.Context, specs []metadata.NewTopic) {
+	leftToUs := func(spec metadata.NewTopic) bool {
+		return spec.ReplicationFactor == metadata.Default && len(spec.Assignment) == 0
+	}
+	// Voters are taken to be brokers only where this broker is one.
+	if !c.static.IsController || c.static.DefaultReplicationFactor > 0 || !slices.ContainsFunc(specs, leftToUs) {
+		return
+	}
+	ctx, cancel := c.bound(ctx, time.Until(c.opened.Add(foundingTimeout)))
+	defer cancel()
+	_, _ = c.store.Await(ctx, func(s *store.Snapshot) bool {
+		return int(s.Image.DefaultReplicationFactor()) >= min(len(c.static.Voters), metadata.WideFactor)
+	})
 }
 
 // createSome settles as many of the first specs as fit in one transaction, and

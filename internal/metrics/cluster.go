@@ -67,17 +67,16 @@ func collectCluster(out sink, image *metadata.Image, s *settings.Server, self in
 	}
 	for topic := range image.Topics() {
 		topics++
-		minISR := int(s.Topic(topic.Configs).MinInSyncReplicas)
+		minISR := s.Topic(topic.Configs).MinInSyncReplicas
 		for _, p := range topic.Partitions {
 			replicas += oneIf(slices.Contains(p.Replicas, self))
 			offline += oneIf(p.Leader == metadata.NoLeader)
 			if p.Leader != self {
 				continue
 			}
-			wanted := len(p.Replicas) - len(p.Adding)
 			leaders++
-			underReplicated += oneIf(len(p.ISR) < wanted)
-			underMinISR += oneIf(len(p.ISR) < min(minISR, wanted))
+			underReplicated += oneIf(len(p.ISR) < p.Factor())
+			underMinISR += oneIf(len(p.ISR) < min(p.MinISR(minISR, image.Level()), p.Factor()))
 			reassigning += oneIf(p.IsReassigning())
 		}
 	}

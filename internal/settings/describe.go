@@ -93,6 +93,14 @@ func (s *Server) DescribeCluster() []Entry {
 	return byName(entries)
 }
 
+// FillDefault gives a setting that nobody has set the value that it has in this cluster, since tools expect a number.
+func FillDefault(entries []Entry, key string, value int) {
+	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == key && e.Value == nil }); i >= 0 {
+		text := strconv.Itoa(value)
+		entries[i].Value, entries[i].Synonyms = &text, []Synonym{{key, text, kmsg.ConfigSourceDefaultConfig}}
+	}
+}
+
 func (s setting) entry(text string, synonyms []Synonym) Entry {
 	entry := Entry{Name: s.key, Source: kmsg.ConfigSourceDefaultConfig, Type: s.value.kind, Sensitive: s.sensitive, Doc: s.meaning()}
 	if len(synonyms) > 0 {

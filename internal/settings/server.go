@@ -1,7 +1,10 @@
 package settings
 
 import (
+	"cmp"
 	"time"
+
+	"sazava/internal/metadata"
 
 	"github.com/rs/zerolog"
 )
@@ -139,6 +142,11 @@ type Server struct {
 // IsSet reports whether key was given, at start-up or since.
 func (s *Server) IsSet(key string) bool {
 	return len(s.layers.given(key)) > 0
+}
+
+// ReplicationFactor returns the replicas of a new topic that does not say.
+func (s *Server) ReplicationFactor(image *metadata.Image) int16 {
+	return cmp.Or(s.DefaultReplicationFactor, image.DefaultReplicationFactor())
 }
 
 // WithDynamic returns s with its run-time settings replaced by the cluster's

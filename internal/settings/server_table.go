@@ -106,7 +106,7 @@ func (s *Server) controllerRows() []setting {
 		row("auto.create.topics.enable", "true", boolean(&s.AutoCreateTopicsEnable), "Whether a client that asks for a missing topic may create it."),
 		row("delete.topic.enable", "true", boolean(&s.DeleteTopicEnable), "Whether topics may be deleted."),
 		row("num.partitions", "1", integer(&s.NumPartitions, 1), "Partitions of a new topic that does not say."),
-		row("default.replication.factor", "1", asInt(short(&s.DefaultReplicationFactor, 1)), "Replicas of a new topic that does not say."),
+		row("default.replication.factor", unset, asInt(short(&s.DefaultReplicationFactor, 1)), "Replicas of a new topic that does not say. Unset, it is the number of brokers, up to 3."),
 	}
 }
 

@@ -36,6 +36,7 @@ type Topic struct {
 	TimestampBeforeMaxMs int64
 	TimestampAfterMaxMs  int64
 
+	// MinInSyncReplicas is 0 if unset, which leaves it to each partition's replicas.
 	MinInSyncReplicas     int32
 	UncleanLeaderElection bool
 

@@ -64,7 +64,7 @@ func (t *Topic) recordRows() []setting {
 
 func (t *Topic) replicaRows() []setting {
 	return []setting{
-		row("min.insync.replicas", "1", integer(&t.MinInSyncReplicas, 1), "With fewer in-sync replicas, `acks=all` is refused and consumers see nothing new. It never counts for more than the partition's replicas.").from("min.insync.replicas").clusterOnly(),
+		row("min.insync.replicas", unset, integer(&t.MinInSyncReplicas, 1), "With fewer in-sync replicas, `acks=all` is refused and consumers see nothing new. It never counts for more than the partition's replicas. Unset, it is 2 for a partition of three replicas or more, and otherwise 1.").from("min.insync.replicas").clusterOnly(),
 		row("unclean.leader.election.enable", "false", boolean(&t.UncleanLeaderElection), "Whether a replica that may lack acknowledged records can lead when no other is left.").from("unclean.leader.election.enable").clusterOnly(),
 		row("leader.replication.throttled.replicas", "", throttledReplicas(&t.LeaderThrottledReplicas), "The replicas that `leader.replication.throttled.rate` applies to."),
 		row("follower.replication.throttled.replicas", "", throttledReplicas(&t.FollowerThrottledReplicas), "The replicas that `follower.replication.throttled.rate` applies to."),

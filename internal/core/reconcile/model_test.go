@@ -109,7 +109,7 @@ func (m *model) fetch(id int32) {
 // commit is the leader's side of the bargain: the watermark stands still while the ELR is not empty.
 func (m *model) commit() {
 	p := m.state()
-	if len(p.ELR) > 0 || len(p.ISR) < min(m.env().MinISR, len(p.Replicas)) {
+	if len(p.ELR) > 0 || len(p.ISR) < min(int(m.env().MinISR), len(p.Replicas)) {
 		return
 	}
 	log := m.logs[p.Leader]
@@ -167,7 +167,7 @@ func (m *model) report(id int32) {
 }
 
 func (m *model) proposeISR(isr []int32) {
-	p := metadata.Proposal{Kind: metadata.ProposeISR, MinISR: int32(m.env().MinISR)}
+	p := metadata.Proposal{Kind: metadata.ProposeISR, MinISR: m.env().MinISR}
 	for _, id := range isr {
 		member := metadata.Member{Broker: id}
 		if b := m.image.Broker(id); b != nil {
@@ -189,7 +189,7 @@ func (m *model) propose(id int32, p metadata.Proposal) {
 func (m *model) env() transition.Env { return envOf(m.image) }
 
 func envOf(image *metadata.Image) transition.Env {
-	return transition.Env{Image: image, MinISR: int(image.Topic("t").Configs["min.insync.replicas"][0] - '0')}
+	return transition.Env{Image: image, MinISR: int32(image.Topic("t").Configs["min.insync.replicas"][0] - '0')}
 }
 
 func (m *model) apply(change transition.Change) {

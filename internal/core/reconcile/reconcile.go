@@ -93,10 +93,10 @@ func (in Input) step(topic *metadata.Topic, index int, env transition.Env) trans
 	p := topic.Partitions[index]
 	// A refused change gives a step that changes nothing, which is all that matters here.
 	step, _ := transition.Next(p, env, transition.Repair{Rebalance: in.Rebalance})
-	if step.Changed() || len(p.Replicas) >= topics.WideFactor || p.IsReassigning() ||
+	if step.Changed() || len(p.Replicas) >= metadata.WideFactor || p.IsReassigning() ||
 		!in.Image.Broker(p.Leader).IsReady() || !topics.Widens(topic.Name, in.Settings) {
 		return step
 	}
-	step, _ = transition.Next(p, env, transition.Reassign{Target: placement.Widen(in.Image, p.Replicas, index, topics.WideFactor)})
+	step, _ = transition.Next(p, env, transition.Reassign{Target: placement.Widen(in.Image, p.Replicas, index, metadata.WideFactor)})
 	return step
 }

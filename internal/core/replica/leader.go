@@ -36,7 +36,7 @@ func (r *Replica) HighWatermark() int64 { return r.term.highWatermark }
 // lower than any that an earlier leader showed.
 func (r *Replica) WatermarkCurrent() bool { return r.term.highWatermark >= r.term.epochStart }
 
-func (r *Replica) minISR() int32 { return min(r.config.MinISR, int32(len(r.state.Replicas))) }
+func (r *Replica) minISR() int32 { return int32(r.state.MinISR(r.config.MinISR, r.cluster.Level())) }
 
 func (r *Replica) belowMinISR() bool { return int32(len(r.state.ISR)) < r.minISR() }
 

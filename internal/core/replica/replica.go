@@ -28,10 +28,12 @@ import (
 type Cluster interface {
 	// Broker returns nil for a broker that is not.
 	Broker(id int32) *metadata.Broker
+	Level() metadata.Level
 }
 
 // Config holds the settings that a replica obeys.
 type Config struct {
+	// MinISR is 0 if min.insync.replicas is unset.
 	MinISR int32
 	LagMax time.Duration
 	// Flush makes only synced records count as held.

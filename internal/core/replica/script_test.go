@@ -18,6 +18,8 @@ type brokers map[int32]*metadata.Broker
 
 func (b brokers) Broker(id int32) *metadata.Broker { return b[id] }
 
+func (brokers) Level() metadata.Level { return metadata.NewestLevel }
+
 // A stage plays broker 1 of brokers 1 to 4, whose epochs are ten times their ids.
 type stage struct {
 	t       *testing.T

@@ -97,6 +97,9 @@ func (s *Set) BrokerEpoch() int64 { return s.brokerEpoch.Load() }
 // Broker returns a registration in the last image, or nil.
 func (s *Set) Broker(id int32) *metadata.Broker { return s.image.Load().Broker(id) }
 
+// Level returns the cluster's level in the last image.
+func (s *Set) Level() metadata.Level { return s.image.Load().Level() }
+
 // TopicByID returns a topic of the last image, or nil.
 func (s *Set) TopicByID(id metadata.TopicID) *metadata.Topic {
 	if image := s.image.Load(); image != nil {

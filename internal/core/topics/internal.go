@@ -7,9 +7,6 @@ import (
 	"sazava/internal/settings"
 )
 
-// WideFactor is the replication factor that internal topics grow to, unless one is set.
-const WideFactor = 3
-
 // Widens reports whether a topic gains replicas as brokers join.
 func Widens(name string, s *settings.Server) bool {
 	return name == metadata.OffsetsTopic && !s.IsSet("offsets.topic.replication.factor") ||
@@ -47,7 +44,7 @@ func Automatic(name string, image *metadata.Image, s *settings.Server) metadata.
 				ready++
 			}
 		}
-		spec.ReplicationFactor = min(max(ready, 1), WideFactor)
+		spec.ReplicationFactor = min(max(ready, 1), metadata.WideFactor)
 	}
 	return spec
 }

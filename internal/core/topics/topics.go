@@ -107,7 +107,7 @@ func (p *Planner) assign(spec metadata.NewTopic) ([][]int32, error) {
 		count = p.settings.NumPartitions
 	}
 	if factor == metadata.Default {
-		factor = p.settings.DefaultReplicationFactor
+		factor = p.settings.ReplicationFactor(p.image)
 	}
 	if factor < 1 {
 		return nil, kafkaerr.New(kerr.InvalidReplicationFactor, "the replication factor must be at least 1, or -1 for the default, not %d", factor)

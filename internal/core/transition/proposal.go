@@ -66,7 +66,7 @@ func (p Proposed) replaceISR(d *draft) error {
 		return kerr.InvalidRequest
 	}
 	// A leader that applies a lower minimum goes on committing without those who leave.
-	d.MinISR = min(d.MinISR, int(p.MinISR))
+	d.Env.MinISR = min(int32(d.minISR()), max(p.MinISR, 1))
 	d.setISR(isr)
 	return nil
 }

@@ -52,8 +52,12 @@ func (d *draft) finishReassignment() {
 	if !d.IsReassigning() || len(without(d.Adding, d.ISR...)) > 0 {
 		return
 	}
-	target, isr := without(d.Replicas, d.Removing...), without(d.ISR, d.Removing...)
-	if _, ok := d.firstUsable(isr); ok && len(isr) >= min(d.MinISR, len(target)) {
+	target, isr := metadata.Partition{Replicas: Target(&d.Partition)}, without(d.ISR, d.Removing...)
+	// With fewer replicas than before, no live copy may go while one that stays is dead or behind.
+	if len(target.Replicas) < d.Factor() && len(except(isr, func(id int32) bool { return !d.usable(id) })) < len(target.Replicas) {
+		return
+	}
+	if _, ok := d.firstUsable(isr); ok && len(isr) >= target.MinISR(d.Env.MinISR, d.Image.Level()) {
 		d.endReassignment(d.Removing)
 	}
 }

@@ -25,8 +25,8 @@ import (
 // An Env is what a change needs to know besides the partition.
 type Env struct {
 	Image *metadata.Image
-	// MinISR is the topic's setting, which may exceed its replicas.
-	MinISR int
+	// MinISR is the topic's setting, which may exceed its replicas. It is 0 if unset.
+	MinISR int32
 	// Unclean allows electing a replica that may lack committed records.
 	Unclean bool
 }
@@ -34,7 +34,7 @@ type Env struct {
 // NewEnv returns the Env of a topic's partitions.
 func NewEnv(image *metadata.Image, s *settings.Server, topic *metadata.Topic) Env {
 	configs := s.Topic(topic.Configs)
-	return Env{image, int(configs.MinInSyncReplicas), configs.UncleanLeaderElection}
+	return Env{image, configs.MinInSyncReplicas, configs.UncleanLeaderElection}
 }
 
 // A Change is one of the requests that this package defines.
@@ -98,7 +98,9 @@ func (d *draft) usable(id int32) bool {
 	return d.Image.Broker(id).IsReady() && !slices.Contains(d.Offline, id)
 }
 
-func (d *draft) belowMin() bool { return len(d.ISR) < min(d.MinISR, len(d.Replicas)) }
+func (d *draft) minISR() int { return d.Partition.MinISR(d.Env.MinISR, d.Image.Level()) }
+
+func (d *draft) belowMin() bool { return len(d.ISR) < d.minISR() }
 
 // setISR keeps those who leave a short ISR eligible, since nothing more commits without them.
 func (d *draft) setISR(isr []int32) {

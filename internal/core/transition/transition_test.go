@@ -57,7 +57,11 @@ func (s *script) run(command string, words []string) string {
 	case "partition":
 		s.env, s.state = Env{Image: metadatatest.Cluster(1, 2, 3, 4, 5), MinISR: 2}, metadata.NewPartition(args)
 	case "min-isr":
-		s.env.MinISR = int(args[0])
+		s.env.MinISR = args[0]
+	case "level":
+		draft := s.env.Image.Edit()
+		draft.SetLevel(metadata.Level(args[0]))
+		s.env.Image = draft.Image(s.env.Image.Revision)
 	case "allow-unclean":
 		s.env.Unclean = true
 	case "gone", "stopping", "ready", "back-clean", "back-older", "back-crashed", "back-wiped":
@@ -119,7 +123,7 @@ func (s *script) change(command string, args []int32) Change {
 		return -1
 	}
 	p := Proposed{
-		Broker: args[0], BrokerEpoch: epoch(args[0]), MinISR: int32(s.env.MinISR),
+		Broker: args[0], BrokerEpoch: epoch(args[0]), MinISR: int32(s.state.MinISR(s.env.MinISR, s.env.Image.Level())),
 		LeaderEpoch: s.state.LeaderEpoch, PartitionEpoch: s.state.PartitionEpoch,
 	}
 	for _, id := range args {
