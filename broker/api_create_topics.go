@@ -94,7 +94,7 @@ func (b *Broker) createdTopic(access access, topic *metadata.Topic) kmsg.CreateT
 		Topic: topic.Name, TopicID: topic.ID,
 		NumPartitions: int32(len(topic.Assignment)), ReplicationFactor: int16(len(topic.Assignment[0])),
 	}
-	for _, entry := range b.settings().DescribeTopic(topic.Configs) {
+	for _, entry := range b.describeTopic(topic.Configs, len(topic.Assignment[0])) {
 		out.Configs = append(out.Configs, kmsg.CreateTopicsResponseTopicConfig{
 			Name: entry.Name, Value: entry.Value, ReadOnly: entry.ReadOnly, Source: int8(entry.Source), IsSensitive: entry.Sensitive,
 		})

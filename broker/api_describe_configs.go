@@ -83,9 +83,7 @@ func (b *Broker) configEntries(access access, view configView, target configTarg
 	}
 	switch s := b.settings(); resource.Kind {
 	case metadata.ConfigTopic:
-		entries, factor := s.DescribeTopic(stored), view.image.Topic(resource.Name).Partitions[0].Factor()
-		settings.FillDefault(entries, "min.insync.replicas", metadata.DefaultMinISR(factor, view.image.Level()))
-		return entries, nil
+		return b.describeTopic(stored, view.image.Topic(resource.Name).Partitions[0].Factor()), nil
 	case metadata.ConfigGroup:
 		return s.DescribeGroup(stored), nil
 	case metadata.ConfigCluster:
@@ -96,6 +94,12 @@ func (b *Broker) configEntries(access access, view configView, target configTarg
 		settings.FillDefault(entries, "min.insync.replicas", metadata.DefaultMinISR(factor, view.image.Level()))
 		return entries, nil
 	}
+}
+
+func (b *Broker) describeTopic(configs map[string]string, factor int) []settings.Entry {
+	entries := b.settings().DescribeTopic(configs)
+	settings.FillDefault(entries, "min.insync.replicas", metadata.DefaultMinISR(factor, b.image().Level()))
+	return entries
 }
 
 func describedConfig(req *kmsg.DescribeConfigsRequest, entry settings.Entry) kmsg.DescribeConfigsResponseResourceConfig {

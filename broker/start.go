@@ -94,13 +94,14 @@ func checkMetadataPlace(s *settings.Server) error {
 
 func (b *Broker) startBroker(ctx context.Context) (err error) {
 	b.controller, err = controller.Open(ctx, options.Controller{
-		Client: b.etcd.Client(), OrdersProgress: b.etcd.OrdersProgress, Settings: b.static, Peers: peers{b}, Logger: b.log,
+		RecordRevision: b.store.RecordRevision,
+		Client:         b.etcd.Client(), OrdersProgress: b.etcd.OrdersProgress, Settings: b.static, Peers: peers{b}, Logger: b.log,
 	})
 	if err != nil {
 		return err
 	}
 	identity, cluster := b.store.Identity(), b.controller.Latest()
-	if err = b.controller.CheckDirectory(identity.StoreID, identity.ClusterID, identity.HighestBrokerEpoch); err == nil {
+	if err = b.controller.CheckDirectory(identity.StoreID, identity.ClusterID, identity.HighestBrokerEpoch, identity.Revision); err == nil {
 		err = b.store.Bind(cluster.ClusterID, cluster.StoreID)
 	}
 	if err == nil {

@@ -38,7 +38,7 @@ func (b *Broker) isUnderReplicated(_ *metadata.Topic, p *metadata.Partition) boo
 }
 
 func (b *Broker) isUnderMinISR(topic *metadata.Topic, p *metadata.Partition) bool {
-	return b.isUnderReplicated(topic, p) && len(p.ISR) < int(b.settings().Topic(topic.Configs).MinInSyncReplicas)
+	return b.isUnderReplicated(topic, p) && len(p.ISR) < p.MinISR(b.settings().Topic(topic.Configs).MinInSyncReplicas, b.image().Level())
 }
 
 func (b *Broker) hasFailedHere(_ *metadata.Topic, p *metadata.Partition) bool {

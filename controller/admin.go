@@ -74,7 +74,7 @@ func (c *Controller) UnregisterBroker(ctx context.Context, id int32) error {
 // its guards hold or it has no operations.
 func (c *Controller) update(ctx context.Context, decide func(*metadata.Image) (store.Txn, error)) error {
 	defer c.showResult(ctx)
-	return c.withEtcd(ctx, func(ctx context.Context) error {
+	return c.changeEtcd(ctx, func(ctx context.Context) error {
 		for {
 			txn, err := decide(c.Latest())
 			if err != nil || len(txn.Ops) == 0 {
@@ -95,6 +95,16 @@ func (c *Controller) withEtcd(ctx context.Context, step func(context.Context) er
 		return unavailable(err)
 	}
 	return unavailable(step(ctx))
+}
+
+// changeEtcd is withEtcd for a step that may write. What the client does on the answer must not outlive the write.
+func (c *Controller) changeEtcd(ctx context.Context, step func(context.Context) error) error {
+	return c.withEtcd(ctx, func(ctx context.Context) error {
+		err := step(ctx)
+		// The write stands even if this fails, and keepBookmark tries again.
+		_ = c.moveBookmark(ctx, c.Latest().Revision)
+		return err
+	})
 }
 
 // showResult waits for Image to show what a request did, which stands however the wait ends.

@@ -17,7 +17,7 @@ import (
 func (c *Controller) DeleteTopics(ctx context.Context, refs []metadata.TopicRef) []metadata.TopicResult {
 	defer c.showResult(ctx)
 	results := make([]metadata.TopicResult, len(refs))
-	err := c.withEtcd(ctx, func(ctx context.Context) error {
+	err := c.changeEtcd(ctx, func(ctx context.Context) error {
 		image := c.Latest()
 		for i, ref := range refs {
 			results[i] = resolve(image, ref)
@@ -78,7 +78,7 @@ func (c *Controller) CreatePartitions(ctx context.Context, specs []metadata.NewP
 	for i := range open {
 		open[i] = i
 	}
-	err := c.withEtcd(ctx, func(ctx context.Context) (err error) {
+	err := c.changeEtcd(ctx, func(ctx context.Context) (err error) {
 		for len(open) > 0 && err == nil {
 			open, err = c.grow(ctx, specs, open, errs, validateOnly)
 		}

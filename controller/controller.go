@@ -37,6 +37,8 @@ type Controller struct {
 	// creating admits one of this broker's creations at a time, since they would only fail each other's guards.
 	creating    chan struct{}
 	producerIDs producerIDs
+	bookmark    bookmark
+	slowDiskLog zerolog.Logger
 	// waitingLog paces the warning that an internal topic cannot be created yet.
 	waitingLog zerolog.Logger
 
@@ -54,6 +56,8 @@ func Open(ctx context.Context, o options.Controller) (*Controller, error) {
 	c := &Controller{
 		client: o.Client, static: o.Settings, log: o.Logger, failed: make(chan error, 1), creating: make(chan struct{}, 1),
 		producerIDs: producerIDs{turn: make(chan struct{}, 1)},
+		bookmark:    bookmark{turn: make(chan struct{}, 1), record: o.RecordRevision},
+		slowDiskLog: o.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: waitingLogPeriod}),
 		waitingLog:  o.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: waitingLogPeriod}),
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
@@ -79,13 +83,15 @@ func Open(ctx context.Context, o options.Controller) (*Controller, error) {
 	c.applied.Store(&applied{c.Latest(), make(chan struct{})})
 	c.member = member.New(member.Config{Store: c.store, Leases: o.Client, Peers: o.Peers, Settings: o.Settings, Logger: o.Logger})
 	c.writer = writer.New(writer.Config{Store: c.store, Settings: c.settings, Own: c.member.Own, Logger: o.Logger})
+	joined := c.applied.Load().replaced
+	c.wg.Go(func() { c.keepBookmark(joined) })
 	return c, nil
 }
 
 // CheckDirectory refuses a log directory that does not belong with this
 // metadata, in which every log would look like a stray. The ids are empty for a
 // new directory.
-func (c *Controller) CheckDirectory(storeID, clusterID string, highestBrokerEpoch int64) error {
+func (c *Controller) CheckDirectory(storeID, clusterID string, highestBrokerEpoch, bookmark int64) error {
 	switch now := c.store.Snapshot(); {
 	case clusterID != "" && clusterID != now.Image.ClusterID:
 		return fmt.Errorf("the log directory belongs to cluster %q, but the metadata is that of cluster %q: "+
@@ -98,7 +104,7 @@ func (c *Controller) CheckDirectory(storeID, clusterID string, highestBrokerEpoc
 		return fmt.Errorf("the log directory has seen revision %d of the metadata, which is only at %d: "+
 			"restore a backup with --bump-revision and --mark-compacted", highestBrokerEpoch, now.Through)
 	}
-	return nil
+	return c.checkBookmark(bookmark)
 }
 
 // Image returns the newest image that Apply has finished.

@@ -35,7 +35,7 @@ func (c *Controller) CreateTopics(ctx context.Context, specs []metadata.NewTopic
 	}
 	done := 0
 	for err == nil && done < len(specs) {
-		err = c.withEtcd(ctx, func(ctx context.Context) error {
+		err = c.changeEtcd(ctx, func(ctx context.Context) error {
 			count, err := c.createSome(ctx, specs[done:], results[done:], validateOnly)
 			done += count
 			return err

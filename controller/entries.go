@@ -32,7 +32,7 @@ func (c *Controller) AlterEntries(ctx context.Context, kind metadata.EntryKind, 
 			pending = append(pending, i)
 		}
 		if failure == nil {
-			failure = c.withEtcd(ctx, func(ctx context.Context) (err error) {
+			failure = c.changeEtcd(ctx, func(ctx context.Context) (err error) {
 				for len(pending) > 0 && err == nil {
 					pending, err = c.writeEntries(ctx, kind, names, edit, pending, errs)
 				}

@@ -68,11 +68,18 @@ type node struct {
 	disk  string
 	link  *link
 	epoch atomic.Int64
+	// recorded is the bookmark that its log directory has noted.
+	recorded atomic.Int64
 	// hangUp closes the connections that others hold to this node.
 	hangUp  chan struct{}
 	dialled atomic.Int32
 	// applying is held to stall Apply.
 	applying sync.Mutex
+}
+
+func (n *node) record(_ context.Context, revision int64) error {
+	n.recorded.Store(revision)
+	return nil
 }
 
 func (c *cluster) open(id int32) (*node, error) {
@@ -84,7 +91,7 @@ func (c *cluster) open(id int32) (*node, error) {
 	s, _, err := settings.FromMap(values)
 	must(c.t, err)
 	n := &node{id: id, link: &link{etcd: c.etcd}, hangUp: make(chan struct{})}
-	n.Controller, err = Open(c.ctx, options.Controller{Client: n.link.client(), Settings: s, OrdersProgress: func(uint64) bool { return true }, Peers: c, Logger: zerolog.Nop()})
+	n.Controller, err = Open(c.ctx, options.Controller{RecordRevision: n.record, Client: n.link.client(), Settings: s, OrdersProgress: func(uint64) bool { return true }, Peers: c, Logger: zerolog.Nop()})
 	if err == nil {
 		c.t.Cleanup(func() { n.Close() })
 	}

@@ -113,11 +113,11 @@ func TestForeignDirectoriesAreRefused(t *testing.T) {
 	c := newCluster(t, 1)
 	n := c.node(1)
 	image := n.Image()
-	must(t, n.CheckDirectory("", "", 0))
-	must(t, n.CheckDirectory(image.StoreID, image.ClusterID, n.epoch.Load()))
-	wantMention(t, n.CheckDirectory(image.StoreID, "other", 0), `belongs to cluster "other"`)
-	wantMention(t, n.CheckDirectory("other", image.ClusterID, 0), "emptied or replaced")
-	wantMention(t, n.CheckDirectory(image.StoreID, image.ClusterID, 1<<40), "--bump-revision")
+	must(t, n.CheckDirectory("", "", 0, 0))
+	must(t, n.CheckDirectory(image.StoreID, image.ClusterID, n.epoch.Load(), 0))
+	wantMention(t, n.CheckDirectory(image.StoreID, "other", 0, 0), `belongs to cluster "other"`)
+	wantMention(t, n.CheckDirectory("other", image.ClusterID, 0, 0), "emptied or replaced")
+	wantMention(t, n.CheckDirectory(image.StoreID, image.ClusterID, 1<<40, 0), "--bump-revision")
 }
 
 func TestEmptiedStoreStopsTheBrokerBeforeAnyTopicLooksDeleted(t *testing.T) {

@@ -50,7 +50,7 @@ func (c *Controller) changePartitions(ctx context.Context, requests []writer.Req
 	}
 	answers := make(chan answer, len(requests))
 	errs, answered := make([]error, len(requests)), make([]bool, len(requests))
-	err := c.withEtcd(ctx, func(ctx context.Context) error {
+	err := c.changeEtcd(ctx, func(ctx context.Context) error {
 		image := c.Latest()
 		var known []writer.Request
 		for i, request := range requests {

@@ -30,6 +30,9 @@ func (c *Controller) NextProducerID(ctx context.Context) (int64, error) {
 	defer release()
 	if ids.next == ids.end {
 		block, err := c.store.Stamp(ctx, store.Op{Key: layout.ProducerIDsKey, Value: layout.Signature(c.static.NodeID)})
+		if err == nil {
+			err = c.moveBookmark(ctx, block)
+		}
 		if err != nil {
 			return -1, unavailable(err)
 		}

@@ -1,6 +1,8 @@
 package options
 
 import (
+	"context"
+
 	"github.com/rs/zerolog"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -17,6 +19,8 @@ type Controller struct {
 	OrdersProgress func(member uint64) bool
 	// Settings are those given at start-up.
 	Settings *settings.Server
+	// RecordRevision returns once a log directory has durably noted the revision of the broker's bookmark.
+	RecordRevision func(context.Context, int64) error
 	// Peers is not used before Join.
 	Peers  peer.Dialer
 	Logger zerolog.Logger

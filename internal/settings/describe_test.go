@@ -71,10 +71,12 @@ func TestDescribe(t *testing.T) {
 func TestDescribedTopicIsValid(t *testing.T) {
 	s := server(t, "log.retention.hours=-1")
 	configs := map[string]string{}
-	for _, entry := range s.DescribeTopic(nil) {
+	entries := s.DescribeTopic(nil)
+	FillDefault(entries, "min.insync.replicas", 2)
+	for _, entry := range entries {
 		configs[entry.Name] = *entry.Value
 	}
 	equal(t, "settings, as in Kafka 4.4", len(configs), 37)
 	equal(t, "error", s.ValidateTopic(configs), nil)
-	equal(t, "effect", s.Topic(configs), s.Topic(nil))
+	equal(t, "effect", s.Topic(configs), s.Topic(pairs("min.insync.replicas=2")))
 }

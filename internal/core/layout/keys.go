@@ -36,6 +36,7 @@ const VotersPrefix = "/voters/"
 
 const (
 	knownPrefix         = "/brokers/known/"
+	bookmarksPrefix     = "/brokers/bookmarks/"
 	suspicionsPrefix    = "/brokers/suspicions/"
 	topicsPrefix        = "/brokers/topics/"
 	brokerConfigsPrefix = "/config/brokers/"
@@ -53,6 +54,9 @@ func VoterKey(id int32) string { return VotersPrefix + strconv.Itoa(int(id)) }
 
 // KnownKey holds what is remembered of a broker.
 func KnownKey(id int32) string { return knownPrefix + strconv.Itoa(int(id)) }
+
+// BookmarkKey is written by one broker after each change that it sees. Only its revision matters.
+func BookmarkKey(id int32) string { return bookmarksPrefix + strconv.Itoa(int(id)) }
 
 // SuspicionKey holds the doubt that one registration's process still runs.
 func SuspicionKey(brokerEpoch int64) string {

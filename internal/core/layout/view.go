@@ -17,6 +17,8 @@ type View struct {
 	Image *metadata.Image
 	// Suspicions maps a suspected broker epoch to the revision of the suspicion.
 	Suspicions map[int64]int64
+	// Bookmarks maps a broker to the revision of its BookmarkKey.
+	Bookmarks map[int32]int64
 	// Cluster is the revision of ClusterKey.
 	Cluster int64
 	// Creations is the revision of CreationsKey.
@@ -44,7 +46,10 @@ func (v View) Advance(entries []Entry, revision int64) (View, error) {
 			return View{}, fmt.Errorf("metadata key %q cannot be read: %w", entry.Key, err)
 		}
 	}
-	r.Image = r.draft.Image(revision)
+	// A new image would call for new bookmarks, without end.
+	if len(entries) == 0 || slices.ContainsFunc(entries, func(e Entry) bool { return !strings.HasPrefix(e.Key, bookmarksPrefix) }) {
+		r.Image = r.draft.Image(revision)
+	}
 	return r.View, nil
 }
 
@@ -74,6 +79,9 @@ func (v View) revisions() map[string]int64 {
 	}
 	for epoch, revision := range v.Suspicions {
 		keys[SuspicionKey(epoch)] = revision
+	}
+	for id, revision := range v.Bookmarks {
+		keys[BookmarkKey(id)] = revision
 	}
 	for _, b := range v.Image.Brokers() {
 		keys[BrokerKey(b.ID)] = b.Revision
@@ -133,6 +141,8 @@ func (r *reader) read(e Entry) error {
 		return r.broker(name, e)
 	case knownPrefix:
 		return r.known(name, e)
+	case bookmarksPrefix:
+		return r.bookmark(name, e)
 	case suspicionsPrefix:
 		return r.suspicion(name, e)
 	case brokerConfigsPrefix:
@@ -245,6 +255,15 @@ func (r *reader) known(name string, e Entry) error {
 		ID: id, Rack: v.Rack, Endpoints: v.Endpoints, Directory: v.Directory, Process: v.Process, Since: v.Since, Revision: e.Revision,
 		Level: max(v.Level, metadata.Level1), IgnoresCase: v.IgnoresCase,
 	})
+	return err
+}
+
+func (r *reader) bookmark(name string, e Entry) error {
+	id, err := parseID(name)
+	bookmarks := map[int32]int64{}
+	maps.Copy(bookmarks, r.Bookmarks)
+	bookmarks[id] = e.Revision
+	r.Bookmarks = bookmarks
 	return err
 }
 
