@@ -180,5 +180,10 @@ func (b *Broker) troubles() []trouble.Condition {
 		Meaning: "The settings ask for logins or ACLs, but a voter serves the metadata to anyone who reaches its controller port.",
 		Remedy:  "Finish the upgrade, and give every voter the brokers' security settings.",
 		Observe: b.onNode(func(time.Time) string { return b.etcd.Exposure() }),
+	}, {
+		Name: "console_login_exposed", Severity: trouble.Warning,
+		Meaning: "The console refused a login whose password crossed the network without TLS.",
+		Remedy:  "Change that password. Use HTTPS, or name the proxy that ends TLS in http.trusted.proxies.",
+		Observe: b.monitor.exposedLogin.Observe,
 	}}
 }
