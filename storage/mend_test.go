@@ -206,7 +206,7 @@ func TestRecordsAreCheckedOnceTheyAreMinutesOld(t *testing.T) {
 	for minutes := range 6 {
 		check(t, n.log.Tend(time.Now().Add(time.Duration(minutes)*time.Minute)))
 	}
-	editFile(t, n.files("*.log")[0], func(b []byte) []byte { b[20*batchBytes+7] ^= 0x80; return b })
+	editFile(t, n.files("*.log")[0], func(b []byte) []byte { b[21*batchBytes+7] ^= 0x80; return b })
 	wantRecords(t, n.log, 0, 200)
 	read := func() int64 {
 		before := n.disk.bytesRead.Load()

@@ -110,6 +110,3 @@ func (l *Log) age(now time.Time) {
 	defer l.mu.Unlock()
 	l.damage.checked.age(l.active().Next, now)
 }
-
-// dropRefetched is the step of Tend that ages the trust in records.
-func (l *Log) dropRefetched() { l.age(time.Now()) }

@@ -143,7 +143,7 @@ func (l *Log) Tend(now time.Time) error {
 	if overdue {
 		l.env.SyncSoon(l)
 	}
-	l.dropRefetched()
+	l.age(now)
 	if !pending { // Most logs are idle, and all are tended twice a second.
 		return l.Err()
 	}
