@@ -126,7 +126,7 @@ func (m *member) leave() {
 	}, func(struct{}, error) {})
 }
 
-// commit signs its offsets with the member's id. It may arrive however late.
+// commit signs its offsets with the member's id. Half are held up for longer than a rebalance takes.
 func (m *member) commit() {
 	commit := grouptypes.Commit{Group: sharedGroup, Identity: grouptypes.Identity{MemberID: m.id, Epoch: m.epoch}, KnowsMemberEpochs: !m.classic}
 	for part := data0; part <= data1; part++ {
@@ -134,9 +134,15 @@ func (m *member) commit() {
 			commit.Offsets = append(commit.Offsets, position(part).At(0, -1, &commit.MemberID))
 		}
 	}
-	call(m.w, m.w.ask("commit", offsetsPart), func(p *process, reply func(struct{}, error)) {
-		p.decideGroup(func(g *group.Machine) error { return g.Commit(&commit, nil) }, func(err error) { reply(struct{}{}, err) })
-	}, func(_ struct{}, err error) { m.w.reached.count(commitsFenced, isExpelled(err)) })
+	var delay time.Duration
+	if m.w.chance(0.5) {
+		delay = m.w.upTo(time.Second)
+	}
+	m.wait(delay, func() {
+		call(m.w, m.w.ask("commit", offsetsPart), func(p *process, reply func(struct{}, error)) {
+			p.decideGroup(func(g *group.Machine) error { return g.Commit(&commit, nil) }, func(err error) { reply(struct{}{}, err) })
+		}, func(_ struct{}, err error) { m.w.reached.count(commitsFenced, isExpelled(err)) })
+	})
 }
 
 func isExpelled(err error) bool {

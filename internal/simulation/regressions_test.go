@@ -148,3 +148,22 @@ func TestAMarkerIsNotLostInADeletedTopicOfTheSameName(t *testing.T) {
 		w.run(100 * ms)
 	})
 }
+
+// The coordinator would send the marker to the old topic, which it still leads.
+func TestACoordinatorThatKnowsOnlyADeletedTopicLetsNoTransactionJoinItsSuccessor(t *testing.T) {
+	play(t, shape{brokers: 3, minISR: 1}, func(w *world) {
+		client := w.newTransactor()
+		client.producer = persist(w, client.askInit)
+		w.createScratch(3)
+		w.awaitState("the old topic", w.scratch, func() bool { return true })
+		w.net.holds = func(r route) bool { return r.kind == "watch" && r.to == 3 }
+		w.deleteScratch()
+		w.createScratch(2)
+		w.awaitState("the new topic", w.scratch, func() bool { return true })
+
+		tx := client.open()
+		_, _ = wait(w, func(done func(int64, error)) { client.askWrite(tx, w.scratch, client.batchFor(tx), done) })
+		client.conclude(tx, false)
+		w.run(100 * ms)
+	})
+}
