@@ -9,7 +9,7 @@ import (
 )
 
 func TestAuthorizationReferenceIsCurrent(t *testing.T) {
-	const path = "../docs/authorization.md"
+	const path = "../docs/operate/authorization.md"
 	const marker = "<!-- What follows is generated from the API table by `make docs`. -->\n"
 	page, err := os.ReadFile(path)
 	must(t, err)
@@ -24,7 +24,7 @@ func TestAuthorizationReferenceIsCurrent(t *testing.T) {
 	if *update {
 		must(t, os.WriteFile(path, []byte(want), 0o644))
 	} else if string(page) != want {
-		t.Error("docs/authorization.md is stale: run make docs")
+		t.Error("docs/operate/authorization.md is stale: run make docs")
 	}
 }
 

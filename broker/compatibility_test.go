@@ -13,10 +13,10 @@ import (
 	"sazava/internal/metadata"
 )
 
-var update = flag.Bool("update", false, "rewrite the end of docs/compatibility.md")
+var update = flag.Bool("update", false, "rewrite the end of docs/reference/compatibility.md")
 
 func TestCompatibilityReferenceIsCurrent(t *testing.T) {
-	const path = "../docs/compatibility.md"
+	const path = "../docs/reference/compatibility.md"
 	const marker = "<!-- What follows is generated from the API table by `make docs`. -->\n"
 	page, err := os.ReadFile(path)
 	must(t, err)
@@ -25,7 +25,7 @@ func TestCompatibilityReferenceIsCurrent(t *testing.T) {
 	if *update {
 		must(t, os.WriteFile(path, []byte(want), 0o644))
 	} else if string(page) != want {
-		t.Error("docs/compatibility.md is stale: run make docs")
+		t.Error("docs/reference/compatibility.md is stale: run make docs")
 	}
 }
 

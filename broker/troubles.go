@@ -9,7 +9,7 @@ import (
 // troubles lists every state in which a node refuses work or cannot fail over.
 // A row gives a repeated warning, a series of sazava_trouble, a line in /readyz,
 // `sazava cluster describe` and the console, and, after
-// `make docs`, an alert in deploy/ and a row in docs/troubles.md.
+// `make docs`, an alert in deploy/ and a row in docs/reference/troubles.md.
 //
 // Wrap an observer in onBroker or onNode, which call it only while the parts
 // that it looks at are running. For something that happens and is over, such as

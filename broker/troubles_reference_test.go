@@ -39,7 +39,7 @@ func TestTroublesReferenceAndAlertsAreCurrent(t *testing.T) {
 `, c.AlertName(), c.Name, c.Severity, "{{ $labels.instance }}: "+c.Meaning, c.Remedy)
 		}
 	}
-	checkGenerated(t, "docs/troubles.md", "<!-- What follows is generated from the table of troubles by `make docs`. -->\n",
+	checkGenerated(t, "docs/reference/troubles.md", "<!-- What follows is generated from the table of troubles by `make docs`. -->\n",
 		"\n| Condition | Meaning | What to do | Alert |\n|---|---|---|---|\n"+rows.String())
 	alerts := checkGenerated(t, "deploy/prometheus-alerts.yaml", "      # What follows is generated from the table of troubles by `make docs`.\n", rules.String())
 

@@ -22,7 +22,7 @@ import (
 	"sazava/integration/internal/cluster"
 )
 
-// A drill follows docs/operations.md, with the library behind etcdctl and etcdutl.
+// A drill follows docs/operate/operations.md, with the library behind etcdctl and etcdutl.
 type drill struct {
 	*site
 	backup string

@@ -1,5 +1,5 @@
 // Chaos breaks a cluster of real processes again and again under load, and
-// checks that it keeps its promises. docs/guarantees.md describes it.
+// checks that it keeps its promises. docs/use/guarantees.md describes it.
 //
 // # Invariants
 //

@@ -29,7 +29,7 @@ func (s *site) makePeersLogIn(n *cluster.Node, host cluster.Host) error {
 			`username="peer" password="secret" user_peer="secret";`))
 }
 
-// rollUpgrade follows docs/upgrading.md, with a step back on the way.
+// rollUpgrade follows docs/operate/upgrading.md, with a step back on the way.
 func (s *site) rollUpgrade(ctx context.Context) error {
 	current, err := cluster.Binary()
 	if err != nil {

@@ -61,7 +61,7 @@ func move(t *testing.T, source, target *site, count int) {
 // recipe returns a file with the settings that the manual gives, for two clusters.
 func recipe(t *testing.T, source, target *site) string {
 	t.Helper()
-	_, page, _ := strings.Cut(string(must(os.ReadFile("../../docs/migrating.md"))(t)), "```properties\n")
+	_, page, _ := strings.Cut(string(must(os.ReadFile("../../docs/use/migrating.md"))(t)), "```properties\n")
 	settings, _, _ := strings.Cut(page, "```")
 	shows(t, settings, `^source.bootstrap.servers = kafka:9092$`, `^target.bootstrap.servers = sazava:9092$`)
 	return tempFile(t, "mirror.properties", strings.NewReplacer("kafka:9092", source.Bootstrap(), "sazava:9092", target.Bootstrap()).Replace(settings))

@@ -9,7 +9,7 @@ type Level int16
 const (
 	// Level1 is that of the first release.
 	Level1 Level = 1
-	// Level2 brings the changes that docs/upgrading.md lists.
+	// Level2 brings the changes that docs/operate/upgrading.md lists.
 	Level2 Level = 2
 
 	// NewestLevel is the highest that this release can run at.

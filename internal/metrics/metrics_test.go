@@ -211,7 +211,7 @@ func TestDashboardAlertsAndManualNameRealMetrics(t *testing.T) {
 	r.Connect("A")
 	text := r.text()
 	name := regexp.MustCompile(`\b(sazava|go|process)_[a-z_]*[a-z]\b`)
-	for _, file := range []string{"deploy/grafana-dashboard.json", "deploy/prometheus-alerts.yaml", "docs/monitoring.md"} {
+	for _, file := range []string{"deploy/grafana-dashboard.json", "deploy/prometheus-alerts.yaml", "docs/operate/monitoring.md"} {
 		content, err := os.ReadFile("../../" + file)
 		named := name.FindAllString(string(content), -1)
 		if err != nil || len(named) == 0 {

@@ -14,11 +14,11 @@ const standardAuthorizer = "org.apache.kafka.metadata.authorizer.StandardAuthori
 func (s *Server) authorizationRows() []setting {
 	return []setting{
 		row("authorizer.class.name", unset, authorizerClass(&s.Authorizer),
-			"Turns [ACLs](authorization.md) on. The older `kafka.security.authorizer.AclAuthorizer` means the same."),
+			"Turns [ACLs](../operate/authorization.md) on. The older `kafka.security.authorizer.AclAuthorizer` means the same."),
 		row("super.users", unset, principals(&s.SuperUsers), "Those whom no ACL binds. List the brokers' own principals here."),
 		row("allow.everyone.if.no.acl.found", "false", boolean(&s.AllowEveryoneIfNoACLFound), "Opens each resource that no ACL covers to everyone."),
 		row("quota.window.num", "11", between(&s.QuotaWindowNum, 1, 3600),
-			"A client may save up its [quota](authorization.md#quotas) for this many windows, less one."),
+			"A client may save up its [quota](../operate/authorization.md#quotas) for this many windows, less one."),
 		row("quota.window.size.seconds", "1", whole(&s.QuotaWindowSize, kmsg.ConfigTypeInt, 1, 3600, inUnits(time.Second)), "The length of such a window."),
 	}
 }

@@ -16,7 +16,7 @@ const (
 func (s *Server) containerRows() []setting {
 	return []setting{
 		row("container.network", "none", oneOf(&s.ContainerNetwork, "none", BridgeNetwork, RoutedNetwork),
-			"How clients reach this container: through published ports too, or only at its own addresses. Unless it is `none`, a lone broker with no `advertised.listeners` advertises [the way each client came in](docker.md#listeners). The image sets `bridge`, or `routed` in Kubernetes."),
+			"How clients reach this container: through published ports too, or only at its own addresses. Unless it is `none`, a lone broker with no `advertised.listeners` advertises [the way each client came in](../use/docker.md#listeners). The image sets `bridge`, or `routed` in Kubernetes."),
 	}
 }
 

@@ -21,7 +21,7 @@ type Declared struct {
 func (s *Server) declaredRows() []setting {
 	return []setting{
 		row("create.topics", unset, anyText(&s.createTopics),
-			"[Topics to create](docker.md#declared-topics-users-and-acls) at start, such as `orders:6:3,prices:1:1:compact:segment.ms=60000`."),
+			"[Topics to create](../use/docker.md#declared-topics-users-and-acls) at start, such as `orders:6:3,prices:1:1:compact:segment.ms=60000`."),
 		row("create.acls", unset, anyText(&s.createACLs),
 			"ACLs to create at start, such as `allow User:alice read,write topic orders; allow User:alice read group shop-*`.").secret(),
 	}

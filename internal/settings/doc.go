@@ -4,7 +4,7 @@
 // # Invariants
 //
 //   - A setting is declared once, as a row of a table. Parsing, validation,
-//     DescribeConfigs and docs/settings.md all walk those rows.
+//     DescribeConfigs and docs/reference/settings.md all walk those rows.
 //   - A Server, and every Topic that it hands out, is immutable and safe to share.
 //   - A value comes from the first of: the topic or group, this broker's run-time
 //     settings, the cluster's run-time defaults, the start-up settings, the default.

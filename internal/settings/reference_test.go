@@ -9,10 +9,10 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/settings.md")
+var update = flag.Bool("update", false, "rewrite docs/reference/settings.md")
 
 func TestReferenceIsCurrent(t *testing.T) {
-	const path = "../../docs/settings.md"
+	const path = "../../docs/reference/settings.md"
 	introduction, err := os.ReadFile("testdata/introduction.md")
 	if err != nil {
 		t.Fatal(err)
@@ -24,7 +24,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		}
 	}
 	if got, err := os.ReadFile(path); err != nil || string(got) != want {
-		t.Errorf("docs/settings.md is stale: run make docs (read error: %v)", err)
+		t.Errorf("docs/reference/settings.md is stale: run make docs (read error: %v)", err)
 	}
 }
 
