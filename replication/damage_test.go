@@ -246,3 +246,35 @@ func TestAFollowerTakesNoFlippedOffsetForAGap(t *testing.T) {
 		})
 	}
 }
+
+func TestACoordinatorLoadsPastDamageInFreshRecords(t *testing.T) {
+	t.Parallel()
+	for _, place := range []int{inOffset, inLength, inRecord} {
+		t.Run(fmt.Sprint("byte ", place), func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, 2, map[string]string{"replica.fetch.wait.max.ms": "10"})
+			c.create("t", 1, nil, 0, 1)
+			leader := c.nodes[0].partition("t", 0)
+			values := fill(t, leader, 100)
+			c.nodes[0].flip(5, place)
+			eventually(t, "a load gets every record", func() bool {
+				var got []string
+				for offset := int64(0); offset < int64(len(values)); {
+					buf, err := leader.ReadLocal(offset, 2*len(write("value 0", nil).Records), nil, c.state("t").LeaderEpoch)
+					if err != nil {
+						return false
+					}
+					for len(buf) > 0 {
+						var b batch.Batch
+						if b, buf, err = batch.Next(buf); err != nil || b.VerifyCRC() != nil {
+							t.Fatalf("a load got damaged bytes at offset %d", offset)
+						}
+						got, offset = append(got, valuesOf(t, b)...), b.LastOffset()+1
+					}
+				}
+				wantEqual(t, "the records", fmt.Sprint(got), fmt.Sprint(values))
+				return true
+			})
+		})
+	}
+}

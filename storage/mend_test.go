@@ -375,3 +375,35 @@ func TestAFollowerThatWasBehindTheTimeKeepsItsProducers(t *testing.T) {
 		t.Error("the producer was forgotten once the clock was put right")
 	}
 }
+
+func TestZerosInRecordsDoNotMakeDamageATornTail(t *testing.T) {
+	for name, test := range map[string]struct {
+		checkpointed bool
+		edit         func(content []byte, size int)
+	}{
+		"a bit in each of the last two batches": {false, func(b []byte, size int) { b[3*size-9] ^= 1; b[4*size-9] ^= 1 }},
+		"a bit in each of two earlier batches":  {false, func(b []byte, size int) { b[2*size-9] ^= 1; b[3*size-9] ^= 1 }},
+		"a byte of an acknowledged last batch":  {true, func(b []byte, size int) { b[4*size-9] ^= 0xff }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := newNode(t, t.TempDir())
+			n.startQuiet()
+			var builder batch.Builder
+			builder.Add(testTime.UnixMilli(), nil, make([]byte, 64))
+			b := builder.Finish(nil)
+			for range 4 {
+				_, err := n.log.Append(b, logtypes.AppendOptions{Now: testTime})
+				check(t, err)
+			}
+			if n.log.SetHighWatermark(4); test.checkpointed {
+				check(t, n.store.dirs[0].checkpoint())
+			}
+			n.kill()
+			editFile(t, n.files("*.log")[0], func(content []byte) []byte { test.edit(content, len(b)); return content })
+			if n.start(); n.log.Offsets().End != 4 {
+				t.Errorf("the log has %+v", n.log.Offsets())
+			}
+		})
+	}
+}

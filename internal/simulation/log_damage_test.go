@@ -11,6 +11,7 @@ import (
 
 func (*log) Disk() string                           { return "" }
 func (*log) Suspect(int64)                          {}
+func (*log) Distrust()                              {}
 func (l *log) Mend() error                          { return l.err }
 func (l *log) Damage(int64) (logtypes.Damage, bool) { return logtypes.Damage{}, l.damaged }
 func (*log) UnsureTail() (int64, bool)              { return 0, false }

@@ -21,6 +21,7 @@ type Log interface {
 	Patch(logtypes.Patch) (logtypes.Patched, error)
 	UnsureTail() (from int64, unsure bool)
 	Suspect(offset int64)
+	Distrust()
 	Mend() error
 
 	Check(buf []byte, origin logtypes.Origin, now time.Time) (batch.Batch, error)

@@ -171,6 +171,9 @@ func (p *Partition) ReadLocal(offset int64, maxBytes int, buf []byte, leaderEpoc
 	if err != nil {
 		return nil, err
 	}
+	if offset <= p.log.Offsets().Start { // A coordinator builds its state on what it loads, so nothing goes unchecked.
+		p.log.Distrust()
+	}
 	read, err := p.log.Read(offset, p.log.Offsets().End, maxBytes, true)
 	if err == nil {
 		buf, err = read.Region.AppendTo(buf[:0])

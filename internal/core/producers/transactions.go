@@ -76,3 +76,6 @@ func (s *State) LastStable(highWatermark int64) int64 {
 	t.ended = t.ended[settled:]
 	return t.firstOpen(min(highWatermark, t.ended[0].first))
 }
+
+// FirstOpen returns where the oldest open transaction starts, or limit if that is lower.
+func (s *State) FirstOpen(limit int64) int64 { return s.transactions.firstOpen(limit) }

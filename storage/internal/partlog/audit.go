@@ -26,6 +26,18 @@ func (l *Log) auditOnce(s *segment.Segment) error {
 	return l.audit(s)
 }
 
+// auditAll comes before a compaction, which drops for good what the indexes call aborted.
+func (l *Log) auditAll() error {
+	return l.attempt(func() (int64, error) {
+		return l.eachSegment(0, func(s *segment.Segment) (bool, error) {
+			if !s.HasAborts() {
+				return true, nil
+			}
+			return true, l.audit(s)
+		})
+	}, func() {})
+}
+
 // audit rebuilds the segment's index of aborts if it is wrong.
 func (l *Log) audit(s *segment.Segment) error {
 	generation, err := l.currentGeneration()

@@ -104,6 +104,14 @@ func (p *readPlan) avoidHoles() error {
 	return nil
 }
 
+// Distrust has every record that the log now holds checked before it is read, however fresh.
+func (l *Log) Distrust() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c, end := &l.damage.checked, l.active().Next
+	c.freshFrom, c.nextFreshFrom, c.runs = end, end, nil
+}
+
 // age lets the trust in records that were appended or checked run out.
 func (l *Log) age(now time.Time) {
 	l.mu.Lock()

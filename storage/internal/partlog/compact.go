@@ -49,11 +49,12 @@ func (l *Log) CleanedThrough() int64 {
 func (l *Log) SetRemovalBound(offset int64) { l.compaction.removalBound.Store(offset) }
 
 func (l *Log) view(now time.Time) (view cleaner.View, generation uint64) {
+	decided := l.decidedBelow(l.Offsets().Start)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return cleaner.View{
 		Segments: slices.Clone(l.segments), Topic: l.config.Load(), Progress: l.compaction.progress,
-		LastStable: l.lastStableLocked(), RemovalBound: l.compaction.removalBound.Load(), Now: now.UnixMilli(),
+		LastStable: min(l.lastStableLocked(), decided), RemovalBound: l.compaction.removalBound.Load(), Now: now.UnixMilli(),
 	}, l.generation
 }
 
@@ -95,6 +96,9 @@ func (l *Log) Compact(ctx context.Context, options CompactOptions) (cleaner.Resu
 	now, known := l.leadersNow(options.Now)
 	if !known {
 		return cleaner.Result{}, ErrOvertaken
+	}
+	if err := l.auditAll(); err != nil {
+		return cleaner.Result{}, err
 	}
 	defer l.compaction.running.Store(false)
 	p := &pass{log: l, ctx: ctx, bytesPerSecond: options.BytesPerSecond}

@@ -66,6 +66,16 @@ func (f *filling) addOwn(b batch.Batch, offset int64) {
 	f.add(b)
 }
 
+// lastFreeBelow returns the highest offset below end that no batch takes.
+func (f *filling) lastFreeBelow(end int64) int64 {
+	for _, b := range slices.Backward(f.batches) {
+		if b.BaseOffset() < end && end-1 <= b.LastOffset() {
+			end = b.BaseOffset()
+		}
+	}
+	return end - 1
+}
+
 func (f *filling) epochAt(offset int64) int32 {
 	if epoch := f.history.At(offset); epoch != epochs.None {
 		return epoch

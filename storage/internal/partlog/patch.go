@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"sazava/internal/logtypes"
-	"sazava/protocol/batch"
 	"sazava/storage/internal/cleaner"
 	"sazava/storage/internal/segment"
 )
@@ -116,24 +115,6 @@ func (l *Log) awaitReadable(readErr error) error {
 	}
 	*since = time.Time{}
 	return nil
-}
-
-// recoverMarkers saves what it can of transaction markers, since the loss of one would change what readers see of sound records.
-func (l *Log) recoverMarkers(s *segment.Segment, h segment.Hole, damaged []byte, f *filling) error {
-	if marker, ok := batch.RecoverMarker(damaged); ok && h.To == h.From+1 {
-		f.addOwn(marker, h.From)
-	}
-	producers := l.Producers()
-	return s.EachAbort(h.From, func(a segment.Abort) bool {
-		marker := batch.Marker{ProducerID: a.ProducerID}
-		if i := slices.IndexFunc(producers, func(p logtypes.ProducerInfo) bool { return p.ID == a.ProducerID }); i >= 0 {
-			marker.ProducerEpoch, marker.CoordinatorEpoch = producers[i].Epoch, producers[i].CoordinatorEpoch
-		}
-		if a.LastOffset < f.below {
-			f.addOwn(marker.Batch(s.MaxTimestamp), a.LastOffset)
-		}
-		return a.LastOffset < f.below
-	})
 }
 
 // fillHole writes in place if it can, and else through a copy of the segment.

@@ -131,6 +131,8 @@ type derived struct {
 	firstTimestamp int64
 	// unreplayed is the bases of the segments in which the replay passed over a hole.
 	unreplayed []int64
+	// undecided is the offsets of transactions whose markers may be in those holes.
+	undecided []run
 }
 
 // rederive follows a change of the batches from trusted on. It keeps an epoch that has no batch yet.
@@ -211,8 +213,9 @@ func (d *derived) replay(s *segment.Segment, from int64, now time.Time) error {
 	if err == nil {
 		err = s.CutAborts(from)
 	}
-	c := s.Scan(start.Position)
+	c, holes := s.Scan(start.Position), s.Holes
 	for err == nil && c.Next() {
+		holes = d.passHoles(holes, from, c.Position)
 		b := c.Header
 		if b.IsControl() {
 			if b, err = c.Batch(); err != nil {
@@ -230,5 +233,16 @@ func (d *derived) replay(s *segment.Segment, from int64, now time.Time) error {
 	if err = errors.Join(err, c.Err); err != nil {
 		return err
 	}
+	d.passHoles(holes, from, s.Size)
 	return s.SealAborts()
+}
+
+// passHoles notes the transactions that are open at the holes before position, and returns the later holes.
+func (d *derived) passHoles(holes []segment.Hole, from, position int64) []segment.Hole {
+	for ; len(holes) > 0 && holes[0].Position < position; holes = holes[1:] {
+		if first := d.producers.FirstOpen(holes[0].From); first < holes[0].From && holes[0].To > from {
+			d.undecided = append(d.undecided, run{first, holes[0].From})
+		}
+	}
+	return holes
 }

@@ -176,6 +176,9 @@ func (l *Log) eachSegment(offset int64, visit func(*segment.Segment) (more bool,
 
 // Aborted returns the aborted transactions that overlap the offsets from from and below to, by first offset.
 func (l *Log) Aborted(from, to int64) (found []records.AbortedTransaction, err error) {
+	if decided := l.decidedBelow(from); decided < to {
+		return nil, fmt.Errorf("%w: the marker of a transaction at offset %d may be among them", logtypes.ErrDamaged, decided)
+	}
 	err = l.attempt(func() (int64, error) {
 		return l.eachSegment(from, func(s *segment.Segment) (bool, error) {
 			if err := l.auditOnce(s); err != nil {

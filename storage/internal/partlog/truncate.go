@@ -124,6 +124,7 @@ func (l *Log) adopt(segments []segment.Segment, state derived) {
 	l.highWatermark = min(max(l.highWatermark, l.start), active.Next)
 	l.synced = min(l.synced, active.Next)
 	l.epochs, l.damage.unreplayed = state.epochs.From(segments[0].Base), state.unreplayed
+	l.damage.undecided = state.undecided
 	l.damage.unsure = l.damage.unsure && active.EndsInHole()
 	c := &l.damage.checked
 	c.freshFrom, c.nextFreshFrom = min(c.freshFrom, active.Next), min(c.nextFreshFrom, active.Next)

@@ -25,6 +25,8 @@ type damage struct {
 	epochsDoubted bool
 	// unreplayed is the bases of the segments whose holes are missing from the producers' state.
 	unreplayed []int64
+	// undecided is the offsets of transactions whose markers may be in those holes. Nothing judges them meanwhile.
+	undecided []run
 	// unsureFrom is where a hole began that ended the log when it was loaded, while unsure is set.
 	unsureFrom int64
 	unsure     bool

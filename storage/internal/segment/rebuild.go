@@ -203,9 +203,12 @@ func (r *rebuilder) addHole(to, end int64) {
 // looksUnwritten tells damaged bytes, up to end, that a crash could have left from those that changed afterwards.
 func (r *rebuilder) looksUnwritten(end int64) bool {
 	start := r.s.Size
-	h, plausible := r.header(start)
-	if plausible && start+h.size() == end && h.batch().OneBitOff(int(h.size()), r.checksum(start, end)) {
-		return false
+	for start < end { // Records may hold zeros too, so batches that one flipped bit explains are passed over.
+		h, plausible := r.header(start)
+		if !plausible || start+h.size() > end || !h.batch().OneBitOff(int(h.size()), r.checksum(start, start+h.size())) {
+			break
+		}
+		start += h.size()
 	}
 	return r.hasZeros(start, end, lostWriteZeros)
 }
@@ -222,7 +225,9 @@ func (r *rebuilder) finish() error {
 	}
 	claimed, whole := r.claimedEnd()
 	followed := r.Ceiling < r.Committed // acknowledged records are in the next segment
-	r.Torn = r.next >= r.Synced && !followed && (!whole && (r.next >= r.Committed || r.endsEarly()) || r.looksUnwritten(r.size))
+	acknowledged := whole && claimed <= r.Committed && r.Committed != math.MaxInt64
+	r.Torn = r.next >= r.Synced && !followed && !acknowledged &&
+		(!whole && (r.next >= r.Committed || r.endsEarly()) || r.looksUnwritten(r.size))
 	if r.err != nil || r.Torn {
 		return r.err
 	}
