@@ -6,6 +6,7 @@
 //   - Start returns only after a quorum has answered a read.
 //   - A voter that has lost its data never takes part under its old identity,
 //     since it has forgotten its votes. It replaces that member with a new one.
+//   - A voter whose log lacks what the leader knows it to have acknowledged stops.
 //   - A new cluster is founded only by a majority of the voters, and only while
 //     no voter that answers has been part of a working one.
 //   - A directory made for another node or other voters is refused untouched.

@@ -201,7 +201,7 @@ func isBootstrapQuestion(r *http.Request, server *etcdserver.EtcdServer) bool {
 		slices.ContainsFunc(server.Cluster().Members(), func(m *membership.Member) bool { return len(m.ClientURLs) == 0 })
 }
 
-// leavesAtOnce spares the operator a report of the dials that a starting voter abandons in replaceRaftDialer.
+// leavesAtOnce spares the operator a report of the dials that a starting voter abandons in refitTransport.
 func leavesAtOnce(r *http.Request) bool {
 	select {
 	case <-r.Context().Done():

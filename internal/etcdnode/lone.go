@@ -46,7 +46,7 @@ func (n *Node) startLone(ctx context.Context, path string) error {
 	}
 	// Raft ignores the order until it has applied its list of members, and once it stands.
 	standNow := func() { tell(ctx, server, raftpb.MsgTimeoutNow, anyTerm) }
-	if err := awaitQuorum(ctx, server, time.Millisecond, standNow); err != nil {
+	if err := n.awaitQuorum(ctx, server, time.Millisecond, standNow); err != nil {
 		return err
 	}
 	if err := dir.establish(""); err != nil {

@@ -93,8 +93,8 @@ func (n *Node) startMember(cfg config.ServerConfig) (*etcdserver.EtcdServer, err
 		return nil, fmt.Errorf("opening the metadata in %q: %w", cfg.DataDir, err)
 	}
 	hook.server = server
-	if n.link.prover != nil && len(n.endpoints) > 1 {
-		err = n.replaceRaftDialer(server)
+	if len(n.endpoints) > 1 {
+		err = n.refitTransport(server)
 	}
 	server.Start() // only a member that has started can be stopped
 	n.onClose(server.HardStop)
@@ -106,7 +106,7 @@ func (n *Node) startMember(cfg config.ServerConfig) (*etcdserver.EtcdServer, err
 		select {
 		case <-ctx.Done():
 		case <-server.StopNotify():
-			n.failed <- stoppedByItself(server)
+			n.failed <- n.stoppedByItself(server)
 		}
 	})
 	n.background(func(ctx context.Context) { keepTidy(ctx, server, n.log) })
@@ -114,14 +114,17 @@ func (n *Node) startMember(cfg config.ServerConfig) (*etcdserver.EtcdServer, err
 	return server, nil
 }
 
-// stoppedByItself explains the one cause for which etcd stops without being asked to.
-func stoppedByItself(server *etcdserver.EtcdServer) error {
+// stoppedByItself explains the two causes for which etcd stops without being asked to.
+func (n *Node) stoppedByItself(server *etcdserver.EtcdServer) error {
+	if n.isOldCopy.Load() {
+		return oldCopy(server.Cfg.DataDir)
+	}
 	return fmt.Errorf("the other voters have replaced the member whose data is in %q: delete that folder, and this node will join them anew", server.Cfg.DataDir)
 }
 
 // awaitQuorum returns once the member has a leader and has caught up with it.
 // It calls meanwhile between its tries.
-func awaitQuorum(ctx context.Context, server *etcdserver.EtcdServer, every time.Duration, meanwhile func()) error {
+func (n *Node) awaitQuorum(ctx context.Context, server *etcdserver.EtcdServer, every time.Duration, meanwhile func()) error {
 	for {
 		elected := server.LeaderChangedNotify()
 		if server.Lead() == raft.None {
@@ -133,7 +136,7 @@ func awaitQuorum(ctx context.Context, server *etcdserver.EtcdServer, every time.
 		case <-elected:
 		case <-time.After(every):
 		case <-server.StopNotify():
-			return stoppedByItself(server)
+			return n.stoppedByItself(server)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -41,6 +41,8 @@ type Node struct {
 	// endpoints are where the members take clients. A lone member has none.
 	endpoints []string
 	failed    chan error
+	// isOldCopy is set once the member is found to have forgotten what it acknowledged.
+	isOldCopy atomic.Bool
 	// lone is the only member, if it runs here. The health of any other etcd is polled.
 	lone   *etcdserver.EtcdServer
 	health atomic.Pointer[Health]

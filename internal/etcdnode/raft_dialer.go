@@ -9,30 +9,53 @@ import (
 
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
+	"go.etcd.io/raft/v3"
 )
 
-// replaceRaftDialer makes a member that has not started log in to its peers.
+var errTransportMoved = errors.New("this build's etcd hides its Raft transport, which voters must reach")
+
+// refitTransport puts an oldCopyGuard before a member that has not started, and makes it log in to its peers.
 //
-// etcd has no setting for its dialer, and no other way to prove a member but a
-// certificate with https URLs, which are fixed when a cluster is founded. So this reaches
-// its private transports. If a new etcd moves them, the start fails, and so do the tests.
-func (n *Node) replaceRaftDialer(server *etcdserver.EtcdServer) error {
-	moved := errors.New("this build's etcd hides its Raft transport, so voters cannot log in to one another")
+// etcd has no setting for either, and no other way to prove a member but a certificate
+// with https URLs, which are fixed when a cluster is founded. So this reaches its private
+// transports. If a new etcd moves them, the start fails, and so do the tests.
+func (n *Node) refitTransport(server *etcdserver.EtcdServer) error {
 	whole := reflect.ValueOf(server).Elem()
-	raft, ok := privateField[*rafthttp.Transport](whole, "r", "transport")
-	if !ok {
-		return moved
+	peers, ok1 := privateField[*rafthttp.Transport](whole, "r", "transport")
+	log, ok2 := privateField[*raft.MemoryStorage](whole, "r", "raftStorage")
+	if !ok1 || !ok2 {
+		return errTransportMoved
 	}
 	// NewServer has already set it dialling. Start makes transports that nothing uses yet.
-	raft.Stop()
-	if err := raft.Start(); err != nil {
+	peers.Stop()
+	peers.Raft = oldCopyGuard{EtcdServer: server, log: log, stop: peers.ErrorC, found: &n.isOldCopy}
+	if err := peers.Start(); err != nil {
 		return err
 	}
+	if n.link.prover != nil {
+		if err := n.replaceRaftDialer(whole, peers); err != nil {
+			return err
+		}
+	}
+	for _, member := range server.Cluster().Members() {
+		if member.ID == server.MemberID() {
+			continue
+		}
+		// As in NewServer: a member that joins replays the others' removals, and must reach them meanwhile.
+		if !server.Cfg.NewCluster {
+			peers.AddRemote(member.ID, member.PeerURLs)
+		}
+		peers.AddPeer(member.ID, member.PeerURLs)
+	}
+	return nil
+}
+
+func (n *Node) replaceRaftDialer(whole reflect.Value, peers *rafthttp.Transport) error {
 	questions, ok1 := privateField[*http.Transport](whole, "peerRt")
-	streams, ok2 := privateField[*http.Transport](reflect.ValueOf(raft).Elem(), "streamRt")
-	posts, ok3 := privateField[*http.Transport](reflect.ValueOf(raft).Elem(), "pipelineRt")
+	streams, ok2 := privateField[*http.Transport](reflect.ValueOf(peers).Elem(), "streamRt")
+	posts, ok3 := privateField[*http.Transport](reflect.ValueOf(peers).Elem(), "pipelineRt")
 	if !ok1 || !ok2 || !ok3 {
-		return moved
+		return errTransportMoved
 	}
 	dial := func(ctx context.Context, _, address string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, loginTimeout)
@@ -44,16 +67,6 @@ func (n *Node) replaceRaftDialer(server *etcdserver.EtcdServer) error {
 	n.onClose(questions.CloseIdleConnections)
 	for _, transport := range []*http.Transport{questions, streams, posts} {
 		transport.Proxy, transport.DialContext, transport.DialTLSContext = nil, dial, dial
-	}
-	for _, member := range server.Cluster().Members() {
-		if member.ID == server.MemberID() {
-			continue
-		}
-		// As in NewServer: a member that joins replays the others' removals, and must reach them meanwhile.
-		if !server.Cfg.NewCluster {
-			raft.AddRemote(member.ID, member.PeerURLs)
-		}
-		raft.AddPeer(member.ID, member.PeerURLs)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (n *Node) startVoter(ctx context.Context, path string) error {
 	self := server.Cfg.PeerURLs[0].Host
 	defer n.borrowRecordsMeanwhile(ctx, self)()
 	waiting := newWaiting(n.log)
-	err = awaitQuorum(ctx, server, tick, func() {
+	err = n.awaitQuorum(ctx, server, tick, func() {
 		if waiting.due() {
 			waiting.say("waiting for a majority of the voters", silent(n.link.askAll(ctx, n.endpoints)), nil)
 		}

@@ -113,6 +113,35 @@ func TestWipedVoterReplacesItsMember(t *testing.T) {
 	v[0].refused(t, "have replaced the member")
 }
 
+func TestVoterWithAnOldCopyIsRefusedOrCatchesUp(t *testing.T) {
+	t.Parallel()
+	v := newVoters(t, 3, votersKey)
+	start(t, v...)
+	stale, other, older := v[0], v[1], t.TempDir()
+	check(t, stale.Close())
+	check(t, os.CopyFS(older, os.DirFS(stale.dir)))
+	start(t, stale)
+	// With the third voter down, no write commits until this one has acknowledged it.
+	check(t, v[2].Close())
+	other.put(t, "k", "v")
+	start(t, v[2])
+	check(t, stale.Close())
+	other.has(t, "k", "v")
+
+	// A leader that was elected since does not know what the voter once had, and brings it up to date.
+	stale.dir = older
+	if err := stale.try(t.Context(), t); err != nil {
+		if !strings.Contains(err.Error(), "the metadata is an old copy") {
+			t.Fatal(err)
+		}
+		t.Log("refused")
+		check(t, os.RemoveAll(older))
+		start(t, stale)
+	}
+	stale.has(t, "k", "v")
+	stale.awaitWhole(t)
+}
+
 func TestEmptyMajorityDoesNotOutvoteTheData(t *testing.T) {
 	t.Parallel()
 	v := newVoters(t, 3, votersKey)
