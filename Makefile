@@ -60,7 +60,7 @@ vet:
 cross-build:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -pgo=off ./...
 
-# Needs Java 17 or later, Maven, kcat, OpenSSL and Chromium.
+# Needs Java 17 or later, Maven, Python 3 with venv, Node.js with npm, kcat, OpenSSL and Chromium.
 compat:
 	go test -tags compat -count=1 -timeout 40m -v $(ARGS) ./integration/compat
 

@@ -24,6 +24,7 @@ type command struct {
 	args    []string
 	shown   []string // how failures name it
 	stdin   io.Reader
+	workDir string // this package's directory if empty
 }
 
 func (c *command) input(text string) *command {
@@ -63,6 +64,7 @@ func (c *command) start() *process {
 	ctx, cancel := context.WithTimeout(c.t.Context(), commandTimeout)
 	c.t.Cleanup(cancel)
 	p := &process{t: c.t, name: c.shown, cmd: exec.CommandContext(ctx, c.program, c.args...), dir: c.t.TempDir(), done: make(chan struct{})}
+	p.cmd.Dir = c.workDir
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = c.stdin, p.create("stdout"), p.create("stderr")
 	if err := p.cmd.Start(); err != nil {
 		c.t.Fatalf("starting %q: %v", c.shown, err)

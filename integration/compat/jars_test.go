@@ -1,7 +1,7 @@
 //go:build compat
 
-// Package compat runs Kafka's own tools and clients, and kcat, against the
-// built binary.
+// Package compat runs Kafka's own tools and clients, kcat, and the quick starts
+// in the docs against the built binary.
 //
 // # Invariants
 //
