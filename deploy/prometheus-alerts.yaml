@@ -285,3 +285,10 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: The settings ask for logins or ACLs, but a voter serves the metadata to anyone who reaches its controller port."
           description: "Finish the upgrade, and give every voter the brokers' security settings."
+
+      - alert: SazavaConsoleLoginExposed
+        expr: sazava_trouble{condition="console_login_exposed"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: The console refused a login whose password crossed the network without TLS."
+          description: "Change that password. Use HTTPS, or name the proxy that ends TLS in http.trusted.proxies."

@@ -4,8 +4,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"sazava/integration/internal/cluster"
 )
 
 func TestOldCopyOfTheMetadataIsRefused(t *testing.T) {
@@ -16,7 +14,7 @@ func TestOldCopyOfTheMetadataIsRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := newDrill(t, cluster.Config{})
+			d := newDrill(t, loneNode)
 			d.create(t, "old", 1)
 			n, older, newer := d.Node(1), t.TempDir(), d.Node(1).Dir+"/newer"
 			check(t, n.Pause())

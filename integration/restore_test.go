@@ -32,12 +32,12 @@ type drill struct {
 	acked map[string][]*kgo.Record
 }
 
+var loneNode = cluster.Config{Settings: []string{"controller.quorum.voters=", "controller.listener.names=", "process.roles="}}
+
 func TestRestoredMetadataLosesAndReusesNothing(t *testing.T) {
 	t.Parallel()
 	for name, config := range map[string]cluster.Config{
-		"lone node": {Settings: []string{
-			"controller.quorum.voters=", "controller.listener.names=", "process.roles=",
-		}},
+		"lone node":     loneNode,
 		"voters":        {Brokers: 3},
 		"external etcd": {Brokers: 3, ExternalEtcd: true},
 	} {

@@ -38,7 +38,7 @@ type brokerValue struct {
 	Endpoints   []metadata.Endpoint  `json:"endpoints"`
 	Directory   string               `json:"directory"`
 	Process     string               `json:"process"`
-	Level       metadata.Level       `json:"level"`
+	Level       metadata.Level       `json:"level,omitzero"`
 	IgnoresCase bool                 `json:"ignores_case,omitempty"`
 }
 
@@ -49,13 +49,13 @@ type knownValue struct {
 	Directory   string              `json:"directory"`
 	Process     string              `json:"process"`
 	Since       int64               `json:"since"`
-	Level       metadata.Level      `json:"level"`
+	Level       metadata.Level      `json:"level,omitzero"`
 	IgnoresCase bool                `json:"ignores_case,omitempty"`
 }
 
 type voterValue struct {
 	versioned
-	Level metadata.Level `json:"level"`
+	Level metadata.Level `json:"level,omitzero"`
 }
 
 type topicValue struct {
@@ -130,12 +130,12 @@ func VoterLevel(text []byte) (metadata.Level, error) {
 
 // Broker is the value of BrokerKey.
 func Broker(b *metadata.Broker) string {
-	return encode(brokerValue{versioned{version}, b.State, b.Loss, b.Rack, b.Endpoints, b.Directory, b.Process, b.Level, b.IgnoresCase})
+	return encode(brokerValue{versioned{version}, b.State, b.Loss, b.Rack, b.Endpoints, b.Directory, b.Process, statedLevel(b), b.IgnoresCase})
 }
 
 // Known is the value of KnownKey for a broker that is becoming ready.
 func Known(b *metadata.Broker, since int64) string {
-	return encode(knownValue{versioned{version}, b.Rack, b.Endpoints, b.Directory, b.Process, since, b.Level, b.IgnoresCase})
+	return encode(knownValue{versioned{version}, b.Rack, b.Endpoints, b.Directory, b.Process, since, statedLevel(b), b.IgnoresCase})
 }
 
 // Topic is the value of TopicKey.
@@ -195,4 +195,12 @@ func decode[V value](text []byte) (V, error) {
 		return v, fmt.Errorf("it has format %d and this release reads up to %d: run a newer release", v.format(), version)
 	}
 	return v, err
+}
+
+// statedLevel leaves the first level out, as the release that has no other does.
+func statedLevel(b *metadata.Broker) metadata.Level {
+	if b.Level <= metadata.Level1 {
+		return 0
+	}
+	return b.Level
 }
