@@ -141,7 +141,7 @@ func TestConnectionsToAHungMemberAreClosed(t *testing.T) {
 func TestTidyShrinksTheDatabase(t *testing.T) {
 	t.Parallel()
 	leader := startTimeless(t, newVoters(t, 1, votersKey)[0])
-	check(t, awaitQuorum(t.Context(), leader.server, tick, func() { leader.election.standIfLeaderless(t.Context(), 0) }))
+	check(t, new(Node).awaitQuorum(t.Context(), leader.server, tick, func() { leader.election.standIfLeaderless(t.Context(), 0) }))
 	var revision int64
 	for range wasteMin>>20 + 4 {
 		put, err := leader.Client().Put(t.Context(), "k", strings.Repeat("v", 1<<20))

@@ -77,7 +77,7 @@ func TestAMemberHoldsRoomForItsComingWrites(t *testing.T) {
 	cfg.SnapshotCount, cfg.MaxSnapFiles, dir.room = 20, 0, newRoom(disk, path)
 	server, err := n.startMember(cfg)
 	check(t, err)
-	check(t, awaitQuorum(t.Context(), server, tick, func() { tell(t.Context(), server, raftpb.MsgTimeoutNow, anyTerm) }))
+	check(t, new(Node).awaitQuorum(t.Context(), server, tick, func() { tell(t.Context(), server, raftpb.MsgTimeoutNow, anyTerm) }))
 	put := func(bytes int) {
 		_, err := server.Put(t.Context(), &pb.PutRequest{Key: []byte("k"), Value: []byte(strings.Repeat("v", bytes))})
 		check(t, err)

@@ -23,7 +23,7 @@ func TestASpaceAlarmLastsAsLongAsItsCause(t *testing.T) {
 	cfg.QuotaBackendBytes, cfg.ElectionTicks = 1<<20, loneElectionTicks
 	server, err := n.startMember(cfg)
 	check(t, err)
-	check(t, awaitQuorum(ctx, server, time.Millisecond, func() {}))
+	check(t, new(Node).awaitQuorum(ctx, server, time.Millisecond, func() {}))
 	put := func(key byte, size int) error {
 		_, err := server.Put(ctx, &pb.PutRequest{Key: []byte{key}, Value: make([]byte, size)})
 		server.Backend().ForceCommit()
