@@ -29,7 +29,7 @@ test:
 # make simulate SEEDS=100000 runs that many seeds; make simulate SEED=7 prints the trace of one.
 SEEDS ?= 10000
 simulate:
-	go test -count=1 -timeout 0 -v ./internal/simulation -run TestSeeds $(if $(SEED),-seed $(SEED),-seeds $(SEEDS)) $(ARGS)
+	go test -count=1 -timeout 0 -v ./integration/simulation -run TestSeeds $(if $(SEED),-seed $(SEED),-seeds $(SEEDS)) $(ARGS)
 
 # Fails unless a test catches each planted bug.
 mutants:

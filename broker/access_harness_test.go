@@ -13,9 +13,9 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"sazava/internal/options"
-	"sazava/internal/peer"
 	"sazava/internal/security/acl"
 	"sazava/protocol"
+	"sazava/protocol/peer"
 )
 
 const withAuthorizer = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer"

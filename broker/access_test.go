@@ -11,9 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/peer"
 	"sazava/internal/settings"
 	"sazava/protocol"
+	"sazava/protocol/peer"
 )
 
 func startGuarded(t *testing.T) (b *Broker, admin, alice peer.Conn) {

@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/console"
+	"sazava/broker/internal/console"
+	"sazava/broker/internal/reach"
 	"sazava/internal/health"
-	"sazava/internal/reach"
 	"sazava/internal/settings"
 	"sazava/protocol"
 )

@@ -7,8 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/records"
 	"sazava/protocol"
+	"sazava/protocol/records"
 	"sazava/replication"
 )
 

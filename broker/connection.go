@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/metrics"
+	"sazava/broker/internal/metrics"
 	"sazava/internal/options"
 	"sazava/protocol"
 	"sazava/replication"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"sazava/internal/console"
+	"sazava/broker/internal/console"
 	"sazava/internal/settings"
 )
 

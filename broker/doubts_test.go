@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/peer"
 	"sazava/protocol/batch"
+	"sazava/protocol/peer"
 )
 
 // awaitLeaderOfT returns once partition 0 of topic t takes writes.

@@ -13,8 +13,8 @@ import (
 	"go.uber.org/goleak"
 
 	"sazava/internal/options"
-	"sazava/internal/peer"
 	"sazava/protocol"
+	"sazava/protocol/peer"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/broker/internal/httpserver"
+	"sazava/broker/internal/metrics"
 	"sazava/internal/descriptors"
 	"sazava/internal/etcdnode"
 	"sazava/internal/health"
-	"sazava/internal/httpserver"
-	"sazava/internal/metrics"
 	"sazava/internal/security"
 	"sazava/internal/trouble"
 )

@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/peer"
 	"sazava/protocol"
+	"sazava/protocol/peer"
 )
 
 // peerClaim returns the claim of a caller that came the way that brokers do.

@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"sazava/internal/options"
-	"sazava/internal/peer"
 	"sazava/internal/replicatypes"
 	"sazava/protocol"
+	"sazava/protocol/peer"
 	"sazava/replication"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"sazava/internal/metadata"
 	"sazava/internal/options"
-	"sazava/internal/peer"
 	"sazava/protocol"
+	"sazava/protocol/peer"
 )
 
 // peerReplyOverheadBytes is room for what a fetch reply holds besides records.

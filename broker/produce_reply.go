@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/broker/internal/metrics"
 	"sazava/internal/kafkaerr"
-	"sazava/internal/metrics"
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"sazava/internal/options"
-	"sazava/internal/peer"
 	"sazava/protocol"
+	"sazava/protocol/peer"
 )
 
 func TestAChangedOrDeletedUserIsCutOffOnEveryNode(t *testing.T) {

@@ -8,10 +8,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/records"
 	"sazava/internal/security/quota"
 	"sazava/internal/settings"
 	"sazava/protocol"
+	"sazava/protocol/records"
 )
 
 // requestTimeMax is the most that a request other than Produce and Fetch counts

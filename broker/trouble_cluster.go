@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"sazava/internal/core/topics"
 	"sazava/internal/metadata"
 	"sazava/internal/trouble"
 )
@@ -102,7 +101,7 @@ func (b *Broker) observeCountLimits(now time.Time) string {
 	}
 	policy := b.authorizer.policy.Load()
 	return cmp.Or(
-		detailIf(partitions >= topics.MaxPartitions, fmt.Sprintf("the cluster has %d partitions", partitions)),
+		detailIf(partitions >= metadata.MaxPartitions, fmt.Sprintf("the cluster has %d partitions", partitions)),
 		detailIf(policy != nil && policy.Len() >= aclsMax, fmt.Sprintf("the cluster has %d ACLs", aclsMax)),
 		b.coordinator.ObserveCounts(now))
 }

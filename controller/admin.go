@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 )
@@ -55,7 +55,7 @@ func (c *Controller) Current(ctx context.Context) (*metadata.Image, error) {
 func (c *Controller) UnregisterBroker(ctx context.Context, id int32) error {
 	sent := false
 	return c.update(ctx, func(image *metadata.Image) (store.Txn, error) {
-		known, live := store.Guard{Key: layout.KnownKey(id)}, store.Guard{Key: layout.BrokerKey(id)}
+		known, live := store.Guard{Key: keys.KnownKey(id)}, store.Guard{Key: keys.BrokerKey(id)}
 		if b := image.KnownBroker(id); b != nil {
 			known.Revision = b.Revision
 		}

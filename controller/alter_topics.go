@@ -7,8 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/layout"
-	"sazava/internal/core/topics"
+	"sazava/controller/internal/topics"
+	"sazava/controller/keys"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 )
@@ -60,10 +60,10 @@ func deletions(image *metadata.Image, doomed []metadata.TopicResult) []store.Txn
 			continue
 		}
 		if topic := image.TopicByID(result.Topic.ID); topic != nil {
-			key := layout.TopicKey(topic.Name)
+			key := keys.TopicKey(topic.Name)
 			txns = append(txns, store.Txn{
 				Guards: []store.Guard{{Key: key, Revision: topic.Revision}},
-				Ops:    []store.Op{{Key: key}, {Key: layout.StatesPrefix(topic.Name), Prefix: true}},
+				Ops:    []store.Op{{Key: key}, {Key: keys.StatesPrefix(topic.Name), Prefix: true}},
 			})
 		}
 	}
@@ -99,10 +99,10 @@ func (c *Controller) grow(ctx context.Context, specs []metadata.NewPartitions, o
 	var txns []store.Txn
 	for _, i := range open {
 		if grown[i], errs[i] = planner.Grow(specs[i]); errs[i] == nil && !validateOnly {
-			key := layout.TopicKey(specs[i].Topic)
+			key := keys.TopicKey(specs[i].Topic)
 			sent, txns = append(sent, i), append(txns, store.Txn{
 				Guards: []store.Guard{{Key: key, Revision: grown[i].Revision}},
-				Ops:    []store.Op{{Key: key, Value: layout.Topic(grown[i])}},
+				Ops:    []store.Op{{Key: key, Value: keys.Topic(grown[i])}},
 			})
 		}
 	}

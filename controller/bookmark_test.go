@@ -3,7 +3,7 @@ package controller
 import (
 	"testing"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 )
 
 func TestEveryBrokerBookmarksAChangeAndThenRests(t *testing.T) {
@@ -40,7 +40,7 @@ func TestMetadataBehindTheBookmarkIsRefusedHoweverHighItsRevision(t *testing.T) 
 func TestRunningBrokerStopsWhenEtcdForgetsItsBookmark(t *testing.T) {
 	c := newCluster(t, 1)
 	c.create("t", nil, []int32{1})
-	_, err := c.etcd.Delete(c.ctx, "/sazava"+layout.BookmarkKey(1))
+	_, err := c.etcd.Delete(c.ctx, "/sazava"+keys.BookmarkKey(1))
 	must(t, err)
 	if id, err := c.node(1).NextProducerID(c.ctx); err == nil {
 		t.Errorf("producer id %d came from metadata that has gone back", id)

@@ -5,8 +5,8 @@ import (
 	"maps"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/layout"
-	"sazava/internal/core/topics"
+	"sazava/controller/internal/topics"
+	"sazava/controller/keys"
 	"sazava/internal/metadata"
 )
 
@@ -24,16 +24,16 @@ func (c *Controller) AlterConfigs(ctx context.Context, resource metadata.ConfigR
 		if err != nil || maps.Equal(values, current.Values) {
 			return store.Txn{}, err
 		}
-		op := store.Op{Key: layout.ConfigKey(resource)}
+		op := store.Op{Key: keys.ConfigKey(resource)}
 		switch {
 		case resource.Kind == metadata.ConfigTopic:
 			topic := *image.Topic(resource.Name)
 			topic.Configs = values
-			op.Value = layout.Topic(&topic)
+			op.Value = keys.Topic(&topic)
 		case len(values) > 0, resource.Kind == metadata.ConfigCluster:
 			// The cluster's key is never deleted: partition writes compare it, and a
 			// guard that has failed must not come to hold again.
-			op.Value = layout.Configs(values)
+			op.Value = keys.Configs(values)
 		}
 		txn := store.Txn{Guards: []store.Guard{{Key: op.Key, Revision: current.Revision}}, Ops: []store.Op{op}}
 		return txn, topics.CheckSize(op.Key + op.Value)

@@ -5,8 +5,8 @@ import (
 	"maps"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/layout"
-	"sazava/internal/core/topics"
+	"sazava/controller/internal/topics"
+	"sazava/controller/keys"
 	"sazava/internal/metadata"
 )
 
@@ -54,7 +54,7 @@ func (c *Controller) writeEntries(ctx context.Context, kind metadata.EntryKind, 
 	entries := c.Latest().Entries(kind)
 	for _, i := range pending {
 		var txn store.Txn
-		if txn, errs[i] = entryWrite(layout.EntryKey(kind, names[i]), entries.Get(names[i]), i, edit); errs[i] == nil && len(txn.Ops) > 0 {
+		if txn, errs[i] = entryWrite(keys.EntryKey(kind, names[i]), entries.Get(names[i]), i, edit); errs[i] == nil && len(txn.Ops) > 0 {
 			txns, sent = append(txns, txn), append(sent, i)
 		}
 	}
@@ -82,7 +82,7 @@ func entryWrite(key string, current metadata.Entry, i int, edit entryEdit) (stor
 	}
 	op := store.Op{Key: key}
 	if len(values) > 0 {
-		op.Value = layout.Configs(values)
+		op.Value = keys.Configs(values)
 	}
 	// The key is sent twice.
 	return store.Txn{Guards: []store.Guard{{Key: key, Revision: current.Revision}}, Ops: []store.Op{op}}, topics.CheckSize(key + key + op.Value)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/enrol"
+	"sazava/controller/registration"
 )
 
 const (
@@ -25,12 +25,12 @@ func (c *Controller) Handover(ctx context.Context) error {
 	}
 	ctx, cancel := c.bound(ctx, handoverMax)
 	defer cancel()
-	left := func() int { return enrol.Unrelieved(c.Latest(), c.static.NodeID) }
+	left := func() int { return registration.Unrelieved(c.Latest(), c.static.NodeID) }
 	err := whileFalling(ctx, left, func(ctx context.Context) error {
 		if err := c.member.Stop(ctx); err != nil {
 			return err
 		}
-		if _, err := c.store.Await(ctx, func(s *store.Snapshot) bool { return enrol.Relieved(s.Image, c.static.NodeID) }); err != nil {
+		if _, err := c.store.Await(ctx, func(s *store.Snapshot) bool { return registration.Relieved(s.Image, c.static.NodeID) }); err != nil {
 			return err
 		}
 		return c.awaitApplied(ctx)

@@ -20,8 +20,8 @@ import (
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
-	"sazava/internal/peer"
 	"sazava/internal/settings"
+	"sazava/protocol/peer"
 )
 
 const patience = time.Minute

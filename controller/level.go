@@ -9,7 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 )
@@ -49,8 +49,8 @@ func (c *Controller) tryToRaiseLevel() error {
 		return err
 	}
 	raised, err := c.store.Commit(ctx, store.Steady, store.Txn{
-		Guards: []store.Guard{{Key: layout.ClusterKey, Revision: now.Cluster}},
-		Ops:    []store.Op{{Key: layout.ClusterKey, Value: layout.Cluster(image.ClusterID, image.StoreID, level)}},
+		Guards: []store.Guard{{Key: keys.ClusterKey, Revision: now.Cluster}},
+		Ops:    []store.Op{{Key: keys.ClusterKey, Value: keys.Cluster(image.ClusterID, image.StoreID, level)}},
 	})
 	if raised {
 		c.log.Info().Int16("cluster_level", int16(level)).Msg("raised the cluster's level; older releases can no longer join")
@@ -69,13 +69,13 @@ func (c *Controller) votersLevel(ctx context.Context) (metadata.Level, error) {
 	if err != nil {
 		return metadata.Level1, err
 	}
-	stated, err := c.client.Get(ctx, c.static.EtcdPrefix+layout.VotersPrefix, clientv3.WithPrefix())
+	stated, err := c.client.Get(ctx, c.static.EtcdPrefix+keys.VotersPrefix, clientv3.WithPrefix())
 	if err != nil || len(stated.Kvs) < max(len(members.Members), len(c.static.Voters)) {
 		return metadata.Level1, err
 	}
 	lowest := metadata.NewestLevel
 	for _, kv := range stated.Kvs {
-		level, err := layout.VoterLevel(kv.Value)
+		level, err := keys.VoterLevel(kv.Value)
 		if err != nil {
 			return metadata.Level1, err
 		}
@@ -120,11 +120,11 @@ type voter struct {
 func (v *voter) exchangeLevels(ctx context.Context) (metadata.Level, error) {
 	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
-	found, err := v.client.Get(ctx, v.settings.EtcdPrefix+layout.ClusterKey)
+	found, err := v.client.Get(ctx, v.settings.EtcdPrefix+keys.ClusterKey)
 	if err != nil || len(found.Kvs) == 0 {
 		return 0, err
 	}
-	level, err := layout.ClusterLevel(found.Kvs[0].Value)
+	level, err := keys.ClusterLevel(found.Kvs[0].Value)
 	if err != nil || level == metadata.NewestLevel || len(v.settings.Voters) == 0 {
 		return level, err
 	}
@@ -146,8 +146,8 @@ func (v *voter) stateLevel(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	key := v.settings.EtcdPrefix + layout.VoterKey(v.settings.NodeID)
-	if _, err := v.client.Put(ctx, key, layout.Voter(metadata.NewestLevel), clientv3.WithLease(granted.ID)); err != nil {
+	key := v.settings.EtcdPrefix + keys.VoterKey(v.settings.NodeID)
+	if _, err := v.client.Put(ctx, key, keys.Voter(metadata.NewestLevel), clientv3.WithLease(granted.ID)); err != nil {
 		return err
 	}
 	v.lease = granted.ID

@@ -3,7 +3,7 @@ package controller
 import (
 	"testing"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 	"sazava/internal/metadata"
 )
 
@@ -11,8 +11,8 @@ import (
 func foundedByFirstRelease(t *testing.T) *cluster {
 	c := newCluster(t, 0)
 	for key, value := range map[string]string{
-		layout.ClusterKey:  `{"version":1,"cluster_id":"c","store_id":"s"}`,
-		layout.KnownKey(9): `{"version":1,"endpoints":[],"directory":"d","process":"p","since":1}`,
+		keys.ClusterKey:  `{"version":1,"cluster_id":"c","store_id":"s"}`,
+		keys.KnownKey(9): `{"version":1,"endpoints":[],"directory":"d","process":"p","since":1}`,
 	} {
 		_, err := c.etcd.Put(c.ctx, "/sazava"+key, value)
 		must(t, err)
@@ -33,7 +33,7 @@ func TestLevelWaitsForABrokerThatIsDown(t *testing.T) {
 
 func TestLevelBeyondThisReleaseIsRefused(t *testing.T) {
 	c := newCluster(t, 0)
-	_, err := c.etcd.Put(c.ctx, "/sazava"+layout.ClusterKey, layout.Cluster("c", "s", metadata.NewestLevel+1))
+	_, err := c.etcd.Put(c.ctx, "/sazava"+keys.ClusterKey, keys.Cluster("c", "s", metadata.NewestLevel+1))
 	must(t, err)
 	_, err = c.open(1)
 	wantMention(t, err, "run a newer release")

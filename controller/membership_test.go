@@ -5,7 +5,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 	"sazava/internal/metadata"
 )
 
@@ -50,7 +50,7 @@ func TestLeaseIsRenewedAndSuspicionsAreAnsweredWhileApplyIsStalled(t *testing.T)
 	defer n.applying.Unlock()
 	epoch := n.epoch.Load()
 	for range 2 {
-		_, err := c.etcd.Put(c.ctx, "/sazava"+layout.SuspicionKey(epoch), layout.Suspicion(1, 2))
+		_, err := c.etcd.Put(c.ctx, "/sazava"+keys.SuspicionKey(epoch), keys.Suspicion(1, 2))
 		must(t, err)
 		c.eventually("the suspicion is answered", func() bool { return len(c.keys("/brokers/suspicions/")) == 0 })
 	}

@@ -3,10 +3,10 @@ package controller
 import (
 	"context"
 
+	"sazava/controller/internal/topics"
 	"sazava/controller/internal/writer"
-	"sazava/internal/core/round"
-	"sazava/internal/core/topics"
-	"sazava/internal/core/transition"
+	"sazava/controller/round"
+	"sazava/controller/transition"
 	"sazava/internal/metadata"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 )
 
 // producerIDBlock is part of the stored format: block n starts at n times this.
@@ -29,7 +29,7 @@ func (c *Controller) NextProducerID(ctx context.Context) (int64, error) {
 	}
 	defer release()
 	if ids.next == ids.end {
-		block, err := c.store.Stamp(ctx, store.Op{Key: layout.ProducerIDsKey, Value: layout.Signature(c.static.NodeID)})
+		block, err := c.store.Stamp(ctx, store.Op{Key: keys.ProducerIDsKey, Value: keys.Signature(c.static.NodeID)})
 		if err == nil {
 			err = c.moveBookmark(ctx, block)
 		}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/layout"
-	"sazava/internal/core/transition"
+	"sazava/controller/keys"
+	"sazava/controller/transition"
 )
 
 // RestoredAt returns the revision at which the last restore from a backup was
@@ -27,18 +27,18 @@ func (c *Controller) finishRestore(ctx context.Context) error {
 	}
 }
 
-func restoreWrites(view layout.View) (txns []store.Txn) {
+func restoreWrites(view keys.View) (txns []store.Txn) {
 	for topic := range view.Image.Topics() {
 		for index, p := range topic.Partitions {
 			// A topic is written only by a broker that has finished this.
 			if max(topic.Revision, p.Revision) > view.Restored {
 				continue
 			}
-			key := layout.StateKey(topic.Name, int32(index))
+			key := keys.StateKey(topic.Name, int32(index))
 			step, _ := transition.Next(p, transition.Env{}, transition.Restored{}) // never refused
 			txns = append(txns, store.Txn{
-				Guards: []store.Guard{{Key: key, Revision: p.Revision}, {Key: layout.TopicKey(topic.Name), Revision: topic.Revision}},
-				Ops:    []store.Op{{Key: key, Value: layout.State(step.After)}},
+				Guards: []store.Guard{{Key: key, Revision: p.Revision}, {Key: keys.TopicKey(topic.Name), Revision: topic.Revision}},
+				Ops:    []store.Op{{Key: key, Value: keys.State(step.After)}},
 			})
 		}
 	}

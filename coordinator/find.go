@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/core/shard"
+	"sazava/coordinator/shard"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 )

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"sazava/internal/core/group"
-	"sazava/internal/core/shard"
+	"sazava/coordinator/group"
+	"sazava/coordinator/shard"
 )
 
 func (c *Coordinator) newGroupMachine(_, _ int32) *group.Machine {

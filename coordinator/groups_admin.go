@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/group"
-	"sazava/internal/core/shard"
+	"sazava/coordinator/group"
+	"sazava/coordinator/shard"
 )
 
 // ListGroups returns the groups that this broker coordinates.

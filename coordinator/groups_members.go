@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/group"
+	"sazava/coordinator/group"
 	"sazava/internal/grouptypes"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/core/group"
-	"sazava/internal/core/shard"
+	"sazava/coordinator/group"
+	"sazava/coordinator/shard"
 	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
 	"sazava/internal/txntypes"

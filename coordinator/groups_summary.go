@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"sazava/internal/core/group"
-	"sazava/internal/core/shard"
+	"sazava/coordinator/group"
+	"sazava/coordinator/shard"
 	"sazava/internal/grouptypes"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/core/txn"
+	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
 	"sazava/internal/txntypes"
 )

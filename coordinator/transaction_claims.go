@@ -10,12 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/shard"
-	"sazava/internal/core/txn"
+	"sazava/coordinator/shard"
+	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/peer"
 	"sazava/internal/txntypes"
+	"sazava/protocol/peer"
 )
 
 const (

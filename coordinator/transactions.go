@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/shard"
-	"sazava/internal/core/txn"
+	"sazava/coordinator/shard"
+	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/txntypes"
 )

@@ -18,9 +18,9 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"sazava/internal/options"
-	"sazava/internal/peer"
 	"sazava/protocol/internal/secure"
 	"sazava/protocol/internal/socket"
+	"sazava/protocol/peer"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/records"
+	"sazava/protocol/records"
 )
 
 type fileSource struct {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/records"
 	"sazava/internal/wake"
+	"sazava/protocol/records"
 )
 
 // A Call says who sent the request that is being handled.

@@ -18,12 +18,12 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"sazava/internal/options"
-	"sazava/internal/peer"
 	"sazava/internal/security"
 	"sazava/internal/security/certtest"
 	"sazava/internal/security/keystore"
 	"sazava/internal/security/sasl"
 	"sazava/internal/settings"
+	"sazava/protocol/peer"
 )
 
 func protect(listener security.Listener) func(*options.Protocol) {

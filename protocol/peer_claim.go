@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/peer"
+	"sazava/protocol/peer"
 )
 
 const (

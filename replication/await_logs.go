@@ -6,8 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/core/replicaset"
 	"sazava/internal/kafkaerr"
+	"sazava/replication/replicaset"
 )
 
 // stallTime is how long work on logs may get nowhere before its disk is taken to be stalled.

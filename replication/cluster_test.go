@@ -12,12 +12,12 @@ import (
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
 
-	"sazava/internal/core/partition"
-	"sazava/internal/core/transition"
+	"sazava/controller/transition"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
 	"sazava/internal/options"
 	"sazava/internal/settings"
+	"sazava/replication/partition"
 	"sazava/storage"
 )
 

@@ -3,7 +3,7 @@ package replication
 import (
 	"time"
 
-	"sazava/internal/core/partition"
+	"sazava/replication/partition"
 )
 
 // MendingReader is the replica id with which a broker fetches a copy of damaged records. It reads uncommitted ones too.

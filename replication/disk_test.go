@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/replicatypes"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // A testDisk can be full, fail or stall. It never really syncs.

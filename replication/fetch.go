@@ -5,9 +5,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/records"
 	"sazava/internal/replicatypes"
-	"sazava/replication/internal/fetch"
+	"sazava/protocol/records"
+	"sazava/replication/fetch"
 )
 
 // A Reader is what one connection keeps between its fetches.

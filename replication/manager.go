@@ -26,14 +26,14 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sazava/internal/core/partition"
-	"sazava/internal/core/replicaset"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 	"sazava/internal/settings"
-	"sazava/replication/internal/fetch"
+	"sazava/replication/fetch"
 	"sazava/replication/internal/follow"
 	"sazava/replication/internal/mend"
+	"sazava/replication/partition"
+	"sazava/replication/replicaset"
 	"sazava/storage"
 )
 

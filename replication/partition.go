@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"sazava/internal/core/partition"
 	"sazava/internal/logtypes"
 	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
+	"sazava/replication/partition"
 )
 
 // A Partition is this broker's replica of one partition. Unless a method says

@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/peer"
-	"sazava/internal/records"
+	"sazava/protocol/peer"
+	"sazava/protocol/records"
 )
 
 var errUnreachable = errors.New("unreachable")

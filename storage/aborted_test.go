@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"sazava/internal/records"
+	"sazava/protocol/records"
 )
 
 // franz-go takes one entry off the list for each abort marker, so with an entry too many it drops committed records.

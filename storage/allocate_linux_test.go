@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/vfs"
 	"sazava/protocol/batch"
+	"sazava/storage/vfs"
 )
 
 // spareBytes returns how much more of the disk a file takes than its size.

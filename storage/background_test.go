@@ -13,8 +13,8 @@ import (
 
 	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
-	"sazava/internal/records"
 	"sazava/internal/settings"
+	"sazava/protocol/records"
 )
 
 // pass lets time go by in a bubble, and the work that it starts finish.

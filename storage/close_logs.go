@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"sazava/internal/vfs"
 	"sazava/storage/internal/partlog"
+	"sazava/storage/vfs"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"sazava/internal/metadata"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 type crashVolume struct{ disk *crashDisk }

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/records"
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
+	"sazava/protocol/records"
 	"sazava/storage/internal/partlog"
 )
 

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // A crashDisk is a file system in memory that knows what a power cut could leave of it.

@@ -14,7 +14,7 @@ import (
 
 	"sazava/internal/logtypes"
 	"sazava/internal/settings"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 var crashChances = flag.Int("crash.chances", 1, "how many random power cuts to try at each file operation")

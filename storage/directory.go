@@ -15,10 +15,10 @@ import (
 	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
-	"sazava/internal/vfs"
 	"sazava/internal/wake"
 	"sazava/storage/internal/logdir"
 	"sazava/storage/internal/partlog"
+	"sazava/storage/vfs"
 )
 
 // A directory is a log directory with its logs.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // A testDisk is the real file system without its fsyncs, under a rule that sees each operation and may fail it.

@@ -17,8 +17,8 @@ import (
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 	"sazava/internal/settings"
-	"sazava/internal/vfs"
 	"sazava/protocol/batch"
+	"sazava/storage/vfs"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/records"
 	"sazava/protocol/batch"
+	"sazava/protocol/records"
 )
 
 // A model is a log as a list of batches. It keeps those below start, which a crash may show again.

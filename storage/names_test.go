@@ -9,7 +9,7 @@ import (
 
 	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // A caselessDisk keeps the case of the names in root, and ignores it when it looks one up.

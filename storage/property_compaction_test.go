@@ -10,9 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"sazava/internal/records"
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
+	"sazava/protocol/records"
 	"sazava/storage/internal/partlog"
 )
 

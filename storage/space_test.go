@@ -10,7 +10,7 @@ import (
 
 	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
-	"sazava/internal/reserve"
+	"sazava/storage/reserve"
 )
 
 // A sizedDisk is a volume on which a folder that awaits removal takes up trashBytes.

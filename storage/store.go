@@ -15,10 +15,10 @@ import (
 	"sazava/internal/descriptors"
 	"sazava/internal/logtypes"
 	"sazava/internal/options"
-	"sazava/internal/vfs"
 	"sazava/internal/wake"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/partlog"
+	"sazava/storage/vfs"
 )
 
 // A Log is one partition's records.

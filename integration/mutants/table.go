@@ -1,92 +1,92 @@
 package main
 
 func mutants() []mutant {
-	seeds := []string{"./internal/simulation", "-run", "TestSeeds", "-seeds", "10000", "-failures", "1"}
+	seeds := []string{"./integration/simulation", "-run", "TestSeeds", "-seeds", "10000", "-failures", "1"}
 	powerLoss := []string{"./storage", "-run", "TestScenario11PowerLoss", "-failfast"}
 	return []mutant{
 		{
-			"a follower truncates to its watermark", "internal/core/partition/follow.go",
+			"a follower truncates to its watermark", "replication/partition/follow.go",
 			"if err != nil || at.LastEpoch >= 0 {", "if err != nil || at.LastEpoch >= 0 && (at.LastEpoch == at.LeaderEpoch || at.End == 0) {", seeds,
 		},
 		{
-			"a leader misses a fork in an earlier epoch", "internal/core/replica/truncation.go",
+			"a leader misses a fork in an earlier epoch", "replication/replica/truncation.go",
 			"fork.Epoch < lastEpoch || fork.End < offset", "end < offset", seeds,
 		},
 		{
-			"a follower is admitted before the watermark", "internal/core/replica/followers.go",
+			"a follower is admitted before the watermark", "replication/replica/followers.go",
 			"f.end >= max(r.term.highWatermark, r.term.epochStart)", "f.end >= r.term.epochStart", seeds,
 		},
 		{
-			"a follower is admitted before the epoch's start", "internal/core/replica/followers.go",
+			"a follower is admitted before the epoch's start", "replication/replica/followers.go",
 			"f.end >= max(r.term.highWatermark, r.term.epochStart)", "f.end >= r.term.highWatermark", seeds,
 		},
 		{
-			"a restarted follower is admitted on its old fetch", "internal/core/transition/proposal.go",
+			"a restarted follower is admitted on its old fetch", "controller/transition/proposal.go",
 			" || d.Image.Broker(m.Broker).Epoch != m.BrokerEpoch", "", seeds,
 		},
 		{
-			"the watermark moves below min ISR", "internal/core/replica/leader.go",
+			"the watermark moves below min ISR", "replication/replica/leader.go",
 			"t == nil || r.belowMinISR() || len(r.state.ELR) > 0", "t == nil", seeds,
 		},
 		{
-			"the watermark ignores proposed members", "internal/core/replica/leader.go",
+			"the watermark ignores proposed members", "replication/replica/leader.go",
 			" || r.proposes(f.id)", "", seeds,
 		},
 		{
-			"a write settles in a later leader epoch", "internal/core/replica/leader.go",
+			"a write settles in a later leader epoch", "replication/replica/leader.go",
 			"case r.term == nil, epoch != r.state.LeaderEpoch:\n\t\treturn false, kerr.NotLeaderForPartition",
 			"case r.term == nil, epoch != r.state.LeaderEpoch:\n\t\treturn true, nil", seeds,
 		},
 		{
-			"a follower acknowledges before its fsync", "internal/core/partition/follow.go",
+			"a follower acknowledges before its fsync", "replication/partition/follow.go",
 			"if p.syncDue() {", "if false {", seeds,
 		},
 		{
-			"the controller writes unfenced", "internal/core/round/govern.go",
+			"the controller writes unfenced", "controller/round/govern.go",
 			"r.addWrite(write, nil, fence)", "r.addWrite(write, nil)", seeds,
 		},
 		{
-			"a write does not compare the partition", "internal/core/round/round.go",
+			"a write does not compare the partition", "controller/round/round.go",
 			"layout.Guard{Key: key, Revision: write.Before.Revision},", "", seeds,
 		},
 		{
-			"a crashed broker stays in the ELR", "internal/core/transition/repair.go",
+			"a crashed broker stays in the ELR", "controller/transition/repair.go",
 			"d.distrust(id, d.Image.Broker(id).Loss)", "", seeds,
 		},
 		{
-			"a crashed broker registers as ready", "internal/core/enrol/enrol.go",
+			"a crashed broker registers as ready", "controller/registration/registration.go",
 			"case !h.CleanStop,", "case", seeds,
 		},
 		{
-			"the best-log election takes the first report", "internal/core/transition/elect.go",
+			"the best-log election takes the first report", "controller/transition/elect.go",
 			"best := d.bestLog(reports)", "best := reports[0]", seeds,
 		},
 		{
-			"a retried batch is appended again", "internal/core/producers/check.go",
+			"a retried batch is appended again", "storage/producers/check.go",
 			"return original, nil", "return logtypes.Appended{}, nil", seeds,
 		},
 		{
-			"a late marker ends the next transaction", "internal/core/producers/check.go",
+			"a late marker ends the next transaction", "storage/producers/check.go",
 			"case options.TransactionV2 && p.inTransaction(marker.ProducerEpoch):", "case false:", seeds,
 		},
 		{
-			"a coordinator replies before the commit", "internal/core/shard/incarnation.go",
+			"a coordinator replies before the commit", "coordinator/shard/incarnation.go",
 			"return in.awaitCommit(d.OnCommit, now)", "in.awaitCommit(d.OnCommit, now)\n\treturn Ticket{}", seeds,
 		},
 		{
-			"a new coordinator does not resume markers", "internal/core/txn/machine.go",
+			"a new coordinator does not resume markers", "coordinator/txn/machine.go",
 			"if e := m.entries[id]; e.ending() {", "if e := m.entries[id]; false {", seeds,
 		},
 		{
-			"an aborted transaction's offsets are shown", "internal/core/group/offsets.go",
+			"an aborted transaction's offsets are shown", "coordinator/group/offsets.go",
 			"commit && (current == nil", "(current == nil", seeds,
 		},
 		{
-			"a new coordinator loads only to the watermark", "internal/core/partition/read.go",
+			"a new coordinator loads only to the watermark", "replication/partition/read.go",
 			"p.log.Read(offset, p.log.Offsets().End, maxBytes, true)", "p.log.Read(offset, p.log.Offsets().HighWatermark, maxBytes, true)", seeds,
 		},
 		{
-			"a loading coordinator takes commits for aborts", "internal/core/shard/partition.go",
+			"a loading coordinator takes commits for aborts", "coordinator/shard/partition.go",
 			"into.ReplayMarker(marker.ProducerID, marker.Commit)", "into.ReplayMarker(marker.ProducerID, false)", seeds,
 		},
 		{
@@ -94,7 +94,7 @@ func mutants() []mutant {
 			"} else if job.unsynced.dir {", "} else if false {", powerLoss,
 		},
 		{
-			"a replaced file is renamed before its fsync", "internal/vfs/vfs.go",
+			"a replaced file is renamed before its fsync", "storage/vfs/vfs.go",
 			"if err := SyncFile(fs, staged); err != nil {", "if err := error(nil); err != nil {", powerLoss,
 		},
 		{

@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"sazava/controller/balance"
 	"sazava/internal/cli/client"
-	"sazava/internal/cli/plan"
 )
 
 const (
@@ -31,7 +31,7 @@ type mover struct {
 	doneBytes, totalBytes int64
 }
 
-func (m *mover) carryOut(ctx context.Context, wave []plan.Move) error {
+func (m *mover) carryOut(ctx context.Context, wave []balance.Move) error {
 	// A change that an interrupt cut short could take effect after it was undone.
 	steady := context.WithoutCancel(ctx)
 	t := &throttle{session: m.session}
@@ -67,7 +67,7 @@ func (m *mover) carryOut(ctx context.Context, wave []plan.Move) error {
 	return m.electPreferred(ctx, setOf(wave))
 }
 
-func setOf(moves []plan.Move) (set kadm.TopicsSet) {
+func setOf(moves []balance.Move) (set kadm.TopicsSet) {
 	for _, move := range moves {
 		set.Add(move.Topic, move.Index)
 	}
@@ -92,7 +92,7 @@ func (s *session) reassign(ctx context.Context, targets map[client.Partition][]i
 }
 
 // await waits for as long as the cluster says that it is moving them.
-func (m *mover) await(ctx context.Context, wave []plan.Move) error {
+func (m *mover) await(ctx context.Context, wave []balance.Move) error {
 	interval, end := logProgress, "\n"
 	if isTerminal(m.err) {
 		interval, end = terminalProgress, "\r"
@@ -118,14 +118,14 @@ func (m *mover) await(ctx context.Context, wave []plan.Move) error {
 	}
 }
 
-func (m *mover) unfinished(ctx context.Context, wave []plan.Move) ([]plan.Move, error) {
+func (m *mover) unfinished(ctx context.Context, wave []balance.Move) ([]balance.Move, error) {
 	ctx, cancel := m.limit(ctx)
 	defer cancel()
 	moving, err := m.Moves(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if left := slices.DeleteFunc(slices.Clone(wave), func(move plan.Move) bool {
+	if left := slices.DeleteFunc(slices.Clone(wave), func(move balance.Move) bool {
 		_, ok := moving[partitionOf(move)]
 		return !ok
 	}); len(left) > 0 {
@@ -141,7 +141,7 @@ func (m *mover) unfinished(ctx context.Context, wave []plan.Move) ([]plan.Move, 
 	return nil, err
 }
 
-func (m *mover) copied(ctx context.Context, moves []plan.Move) (bytes int64) {
+func (m *mover) copied(ctx context.Context, moves []balance.Move) (bytes int64) {
 	ctx, cancel := m.limit(ctx)
 	defer cancel()
 	sizes := m.sizes(ctx, setOf(moves))

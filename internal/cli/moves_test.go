@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
+	"sazava/controller/balance"
 	"sazava/internal/cli/client"
-	"sazava/internal/cli/plan"
 )
 
 // holds waits until the brokers have these numbers of replicas and leaders.
@@ -49,7 +49,7 @@ func TestRebalanceAndDrain(t *testing.T) {
 	_, err := c.CreateTopic(t.Context(), client.NewTopic{Name: "t", Partitions: -1, Replicas: -1, Assignment: slices.Repeat([][]int32{{1, 2}}, 6)})
 	succeed(t, err)
 	s.feed("a\nb\n", "produce t -p 0")
-	equal(t, "some moves", len(decode[[]plan.Move](s, "cluster rebalance --dry-run")) >= 4, true)
+	equal(t, "some moves", len(decode[[]balance.Move](s, "cluster rebalance --dry-run")) >= 4, true)
 	s.holds([2]int{6, 6}, [2]int{6, 0}, [2]int{0, 0})
 
 	s.run("cluster rebalance --batch 4")
@@ -96,7 +96,7 @@ func TestInterruptedDrainLeavesNoTrace(t *testing.T) {
 
 	// This is what a drain leaves behind when it is killed.
 	left := &session{Client: c, timeout: time.Minute}
-	succeed(t, (&throttle{session: left}).apply(t.Context(), []plan.Move{{Topic: "t", From: []int32{1}, To: []int32{3}}}, 1000))
+	succeed(t, (&throttle{session: left}).apply(t.Context(), []balance.Move{{Topic: "t", From: []int32{1}, To: []int32{3}}}, 1000))
 	succeed(t, left.reassign(t.Context(), map[client.Partition][]int32{{Topic: "t"}: {3}}))
 	s.eventually("the partition moves again", moving)
 	s.shows("cluster cancel", "Cancelled 1 move, .*")

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"sazava/controller/balance"
 	"sazava/internal/cli/client"
-	"sazava/internal/cli/plan"
 )
 
 type moveFlags struct {
@@ -71,7 +71,7 @@ func (f *moveFlags) run(ctx context.Context, s *session, leaving []int32, levelA
 	}
 	if err := show(s, moves, func() {
 		if len(moves) > 0 {
-			table(s, "TOPIC PARTITION FROM TO COPY", moves, func(m plan.Move) []string {
+			table(s, "TOPIC PARTITION FROM TO COPY", moves, func(m balance.Move) []string {
 				return []string{m.Topic, number(m.Index), client.JoinIDs(m.From), client.JoinIDs(m.To), size(m.Bytes)}
 			})
 		}
@@ -94,7 +94,7 @@ func (f *moveFlags) run(ctx context.Context, s *session, leaving []int32, levelA
 	return nil
 }
 
-func (s *session) planMoves(ctx context.Context, leaving []int32, levelAll bool) ([]plan.Move, error) {
+func (s *session) planMoves(ctx context.Context, leaving []int32, levelAll bool) ([]balance.Move, error) {
 	ctx, cancel := s.limit(ctx)
 	defer cancel()
 	if moving, err := s.Moves(ctx); err != nil {
@@ -110,33 +110,33 @@ func (s *session) planMoves(ctx context.Context, leaving []int32, levelAll bool)
 	if err != nil {
 		return nil, err
 	}
-	var partitions []plan.Partition
+	var partitions []balance.Partition
 	sizes := s.sizes(ctx, nil)
 	for _, name := range client.PartitionsOf(m.Topics) {
 		p := m.Topics[name.Topic].Partitions[name.Index]
-		partitions = append(partitions, plan.Partition{Topic: p.Topic, Index: p.Partition, Replicas: p.Replicas, Bytes: sizes[name][p.Leader]})
+		partitions = append(partitions, balance.Partition{Topic: p.Topic, Index: p.Partition, Replicas: p.Replicas, Bytes: sizes[name][p.Leader]})
 	}
-	var moves []plan.Move
+	var moves []balance.Move
 	if levelAll {
-		moves, err = plan.Rebalance(staying, partitions)
+		moves, err = balance.Rebalance(staying, partitions)
 	} else {
-		moves, err = plan.Drain(staying, partitions, leaving)
+		moves, err = balance.Drain(staying, partitions, leaving)
 	}
 	return moves, errors.Join(err, checkLeaders(moves, m.Topics))
 }
 
-func stayingBrokers(brokers []brokerDetail, leaving []int32, levelAll bool) ([]plan.Broker, error) {
+func stayingBrokers(brokers []brokerDetail, leaving []int32, levelAll bool) ([]balance.Broker, error) {
 	for _, id := range leaving {
 		if !slices.ContainsFunc(brokers, func(b brokerDetail) bool { return b.ID == id }) && !levelAll {
 			return nil, fmt.Errorf("no broker %d runs or holds replicas", id)
 		}
 	}
-	var staying []plan.Broker
+	var staying []balance.Broker
 	for _, b := range brokers {
 		switch {
 		case slices.Contains(leaving, b.ID):
 		case b.Up:
-			staying = append(staying, plan.Broker{ID: b.ID, Rack: b.Rack})
+			staying = append(staying, balance.Broker{ID: b.ID, Rack: b.Rack})
 		case levelAll:
 			return nil, fmt.Errorf("broker %d is down: start it, or give up its replicas with --exclude %[1]d", b.ID)
 		}
@@ -144,7 +144,7 @@ func stayingBrokers(brokers []brokerDetail, leaving []int32, levelAll bool) ([]p
 	return staying, nil
 }
 
-func checkLeaders(moves []plan.Move, topics kadm.TopicDetails) error {
+func checkLeaders(moves []balance.Move, topics kadm.TopicDetails) error {
 	for _, m := range moves {
 		if topics[m.Topic].Partitions[m.Index].Leader < 0 {
 			return fmt.Errorf("%v has no leader to copy from: start one of the brokers %s", partitionOf(m), client.JoinIDs(m.From))
@@ -153,11 +153,11 @@ func checkLeaders(moves []plan.Move, topics kadm.TopicDetails) error {
 	return nil
 }
 
-func partitionOf(m plan.Move) client.Partition {
+func partitionOf(m balance.Move) client.Partition {
 	return client.Partition{Topic: m.Topic, Index: m.Index}
 }
 
-func bytesOfMoves(moves []plan.Move) (bytes int64) {
+func bytesOfMoves(moves []balance.Move) (bytes int64) {
 	for _, m := range moves {
 		bytes += m.Bytes
 	}

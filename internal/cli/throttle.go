@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/controller/balance"
 	"sazava/internal/cli/client"
-	"sazava/internal/cli/plan"
 )
 
 const (
@@ -34,7 +34,7 @@ type configChange struct {
 	remove []string
 }
 
-func (t *throttle) apply(ctx context.Context, wave []plan.Move, rate int64) error {
+func (t *throttle) apply(ctx context.Context, wave []balance.Move, rate int64) error {
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
 	sources, copies, involved := map[string][]string{}, map[string][]string{}, map[int32]bool{}

@@ -16,7 +16,7 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/wal"
 
 	"sazava/internal/metadata"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 const recordFile = "quorum.json"

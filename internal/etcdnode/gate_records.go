@@ -13,7 +13,7 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 	"sazava/internal/metadata"
 	"sazava/internal/security/acl"
 	"sazava/internal/security/sasl"
@@ -32,7 +32,7 @@ type records struct {
 
 	mu     sync.Mutex
 	server *etcdserver.EtcdServer
-	view   layout.View
+	view   keys.View
 	known  standing
 	readAt time.Time
 }
@@ -45,7 +45,7 @@ type standing struct {
 }
 
 func newRecords(s *settings.Server) *records {
-	r := &records{settings: s, secret: rand.Text(), view: layout.View{Image: new(metadata.Image)}}
+	r := &records{settings: s, secret: rand.Text(), view: keys.View{Image: new(metadata.Image)}}
 	r.known = standing{image: r.view.Image, policy: r.policyOf(r.view.Image)}
 	return r
 }
@@ -85,10 +85,10 @@ func (r *records) current() standing {
 
 // ranges lists where the keys start and end, in key order.
 func (r *records) ranges() (all [][2]string) {
-	cluster := r.settings.EtcdPrefix + layout.ClusterKey
+	cluster := r.settings.EtcdPrefix + keys.ClusterKey
 	all = append(all, [2]string{cluster, cluster + "\x00"})
 	for _, kind := range []metadata.EntryKind{metadata.ACLEntries, metadata.CredentialEntries} {
-		prefix := r.settings.EtcdPrefix + layout.EntryKey(kind, "")
+		prefix := r.settings.EtcdPrefix + keys.EntryKey(kind, "")
 		all = append(all, [2]string{prefix, clientv3.GetPrefixRangeEnd(prefix)})
 	}
 	return all
@@ -96,13 +96,13 @@ func (r *records) ranges() (all [][2]string) {
 
 // take leaves only super users and the voter's own login if the records cannot be read.
 func (r *records) take(listing []*mvccpb.KeyValue, revision int64) {
-	entries := make([]layout.Entry, len(listing))
+	entries := make([]keys.Entry, len(listing))
 	for i, kv := range listing {
-		entries[i] = layout.Entry{Key: string(kv.Key[len(r.settings.EtcdPrefix):]), Value: kv.Value, Created: kv.CreateRevision, Revision: kv.ModRevision}
+		entries[i] = keys.Entry{Key: string(kv.Key[len(r.settings.EtcdPrefix):]), Value: kv.Value, Created: kv.CreateRevision, Revision: kv.ModRevision}
 	}
 	view, err := r.view.Reload(entries, revision)
 	if err != nil {
-		r.view = layout.View{Image: new(metadata.Image)}
+		r.view = keys.View{Image: new(metadata.Image)}
 		r.known = standing{revision, r.view.Image, nil}
 		return
 	}

@@ -16,7 +16,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 	"sazava/internal/metadata"
 	"sazava/internal/security/acl"
 	"sazava/internal/security/certtest"
@@ -49,20 +49,20 @@ func (s *site) withStores(t *testing.T, id *certtest.Identity) *site {
 }
 
 func (s *site) storeLevel(t *testing.T, level metadata.Level) {
-	s.put(t, "/sazava"+layout.ClusterKey, layout.Cluster("cluster", "store", level))
+	s.put(t, "/sazava"+keys.ClusterKey, keys.Cluster("cluster", "store", level))
 }
 
 func (s *site) storeUser(t *testing.T, user, password string) {
 	credential, err := sasl.Hash(sasl.ScramSHA256).FromPassword(password)
 	check(t, err)
-	s.put(t, "/sazava"+layout.EntryKey(metadata.CredentialEntries, user), layout.Configs(map[string]string{sasl.ScramSHA256: credential.Encode()}))
+	s.put(t, "/sazava"+keys.EntryKey(metadata.CredentialEntries, user), keys.Configs(map[string]string{sasl.ScramSHA256: credential.Encode()}))
 }
 
 func (s *site) storeACL(t *testing.T, declared string) (key string) {
 	bindings, err := acl.ParseDeclared(declared)
 	check(t, err)
-	key = "/sazava" + layout.EntryKey(metadata.ACLEntries, declared)
-	s.put(t, key, layout.Configs(bindings[0].Values()))
+	key = "/sazava" + keys.EntryKey(metadata.ACLEntries, declared)
+	s.put(t, key, keys.Configs(bindings[0].Values()))
 	return key
 }
 

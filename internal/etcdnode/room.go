@@ -16,8 +16,8 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 
-	"sazava/internal/reserve"
-	"sazava/internal/vfs"
+	"sazava/storage/reserve"
+	"sazava/storage/vfs"
 )
 
 const (

@@ -19,9 +19,9 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/raft/v3/raftpb"
 
-	"sazava/internal/reserve"
 	"sazava/internal/settings"
-	"sazava/internal/vfs"
+	"sazava/storage/reserve"
+	"sazava/storage/vfs"
 )
 
 // A fillableDisk can say that another program has taken its last byte.

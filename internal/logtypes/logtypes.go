@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"sazava/internal/metadata"
-	"sazava/internal/records"
+	"sazava/protocol/records"
 )
 
 var (

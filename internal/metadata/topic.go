@@ -62,3 +62,6 @@ type Topic struct {
 	// Revision is that of the last change to Configs or Assignment.
 	Revision int64
 }
+
+// MaxPartitions keeps the cluster's metadata well within etcd's quota, and every broker's memory.
+const MaxPartitions = 200_000

@@ -7,8 +7,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"sazava/internal/metadata"
-	"sazava/internal/peer"
 	"sazava/internal/settings"
+	"sazava/protocol/peer"
 )
 
 // Controller configures a broker's view of the cluster's metadata.

@@ -7,8 +7,8 @@ import (
 
 	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
-	"sazava/internal/peer"
 	"sazava/internal/settings"
+	"sazava/protocol/peer"
 )
 
 // Coordinator configures a broker's group and transaction coordinators.

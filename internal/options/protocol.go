@@ -8,9 +8,9 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/sasl"
 
-	"sazava/internal/peer"
 	"sazava/internal/security"
 	"sazava/internal/trouble"
+	"sazava/protocol/peer"
 )
 
 // Protocol configures the server side of connections.

@@ -4,8 +4,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"sazava/internal/metadata"
-	"sazava/internal/peer"
 	"sazava/internal/settings"
+	"sazava/protocol/peer"
 )
 
 // Replication configures one broker's replicas.

@@ -4,7 +4,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sazava/internal/settings"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // Storage configures a broker's logs.

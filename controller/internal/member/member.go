@@ -19,12 +19,12 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/enrol"
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
+	"sazava/controller/registration"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
-	"sazava/internal/peer"
 	"sazava/internal/settings"
+	"sazava/protocol/peer"
 )
 
 // retryPause is the wait after etcd refuses a write, as when it is full.
@@ -64,7 +64,7 @@ func (m *Member) Own(image *metadata.Image) *metadata.Broker {
 // Displaced reports whether an image, later than one in which this process was
 // ready, shows that the broker's partitions are now another process's.
 func (m *Member) Displaced(image *metadata.Image) bool {
-	return enrol.Superseded(image, m.id, m.process)
+	return registration.Superseded(image, m.id, m.process)
 }
 
 // A takenError ends a process whose node id another one holds.
@@ -73,7 +73,7 @@ type takenError struct{ error }
 // Stay registers the broker, and again whenever the registration is lost. It
 // returns nil when ctx ends, or why this process cannot be the broker.
 func (m *Member) Stay(ctx context.Context, self options.Registration) error {
-	past := enrol.History{Registration: self, ID: m.id, Process: m.process}
+	past := registration.History{Registration: self, ID: m.id, Process: m.process}
 	for ctx.Err() == nil {
 		image := m.Store.Image()
 		past.Observe(image)
@@ -84,7 +84,7 @@ func (m *Member) Stay(ctx context.Context, self options.Registration) error {
 		case holder == nil:
 			err = m.register(ctx, image, past)
 		case holder.Process == m.process && holder.Level < metadata.NewestLevel:
-			_, err = m.Store.Commit(ctx, store.Steady, enrol.RestateLevel(holder, self.IgnoresCase))
+			_, err = m.Store.Commit(ctx, store.Steady, registration.RestateLevel(holder, self.IgnoresCase))
 		case holder.Process == m.process:
 			err = m.hold(ctx, holder)
 		case holder.Directory == self.DirectoryID:
@@ -104,7 +104,7 @@ func (m *Member) Stay(ctx context.Context, self options.Registration) error {
 	return nil
 }
 
-func (m *Member) register(ctx context.Context, image *metadata.Image, past enrol.History) error {
+func (m *Member) register(ctx context.Context, image *metadata.Image, past registration.History) error {
 	lease, err := store.Insist(ctx, store.Steady, func(ctx context.Context) (*clientv3.LeaseGrantResponse, error) {
 		return m.Leases.Grant(ctx, int64(math.Ceil(m.Settings.BrokerSessionTimeout.Seconds())))
 	})
@@ -125,7 +125,7 @@ func (m *Member) hold(ctx context.Context, own *metadata.Broker) error {
 	switch {
 	case err != nil:
 	case snapshot.Image.Broker(m.id) == own:
-		key := layout.SuspicionKey(own.Epoch)
+		key := keys.SuspicionKey(own.Epoch)
 		_, err = m.Store.Commit(ctx, store.Urgent, store.Txn{
 			Guards: []store.Guard{{Key: key, Revision: snapshot.Suspicions[own.Epoch]}},
 			Ops:    []store.Op{{Key: key}},
@@ -137,7 +137,7 @@ func (m *Member) hold(ctx context.Context, own *metadata.Broker) error {
 }
 
 func (m *Member) remove(ctx context.Context, b *metadata.Broker, guards ...store.Guard) error {
-	_, err := m.Store.Commit(ctx, store.Urgent, enrol.Remove(b, guards...))
+	_, err := m.Store.Commit(ctx, store.Urgent, registration.Remove(b, guards...))
 	return err
 }
 
@@ -169,7 +169,7 @@ func (m *Member) Stop(ctx context.Context) error {
 		if own == nil || own.State != metadata.Ready {
 			return nil
 		}
-		if _, err := m.Store.Commit(ctx, store.Steady, enrol.Stop(own)); err != nil {
+		if _, err := m.Store.Commit(ctx, store.Steady, registration.Stop(own)); err != nil {
 			return err
 		}
 	}

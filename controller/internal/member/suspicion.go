@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/enrol"
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
+	"sazava/controller/registration"
 	"sazava/internal/metadata"
 )
 
@@ -109,16 +109,16 @@ func (m *Member) challenge(ctx context.Context, b *metadata.Broker) error {
 		return nil
 	}
 	m.Logger.Warn().Int32("broker", b.ID).Msg("a broker closed its connection and does not answer; taking it for dead")
-	return m.remove(ctx, b, store.Guard{Key: layout.SuspicionKey(b.Epoch), Revision: revision})
+	return m.remove(ctx, b, store.Guard{Key: keys.SuspicionKey(b.Epoch), Revision: revision})
 }
 
 // suspect returns once a suspicion of b has committed, whoever wrote it, or b is
 // gone. It hangs on the suspect's lease, so that none is ever left behind.
 func (m *Member) suspect(ctx context.Context, b *metadata.Broker) error {
-	key := layout.SuspicionKey(b.Epoch)
+	key := keys.SuspicionKey(b.Epoch)
 	_, err := m.Store.Commit(ctx, store.Urgent, store.Txn{
-		Guards: []store.Guard{enrol.Same(b), {Key: key}},
-		Ops:    []store.Op{{Key: key, Value: layout.Suspicion(b.ID, m.id), Lease: b.Lease}},
+		Guards: []store.Guard{registration.Same(b), {Key: key}},
+		Ops:    []store.Op{{Key: key, Value: keys.Suspicion(b.ID, m.id), Lease: b.Lease}},
 	})
 	return err
 }

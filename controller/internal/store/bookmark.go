@@ -6,7 +6,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 )
 
 // ErrRewound says that etcd has forgotten a write that it had answered.
@@ -14,9 +14,9 @@ var ErrRewound = errors.New("etcd has lost this broker's last write, so an old c
 
 // WriteBookmark writes a broker's bookmark, which must be as new as last, and returns its revision.
 func (s *Store) WriteBookmark(ctx context.Context, broker int32, last int64) (int64, error) {
-	key := layout.BookmarkKey(broker)
+	key := keys.BookmarkKey(broker)
 	intact := clientv3.Compare(clientv3.ModRevision(s.prefix+key), ">", last-1)
-	response, err := s.request(ctx, Steady, []clientv3.Cmp{intact}, s.operations([]Op{{Key: key, Value: layout.Mark()}}))
+	response, err := s.request(ctx, Steady, []clientv3.Cmp{intact}, s.operations([]Op{{Key: key, Value: keys.Mark()}}))
 	if err != nil {
 		return 0, err
 	}

@@ -8,7 +8,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 )
 
 const (
@@ -21,9 +21,9 @@ const (
 
 // The parts of a write are plain data, which pure code can make.
 type (
-	Guard = layout.Guard
-	Op    = layout.Op
-	Txn   = layout.Txn
+	Guard = keys.Guard
+	Op    = keys.Op
+	Txn   = keys.Txn
 )
 
 // Commit reports whether txn's guards held. After false, txn can no longer take

@@ -7,7 +7,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 	"sazava/internal/etcdnode/etcdtest"
 )
 
@@ -45,8 +45,8 @@ func TestAnOldEtcdIsFollowedWithoutProgressNotices(t *testing.T) {
 
 	// From here on the watch holds everything back.
 	s.Close()
-	key := "/s" + layout.SuspicionKey(1)
-	put, remove := clientv3.OpPut(key, layout.Suspicion(1, 2)), clientv3.OpDelete(key)
+	key := "/s" + keys.SuspicionKey(1)
+	put, remove := clientv3.OpPut(key, keys.Suspicion(1, 2)), clientv3.OpDelete(key)
 	for i, step := range []struct {
 		ops      []clientv3.Op
 		advances bool

@@ -5,7 +5,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 )
 
 // restoreGap is the least --bump-revision that is taken for a restore. If others
@@ -27,8 +27,8 @@ func wasRestored(listing *clientv3.GetResponse) bool {
 func (s *Store) noteRestore(ctx context.Context) error {
 	s.log.Warn().Msg("the metadata was restored from a backup; each partition waits for all its replicas")
 	_, err := s.send(ctx, Steady, Txn{
-		Guards: []Guard{{Key: layout.RestoredKey, Revision: s.Snapshot().Restored}},
-		Ops:    []Op{{Key: layout.RestoredKey, Value: layout.Mark()}, {Key: layout.BrokersPrefix, Prefix: true}},
+		Guards: []Guard{{Key: keys.RestoredKey, Revision: s.Snapshot().Restored}},
+		Ops:    []Op{{Key: keys.RestoredKey, Value: keys.Mark()}, {Key: keys.BrokersPrefix, Prefix: true}},
 	})
 	if err != nil {
 		return err

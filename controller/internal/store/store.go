@@ -23,7 +23,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 	"sazava/internal/metadata"
 	"sazava/internal/trouble"
 	"sazava/internal/wake"
@@ -34,7 +34,7 @@ const waitNotice = 5 * time.Second
 
 // A Snapshot is the newest view at some moment.
 type Snapshot struct {
-	layout.View
+	keys.View
 	// Through is the revision up to which the view is known to hold.
 	Through int64
 	// Replaced is closed once there is a newer snapshot.
@@ -86,7 +86,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		client: config.Client, prefix: config.Prefix, log: config.Logger, fail: config.Fail, ordersProgress: config.OrdersProgress,
 		wanting: wake.NewSignal(), reading: wake.NewSignal(),
 	}
-	s.current.Store(&Snapshot{View: layout.View{Image: new(metadata.Image)}, Replaced: make(chan struct{})})
+	s.current.Store(&Snapshot{View: keys.View{Image: new(metadata.Image)}, Replaced: make(chan struct{})})
 	if err := s.initialise(ctx, config.ClusterID); err != nil {
 		return nil, fmt.Errorf("load the cluster's metadata: %w", err)
 	}
@@ -146,7 +146,7 @@ func (s *Store) want(revision int64) {
 	s.wanting.Notify()
 }
 
-func (s *Store) publish(view layout.View, through int64) {
+func (s *Store) publish(view keys.View, through int64) {
 	close(s.current.Swap(&Snapshot{view, through, make(chan struct{})}).Replaced)
 }
 
@@ -157,8 +157,8 @@ func (s *Store) initialise(ctx context.Context, clusterID string) error {
 			clusterID = NewID().String()
 		}
 		if _, err = s.send(ctx, Steady, Txn{
-			Guards: []Guard{{Key: layout.ClusterKey}},
-			Ops:    []Op{{Key: layout.ClusterKey, Value: layout.Cluster(clusterID, NewID().String(), metadata.NewestLevel)}},
+			Guards: []Guard{{Key: keys.ClusterKey}},
+			Ops:    []Op{{Key: keys.ClusterKey, Value: keys.Cluster(clusterID, NewID().String(), metadata.NewestLevel)}},
 		}); err == nil {
 			listing, err = s.list(ctx)
 		}
@@ -170,7 +170,7 @@ func (s *Store) initialise(ctx context.Context, clusterID string) error {
 		return err
 	}
 	if s.Image().StoreID == "" {
-		return fmt.Errorf("etcd has keys under %q but no %q: choose an etcd.prefix that nothing else uses", s.prefix, s.prefix+layout.ClusterKey)
+		return fmt.Errorf("etcd has keys under %q but no %q: choose an etcd.prefix that nothing else uses", s.prefix, s.prefix+keys.ClusterKey)
 	}
 	if wasRestored(listing) {
 		return s.noteRestore(ctx)
@@ -194,7 +194,7 @@ func (s *Store) load(listing *clientv3.GetResponse) error {
 	if revision < old.Through {
 		return rewound(revision, old.Through)
 	}
-	entries := make([]layout.Entry, len(listing.Kvs))
+	entries := make([]keys.Entry, len(listing.Kvs))
 	for i, kv := range listing.Kvs {
 		entries[i] = s.entry(kv)
 	}
@@ -205,8 +205,8 @@ func (s *Store) load(listing *clientv3.GetResponse) error {
 	return err
 }
 
-func (s *Store) entry(kv *mvccpb.KeyValue) layout.Entry {
-	return layout.Entry{
+func (s *Store) entry(kv *mvccpb.KeyValue) keys.Entry {
+	return keys.Entry{
 		Key:   strings.TrimPrefix(string(kv.Key), s.prefix),
 		Value: kv.Value, Created: kv.CreateRevision, Revision: kv.ModRevision, Lease: kv.Lease,
 	}

@@ -6,7 +6,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 )
 
 // probeInterval is how often an idle broker checks that its watch keeps up.
@@ -70,17 +70,17 @@ func (s *Store) serveReads(ctx context.Context) {
 func (s *Store) readRevision(ctx context.Context) (int64, error) {
 	old := s.Snapshot()
 	response, err := Insist(ctx, Steady, func(ctx context.Context) (*clientv3.GetResponse, error) {
-		return s.client.Get(ctx, s.prefix+layout.ClusterKey)
+		return s.client.Get(ctx, s.prefix+keys.ClusterKey)
 	})
 	if err != nil {
 		return 0, err
 	}
 	s.reads.Add(1)
-	identity, revision := layout.Entry{Key: layout.ClusterKey}, response.Header.Revision
+	identity, revision := keys.Entry{Key: keys.ClusterKey}, response.Header.Revision
 	if len(response.Kvs) > 0 {
 		identity = s.entry(response.Kvs[0])
 	}
-	if _, err = old.Advance([]layout.Entry{identity}, revision); err == nil && revision < old.Through {
+	if _, err = old.Advance([]keys.Entry{identity}, revision); err == nil && revision < old.Through {
 		err = rewound(revision, old.Through)
 	}
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	grpcmetadata "google.golang.org/grpc/metadata"
 
-	"sazava/internal/core/layout"
+	"sazava/controller/keys"
 	"sazava/internal/wake"
 )
 
@@ -120,7 +120,7 @@ func (s *Store) take(response clientv3.WatchResponse) error {
 		s.log.Debug().Err(response.Err()).Msg("the metadata watch ended")
 		return errInterrupted
 	case len(events) > 0:
-		entries := make([]layout.Entry, len(events))
+		entries := make([]keys.Entry, len(events))
 		for i, event := range events {
 			entries[i] = s.entry(event.Kv)
 			if event.Type == clientv3.EventTypeDelete {

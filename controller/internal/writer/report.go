@@ -3,7 +3,7 @@ package writer
 import (
 	"github.com/rs/zerolog"
 
-	"sazava/internal/core/reconcile"
+	"sazava/controller/reconcile"
 	"sazava/internal/metadata"
 )
 

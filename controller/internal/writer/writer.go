@@ -16,7 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sazava/controller/internal/store"
-	"sazava/internal/core/round"
+	"sazava/controller/round"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/internal/wake"

@@ -23,10 +23,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/coordinator/internal/relay"
-	"sazava/internal/core/shard"
-	"sazava/internal/core/txn"
+	"sazava/coordinator/shard"
+	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
-	"sazava/internal/peer"
+	"sazava/protocol/peer"
 )
 
 // WriteTimeout is how long a leader waits for a marker to be replicated.

@@ -15,13 +15,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/shard"
-	"sazava/internal/core/txn"
+	"sazava/coordinator/shard"
+	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
-	"sazava/internal/peer"
 	"sazava/internal/txntypes"
+	"sazava/protocol/peer"
 )
 
 // A cluster is brokers 1 to 3 as the sender on broker 1 sees them. Broker n+1

@@ -8,9 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/shard"
-	"sazava/internal/peer"
+	"sazava/coordinator/shard"
 	"sazava/internal/txntypes"
+	"sazava/protocol/peer"
 )
 
 // requestVersion is the first that tells a marker of KIP-890 from an older one.

@@ -17,7 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"sazava/internal/peer"
+	"sazava/protocol/peer"
 )
 
 const (

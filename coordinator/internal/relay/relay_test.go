@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"sazava/internal/peer"
+	"sazava/protocol/peer"
 )
 
 // A doubler is a broker that answers each number with its double.

@@ -5,7 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/records"
+	"sazava/protocol/records"
 )
 
 // spliceBytesMin is the size from which sendfile beats a copy and its saved system calls.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"syscall"
 
-	"sazava/internal/records"
 	"sazava/protocol/internal/socket"
+	"sazava/protocol/records"
 )
 
 // errNoSendfile is a file system, or a sandbox, that does not support sendfile.

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/records"
 	"sazava/protocol/internal/backlog"
+	"sazava/protocol/records"
 )
 
 // A source gives sendfile one file, and reads from memory.

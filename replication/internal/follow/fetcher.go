@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/partition"
-	"sazava/internal/peer"
 	"sazava/internal/wake"
+	"sazava/protocol/peer"
+	"sazava/replication/partition"
 )
 
 const (

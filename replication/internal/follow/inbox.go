@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"sazava/internal/core/partition"
 	"sazava/internal/wake"
+	"sazava/replication/partition"
 )
 
 // A parked request keeps a newly followed partition waiting, and with it every

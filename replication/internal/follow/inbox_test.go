@@ -5,8 +5,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"sazava/internal/core/partition"
 	"sazava/internal/wake"
+	"sazava/replication/partition"
 )
 
 // A partition adds itself while it holds its own lock, which the fetcher needs to adopt it.

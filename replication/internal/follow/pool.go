@@ -18,10 +18,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sazava/internal/core/partition"
-	"sazava/internal/core/throttle"
-	"sazava/internal/peer"
 	"sazava/internal/settings"
+	"sazava/protocol/peer"
+	"sazava/replication/internal/throttle"
+	"sazava/replication/partition"
 )
 
 // Config is what the fetchers need of their broker.

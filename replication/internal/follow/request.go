@@ -9,10 +9,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/partition"
-	"sazava/internal/core/throttle"
-	"sazava/internal/records"
 	"sazava/internal/settings"
+	"sazava/protocol/records"
+	"sazava/replication/internal/throttle"
+	"sazava/replication/partition"
 )
 
 // syncWait is how long the other partitions wait for the fsync of one.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/partition"
 	"sazava/internal/metadata"
+	"sazava/replication/partition"
 )
 
 type key struct {

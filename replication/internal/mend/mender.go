@@ -17,11 +17,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/internal/core/partition"
 	"sazava/internal/logtypes"
-	"sazava/internal/peer"
 	"sazava/internal/trouble"
 	"sazava/internal/wake"
+	"sazava/protocol/peer"
+	"sazava/replication/partition"
 )
 
 // The pause after a round that left some damage doubles between these.

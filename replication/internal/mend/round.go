@@ -9,10 +9,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/core/partition"
 	"sazava/internal/logtypes"
-	"sazava/internal/peer"
 	"sazava/protocol/batch"
+	"sazava/protocol/peer"
+	"sazava/replication/partition"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"math"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/reserve"
 	"sazava/protocol/batch"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
+	"sazava/storage/reserve"
 )
 
 // Stage ends the names of files that are not yet part of the log.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"sazava/internal/vfs"
 	"sazava/storage/internal/openfile"
+	"sazava/storage/vfs"
 )
 
 type unhurried struct{ Log }

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // A spillFile takes what does not fit a sorter's memory. It exists from its first write.

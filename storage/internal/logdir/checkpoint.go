@@ -10,7 +10,7 @@ import (
 
 	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 const checkpointFile = "log-checkpoint"

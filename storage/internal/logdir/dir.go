@@ -21,8 +21,8 @@ import (
 	"syscall"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/reserve"
-	"sazava/internal/vfs"
+	"sazava/storage/reserve"
+	"sazava/storage/vfs"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"sazava/internal/metadata"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 const (

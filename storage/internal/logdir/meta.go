@@ -11,7 +11,7 @@ import (
 	"github.com/magiconair/properties"
 
 	"sazava/internal/metadata"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 const (

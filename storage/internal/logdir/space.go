@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/reserve"
+	"sazava/storage/reserve"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // ErrRetired is a file that was deleted or replaced after its user chose it.

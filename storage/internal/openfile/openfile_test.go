@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"testing"
 
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 func makeFile(t *testing.T, cache *Cache, dir string, number int) *File {

@@ -3,7 +3,7 @@ package partlog
 import (
 	"math/bits"
 
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // A segment's blocks are allocated ahead of its writes, in steps of at most a

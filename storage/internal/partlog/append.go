@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/core/producers"
 	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 	"sazava/storage/internal/segment"
+	"sazava/storage/producers"
 )
 
 // Check vets a new batch against the topic's settings. It takes no lock, so

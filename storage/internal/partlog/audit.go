@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/core/producers"
-	"sazava/internal/vfs"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
+	"sazava/storage/producers"
+	"sazava/storage/vfs"
 )
 
 // The index of aborted transactions has no checksum, and a wrong entry would show

@@ -3,7 +3,7 @@ package partlog
 import (
 	"slices"
 
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // stagedEpochsFile is the name that vfs.ReplaceFile uses too, so at most one is ever left behind.

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"sazava/internal/vfs"
 	"sazava/protocol/batch"
 	"sazava/storage/internal/cleaner"
+	"sazava/storage/vfs"
 )
 
 // progressFile holds the cleaner's checkpoint.

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/vfs"
 	"sazava/storage/internal/cleaner"
 	"sazava/storage/internal/segment"
+	"sazava/storage/vfs"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/records"
 	"sazava/protocol/batch"
+	"sazava/protocol/records"
 )
 
 // emptiedReadsMax bounds the reads that one call spends on finding a record.

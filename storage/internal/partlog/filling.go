@@ -3,9 +3,9 @@ package partlog
 import (
 	"slices"
 
-	"sazava/internal/core/epochs"
 	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
+	"sazava/storage/epochs"
 )
 
 // A filling is the batches that will stand for the offsets from from and below below.

@@ -32,13 +32,13 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sazava/internal/core/epochs"
-	"sazava/internal/core/producers"
 	"sazava/internal/logtypes"
 	"sazava/internal/settings"
-	"sazava/internal/vfs"
+	"sazava/storage/epochs"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
+	"sazava/storage/producers"
+	"sazava/storage/vfs"
 )
 
 // Env is what a Log needs of its directory.

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"sazava/internal/core/epochs"
-	"sazava/internal/core/producers"
 	"sazava/internal/settings"
-	"sazava/internal/vfs"
+	"sazava/storage/epochs"
 	"sazava/storage/internal/segment"
+	"sazava/storage/producers"
+	"sazava/storage/vfs"
 )
 
 // A Checkpoint is what was last stored of a log's Offsets. It may be far behind.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/core/epochs"
-	"sazava/internal/core/producers"
 	"sazava/internal/logtypes"
-	"sazava/internal/vfs"
+	"sazava/storage/epochs"
 	"sazava/storage/internal/segment"
+	"sazava/storage/producers"
+	"sazava/storage/vfs"
 )
 
 const snapshotSuffix = ".snapshot"

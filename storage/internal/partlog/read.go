@@ -8,7 +8,7 @@ import (
 	"sort"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/records"
+	"sazava/protocol/records"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
 )

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
-	"sazava/internal/core/epochs"
-	"sazava/internal/vfs"
+	"sazava/storage/epochs"
 	"sazava/storage/internal/segment"
+	"sazava/storage/vfs"
 )
 
 // damagedSuffix marks bytes that were taken out of a log although they had been synced or committed. Only people delete them.

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/core/epochs"
 	"sazava/internal/logtypes"
-	"sazava/internal/vfs"
+	"sazava/storage/epochs"
 	"sazava/storage/internal/segment"
+	"sazava/storage/vfs"
 )
 
 // unsynced is what, besides batches, a power cut could still undo.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/core/producers"
 	"sazava/storage/internal/segment"
+	"sazava/storage/producers"
 )
 
 // TruncateTo drops the batch that holds offset and all later ones, and rewinds

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"sazava/internal/core/epochs"
+	"sazava/storage/epochs"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
 )

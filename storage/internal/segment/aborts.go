@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // abortEntryBytes is a version, which is 0, and the four fields of an Abort.

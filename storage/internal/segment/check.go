@@ -6,9 +6,9 @@ import (
 	"io"
 	"syscall"
 
-	"sazava/internal/core/epochs"
 	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
+	"sazava/storage/epochs"
 )
 
 // Before returns a mark from which a Check meets every batch that a search for offset passes over.

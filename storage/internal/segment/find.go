@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"sazava/internal/core/epochs"
 	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
+	"sazava/storage/epochs"
 )
 
 // A Mark is a boundary between batches. No batch before Position holds Offset or more, and all from there on do.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"sazava/internal/logtypes"
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // A Hole is bytes of a segment that are no sound batch. Cursors pass over it.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"sazava/internal/core/epochs"
+	"sazava/storage/epochs"
 )
 
 // No checksum covers a batch's base offset or leader epoch, so its neighbours must vouch for them.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"sazava/internal/core/epochs"
 	"sazava/protocol/batch"
+	"sazava/storage/epochs"
 )
 
 // lostWriteZeros is more zeros in a row than a header has. A write that never reached the disk reads as such.

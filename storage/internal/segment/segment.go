@@ -20,9 +20,9 @@ import (
 	"strconv"
 	"strings"
 
-	"sazava/internal/vfs"
 	"sazava/protocol/batch"
 	"sazava/storage/internal/openfile"
+	"sazava/storage/vfs"
 )
 
 // The endings of a segment's files.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sazava/internal/vfs"
+	"sazava/storage/vfs"
 )
 
 // A Disk is an ext4 file system in a sparse file.

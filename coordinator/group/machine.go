@@ -1,0 +1,187 @@
+package group
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"sazava/coordinator/group/record"
+	"sazava/coordinator/internal/deadline"
+	"sazava/coordinator/shard"
+	"sazava/internal/grouptypes"
+	"sazava/internal/metadata"
+	"sazava/internal/settings"
+)
+
+// Options is what a Machine takes from outside.
+type Options struct {
+	Settings func() *settings.Server
+	Image    func() *metadata.Image
+	// MayDescribe, unless nil, says whether a member's regular expression may match a topic.
+	MayDescribe func(member grouptypes.Client, topic string) bool
+	// UniqueID returns a text that it has never returned, on any broker.
+	UniqueID func() string
+	// Budget, unless nil, bounds the memory that requests can make the machine take.
+	Budget *shard.Budget
+	Logger zerolog.Logger
+}
+
+// A Machine holds the groups of one shard.
+type Machine struct {
+	options Options
+	groups  map[string]*group
+	account shard.Account
+	// pendingGroups has, for each producer, the groups with offsets in its open transaction.
+	pendingGroups map[int64]map[*group]bool
+	committers    map[int64]committer
+	timers        deadline.Queue[timer]
+	// topicsVersion rises when a topic is created, deleted or grown, or the ACLs change.
+	topicsVersion int64
+	loaded        bool
+	// takenOverAt is when the machine was loaded, if the shard had groups by then.
+	takenOverAt time.Time
+
+	// now and decision belong to the operation under way.
+	now      time.Time
+	decision shard.Decision
+}
+
+// A group with neither protocol holds the offsets of consumers that assign
+// partitions by hand. Clients see it as an empty classic group.
+type group struct {
+	id       string
+	classic  *classicGroup
+	consumer *consumerGroup
+	offsets  offsetTable
+	// pending has the offsets of open transactions, by producer.
+	pending map[int64]offsetTable
+	// offsetBytes is the size of offsets and pending, and counted what the machine's account has for the group.
+	offsetBytes int64
+	counted     shard.Usage
+}
+
+func (g *group) hasMembers() bool {
+	if g.consumer != nil {
+		return len(g.consumer.members) > 0
+	}
+	return g.classic != nil && g.classic.state != classicEmpty
+}
+
+// New returns a Machine with no groups.
+func New(options Options) *Machine {
+	return &Machine{
+		options: options, account: shard.Account{Budget: options.Budget},
+		groups: map[string]*group{}, pendingGroups: map[int64]map[*group]bool{}, committers: map[int64]committer{}, topicsVersion: 1,
+	}
+}
+
+// Decide runs operation, which calls one method of m, and returns what that
+// wants written. An operation that fails writes nothing.
+func (m *Machine) Decide(now time.Time, operation func(*Machine) error) (shard.Decision, error) {
+	m.now, m.decision = now, shard.Decision{}
+	err := operation(m)
+	decision := m.decision
+	m.decision = shard.Decision{}
+	if err != nil {
+		decision.Records = nil
+	}
+	return decision, err
+}
+
+// Loaded starts the members' sessions afresh, and looks for offsets whose topic
+// went while nobody served the shard.
+func (m *Machine) Loaded(now time.Time) {
+	m.now, m.loaded = now, true
+	m.account.Open()
+	for _, id := range sortedKeys(m.groups) {
+		if g := m.groups[id]; g.consumer != nil {
+			for _, member := range g.consumer.sortedMembers() {
+				m.watchConsumer(g.consumer, member)
+			}
+		} else if g.classic != nil {
+			m.resumeClassic(g.classic)
+		}
+	}
+	if len(m.groups) > 0 {
+		m.takenOverAt = now
+		m.timers.Set(timer{kind: orphanTimer}, now)
+		m.scheduleSweep()
+	}
+}
+
+// Unloaded sends the parked members to look for the next coordinator.
+func (m *Machine) Unloaded() {
+	m.account.Close()
+	for _, id := range sortedKeys(m.groups) {
+		if c := m.groups[id].classic; c != nil {
+			c.dismissParked(errNotCoordinator)
+		}
+	}
+}
+
+// TopicsChanged is told when a topic has been created, deleted or grown, or the ACLs have changed.
+// Consumer groups follow at their next heartbeat.
+func (m *Machine) TopicsChanged(anyDeleted bool) {
+	m.topicsVersion++
+	if anyDeleted {
+		m.removeOrphans()
+	}
+}
+
+func (m *Machine) groupOrNew(id string) *group {
+	g := m.groups[id]
+	if g == nil {
+		g = &group{id: id, offsets: offsetTable{}}
+		m.groups[id] = g
+		if m.loaded {
+			m.scheduleSweep()
+		}
+	}
+	return g
+}
+
+// classicGroup and consumerGroup return nil unless the group exists and is of that type.
+func (m *Machine) classicGroup(id string) *classicGroup {
+	if g := m.groups[id]; g != nil {
+		return g.classic
+	}
+	return nil
+}
+
+func (m *Machine) consumerGroup(id string) *consumerGroup {
+	if g := m.groups[id]; g != nil {
+		return g.consumer
+	}
+	return nil
+}
+
+// write queues a record. A nil value is a tombstone.
+func (m *Machine) write(kind record.Kind, group, member string, value []byte) {
+	key := record.Key{Kind: kind, Group: group, Name: member}
+	m.decision.Records = append(m.decision.Records, shard.Record{Key: key.AppendTo(nil), Value: value})
+}
+
+// afterCommit queues a call for when the operation's outcome is known. It must not write.
+func (m *Machine) afterCommit(call func(error)) {
+	m.decision.OnCommit = append(m.decision.OnCommit, call)
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+func millis(n int32) time.Duration { return time.Duration(n) * time.Millisecond }
+
+func textOf(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}
+
+func nullable(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
