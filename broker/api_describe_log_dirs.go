@@ -4,11 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"sazava/storage"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/protocol"
 )
@@ -27,14 +28,14 @@ func (b *Broker) describeLogDirs(_ context.Context, call *protocol.Call, req *km
 	resp := kmsg.NewPtrDescribeLogDirsResponse()
 	for _, info := range b.store.DescribeDirs() {
 		if req.Topics != nil {
-			info.Logs = slices.DeleteFunc(info.Logs, func(log logtypes.StoredLog) bool { return !named[log.TopicPartition] })
+			info.Logs = slices.DeleteFunc(info.Logs, func(log storage.StoredLog) bool { return !named[log.TopicPartition] })
 		}
 		resp.Dirs = append(resp.Dirs, describeLogDir(info))
 	}
 	return resp
 }
 
-func describeLogDir(info logtypes.DirInfo) kmsg.DescribeLogDirsResponseDir {
+func describeLogDir(info storage.DirInfo) kmsg.DescribeLogDirsResponseDir {
 	dir := kmsg.NewDescribeLogDirsResponseDir()
 	if dir.Dir = info.Path; info.Err != nil {
 		dir.ErrorCode = kerr.KafkaStorageError.Code

@@ -3,11 +3,12 @@ package broker
 import (
 	"context"
 
+	"sazava/storage/producers"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/protocol"
 )
@@ -38,7 +39,7 @@ func (b *Broker) describeProducers(_ context.Context, call *protocol.Call, req *
 	return resp
 }
 
-func (b *Broker) producersOf(access access, topic string, index int32) ([]logtypes.ProducerInfo, error) {
+func (b *Broker) producersOf(access access, topic string, index int32) ([]producers.ProducerInfo, error) {
 	if err := metadata.ValidateTopicName(topic); err != nil {
 		return nil, kafkaerr.Wrap(kerr.InvalidTopicException, err)
 	}

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"sazava/storage/producers"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/internal/txntypes"
@@ -33,7 +34,7 @@ type write struct {
 	topicID metadata.TopicID
 	replica *replication.Partition
 	records []byte
-	guard   logtypes.Guard
+	guard   producers.Guard
 	receipt replicatypes.Receipt
 	// err refuses the write; settled acknowledges it.
 	err     error

@@ -8,10 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/storage/producers"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/controller"
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 )
 
@@ -130,19 +131,19 @@ func (s *batchSender) noteRefusal() {
 	}
 }
 
-// MayResume implements logtypes.Sender.
-func (s *batchSender) MayResume(gap logtypes.Gap) error {
+// MayResume implements producers.Sender.
+func (s *batchSender) MayResume(gap producers.Gap) error {
 	stream, sequence, _ := s.stream()
-	if gap == logtypes.EmptyLog && !s.doubts.mayHaveOutlived(s.write.Topic, stream.producerID) {
-		return logtypes.ErrOutOfOrderSequence
+	if gap == producers.EmptyLog && !s.doubts.mayHaveOutlived(s.write.Topic, stream.producerID) {
+		return producers.ErrOutOfOrderSequence
 	}
-	if turnedBack, retried := s.doubts.compare(stream, sequence); retried || !turnedBack && gap == logtypes.UnknownProducer {
+	if turnedBack, retried := s.doubts.compare(stream, sequence); retried || !turnedBack && gap == producers.UnknownProducer {
 		return nil
 	}
-	return logtypes.ErrUnconfirmed
+	return producers.ErrUnconfirmed
 }
 
-// Outlived implements logtypes.Sender. A client that gives a write up also gives up its connection.
+// Outlived implements producers.Sender. A client that gives a write up also gives up its connection.
 func (s *batchSender) Outlived(abort time.Time) bool {
 	if s.opened.After(abort) || !s.outlived.Before(abort) {
 		return true

@@ -5,7 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/producers"
+
 	"sazava/protocol/batch"
 )
 
@@ -74,7 +75,7 @@ func TestScenario13ATombstoneStaysUntilEveryReplicaHasCompactedPastIt(t *testing
 	put(t, shared, "k", []byte("v"))
 	c.nodes[2].stop()
 	c.elect("shared", 0, 1)
-	doomed.Records, doomed.Origin = batch.Marker{ProducerID: 7}.Batch(time.Now().UnixMilli()), logtypes.Coordinator
+	doomed.Records, doomed.Origin = batch.Marker{ProducerID: 7}.Batch(time.Now().UnixMilli()), producers.Coordinator
 	_, err = shared.Append(doomed)
 	must(t, err)
 	put(t, leader.partition("shared", 0), "k", nil)

@@ -6,10 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"sazava/storage/producers"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
@@ -198,7 +199,7 @@ func TestReadCommittedStopsAtAnOpenTransactionAndListsItOnceAborted(t *testing.T
 
 	req.Topics[0].Partitions[0].FetchOffset = 1
 	reply := n.connect().park(req)
-	w.Records, w.Origin = batch.Marker{ProducerID: 7}.Batch(time.Now().UnixMilli()), logtypes.Coordinator
+	w.Records, w.Origin = batch.Marker{ProducerID: 7}.Batch(time.Now().UnixMilli()), producers.Coordinator
 	_, err = p.Append(w)
 	must(t, err)
 	aborted := reply().Topics[0].Partitions[0].AbortedTransactions

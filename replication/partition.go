@@ -4,7 +4,9 @@ import (
 	"context"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage"
+	"sazava/storage/producers"
+
 	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 	"sazava/replication/partition"
@@ -33,15 +35,15 @@ func (p *Partition) Forget(s wake.Signal) { p.replica().Forget(s) }
 
 // BeginVerification returns the guard to append a transactional batch with, and
 // whether its coordinator must confirm the transaction first.
-func (p *Partition) BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (guard logtypes.Guard, needed bool, err error) {
+func (p *Partition) BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (guard producers.Guard, needed bool, err error) {
 	return p.replica().BeginVerification(producerID, epoch, firstSequence, now)
 }
 
 // Producers returns the producers that the replica knows, in any role.
-func (p *Partition) Producers() ([]logtypes.ProducerInfo, error) { return p.replica().Producers() }
+func (p *Partition) Producers() ([]producers.ProducerInfo, error) { return p.replica().Producers() }
 
 // Offsets returns one snapshot of the log's offsets, in any role.
-func (p *Partition) Offsets() logtypes.Offsets { return p.replica().Offsets() }
+func (p *Partition) Offsets() storage.Offsets { return p.replica().Offsets() }
 
 // ReadLocal overwrites buf with whole batches from offset on, committed or not:
 // at least one, unless offset is the log's end.

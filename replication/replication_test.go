@@ -10,9 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"sazava/storage/producers"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/protocol/batch"
@@ -120,7 +121,7 @@ func TestALogWithNoEpochsIsCutToItsHighWatermark(t *testing.T) {
 		w := write(value, nil)
 		checked, err := log.Check(w.Records, w.Origin, w.Now)
 		must(t, err)
-		_, err = log.Append(checked, logtypes.AppendOptions{LeaderEpoch: -1, Now: w.Now})
+		_, err = log.Append(checked, producers.AppendOptions{LeaderEpoch: -1, Now: w.Now})
 		must(t, err)
 	}
 	log.SetHighWatermark(1)

@@ -3,9 +3,10 @@ package storage
 import (
 	"testing"
 
+	"sazava/storage/producers"
+
 	"golang.org/x/sys/unix"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 	"sazava/storage/vfs"
 )
@@ -20,7 +21,7 @@ func spareBytes(t *testing.T, path string) (size, spare int64) {
 func appendLarge(t *testing.T, log *Log) {
 	var builder batch.Builder
 	builder.Add(testTime.UnixMilli(), nil, make([]byte, 300_000))
-	_, err := log.Append(builder.Finish(nil), logtypes.AppendOptions{Now: testTime})
+	_, err := log.Append(builder.Finish(nil), producers.AppendOptions{Now: testTime})
 	check(t, err)
 }
 

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/vfs"
+
 	"sazava/internal/wake"
 )
 
@@ -75,7 +76,7 @@ func (d *directory) eachLog(ctx context.Context, job string, work func(*Log, tim
 
 // report logs an error that nobody waits for, unless a failure or a deletion explains it.
 func (d *directory) report(err error, job string) {
-	if err != nil && !errors.Is(err, logtypes.ErrFailed) && !errors.Is(err, logtypes.ErrClosed) && !errors.Is(err, logtypes.ErrNeedsMending) {
+	if err != nil && !errors.Is(err, vfs.ErrFailed) && !errors.Is(err, ErrClosed) && !errors.Is(err, ErrNeedsMending) {
 		d.logger.Warn().Err(err).Msg("cannot " + job)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/protocol/records"
@@ -47,7 +46,7 @@ func TestRetention(t *testing.T) {
 			if got, want := len(n.files("*.log")), 3-int(test.start/10); got != want {
 				t.Errorf("%d segments are left, want %d", got, want)
 			}
-			if _, err := n.log.Read(test.start-1, 25, 100, true); !errors.Is(err, logtypes.ErrOutOfRange) {
+			if _, err := n.log.Read(test.start-1, 25, 100, true); !errors.Is(err, ErrOutOfRange) {
 				t.Errorf("a read below the start gave %v", err)
 			}
 			n.stop()
@@ -166,7 +165,7 @@ func TestReadersRaceEverything(t *testing.T) {
 				if _, lookup := n.log.MaxTimestampOffset(math.MaxInt64); err == nil {
 					err = lookup
 				}
-				if err != nil && !errors.Is(err, logtypes.ErrOutOfRange) && !errors.Is(err, records.ErrTruncated) {
+				if err != nil && !errors.Is(err, ErrOutOfRange) && !errors.Is(err, records.ErrTruncated) {
 					t.Errorf("a read gave %v", err)
 				}
 				for _, b := range batches {

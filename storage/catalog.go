@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/storage/internal/logdir"
 )
 
 // Stored returns the logs of the directories that are in use.
-func (s *Store) Stored() (logs []logtypes.StoredLog) {
+func (s *Store) Stored() (logs []StoredLog) {
 	for _, d := range s.dirs {
 		if d.Err() == nil {
 			logs = append(logs, d.stored()...)
@@ -65,7 +64,7 @@ func (s *Store) OpenLog(tp metadata.TopicPartition, id metadata.TopicID, config 
 	}
 	log, err := home.open(tp, config)
 	if e, _ := home.entry(tp); err != nil && e.log == nil {
-		return nil, fmt.Errorf("%w: %w", logtypes.ErrNotMade, err)
+		return nil, fmt.Errorf("%w: %w", ErrNotMade, err)
 	}
 	return log, err
 }

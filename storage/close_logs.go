@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"sazava/storage/internal/partlog"
 	"sazava/storage/vfs"
 )
 
@@ -39,14 +38,14 @@ func (d *directory) closeLogs(aloneMax int) error {
 
 // closeTogether lets each sync serve the new files of one instalment, and the renames of the one before.
 func (d *directory) closeTogether(logs []*Log) (unwritten error) {
-	var published []partlog.Closing
+	var published []Closing
 	for instalment := range slices.Chunk(logs, instalmentMax) {
 		begun, err := beginClosing(instalment)
 		unwritten = cmp.Or(unwritten, err)
 		if err := d.volume.Sync(); err != nil {
 			return d.refuse(err)
 		}
-		if err := tryEach(begun, stagersMax, partlog.Closing.Publish); err != nil {
+		if err := tryEach(begun, stagersMax, Closing.Publish); err != nil {
 			return d.refuse(err)
 		}
 		published = append(published, begun...)
@@ -60,7 +59,7 @@ func (d *directory) closeTogether(logs []*Log) (unwritten error) {
 	return unwritten
 }
 
-func beginClosing(logs []*Log) (begun []partlog.Closing, err error) {
+func beginClosing(logs []*Log) (begun []Closing, err error) {
 	var mu sync.Mutex
 	err = tryEach(logs, stagersMax, func(log *Log) error {
 		closing, err := log.BeginClose()

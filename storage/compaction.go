@@ -9,9 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
-	"sazava/storage/internal/partlog"
 )
 
 const (
@@ -107,7 +105,7 @@ func (d *directory) compactable() (logs []dirtyLog) {
 // compact reports whether the log may be tried again at once.
 func (s *Store) compact(ctx context.Context, dirty dirtyLog, limits cleanerLimits) bool {
 	started := time.Now()
-	result, err := dirty.log.Compact(ctx, partlog.CompactOptions{
+	result, err := dirty.log.Compact(ctx, CompactOptions{
 		BufferBytes: limits.bufferBytes, BytesPerSecond: limits.bytesPerSecond, Now: started,
 	})
 	logger := dirty.directory.logger.With().Stringer("partition", dirty.TopicPartition).Logger()
@@ -115,7 +113,7 @@ func (s *Store) compact(ctx context.Context, dirty dirtyLog, limits cleanerLimit
 	case err == nil:
 		logger.Info().Int64("records", result.Records).Int64("keys", result.Keys).Int64("bytesBefore", result.BytesBefore).
 			Int64("bytesAfter", result.BytesAfter).Dur("took", time.Since(started)).Msg("compacted a log")
-	case ctx.Err() == nil && !errors.Is(err, partlog.ErrOvertaken) && !errors.Is(err, logtypes.ErrClosed):
+	case ctx.Err() == nil && !errors.Is(err, ErrOvertaken) && !errors.Is(err, ErrClosed):
 		logger.Error().Err(err).Dur("retryIn", cleanerRetryDelay).Msg("cannot compact a log")
 		return false
 	}

@@ -11,7 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/producers"
+
 	"sazava/protocol/batch"
 )
 
@@ -66,7 +67,7 @@ func benchmarkLog(b *testing.B, records, keys int) *compacted {
 			binary.BigEndian.PutUint64(key, uint64(random.IntN(keys)))
 			builder.Add(n.now.UnixMilli(), key, value)
 		}
-		n.append(builder.Finish(nil), logtypes.AppendOptions{Now: n.now})
+		n.append(builder.Finish(nil), producers.AppendOptions{Now: n.now})
 	}
 	n.roll()
 	return n

@@ -14,9 +14,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+	"sazava/storage/vfs"
+
 	"sazava/internal/settings"
-	"sazava/storage/internal/partlog"
 )
 
 // busyLog returns a log whose next pass merges and splits segments, and removes
@@ -82,7 +83,7 @@ func TestTruncationEndsACompaction(t *testing.T) {
 	n.put("a=2")
 	n.roll()
 	n.during("write", "cleaner-swap.cleaned", func() error { return n.log.TruncateTo(2) })
-	if err := n.tryCompact(); !errors.Is(err, partlog.ErrOvertaken) || len(n.files("*.cleaned")) > 0 {
+	if err := n.tryCompact(); !errors.Is(err, ErrOvertaken) || len(n.files("*.cleaned")) > 0 {
 		t.Errorf("%v, leaving %q", err, n.files("*.cleaned"))
 	}
 	n.want("0:a=1 1:b=1")
@@ -126,10 +127,10 @@ func TestAFailedCompactionLeavesTheLogAsItWas(t *testing.T) {
 		want  error
 	}{
 		"no space":  {func(n *compacted) { n.during("write", ".log.cleaned", func() error { return syscall.ENOSPC }) }, syscall.ENOSPC},
-		"low space": {func(n *compacted) { n.disk.usable.Store(10 << 20) }, logtypes.ErrDiskFull},
+		"low space": {func(n *compacted) { n.disk.usable.Store(10 << 20) }, vfs.ErrDiskFull},
 		"a flipped bit": {func(n *compacted) {
 			editFile(t, n.files("*.log")[0], func(content []byte) []byte { content[len(content)-2] ^= 1; return content })
-		}, logtypes.ErrCorrupt},
+		}, records.ErrCorrupt},
 	} {
 		n := busyLog(t)
 		c.spoil(n)
@@ -138,7 +139,7 @@ func TestAFailedCompactionLeavesTheLogAsItWas(t *testing.T) {
 		if isDamaged(n.log) { // its indexes were rebuilt
 			maps.Copy(before, n.contentsOf("*index"))
 		}
-		if !errors.Is(err, c.want) || n.log.Err() != nil || !maps.Equal(n.contents(), before) || isDamaged(n.log) != errors.Is(err, logtypes.ErrCorrupt) {
+		if !errors.Is(err, c.want) || n.log.Err() != nil || !maps.Equal(n.contents(), before) || isDamaged(n.log) != errors.Is(err, records.ErrCorrupt) {
 			t.Errorf("%s: %v; the log's error is %v, its files %q", name, err, n.log.Err(), n.files("*"))
 		}
 	}
@@ -151,7 +152,7 @@ func TestCompactionKeepsToItsRateAndStopsWhenAsked(t *testing.T) {
 		n.start()
 		n.put(slices.Repeat([]string{"k=" + strings.Repeat("v", 300_000)}, 10)...)
 		n.roll()
-		options := partlog.CompactOptions{BufferBytes: 1 << 20, BytesPerSecond: 1_000_000, Now: n.now}
+		options := CompactOptions{BufferBytes: 1 << 20, BytesPerSecond: 1_000_000, Now: n.now}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		if _, err := n.log.Compact(ctx, options); !errors.Is(err, context.DeadlineExceeded) {

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/producers"
+
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
-	"sazava/storage/internal/partlog"
 )
 
 // A compacted is a node whose log is compacted only when the test says, at a time that the test sets.
@@ -51,7 +51,7 @@ func (c *compacted) write(producer *batch.Producer, text string) {
 			builder.Add(c.now.UnixMilli(), []byte(key), nil)
 		}
 	}
-	options := logtypes.AppendOptions{Now: c.now}
+	options := producers.AppendOptions{Now: c.now}
 	if producer != nil {
 		producer.BaseSequence = c.sequences[producer.ID]
 		c.sequences[producer.ID] += int32(len(strings.Fields(text)))
@@ -64,7 +64,7 @@ func (c *compacted) write(producer *batch.Producer, text string) {
 	c.append(b, options)
 }
 
-func (c *compacted) append(b batch.Batch, options logtypes.AppendOptions) {
+func (c *compacted) append(b batch.Batch, options producers.AppendOptions) {
 	c.t.Helper()
 	_, err := c.log.Append(b, options)
 	check(c.t, err)
@@ -83,7 +83,7 @@ func (c *compacted) transact(id int64, text string) {
 }
 
 func (c *compacted) end(id int64, commit bool) {
-	c.append(batch.Marker{ProducerID: id, Commit: commit}.Batch(c.now.UnixMilli()), logtypes.AppendOptions{Origin: logtypes.Coordinator, Now: c.now})
+	c.append(batch.Marker{ProducerID: id, Commit: commit}.Batch(c.now.UnixMilli()), producers.AppendOptions{Origin: producers.Coordinator, Now: c.now})
 }
 
 // roll seals the active segment, as a maximum lag does.
@@ -97,7 +97,7 @@ func (c *compacted) roll() {
 }
 
 func (c *compacted) tryCompact() error {
-	_, err := c.log.Compact(context.Background(), partlog.CompactOptions{BufferBytes: c.buffer, BytesPerSecond: math.MaxFloat64, Now: c.now})
+	_, err := c.log.Compact(context.Background(), CompactOptions{BufferBytes: c.buffer, BytesPerSecond: math.MaxFloat64, Now: c.now})
 	return err
 }
 

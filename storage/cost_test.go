@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/producers"
+
 	"sazava/internal/metadata"
 )
 
@@ -27,7 +28,7 @@ func TestAppendAndTailReadAreCheap(t *testing.T) {
 	check(t, err)
 	b := batches[0]
 	appendAndRead := func() {
-		at, err := n.log.Append(b, logtypes.AppendOptions{Now: testTime})
+		at, err := n.log.Append(b, producers.AppendOptions{Now: testTime})
 		check(t, err)
 		n.log.SetHighWatermark(at.EndOffset - 1)
 		read, err := n.log.Read(at.BaseOffset-1, at.EndOffset-1, 1<<20, true)

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/producers"
+
 	"sazava/protocol/batch"
 )
 
@@ -57,7 +58,7 @@ func (s *subject) add(count int) error {
 		if end%7 == 6 {
 			s.epoch++
 		}
-		options := logtypes.AppendOptions{LeaderEpoch: s.epoch, Now: s.now}
+		options := producers.AppendOptions{LeaderEpoch: s.epoch, Now: s.now}
 		var builder batch.Builder
 		builder.Add(s.now.UnixMilli()+end, fmt.Appendf(nil, "k%d", end%5), fmt.Appendf(nil, "%d in epoch %d", end, s.epoch))
 		producer := &batch.Producer{ID: 1 + end/6%2, Transactional: true}
@@ -72,7 +73,7 @@ func (s *subject) add(count int) error {
 			options.Guard, _, _ = s.log.BeginVerification(producer.ID, 0, producer.BaseSequence, s.now)
 			b = builder.Finish(producer)
 		case 5:
-			b, options.Origin = batch.Marker{ProducerID: producer.ID, Commit: end%18 == 17}.Batch(s.now.UnixMilli()), logtypes.Coordinator
+			b, options.Origin = batch.Marker{ProducerID: producer.ID, Commit: end%18 == 17}.Batch(s.now.UnixMilli()), producers.Coordinator
 		default:
 			b = builder.Finish(nil)
 		}
@@ -158,7 +159,7 @@ func (s *subject) keepsPromise(template *node) {
 	}
 }
 
-func producersOf(log *Log) []logtypes.ProducerInfo {
+func producersOf(log *Log) []producers.ProducerInfo {
 	producers := log.Producers()
 	for i := range producers {
 		producers[i].LastTimestamp = 0
@@ -166,7 +167,7 @@ func producersOf(log *Log) []logtypes.ProducerInfo {
 	return producers
 }
 
-func derivedFrom(t tester, log *Log, span logtypes.Offsets) string {
+func derivedFrom(t tester, log *Log, span Offsets) string {
 	aborted, err := log.Aborted(span.Start, span.End)
 	check(t, err)
 	var epochs []int32

@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"testing"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/storage/vfs"
 )
@@ -252,9 +251,9 @@ func TestScenario12NoSpaceAtEveryFileOperationPasses(t *testing.T) {
 				return
 			}
 			s.t = located{t, where}
-			if s.store != before || s.log == nil || errors.Is(s.log.Err(), logtypes.ErrClosed) { // a start or a stop
+			if s.store != before || s.log == nil || errors.Is(s.log.Err(), ErrClosed) { // a start or a stop
 				check(s.t, s.boot())
-			} else if errors.Is(s.log.Err(), logtypes.ErrNeedsMending) {
+			} else if errors.Is(s.log.Err(), ErrNeedsMending) {
 				s.mayLose = true
 				check(s.t, s.log.Mend())
 			}

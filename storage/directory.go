@@ -12,12 +12,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/internal/wake"
 	"sazava/storage/internal/logdir"
-	"sazava/storage/internal/partlog"
 	"sazava/storage/vfs"
 )
 
@@ -26,7 +24,7 @@ type directory struct {
 	*logdir.Dir
 	store  *Store
 	logger zerolog.Logger
-	env    partlog.Env
+	env    Env
 	// volume is nil where logs can only be synced one by one.
 	volume vfs.Volume
 	// stopNote is what the last clean stop wrote, or "".
@@ -108,18 +106,18 @@ func (d *directory) logs(wanted func(entry) bool) []*Log {
 	return logs
 }
 
-func (d *directory) stored() []logtypes.StoredLog {
+func (d *directory) stored() []StoredLog {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	logs := make([]logtypes.StoredLog, 0, len(d.entries))
+	logs := make([]StoredLog, 0, len(d.entries))
 	for tp, e := range d.entries {
-		stored := logtypes.StoredLog{TopicPartition: tp, TopicID: e.id}
+		stored := StoredLog{TopicPartition: tp, TopicID: e.id}
 		if e.log != nil {
 			stored.Size = e.log.Size()
 		}
 		logs = append(logs, stored)
 	}
-	slices.SortFunc(logs, func(a, b logtypes.StoredLog) int { return byName(a.TopicPartition, b.TopicPartition) })
+	slices.SortFunc(logs, func(a, b StoredLog) int { return byName(a.TopicPartition, b.TopicPartition) })
 	return logs
 }
 
@@ -187,7 +185,7 @@ func (d *directory) create(tp metadata.TopicPartition, e entry, config *settings
 	var log *Log
 	err := d.MakeFolder(tp, e.id)
 	if err == nil {
-		log, err = partlog.Create(&d.env, d.Folder(tp), config, d.Label(tp))
+		log, err = createLog(&d.env, d.Folder(tp), config, d.Label(tp))
 	}
 	if err != nil {
 		d.put(tp, e)
@@ -209,7 +207,7 @@ func (d *directory) delete(tp metadata.TopicPartition) error {
 	if e.log != nil {
 		e.log.Abandon()
 		path, err := d.SetAside(tp)
-		if partlog.IsShortage(err) { // a new name may take space
+		if IsShortage(err) { // a new name may take space
 			path, err = "", d.Remove(tp)
 		}
 		if err != nil {
@@ -245,9 +243,9 @@ func (d *directory) fail(cause error) {
 
 // refuse is for an error of a step that can be tried again: only a shortage passes.
 func (d *directory) refuse(cause error) error {
-	if partlog.IsShortage(cause) {
+	if IsShortage(cause) {
 		d.Refused(cause)
-		return fmt.Errorf("%w: %w", logtypes.ErrDiskFull, cause)
+		return fmt.Errorf("%w: %w", vfs.ErrDiskFull, cause)
 	}
 	d.fail(cause)
 	return d.Err()

@@ -5,7 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/producers"
+
 	"sazava/internal/settings"
 )
 
@@ -34,7 +35,7 @@ func TestAFollowerDeletesOnlyBelowItsLeadersStart(t *testing.T) {
 func TestAFollowerExpiresProducersByItsLeadersClock(t *testing.T) {
 	t.Parallel()
 	n := startNode(t)
-	_, err := n.log.Append(idempotent(0), logtypes.AppendOptions{Now: time.Now()})
+	_, err := n.log.Append(idempotent(0), producers.AppendOptions{Now: time.Now()})
 	check(t, err)
 	n.log.SetFollowing(true)
 	ahead := time.Now().Add(8 * day)

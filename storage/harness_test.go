@@ -11,9 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"sazava/storage/producers"
+
 	"go.uber.org/goleak"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/options"
 	"sazava/internal/settings"
@@ -145,7 +146,7 @@ func appendOne(log *Log) error {
 	var builder batch.Builder
 	end := log.Offsets().End
 	builder.Add(testTime.UnixMilli()+end, nil, valueAt(end))
-	_, err := log.Append(builder.Finish(nil), logtypes.AppendOptions{Now: time.Now()})
+	_, err := log.Append(builder.Finish(nil), producers.AppendOptions{Now: time.Now()})
 	return err
 }
 

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
+	"sazava/protocol/records"
+
 	"golang.org/x/sync/errgroup"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/wake"
 	"sazava/storage/internal/logdir"
-	"sazava/storage/internal/partlog"
 )
 
 const (
@@ -35,7 +35,7 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 		entries:      make(map[metadata.TopicPartition]entry),
 		toSync:       make(map[*Log]struct{}),
 	}
-	d.env = partlog.Env{
+	d.env = Env{
 		Path: path, VerifySoon: d.verifyDue.Notify,
 		Files: s.files, Logger: s.options.Logger, Fail: d.fail, SyncSoon: d.syncSoon,
 		Reserve: d.Reserve, Spare: d.Spare, Refused: d.Refused, Full: d.Full,
@@ -70,7 +70,7 @@ func (d *directory) survey() (err error) {
 		return err
 	}
 	checkpoints, err := d.ReadCheckpoints()
-	if errors.Is(err, logtypes.ErrCorrupt) {
+	if errors.Is(err, records.ErrCorrupt) {
 		d.logger.Warn().Err(err).Msg("ignoring a damaged checkpoint; every log is checked in full")
 		d.stopNote, d.checkpointLost = "", true
 	} else if err != nil {
@@ -141,11 +141,11 @@ func (d *directory) loadLog(tp metadata.TopicPartition, e entry, clean bool) (*L
 			return nil, err
 		}
 	}
-	checkpoint := partlog.Checkpoint{
+	checkpoint := Checkpoint{
 		Start: e.marks.Start, HighWatermark: e.marks.HighWatermark, RecoveryPoint: e.marks.RecoveryPoint,
 		Clean: clean, Doubtful: d.checkpointLost,
 	}
-	return partlog.Open(&d.env, d.Folder(tp), d.store.options.Settings().Topic(nil), checkpoint, time.Now(), d.Label(tp))
+	return openLog(&d.env, d.Folder(tp), d.store.options.Settings().Topic(nil), checkpoint, time.Now(), d.Label(tp))
 }
 
 func inParallel[T any](items []T, limit int, do func(T)) {

@@ -14,7 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+	"sazava/storage/producers"
+	"sazava/storage/vfs"
+
 	"sazava/protocol/batch"
 )
 
@@ -37,11 +40,11 @@ func patchAll(log *Log, others []batch.Batch) (setAside int, err error) {
 		held := slices.DeleteFunc(slices.Clone(others), func(b batch.Batch) bool {
 			return b.BaseOffset() < damage.From || b.BaseOffset() >= damage.To
 		})
-		outcome, err := log.Patch(logtypes.Patch{Damage: damage, Below: damage.To, Final: true, Copies: []logtypes.Copy{{Batches: slices.Concat(held...)}}})
+		outcome, err := log.Patch(Patch{Damage: damage, Below: damage.To, Final: true, Copies: []Copy{{Batches: slices.Concat(held...)}}})
 		if err != nil {
 			return setAside, err
 		}
-		if outcome == logtypes.SetAside {
+		if outcome == SetAside {
 			setAside++
 		}
 	}
@@ -52,7 +55,7 @@ func readMending(t tester, log *Log, first int64, others []batch.Batch) (all []b
 	t.Helper()
 	for _, from := range []int64{first, 0} {
 		var err error
-		if all, err = readBatches(log, from, 200); errors.Is(err, logtypes.ErrDamaged) {
+		if all, err = readBatches(log, from, 200); errors.Is(err, records.ErrDamaged) {
 			count, patchErr := patchAll(log, others)
 			check(t, patchErr)
 			all, err = readBatches(log, from, 200)
@@ -178,11 +181,11 @@ func TestWideDamageKeepsItsOffsetsAndAllSoundRecords(t *testing.T) {
 				n.start()
 				check(t, n.log.Scrub(noPause))
 				damage, _ := n.log.Damage(0)
-				if outcome, err := n.log.Patch(logtypes.Patch{Damage: damage, Below: damage.To}); damage != (logtypes.Damage{From: test.from, To: test.to}) || outcome != logtypes.Waiting || err != nil {
+				if outcome, err := n.log.Patch(Patch{Damage: damage, Below: damage.To}); damage != (Damage{From: test.from, To: test.to}) || outcome != Waiting || err != nil {
 					t.Fatalf("the damage is %+v, and before all have answered a patch gives %d, %v", damage, outcome, err)
 				}
 				if !lone {
-					part := logtypes.Patch{Damage: damage, Below: test.from + 1, Copies: []logtypes.Copy{{Batches: written[test.from]}}}
+					part := Patch{Damage: damage, Below: test.from + 1, Copies: []Copy{{Batches: written[test.from]}}}
 					_, err = n.log.Patch(part)
 					check(t, err)
 					_, err = patchAll(n.log, written)
@@ -227,7 +230,7 @@ func TestABatchInsideARecordIsNotTakenForTheNext(t *testing.T) {
 	inner.SetBaseOffset(1)
 	var builder batch.Builder
 	builder.Add(testTime.UnixMilli(), nil, inner)
-	_, err := n.log.Append(builder.Finish(nil), logtypes.AppendOptions{Now: testTime})
+	_, err := n.log.Append(builder.Finish(nil), producers.AppendOptions{Now: testTime})
 	check(t, err)
 	fill(t, n.log, 2)
 	n.kill()
@@ -263,7 +266,7 @@ func TestCompactionWaitsForDamageAndThenGoesOn(t *testing.T) {
 	n.roll()
 	written := n.batches()
 	editFile(t, n.files("*.log")[1], flip(65))
-	if err := n.tryCompact(); !errors.Is(err, logtypes.ErrCorrupt) {
+	if err := n.tryCompact(); !errors.Is(err, records.ErrCorrupt) {
 		t.Fatalf("a pass over damage gave %v", err)
 	}
 	n.compact()
@@ -301,7 +304,7 @@ func TestAShortageCostsADamagedLogNothing(t *testing.T) {
 	editFile(t, n.files("*.log")[2], flip(70))
 	check(t, n.log.Scrub(noPause))
 	n.disk.obey(failing("write", ".cleaned", syscall.ENOSPC))
-	if _, err := patchAll(n.log, nil); !errors.Is(err, logtypes.ErrDiskFull) || n.log.Err() != nil || len(n.files("*d")) > 0 {
+	if _, err := patchAll(n.log, nil); !errors.Is(err, vfs.ErrDiskFull) || n.log.Err() != nil || len(n.files("*d")) > 0 {
 		t.Fatalf("a patch with no space gave %v, and left %q", err, n.files("*d"))
 	}
 
@@ -312,7 +315,7 @@ func TestAShortageCostsADamagedLogNothing(t *testing.T) {
 		return nil
 	})
 	check(t, n.log.AdvanceStart(15))
-	if err := n.log.Retain(testTime); !errors.Is(err, logtypes.ErrNeedsMending) {
+	if err := n.log.Retain(testTime); !errors.Is(err, ErrNeedsMending) {
 		t.Fatalf("retention with no descriptors gave %v", err)
 	}
 	n.disk.heal()
@@ -393,7 +396,7 @@ func TestZerosInRecordsDoNotMakeDamageATornTail(t *testing.T) {
 			builder.Add(testTime.UnixMilli(), nil, make([]byte, 64))
 			b := builder.Finish(nil)
 			for range 4 {
-				_, err := n.log.Append(b, logtypes.AppendOptions{Now: testTime})
+				_, err := n.log.Append(b, producers.AppendOptions{Now: testTime})
 				check(t, err)
 			}
 			if n.log.SetHighWatermark(4); test.checkpointed {

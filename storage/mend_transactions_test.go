@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
 )
 
 // wipe overwrites more of a batch than its checksum can put right.
@@ -97,7 +97,7 @@ func TestATransactionWhoseMarkerMayBeInAHoleIsNotJudged(t *testing.T) {
 	editFile(t, n.files("*.log")[1], flip(65))
 	n.start()
 	n.put("e=after")
-	if aborted, err := n.log.Aborted(0, 2); !errors.Is(err, logtypes.ErrDamaged) {
+	if aborted, err := n.log.Aborted(0, 2); !errors.Is(err, records.ErrDamaged) {
 		t.Errorf("before the marker is back, the aborted transactions are %v, %v", aborted, err)
 	}
 	_, before := n.log.Aborted(0, 1)

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
 )
@@ -43,28 +42,28 @@ func (m *model) endAt(end int64) {
 }
 
 // times returns the records from start and below limit.
-func (m *model) times(limit int64) (found []logtypes.TimedOffset) {
+func (m *model) times(limit int64) (found []records.TimedOffset) {
 	for _, b := range m.from(m.start) {
 		for r := range b.Records() {
 			if m.start <= r.Offset && r.Offset < limit {
-				found = append(found, logtypes.TimedOffset{Offset: r.Offset, Timestamp: r.Timestamp})
+				found = append(found, records.TimedOffset{Offset: r.Offset, Timestamp: r.Timestamp})
 			}
 		}
 	}
 	return found
 }
 
-func (m *model) offsetForTime(timestamp, limit int64) logtypes.TimedOffset {
+func (m *model) offsetForTime(timestamp, limit int64) records.TimedOffset {
 	for _, r := range m.times(limit) {
 		if r.Timestamp >= timestamp {
 			return r
 		}
 	}
-	return logtypes.TimedOffset{Offset: -1, Timestamp: -1}
+	return records.TimedOffset{Offset: -1, Timestamp: -1}
 }
 
-func (m *model) maxTimestampOffset(limit int64) logtypes.TimedOffset {
-	highest := logtypes.TimedOffset{Offset: -1, Timestamp: -1}
+func (m *model) maxTimestampOffset(limit int64) records.TimedOffset {
+	highest := records.TimedOffset{Offset: -1, Timestamp: -1}
 	for _, r := range m.times(limit) {
 		if r.Timestamp > highest.Timestamp {
 			highest = r

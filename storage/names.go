@@ -1,9 +1,9 @@
 package storage
 
 import (
+	"fmt"
 	"strings"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 )
 
@@ -68,7 +68,7 @@ func (d *directory) checkName(tp metadata.TopicPartition) error {
 
 func (d *directory) checkNameLocked(tp metadata.TopicPartition) error {
 	if owner, taken := d.owners[folded(tp)]; taken && owner != tp {
-		return &logtypes.NameTakenError{Directory: d.Path(), Newcomer: tp, Owner: owner}
+		return &NameTakenError{Directory: d.Path(), Newcomer: tp, Owner: owner}
 	}
 	return nil
 }
@@ -79,4 +79,14 @@ func (d *directory) freeName(tp metadata.TopicPartition) {
 	if d.owners[folded(tp)] == tp {
 		delete(d.owners, folded(tp))
 	}
+}
+
+// A NameTakenError refuses a log whose folder, on a disk that ignores case, would be another log's.
+type NameTakenError struct {
+	Directory       string
+	Newcomer, Owner metadata.TopicPartition
+}
+
+func (e *NameTakenError) Error() string {
+	return fmt.Sprintf("the disk of %q ignores case, so %s cannot have a folder beside that of %s", e.Directory, e.Newcomer, e.Owner)
 }

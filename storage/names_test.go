@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/storage/vfs"
 )
@@ -51,7 +50,7 @@ func TestADiskThatIgnoresCaseRefusesTheNewcomer(t *testing.T) {
 	refused := func(tp metadata.TopicPartition, id metadata.TopicID) {
 		t.Helper()
 		_, err := n.store.OpenLog(tp, id, new(n.config))
-		if _, ok := errors.AsType[*logtypes.NameTakenError](err); !ok || !n.store.IgnoresCase() {
+		if _, ok := errors.AsType[*NameTakenError](err); !ok || !n.store.IgnoresCase() {
 			t.Fatalf("opening %s gave %v", tp, err)
 		}
 		if got := n.store.NameCollisions(); len(got) != 1 || got[0] != tp.String() {

@@ -5,7 +5,8 @@ import (
 	"syscall"
 	"testing"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/vfs"
+
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 )
@@ -22,7 +23,7 @@ func TestOnlyALogThatDoesNotExistIsNotMade(t *testing.T) {
 	n.disk.obey(func(string, string) error { return syscall.ENOSPC })
 	defer n.disk.heal()
 	_, err = n.store.OpenLog(metadata.TopicPartition{Topic: "new"}, metadata.TopicID{9}, defaults.Topic(nil))
-	if !errors.Is(err, logtypes.ErrNotMade) || !errors.Is(err, logtypes.ErrDiskFull) {
+	if !errors.Is(err, ErrNotMade) || !errors.Is(err, vfs.ErrDiskFull) {
 		t.Errorf("a new log on a full disk gave %v", err)
 	}
 	if _, err := n.store.OpenLog(old.TopicPartition, old.TopicID, defaults.Topic(nil)); err != nil {

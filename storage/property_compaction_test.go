@@ -13,7 +13,6 @@ import (
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
-	"sazava/storage/internal/partlog"
 )
 
 // Compact checks what a pass leaves against what it must and may, and then takes that into the model.
@@ -24,7 +23,7 @@ func (m *machine) Compact(t *rapid.T) {
 		c.Compact, c.DeleteRetentionMs, c.RetentionMs, c.RetentionBytes = true, keep, -1, -1
 	})
 	defer m.configure(func(c *settings.Topic) { c.Compact = false })
-	options := partlog.CompactOptions{BytesPerSecond: math.MaxFloat64, Now: time.UnixMilli(m.clock)}
+	options := CompactOptions{BytesPerSecond: math.MaxFloat64, Now: time.UnixMilli(m.clock)}
 	options.BufferBytes = rapid.SampledFrom([]int64{1, 1 << 20}).Draw(t, "buffer")
 	for range rapid.IntRange(1, 2).Draw(t, "passes") {
 		cleaned := m.log.CleanedThrough()

@@ -8,9 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"sazava/storage/producers"
+
 	"pgregory.net/rapid"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 )
@@ -49,7 +50,7 @@ func (m *machine) drawBatch(t *rapid.T, producer *batch.Producer) batch.Batch {
 	return builder.Finish(producer)
 }
 
-func (m *machine) append(t *rapid.T, b batch.Batch, options logtypes.AppendOptions) {
+func (m *machine) append(t *rapid.T, b batch.Batch, options producers.AppendOptions) {
 	options.LeaderEpoch, options.Now = m.epoch, time.Now()
 	at, err := m.log.Append(b, options)
 	if check(t, err); at.Duplicate || at.BaseOffset != m.model.end {
@@ -60,7 +61,7 @@ func (m *machine) append(t *rapid.T, b batch.Batch, options logtypes.AppendOptio
 
 func (m *machine) Append(t *rapid.T) {
 	for range rapid.IntRange(1, 12).Draw(t, "batches") {
-		m.append(t, m.drawBatch(t, nil), logtypes.AppendOptions{})
+		m.append(t, m.drawBatch(t, nil), producers.AppendOptions{})
 	}
 }
 
@@ -72,10 +73,10 @@ func (m *machine) Transact(t *rapid.T) {
 		}
 		guard, _, err := m.log.BeginVerification(producer.ID, 0, producer.BaseSequence, time.Now())
 		check(t, err)
-		m.append(t, m.drawBatch(t, &producer), logtypes.AppendOptions{Guard: guard})
+		m.append(t, m.drawBatch(t, &producer), producers.AppendOptions{Guard: guard})
 		if rapid.Bool().Draw(t, "end") {
 			marker := batch.Marker{ProducerID: producer.ID, Commit: rapid.Bool().Draw(t, "commit")}
-			m.append(t, marker.Batch(m.clock), logtypes.AppendOptions{Origin: logtypes.Coordinator})
+			m.append(t, marker.Batch(m.clock), producers.AppendOptions{Origin: producers.Coordinator})
 		}
 	}
 }

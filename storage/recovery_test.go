@@ -10,7 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+	"sazava/storage/producers"
+
 	"sazava/protocol/batch"
 )
 
@@ -98,7 +100,7 @@ func TestSideFilesCanBeLost(t *testing.T) {
 			t.Run(filepath.Base(pattern)+" "+how, func(t *testing.T) {
 				n := startNode(t)
 				first := idempotent(0)
-				_, err := n.log.Append(first, logtypes.AppendOptions{Now: time.Now()})
+				_, err := n.log.Append(first, producers.AppendOptions{Now: time.Now()})
 				check(t, err)
 				fill(t, n.log, 24)
 				n.stop()
@@ -112,7 +114,7 @@ func TestSideFilesCanBeLost(t *testing.T) {
 						t.Fatalf("the time of %d gave %+v, %v", offset, found, err)
 					}
 				}
-				retry, err := n.log.Append(first, logtypes.AppendOptions{Now: time.Now()})
+				retry, err := n.log.Append(first, producers.AppendOptions{Now: time.Now()})
 				if check(t, err); !retry.Duplicate || n.log.EpochAt(24) != 0 || n.log.LostRecords() {
 					t.Errorf("a retry gave %+v; epoch %d; lost records: %t", retry, n.log.EpochAt(24), n.log.LostRecords())
 				}
@@ -131,7 +133,7 @@ func idempotent(sequence int32) batch.Batch {
 func TestTruncationRewindsProducers(t *testing.T) {
 	n := startNode(t)
 	for sequence := range int32(25) {
-		_, err := n.log.Append(idempotent(sequence), logtypes.AppendOptions{Now: time.Now()})
+		_, err := n.log.Append(idempotent(sequence), producers.AppendOptions{Now: time.Now()})
 		check(t, err)
 	}
 	n.checkpoint()
@@ -156,9 +158,9 @@ func TestFollowerRefusesBadBatches(t *testing.T) {
 		second []byte
 		want   error
 	}{
-		"bad checksum":    {flip(70)(at(1, 3)), logtypes.ErrCorrupt},
-		"repeated offset": {at(0, 3), logtypes.ErrCorrupt},
-		"falling epoch":   {at(1, 2), logtypes.ErrCorrupt},
+		"bad checksum":    {flip(70)(at(1, 3)), records.ErrCorrupt},
+		"repeated offset": {at(0, 3), records.ErrCorrupt},
+		"falling epoch":   {at(1, 2), records.ErrCorrupt},
 		"later epoch":     {at(1, 5), nil},
 	} {
 		n := startNode(t)

@@ -8,7 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/vfs"
+
 	"sazava/internal/metadata"
 	"sazava/storage/reserve"
 )
@@ -68,7 +69,7 @@ func TestLogsHearWhenRoomRunsOutAndComesBack(t *testing.T) {
 	want("well above the floor", false)
 
 	n.disk.obey(failing("write", "", syscall.EDQUOT))
-	if err := appendOne(n.log); !errors.Is(err, logtypes.ErrDiskFull) {
+	if err := appendOne(n.log); !errors.Is(err, vfs.ErrDiskFull) {
 		t.Fatalf("an append beyond a quota gave %v", err)
 	}
 	want("a quota that free space does not show", true)

@@ -12,24 +12,21 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"sazava/internal/metadata"
+
 	"sazava/internal/descriptors"
-	"sazava/internal/logtypes"
 	"sazava/internal/options"
 	"sazava/internal/wake"
 	"sazava/storage/internal/openfile"
-	"sazava/storage/internal/partlog"
 	"sazava/storage/vfs"
 )
-
-// A Log is one partition's records.
-type Log = partlog.Log
 
 // A Store is a broker's log directories.
 type Store struct {
 	options  options.Storage
 	files    *openfile.Cache
 	dirs     []*directory
-	identity logtypes.Identity
+	identity Identity
 	failed   chan error
 	// admitted is set once the cluster has acted on what identity says.
 	admitted atomic.Bool
@@ -110,7 +107,7 @@ func (s *Store) identify() error {
 }
 
 // Identity returns what the directories said of their last user when they were opened.
-func (s *Store) Identity() logtypes.Identity { return s.identity }
+func (s *Store) Identity() Identity { return s.identity }
 
 // Bind gives the directories to a cluster, recovers their logs and starts the background work.
 func (s *Store) Bind(clusterID, storeID string) error {
@@ -157,8 +154,8 @@ func (s *Store) errIfAllFailed() error {
 }
 
 // DescribeDirs returns the directories in the order of log.dirs.
-func (s *Store) DescribeDirs() []logtypes.DirInfo {
-	infos := make([]logtypes.DirInfo, len(s.dirs))
+func (s *Store) DescribeDirs() []DirInfo {
+	infos := make([]DirInfo, len(s.dirs))
 	for i, d := range s.dirs {
 		info := &infos[i]
 		var err error
@@ -192,4 +189,32 @@ func (s *Store) Close() error {
 		s.closeErr = errors.Join(failures...)
 	})
 	return s.closeErr
+}
+
+// Identity is what the log directories say of the broker that last used them.
+type Identity struct {
+	// ClusterID and StoreID are empty when every directory is new.
+	ClusterID, StoreID string
+	DirectoryID        string
+	CleanStop          bool
+	HighestBrokerEpoch int64
+	// Revision is that of the last bookmark that the broker wrote to etcd.
+	Revision int64
+}
+
+// A StoredLog is a log on disk.
+type StoredLog struct {
+	metadata.TopicPartition
+	TopicID metadata.TopicID
+	Size    int64
+}
+
+// DirInfo describes one log directory.
+type DirInfo struct {
+	Path string
+	// Err is set if the directory has failed.
+	Err                     error
+	TotalBytes, UsableBytes int64
+	// Logs are in order of topic and partition.
+	Logs []StoredLog
 }

@@ -11,7 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/vfs"
+
 	"sazava/internal/metadata"
 )
 
@@ -114,7 +115,7 @@ func TestIdentity(t *testing.T) {
 	if first.ClusterID != "" || first.CleanStop || first.DirectoryID == "" {
 		t.Fatalf("a new directory has %+v", first)
 	}
-	want := logtypes.Identity{ClusterID: "cluster", StoreID: "store", DirectoryID: first.DirectoryID, HighestBrokerEpoch: 9}
+	want := Identity{ClusterID: "cluster", StoreID: "store", DirectoryID: first.DirectoryID, HighestBrokerEpoch: 9}
 	for _, want.CleanStop = range []bool{true, false, true} {
 		check(t, errors.Join(n.store.RecordBrokerEpoch(9), n.store.RecordBrokerEpoch(4)))
 		if want.CleanStop {
@@ -183,7 +184,7 @@ func TestRecreatedLogInheritsNothing(t *testing.T) {
 			check(t, n.store.DeleteLog(events))
 		}
 		fill(t, n.open(events, id), 2)
-		if err := appendOne(old); !errors.Is(err, logtypes.ErrClosed) {
+		if err := appendOne(old); !errors.Is(err, ErrClosed) {
 			t.Errorf("the old log answers %v", err)
 		}
 		n.kill()
@@ -210,7 +211,7 @@ func TestFailedDirectoryTakesOnlyItsOwnLogs(t *testing.T) {
 	<-told
 	_, reopened := n.store.OpenLog(events, eventsID, &n.config)
 	for _, err := range []error{n.log.Sync(), appendOne(beside), reopened, n.store.DescribeDirs()[0].Err} {
-		if !errors.Is(err, logtypes.ErrFailed) {
+		if !errors.Is(err, vfs.ErrFailed) {
 			t.Errorf("got %v from the failed directory", err)
 		}
 	}
@@ -249,7 +250,7 @@ func TestStartWithADirectoryThatCannotBeOpened(t *testing.T) {
 			n.store.Expect(events, eventsID)
 			n.store.Expect(stranded, eventsID)
 			_, err := n.store.OpenLog(stranded, eventsID, &n.config)
-			if !errors.Is(err, logtypes.ErrFailed) || n.store.DescribeDirs()[1].Err == nil || n.store.Identity().CleanStop {
+			if !errors.Is(err, vfs.ErrFailed) || n.store.DescribeDirs()[1].Err == nil || n.store.Identity().CleanStop {
 				t.Errorf("its log answers %v, with %+v and %+v", err, n.store.DescribeDirs(), n.store.Identity())
 			}
 			wantRecords(t, n.open(events, eventsID), 0, 2)
@@ -325,7 +326,7 @@ func TestShortagesPass(t *testing.T) {
 		func() { n.disk.obey(failing("write", ".snapshot", syscall.ENOSPC)) },
 		func() { n.disk.obey(failing("open", ".log", syscall.EMFILE)) },
 	} {
-		if shortage(); !errors.Is(untilRefused(), logtypes.ErrDiskFull) {
+		if shortage(); !errors.Is(untilRefused(), vfs.ErrDiskFull) {
 			t.Fatalf("appends end in %v", untilRefused())
 		}
 		n.disk.usable.Store(1 << 30)

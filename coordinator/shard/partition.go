@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	"sazava/storage"
+	"sazava/storage/producers"
+	"sazava/storage/vfs"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/logtypes"
 	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
@@ -17,7 +20,7 @@ import (
 
 // A Partition is this broker's replica of a shard's partition.
 type Partition interface {
-	Offsets() logtypes.Offsets
+	Offsets() storage.Offsets
 	ReadLocal(offset int64, maxBytes int, buf []byte, leaderEpoch int32) ([]byte, error)
 	Append(replicatypes.Write) (replicatypes.Receipt, error)
 	Settled(replicatypes.Receipt, wake.Signal) (bool, error)
@@ -89,11 +92,11 @@ func (l *partitionLog) Append(records []Record, txn *Transaction, now time.Time)
 	for _, r := range records {
 		builder.Add(now.UnixMilli(), r.Key, r.Value)
 	}
-	w := replicatypes.Write{AcksAll: true, Origin: logtypes.Coordinator, LeaderEpoch: l.leaderEpoch, Now: now}
+	w := replicatypes.Write{AcksAll: true, Origin: producers.Coordinator, LeaderEpoch: l.leaderEpoch, Now: now}
 	var producer *batch.Producer
 	if txn != nil {
 		producer = &batch.Producer{ID: txn.ProducerID, Epoch: txn.ProducerEpoch, Transactional: true}
-		w.Guard, w.TransactionV2 = logtypes.Guard(txn.Guard), txn.V2
+		w.Guard, w.TransactionV2 = producers.Guard(txn.Guard), txn.V2
 	}
 	w.Records = builder.Finish(producer)
 	return l.append(w)
@@ -105,7 +108,7 @@ func (l *partitionLog) AppendMarker(marker Marker, now time.Time) (int64, error)
 
 func (l *partitionLog) append(w replicatypes.Write) (int64, error) {
 	receipt, err := l.partition.Append(w)
-	if errors.Is(err, logtypes.ErrDiskFull) {
+	if errors.Is(err, vfs.ErrDiskFull) {
 		// Unlike other storage errors this wrote nothing, so the shard need not reload.
 		err = kafkaerr.Wrap(kerr.NotEnoughReplicas, err)
 	}
@@ -127,7 +130,7 @@ func (l *partitionLog) Forget(changed wake.Signal) { l.partition.Forget(changed)
 func MarkerWrite(m Marker, leaderEpoch int32, now time.Time) replicatypes.Write {
 	control := batch.Marker{ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, CoordinatorEpoch: m.CoordinatorEpoch, Commit: m.Commit}
 	return replicatypes.Write{
-		Records: control.Batch(now.UnixMilli()), AcksAll: true, Origin: logtypes.Coordinator, LeaderEpoch: leaderEpoch, Now: now,
+		Records: control.Batch(now.UnixMilli()), AcksAll: true, Origin: producers.Coordinator, LeaderEpoch: leaderEpoch, Now: now,
 		TransactionV2: m.V2, Ending: m.Ending,
 	}
 }

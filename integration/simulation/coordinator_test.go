@@ -6,13 +6,14 @@ import (
 	"errors"
 	"time"
 
+	"sazava/storage/producers"
+
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/coordinator/group"
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/internal/txntypes"
@@ -148,7 +149,7 @@ func (p *process) newTransactionMachine(leaderEpoch int32) *txn.Machine {
 }
 
 // verify adds a partition to a producer's transaction unless that is open there, and returns the write's guard.
-func (p *process) verify(r *partition.Partition, id string, producer txntypes.Producer, done func(logtypes.Guard, error)) {
+func (p *process) verify(r *partition.Partition, id string, producer txntypes.Producer, done func(producers.Guard, error)) {
 	if r == nil {
 		done(0, kerr.NotLeaderForPartition)
 		return

@@ -3,7 +3,8 @@ package simulation
 import (
 	"slices"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/vfs"
+
 	"sazava/internal/metadata"
 )
 
@@ -16,7 +17,7 @@ func (n *node) reserve() error {
 		return nil
 	}
 	n.w.reached[writesWithoutRoom]++
-	return logtypes.ErrDiskFull
+	return vfs.ErrDiskFull
 }
 
 func (n *node) fill() {

@@ -3,27 +3,28 @@ package simulation
 import (
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage"
+
 	"sazava/replication/partition"
 )
 
 // A simulated log has no bytes to flip, so its damage is at no offset and every patch mends it.
 
-func (*log) Disk() string                           { return "" }
-func (*log) Suspect(int64)                          {}
-func (*log) Distrust()                              {}
-func (l *log) Mend() error                          { return l.err }
-func (l *log) Damage(int64) (logtypes.Damage, bool) { return logtypes.Damage{}, l.damaged }
-func (*log) UnsureTail() (int64, bool)              { return 0, false }
+func (*log) Disk() string                          { return "" }
+func (*log) Suspect(int64)                         {}
+func (*log) Distrust()                             {}
+func (l *log) Mend() error                         { return l.err }
+func (l *log) Damage(int64) (storage.Damage, bool) { return storage.Damage{}, l.damaged }
+func (*log) UnsureTail() (int64, bool)             { return 0, false }
 
-func (l *log) Patch(logtypes.Patch) (logtypes.Patched, error) {
+func (l *log) Patch(storage.Patch) (storage.Patched, error) {
 	l.node.w.reached[logsMended]++
 	l.damaged = false
-	return logtypes.Mended, nil
+	return storage.Mended, nil
 }
 
 func (p *process) repair(replica *partition.Partition) {
-	p.w.after(time.Second, p, func() { _, _ = replica.Patch(logtypes.Patch{}) }) // it cannot fail
+	p.w.after(time.Second, p, func() { _, _ = replica.Patch(storage.Patch{}) }) // it cannot fail
 }
 
 // Nor has it retention or compaction that a clock could mislead.

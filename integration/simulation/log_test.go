@@ -8,7 +8,8 @@ import (
 	"sort"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage"
+
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
@@ -125,12 +126,12 @@ func (l *log) EndOfEpoch(epoch int32) (int32, int64) {
 	return l.epochs.EndFrom(epoch, l.start, l.entries.end())
 }
 
-func (l *log) Check(buf []byte, _ logtypes.Origin, _ time.Time) (batch.Batch, error) {
+func (l *log) Check(buf []byte, _ producers.Origin, _ time.Time) (batch.Batch, error) {
 	return slices.Clone(buf), nil
 }
 
-func (l *log) Offsets() logtypes.Offsets {
-	return logtypes.Offsets{
+func (l *log) Offsets() storage.Offsets {
+	return storage.Offsets{
 		Start: l.start, LastStable: l.producers.LastStable(l.highWatermark), HighWatermark: l.highWatermark, End: l.entries.end(), Synced: l.synced,
 	}
 }
@@ -145,31 +146,31 @@ func (l *log) BeginEpoch(epoch int32) (int64, error) {
 	return l.epochs[len(l.epochs)-1].Start, l.err
 }
 
-func (l *log) BeginVerification(id int64, epoch int16, firstSequence int32, now time.Time) (logtypes.Guard, bool, error) {
+func (l *log) BeginVerification(id int64, epoch int16, firstSequence int32, now time.Time) (producers.Guard, bool, error) {
 	return l.producers.BeginVerification(id, epoch, firstSequence, now)
 }
 
-func (l *log) Append(b batch.Batch, options logtypes.AppendOptions) (logtypes.Appended, error) {
+func (l *log) Append(b batch.Batch, options producers.AppendOptions) (producers.Appended, error) {
 	if l.err != nil {
-		return logtypes.Appended{}, l.err
+		return producers.Appended{}, l.err
 	}
 	if at, err := l.producers.Check(b, options, l.entries.end()); err != nil || at.Duplicate {
 		if at.Duplicate {
 			l.node.w.reached[duplicatesDropped]++
-		} else if errors.Is(err, logtypes.ErrProducerFenced) {
+		} else if errors.Is(err, producers.ErrProducerFenced) {
 			l.node.w.reached[writesFenced]++
 		}
 		return at, err
 	}
 	if err := l.node.reserve(); err != nil {
-		return logtypes.Appended{}, err
+		return producers.Appended{}, err
 	}
 	b.SetBaseOffset(l.entries.end())
 	b.SetLeaderEpoch(options.LeaderEpoch)
 	l.add(b)
 	l.epochs = l.epochs.Begin(b.LeaderEpoch(), b.BaseOffset())
 	_, err := l.producers.Appended(b, options)
-	return logtypes.Appended{BaseOffset: b.BaseOffset(), EndOffset: l.entries.end()}, err
+	return producers.Appended{BaseOffset: b.BaseOffset(), EndOffset: l.entries.end()}, err
 }
 
 func (l *log) AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) error {
@@ -236,10 +237,10 @@ func (l *log) cut(count int) {
 	l.derive()
 }
 
-func (l *log) Read(offset, limit int64, maxBytes int, _ bool) (logtypes.Read, error) {
-	read := logtypes.Read{Next: offset}
+func (l *log) Read(offset, limit int64, maxBytes int, _ bool) (storage.Read, error) {
+	read := storage.Read{Next: offset}
 	if offset < l.start {
-		return read, logtypes.ErrOutOfRange
+		return read, storage.ErrOutOfRange
 	}
 	var run source
 	for _, e := range l.entries[l.entries.below(offset):] {

@@ -5,8 +5,9 @@ import (
 	"strconv"
 	"time"
 
+	"sazava/storage/vfs"
+
 	"sazava/controller/registration"
-	"sazava/internal/logtypes"
 	"sazava/internal/options"
 )
 
@@ -118,7 +119,7 @@ func (n *node) failDisk() {
 	n.w.logf("broker %d: I/O errors", n.id)
 	for _, l := range n.logs {
 		if l != nil {
-			l.err = logtypes.ErrFailed
+			l.err = vfs.ErrFailed
 		}
 	}
 }

@@ -3,7 +3,9 @@ package simulation
 import (
 	"errors"
 
-	"sazava/internal/logtypes"
+	"sazava/storage"
+	"sazava/storage/vfs"
+
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/replication/replicaset"
@@ -18,10 +20,10 @@ func (store) Expect(metadata.TopicPartition, metadata.TopicID) {}
 // OnChange drops notify, since the faults that change a log call the partition themselves.
 func (*log) OnChange(func()) {}
 
-func (s store) Stored() (stored []logtypes.StoredLog) {
+func (s store) Stored() (stored []storage.StoredLog) {
 	for part, l := range s.logs {
 		if l != nil {
-			stored = append(stored, logtypes.StoredLog{TopicPartition: nameOf(part), TopicID: idOf(part)})
+			stored = append(stored, storage.StoredLog{TopicPartition: nameOf(part), TopicID: idOf(part)})
 		}
 	}
 	return stored
@@ -29,14 +31,14 @@ func (s store) Stored() (stored []logtypes.StoredLog) {
 
 func (s store) OpenLog(name metadata.TopicPartition, id metadata.TopicID, _ *settings.Topic) (replicaset.Log, error) {
 	if s.awaitDisk(); s.ended {
-		return nil, logtypes.ErrClosed
+		return nil, storage.ErrClosed
 	}
 	part := partOf(id, name.Partition)
 	if s.logs[part] == nil {
 		s.remove(name)
 		if s.fillers > 0 {
 			s.w.reached[logsPutOff]++
-			return nil, errors.Join(logtypes.ErrNotMade, logtypes.ErrDiskFull)
+			return nil, errors.Join(storage.ErrNotMade, vfs.ErrDiskFull)
 		}
 		s.logs[part] = &log{node: s.node, part: part, producers: new(producers.State)}
 	}
@@ -45,7 +47,7 @@ func (s store) OpenLog(name metadata.TopicPartition, id metadata.TopicID, _ *set
 
 func (s store) DeleteLog(name metadata.TopicPartition) error {
 	if s.awaitDisk(); s.ended {
-		return logtypes.ErrClosed
+		return storage.ErrClosed
 	}
 	s.remove(name)
 	return nil

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"sazava/storage/producers"
+
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
-	"sazava/internal/logtypes"
 	"sazava/internal/replicatypes"
 	"sazava/internal/txntypes"
 	"sazava/protocol/batch"
@@ -67,7 +68,7 @@ func (t *transactor) askEnd(tx *transaction, commit bool, done func(txntypes.Pro
 func (t *transactor) askWrite(tx *transaction, part int, b batch.Batch, done func(int64, error)) {
 	call(t.w, t.w.ask("write", part), func(p *process, reply func(int64, error)) {
 		r := p.replica(part)
-		p.verify(r, t.id, tx.producer, func(guard logtypes.Guard, err error) {
+		p.verify(r, t.id, tx.producer, func(guard producers.Guard, err error) {
 			switch {
 			case err != nil:
 				reply(-1, err)

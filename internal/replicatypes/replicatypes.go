@@ -10,7 +10,8 @@ package replicatypes
 import (
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/producers"
+
 	"sazava/internal/metadata"
 )
 
@@ -22,12 +23,12 @@ type Write struct {
 	// Records is patched in place, and not kept.
 	Records []byte
 	AcksAll bool
-	Origin  logtypes.Origin
+	Origin  producers.Origin
 	// Guard proves that the batch's transaction was verified.
-	Guard         logtypes.Guard
+	Guard         producers.Guard
 	TransactionV2 bool
-	// Sender and Ending are as in logtypes.AppendOptions.
-	Sender logtypes.Sender
+	// Sender and Ending are as in producers.AppendOptions.
+	Sender producers.Sender
 	Ending int64
 	// TopicID, unless zero, is the topic that the writer means. A deleted one of the same name refuses.
 	TopicID metadata.TopicID

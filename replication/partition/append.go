@@ -3,9 +3,10 @@ package partition
 import (
 	"time"
 
+	"sazava/storage/producers"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
@@ -35,7 +36,7 @@ func (p *Partition) Append(w replicatypes.Write) (replicatypes.Receipt, error) {
 	if err != nil {
 		return replicatypes.Receipt{}, err
 	}
-	appended, err := p.log.Append(checked, logtypes.AppendOptions{
+	appended, err := p.log.Append(checked, producers.AppendOptions{
 		LeaderEpoch: epoch, Origin: w.Origin, Guard: w.Guard, TransactionV2: w.TransactionV2, Now: w.Now, Sender: w.Sender, Ending: w.Ending,
 	})
 	if err != nil {
@@ -105,7 +106,7 @@ func (p *Partition) Settled(r replicatypes.Receipt, s wake.Signal) (bool, error)
 
 // BeginVerification returns the guard for a transactional batch, and whether
 // the coordinator must be asked first.
-func (p *Partition) BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (logtypes.Guard, bool, error) {
+func (p *Partition) BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (producers.Guard, bool, error) {
 	if _, err := p.leaderEpoch(replicatypes.AnyEpoch); err != nil {
 		return 0, false, err
 	}

@@ -3,9 +3,10 @@ package partition
 import (
 	"slices"
 
+	"sazava/storage"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/records"
 )
 
@@ -21,9 +22,9 @@ func (p *Partition) reportDamage() {
 }
 
 // Damage returns the first offsets, of those from offset on, that wait for a Patch.
-func (p *Partition) Damage(offset int64) (logtypes.Damage, bool) {
+func (p *Partition) Damage(offset int64) (storage.Damage, bool) {
 	if p.Closed() || p.log.Err() != nil {
-		return logtypes.Damage{}, false
+		return storage.Damage{}, false
 	}
 	return p.log.Damage(offset)
 }
@@ -41,11 +42,11 @@ func (p *Partition) OtherReplicas() (ids []int32, known bool) {
 }
 
 // Patch mends the log with other replicas' copies, in any role.
-func (p *Partition) Patch(patch logtypes.Patch) (logtypes.Patched, error) {
+func (p *Partition) Patch(patch storage.Patch) (storage.Patched, error) {
 	p.writeMu.Lock()
 	defer p.writeMu.Unlock()
 	if p.Closed() {
-		return logtypes.Waiting, nil
+		return storage.Waiting, nil
 	}
 	return p.log.Patch(patch)
 }

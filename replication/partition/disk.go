@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage"
+
 	"sazava/internal/metadata"
 )
 
@@ -109,7 +110,7 @@ func (p *Partition) mend() {
 	err := p.log.Mend()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if errors.Is(err, logtypes.ErrNeedsMending) {
+	if errors.Is(err, storage.ErrNeedsMending) {
 		p.host.Scheduler.AfterFunc(mendWait, p.mendAgain)
 		return
 	}

@@ -3,10 +3,12 @@ package partition
 import (
 	"errors"
 
+	"sazava/storage"
+	"sazava/storage/producers"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
 )
@@ -22,25 +24,25 @@ func coded(err error) error {
 // codeOf takes whatever it does not know for trouble with the disk, which clients retry.
 func codeOf(err error) *kerr.Error {
 	switch {
-	case errors.Is(err, logtypes.ErrOutOfRange):
+	case errors.Is(err, storage.ErrOutOfRange):
 		return kerr.OffsetOutOfRange
-	case errors.Is(err, logtypes.ErrClosed), errors.Is(err, records.ErrTruncated):
+	case errors.Is(err, storage.ErrClosed), errors.Is(err, records.ErrTruncated):
 		return kerr.NotLeaderForPartition
-	case errors.Is(err, logtypes.ErrCorrupt): // what is stored, not what the client sent
+	case errors.Is(err, records.ErrCorrupt): // what is stored, not what the client sent
 		return kerr.KafkaStorageError
-	case errors.Is(err, logtypes.ErrLargerThanSegment):
+	case errors.Is(err, storage.ErrLargerThanSegment):
 		return kerr.RecordListTooLarge
-	case errors.Is(err, logtypes.ErrOutOfOrderSequence):
+	case errors.Is(err, producers.ErrOutOfOrderSequence):
 		return kerr.OutOfOrderSequenceNumber
-	case errors.Is(err, logtypes.ErrUnconfirmed): // every client retries this code, and keeps its leader
+	case errors.Is(err, producers.ErrUnconfirmed): // every client retries this code, and keeps its leader
 		return kerr.NotEnoughReplicas
-	case errors.Is(err, logtypes.ErrTooManyProducers):
+	case errors.Is(err, producers.ErrTooManyProducers):
 		return kerr.PolicyViolation
-	case errors.Is(err, logtypes.ErrProducerFenced):
+	case errors.Is(err, producers.ErrProducerFenced):
 		return kerr.InvalidProducerEpoch
-	case errors.Is(err, logtypes.ErrCoordinatorFenced):
+	case errors.Is(err, producers.ErrCoordinatorFenced):
 		return kerr.TransactionCoordinatorFenced
-	case errors.Is(err, logtypes.ErrTransactionState):
+	case errors.Is(err, producers.ErrTransactionState):
 		return kerr.InvalidTxnState
 	case errors.Is(err, batch.ErrCorrupt), errors.Is(err, batch.ErrIncomplete):
 		return kerr.CorruptMessage

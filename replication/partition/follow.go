@@ -4,10 +4,11 @@ import (
 	"errors"
 	"time"
 
+	"sazava/storage/vfs"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/wake"
 	"sazava/protocol/records"
 	"sazava/replication/replica"
@@ -103,7 +104,7 @@ func (p *Partition) follows(leader, epoch int32) bool {
 
 func (p *Partition) extend(epoch int32, answer *kmsg.FetchResponseTopicPartition, now time.Time) error {
 	err := p.appendReplicated(answer.RecordBatches, epoch, now)
-	if err != nil && !errors.Is(err, logtypes.ErrDiskFull) { // a full disk must hear what it may delete
+	if err != nil && !errors.Is(err, vfs.ErrDiskFull) { // a full disk must hear what it may delete
 		return err
 	}
 	offsets := p.log.Offsets()
@@ -125,7 +126,7 @@ func (p *Partition) appendReplicated(batches []byte, epoch int32, now time.Time)
 	}
 	end := p.log.Offsets().End
 	err := p.log.AppendReplicated(batches, epoch, now)
-	if errors.Is(err, logtypes.ErrCorrupt) || err == nil && p.log.Offsets().End == end {
+	if errors.Is(err, records.ErrCorrupt) || err == nil && p.log.Offsets().End == end {
 		p.doubtAgainstLeader(batches)
 		return errors.Join(ErrRefused, err)
 	}

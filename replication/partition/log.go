@@ -3,7 +3,9 @@ package partition
 import (
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage"
+	"sazava/storage/producers"
+
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
@@ -17,26 +19,26 @@ type Log interface {
 	ForgetLoss()
 	Disk() string
 	Full() bool
-	Damage(offset int64) (logtypes.Damage, bool)
-	Patch(logtypes.Patch) (logtypes.Patched, error)
+	Damage(offset int64) (storage.Damage, bool)
+	Patch(storage.Patch) (storage.Patched, error)
 	UnsureTail() (from int64, unsure bool)
 	Suspect(offset int64)
 	Distrust()
 	Mend() error
 
-	Check(buf []byte, origin logtypes.Origin, now time.Time) (batch.Batch, error)
-	Append(batch.Batch, logtypes.AppendOptions) (logtypes.Appended, error)
+	Check(buf []byte, origin producers.Origin, now time.Time) (batch.Batch, error)
+	Append(batch.Batch, producers.AppendOptions) (producers.Appended, error)
 	AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) error
 	Sync() error
-	BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (logtypes.Guard, bool, error)
+	BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (producers.Guard, bool, error)
 
-	Offsets() logtypes.Offsets
-	Read(offset, limit int64, maxBytes int, atLeastOne bool) (logtypes.Read, error)
-	ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool) (logtypes.Read, error)
+	Offsets() storage.Offsets
+	Read(offset, limit int64, maxBytes int, atLeastOne bool) (storage.Read, error)
+	ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool) (storage.Read, error)
 	Aborted(from, to int64) ([]records.AbortedTransaction, error)
-	OffsetForTime(timestamp, limit int64) (logtypes.TimedOffset, error)
-	MaxTimestampOffset(limit int64) (logtypes.TimedOffset, error)
-	Producers() []logtypes.ProducerInfo
+	OffsetForTime(timestamp, limit int64) (records.TimedOffset, error)
+	MaxTimestampOffset(limit int64) (records.TimedOffset, error)
+	Producers() []producers.ProducerInfo
 
 	SetHighWatermark(int64)
 	AdvanceStart(int64) error

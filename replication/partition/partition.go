@@ -17,9 +17,10 @@ import (
 	"sync"
 	"time"
 
+	"sazava/storage"
+
 	"github.com/rs/zerolog"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/replication/internal/throttle"
@@ -175,7 +176,7 @@ func (p *Partition) fail(err error) {
 		return
 	}
 	switch {
-	case !errors.Is(err, logtypes.ErrNeedsMending):
+	case !errors.Is(err, storage.ErrNeedsMending):
 		p.host.Logger.Error().Err(err).Stringer("partition", p.Name).Msg("a log has failed; its replica goes offline")
 		p.core.Fail()
 	case p.core.Mending() || p.log.Err() == nil:

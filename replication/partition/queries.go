@@ -3,10 +3,13 @@ package partition
 import (
 	"context"
 
+	"sazava/protocol/records"
+	"sazava/storage"
+	"sazava/storage/producers"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/logtypes"
 	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 )
@@ -14,15 +17,15 @@ import (
 var noOffset = replicatypes.ListedOffset{Offset: -1, Timestamp: -1, LeaderEpoch: -1}
 
 // Offsets returns one snapshot of the log's offsets.
-func (p *Partition) Offsets() logtypes.Offsets {
+func (p *Partition) Offsets() storage.Offsets {
 	if p.log == nil {
-		return logtypes.Offsets{}
+		return storage.Offsets{}
 	}
 	return p.log.Offsets()
 }
 
 // Producers returns the producers that this replica knows, whether or not it leads.
-func (p *Partition) Producers() ([]logtypes.ProducerInfo, error) {
+func (p *Partition) Producers() ([]producers.ProducerInfo, error) {
 	p.mu.Lock()
 	err := p.core.CheckEpoch(replicatypes.AnyEpoch)
 	p.mu.Unlock()
@@ -83,7 +86,7 @@ func (p *Partition) bounds(q replicatypes.OffsetQuery) (start int64, latest repl
 }
 
 func (p *Partition) search(timestamp, limit int64) (replicatypes.ListedOffset, error) {
-	var found logtypes.TimedOffset
+	var found records.TimedOffset
 	var err error
 	if timestamp == replicatypes.MaxTimestamp {
 		found, err = p.log.MaxTimestampOffset(limit)

@@ -3,9 +3,10 @@ package partition
 import (
 	"time"
 
+	"sazava/storage"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/records"
 	"sazava/replication/replica"
 )
@@ -127,7 +128,7 @@ func (p *Partition) acknowledge(r *Reader, c *Cursor, start int64, now time.Time
 
 // Read adds to answer the records from offset on. It reports whether the view holds more.
 func (p *Partition) Read(r *Reader, offset int64, view View, maxBytes int, atLeastOne bool, answer *records.FetchedPartition) (more bool, err error) {
-	var read logtypes.Read
+	var read storage.Read
 	switch {
 	case r.IsFollower():
 		read, err = p.log.Read(offset, view.Limit, maxBytes, atLeastOne)

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage"
+	"sazava/storage/vfs"
+
 	"sazava/internal/metadata"
 	"sazava/replication/partition"
 )
@@ -91,12 +93,12 @@ func (s *Set) open(t *task) (putOff bool) {
 		return false
 	}
 	log, err := s.store.OpenLog(t.name, local.stored.ID, local.config)
-	if errors.Is(err, logtypes.ErrDiskFull) {
+	if errors.Is(err, vfs.ErrDiskFull) {
 		s.shortageLogger.Warn().Err(err).Stringer("partition", t.name).Msg("cannot make a log; still trying")
-		s.standAside(t, errors.Is(err, logtypes.ErrNotMade))
+		s.standAside(t, errors.Is(err, storage.ErrNotMade))
 		return true
 	}
-	if taken, ok := errors.AsType[*logtypes.NameTakenError](err); ok && !s.keeps(taken.Owner) {
+	if taken, ok := errors.AsType[*storage.NameTakenError](err); ok && !s.keeps(taken.Owner) {
 		return true // The folder is that of a log that is about to be deleted.
 	}
 	if err != nil {

@@ -21,10 +21,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/storage"
+
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/replication/partition"
@@ -33,7 +34,7 @@ import (
 // A Store holds the logs. Only OpenLog and DeleteLog may wait for a disk.
 type Store interface {
 	// Stored returns the logs that an earlier run left.
-	Stored() []logtypes.StoredLog
+	Stored() []storage.StoredLog
 	// Expect says that a replica was this broker's before it started.
 	Expect(metadata.TopicPartition, metadata.TopicID)
 	// OpenLog makes the log if there is none. After ErrDiskFull it is called again.

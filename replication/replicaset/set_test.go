@@ -7,9 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"sazava/storage"
+	"sazava/storage/vfs"
+
 	"github.com/rs/zerolog"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
 	"sazava/internal/settings"
@@ -20,7 +22,7 @@ import (
 // no log can be opened, so that only the order of the work shows.
 type rig struct {
 	*Set
-	stored []logtypes.StoredLog
+	stored []storage.StoredLog
 	full   bool
 	// owner, if set, has the folder of every other log.
 	owner         *metadata.TopicPartition
@@ -49,7 +51,7 @@ func (r *rig) AfterFunc(_ time.Duration, fire func()) partition.Timer {
 	return nil
 }
 
-func (r *rig) Stored() []logtypes.StoredLog                     { return r.stored }
+func (r *rig) Stored() []storage.StoredLog                      { return r.stored }
 func (r *rig) Expect(metadata.TopicPartition, metadata.TopicID) {}
 
 func (r *rig) OpenLog(name metadata.TopicPartition, id metadata.TopicID, _ *settings.Topic) (Log, error) {
@@ -59,12 +61,12 @@ func (r *rig) OpenLog(name metadata.TopicPartition, id metadata.TopicID, _ *sett
 		during()
 	}
 	if r.owner != nil && *r.owner != name {
-		return nil, &logtypes.NameTakenError{Newcomer: name, Owner: *r.owner}
+		return nil, &storage.NameTakenError{Newcomer: name, Owner: *r.owner}
 	}
 	if r.full {
-		return nil, logtypes.ErrDiskFull
+		return nil, vfs.ErrDiskFull
 	}
-	return nil, logtypes.ErrFailed
+	return nil, vfs.ErrFailed
 }
 
 func (r *rig) DeleteLog(name metadata.TopicPartition) error {
@@ -109,7 +111,7 @@ func newTopic(name string, id byte, partitions int, replica int32) *metadata.Top
 
 func TestApplyLeavesTheDiskToTasks(t *testing.T) {
 	r := newRig(t)
-	r.stored = []logtypes.StoredLog{{TopicPartition: metadata.TopicPartition{Topic: "stray"}}}
+	r.stored = []storage.StoredLog{{TopicPartition: metadata.TopicPartition{Topic: "stray"}}}
 	r.apply(newTopic("t", 1, 1, 1))
 	done := r.Pending("t").Done
 	if len(r.did) > 0 || done == nil {

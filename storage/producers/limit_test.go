@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 )
 
@@ -39,7 +38,7 @@ func TestANewProducerIsRefusedOnlyIfAllAreInTransactions(t *testing.T) {
 	var s State
 	fill(&s, true)
 	b := data(batch.Producer{ID: producersMax}, 1, time.Unix(1, 0))
-	if _, err := s.Check(b, logtypes.AppendOptions{}, 1); !errors.Is(err, logtypes.ErrTooManyProducers) {
+	if _, err := s.Check(b, AppendOptions{}, 1); !errors.Is(err, ErrTooManyProducers) {
 		t.Error(err)
 	}
 }

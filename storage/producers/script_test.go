@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 )
 
@@ -49,7 +48,7 @@ type world struct {
 	state *State
 	log   []batch.Batch
 	end   int64
-	guard logtypes.Guard // of the last verify
+	guard Guard // of the last verify
 	now   time.Time
 }
 
@@ -158,9 +157,9 @@ func (w *world) place(b batch.Batch) batch.Batch {
 }
 
 func (w *world) append(b batch.Batch, flags []string) string {
-	options := logtypes.AppendOptions{Guard: w.guard, TransactionV2: slices.Contains(flags, "v2"), Now: w.now}
+	options := AppendOptions{Guard: w.guard, TransactionV2: slices.Contains(flags, "v2"), Now: w.now}
 	if slices.Contains(flags, "coordinator") {
-		options.Origin = logtypes.Coordinator
+		options.Origin = Coordinator
 	}
 	for _, flag := range flags {
 		if ending, ok := strings.CutPrefix(flag, "e="); ok {
@@ -186,8 +185,8 @@ func (w *world) append(b batch.Batch, flags []string) string {
 
 func refusal(err error) string {
 	for name, kind := range map[string]error{
-		"out of order": logtypes.ErrOutOfOrderSequence, "fenced": logtypes.ErrProducerFenced,
-		"coordinator fenced": logtypes.ErrCoordinatorFenced, "bad state": logtypes.ErrTransactionState, "send again": logtypes.ErrUnconfirmed,
+		"out of order": ErrOutOfOrderSequence, "fenced": ErrProducerFenced,
+		"coordinator fenced": ErrCoordinatorFenced, "bad state": ErrTransactionState, "send again": ErrUnconfirmed,
 	} {
 		if errors.Is(err, kind) {
 			return name

@@ -21,7 +21,6 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 )
 
@@ -38,7 +37,7 @@ type State struct {
 	transactions transactions
 
 	verifications map[incarnation]verification
-	lastGuard     logtypes.Guard
+	lastGuard     Guard
 }
 
 type producer struct {
@@ -113,7 +112,7 @@ func (s *State) enter(id int64, epoch int16) *producer {
 
 // Appended records a batch that passed Check and now has its offsets in the
 // leader's log. If it aborts a transaction, aborted is that, for the index.
-func (s *State) Appended(b batch.Batch, options logtypes.AppendOptions) (aborted *Aborted, err error) {
+func (s *State) Appended(b batch.Batch, options AppendOptions) (aborted *Aborted, err error) {
 	if b.IsControl() {
 		return s.appendedMarker(b, options)
 	}
@@ -123,7 +122,7 @@ func (s *State) Appended(b batch.Batch, options logtypes.AppendOptions) (aborted
 	return s.record(b, options.Now)
 }
 
-func (s *State) appendedMarker(b batch.Batch, options logtypes.AppendOptions) (*Aborted, error) {
+func (s *State) appendedMarker(b batch.Batch, options AppendOptions) (*Aborted, error) {
 	marker, err := b.Marker()
 	if err != nil || b.ProducerID() < 0 {
 		return nil, err
@@ -197,15 +196,15 @@ func (s *State) Expire(now time.Time, idle time.Duration) {
 }
 
 // Describe lists the producers by id.
-func (s *State) Describe() []logtypes.ProducerInfo {
-	infos := make([]logtypes.ProducerInfo, 0, len(s.producers))
+func (s *State) Describe() []ProducerInfo {
+	infos := make([]ProducerInfo, 0, len(s.producers))
 	for id, p := range s.producers {
-		infos = append(infos, logtypes.ProducerInfo{
+		infos = append(infos, ProducerInfo{
 			ID: id, Epoch: p.epoch, LastSequence: p.last().lastSequence, LastTimestamp: p.lastTimestamp,
 			CoordinatorEpoch: p.coordinatorEpoch, TransactionStart: p.transactionStart,
 		})
 	}
-	slices.SortFunc(infos, func(a, b logtypes.ProducerInfo) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(infos, func(a, b ProducerInfo) int { return cmp.Compare(a.ID, b.ID) })
 	return infos
 }
 
@@ -221,4 +220,15 @@ func (s *State) Needs(b batch.Batch) bool {
 		return b.LastOffset() == p.last().lastOffset
 	}
 	return b.IsControl() && b.ProducerEpoch() == p.epoch
+}
+
+// ProducerInfo is what a log knows of one producer. Whatever is unknown is -1.
+type ProducerInfo struct {
+	ID               int64
+	Epoch            int16
+	LastSequence     int32
+	LastTimestamp    int64
+	CoordinatorEpoch int32
+	// TransactionStart is the first offset of the open transaction.
+	TransactionStart int64
 }

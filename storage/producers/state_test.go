@@ -10,7 +10,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 )
 
@@ -26,7 +25,7 @@ func TestAKnownProducerAppendsWithoutAllocating(t *testing.T) {
 	allocations := testing.AllocsPerRun(100, func() {
 		guard, _, _ := s.BeginVerification(1, 0, batches[end].BaseSequence(), now)
 		for range 2 {
-			b, options := batches[end], logtypes.AppendOptions{Guard: guard, Now: now}
+			b, options := batches[end], AppendOptions{Guard: guard, Now: now}
 			_, refused := s.Check(b, options, end)
 			b.SetBaseOffset(end)
 			if _, err := s.Appended(b, options); err != nil || refused != nil {
@@ -44,7 +43,7 @@ func TestAKnownProducerAppendsWithoutAllocating(t *testing.T) {
 func TestAProducerOfOldRecordsIsNotIdle(t *testing.T) {
 	var s State
 	now := time.UnixMilli(1e12)
-	if _, err := s.Appended(data(batch.Producer{ID: 1}, 1, time.UnixMilli(5)), logtypes.AppendOptions{Now: now}); err != nil {
+	if _, err := s.Appended(data(batch.Producer{ID: 1}, 1, time.UnixMilli(5)), AppendOptions{Now: now}); err != nil {
 		t.Fatal(err)
 	}
 	if s.Expire(now.Add(time.Minute), time.Hour); len(s.Describe()) != 1 {

@@ -8,12 +8,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/storage"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"sazava/internal/grouptypes"
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/internal/settings"
@@ -39,7 +40,7 @@ type Options struct {
 type Broker struct {
 	Image    func() *metadata.Image
 	Settings func() *settings.Server
-	Dirs     func() []logtypes.DirInfo
+	Dirs     func() []storage.DirInfo
 	// TakeTraffic yields what each replica has carried since the last call.
 	TakeTraffic func(yield func(topic string, traffic replicatypes.Traffic))
 	// Damage returns how many damaged stretches of logs were mended, and how many set aside.
@@ -148,7 +149,7 @@ func oneIf(holds bool) int64 {
 	return 0
 }
 
-func collectDirs(out sink, dirs []logtypes.DirInfo) {
+func collectDirs(out sink, dirs []storage.DirInfo) {
 	failed := out.gauge("log_dir_failed", "1 if the log directory has failed.", "dir")
 	capacity := out.gauge("log_dir_capacity_bytes", "Size of the log directory's file system.", "dir")
 	free := out.gauge("log_dir_free_bytes", "Usable space on the log directory's file system.", "dir")

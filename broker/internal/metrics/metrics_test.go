@@ -14,10 +14,11 @@ import (
 	"testing"
 	"time"
 
+	"sazava/storage"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/grouptypes"
-	"sazava/internal/logtypes"
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 	"sazava/internal/settings"
@@ -50,12 +51,12 @@ func newRig(t *testing.T, names bool) *rig {
 		Image: func() *metadata.Image { return r.image }, Settings: func() *settings.Server { return static },
 		Groups: func(context.Context) ([]grouptypes.Summary, error) { return r.groups, nil },
 		Damage: func() (int64, int64) { return 2, 1 },
-		Dirs: func() []logtypes.DirInfo {
-			dir := logtypes.DirInfo{Path: "/data\xff"}
+		Dirs: func() []storage.DirInfo {
+			dir := storage.DirInfo{Path: "/data\xff"}
 			for topic := range r.image.Topics() {
-				dir.Logs = append(dir.Logs, logtypes.StoredLog{TopicPartition: metadata.TopicPartition{Topic: topic.Name}, Size: 7})
+				dir.Logs = append(dir.Logs, storage.StoredLog{TopicPartition: metadata.TopicPartition{Topic: topic.Name}, Size: 7})
 			}
-			return []logtypes.DirInfo{dir}
+			return []storage.DirInfo{dir}
 		},
 		TakeTraffic: func(yield func(string, replicatypes.Traffic)) {
 			for topic, traffic := range r.traffic {

@@ -4,7 +4,8 @@ import (
 	"maps"
 	"sync"
 
-	"sazava/internal/logtypes"
+	"sazava/storage"
+
 	"sazava/internal/metadata"
 	"sazava/internal/replicatypes"
 )
@@ -37,7 +38,7 @@ func (t *topics) totalsOf(topic string, entitled bool) *topicTotals {
 	return t.named[topic]
 }
 
-func (t *topics) update(b *Broker, image *metadata.Image, dirs []logtypes.DirInfo, names bool) {
+func (t *topics) update(b *Broker, image *metadata.Image, dirs []storage.DirInfo, names bool) {
 	if t.named == nil {
 		t.named = map[string]*topicTotals{}
 	}
@@ -61,7 +62,7 @@ func (t *topics) update(b *Broker, image *metadata.Image, dirs []logtypes.DirInf
 	}
 }
 
-func (t *topics) collect(out sink, b *Broker, image *metadata.Image, dirs []logtypes.DirInfo, names bool) {
+func (t *topics) collect(out sink, b *Broker, image *metadata.Image, dirs []storage.DirInfo, names bool) {
 	records := out.counter("topic_records_in_total", "Records appended as the leader.", "topic")
 	in := out.counter("topic_bytes_in_total", "Bytes appended as the leader, as they were sent.", "topic")
 	sent := out.counter("topic_bytes_out_total", "Bytes of records sent to consumers.", "topic")

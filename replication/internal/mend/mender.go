@@ -17,7 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage"
+
 	"sazava/internal/trouble"
 	"sazava/internal/wake"
 	"sazava/protocol/peer"
@@ -136,9 +137,9 @@ func (m *Mender) mend(r *round, p *partition.Partition) (reason string) {
 		switch outcome, err := r.patch(p, damage); {
 		case err != nil && reason == "":
 			reason = fmt.Sprintf("%s: %v", what, err)
-		case outcome == logtypes.Mended:
+		case outcome == storage.Mended:
 			m.mended.Add(1)
-		case outcome == logtypes.SetAside:
+		case outcome == storage.SetAside:
 			m.setAside.Add(1)
 			m.loss.Note(time.Now(), what)
 		}

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"sazava/storage"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 	"sazava/protocol/peer"
 	"sazava/replication/partition"
@@ -51,12 +52,12 @@ func (r *round) hangUp(id int32) {
 }
 
 // patch asks one replica after another until the log has enough.
-func (r *round) patch(p *partition.Partition, damage logtypes.Damage) (logtypes.Patched, error) {
+func (r *round) patch(p *partition.Partition, damage storage.Damage) (storage.Patched, error) {
 	others, known := p.OtherReplicas()
 	if !known {
-		return logtypes.Waiting, errors.New("the replica has no role yet")
+		return storage.Waiting, errors.New("the replica has no role yet")
 	}
-	patch := logtypes.Patch{Damage: damage, Below: damage.To}
+	patch := storage.Patch{Damage: damage, Below: damage.To}
 	var silence error
 	for _, id := range others {
 		held, below, err := r.collect(id, p, damage.From, patch.Below)
@@ -65,27 +66,27 @@ func (r *round) patch(p *partition.Partition, damage logtypes.Damage) (logtypes.
 			continue
 		}
 		patch.Copies, patch.Below = append(patch.Copies, held), below
-		if outcome, err := p.Patch(patch); err != nil || outcome != logtypes.Waiting {
+		if outcome, err := p.Patch(patch); err != nil || outcome != storage.Waiting {
 			return outcome, err
 		}
 	}
 	patch.Final = silence == nil
 	outcome, err := p.Patch(patch)
-	if err == nil && outcome == logtypes.Waiting {
+	if err == nil && outcome == storage.Waiting {
 		err = silence
 	}
 	return outcome, err
 }
 
 // collect returns what a broker holds of the offsets from offset and below end, and end, which it lowers if that is much.
-func (r *round) collect(id int32, p *partition.Partition, offset, end int64) (held logtypes.Copy, below int64, err error) {
+func (r *round) collect(id int32, p *partition.Partition, offset, end int64) (held storage.Copy, below int64, err error) {
 	for held.Whole = true; offset < end; {
 		if len(held.Batches) >= copyBytesMax {
 			return held, offset, nil
 		}
 		answer, err := r.fetch(id, p, offset)
 		if errors.Is(err, kerr.OffsetOutOfRange) {
-			return logtypes.Copy{Batches: held.Batches}, end, nil
+			return storage.Copy{Batches: held.Batches}, end, nil
 		} else if err != nil {
 			return held, end, err
 		}
@@ -96,7 +97,7 @@ func (r *round) collect(id int32, p *partition.Partition, offset, end int64) (he
 		for rest := answer.RecordBatches; len(rest) > 0 && offset < end; {
 			b, after, err := batch.Next(rest)
 			if err != nil || b.LastOffset() < offset { // a release that sends damage unchecked
-				return logtypes.Copy{Batches: held.Batches}, end, nil //nolint:nilerr // it has no sound copy
+				return storage.Copy{Batches: held.Batches}, end, nil //nolint:nilerr // it has no sound copy
 			}
 			if b.BaseOffset() < end {
 				held.Batches = append(held.Batches, b...)

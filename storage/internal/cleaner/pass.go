@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+	"sazava/storage/vfs"
+
 	"sazava/protocol/batch"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
@@ -97,7 +99,7 @@ func (p *Pass) eachBatch(s *segment.Segment, visit func(batch.Batch) error) erro
 			err = errors.Join(visit(b), p.account(len(b)))
 		}
 		if errors.Is(err, batch.ErrCorrupt) || errors.Is(err, batch.ErrInvalid) {
-			return fmt.Errorf("%w: position %d of %s: %w", logtypes.ErrCorrupt, c.Position, s.Data.Path(), err)
+			return fmt.Errorf("%w: position %d of %s: %w", records.ErrCorrupt, c.Position, s.Data.Path(), err)
 		} else if err != nil {
 			return err
 		}
@@ -120,7 +122,7 @@ func (p *Pass) reserve(bytes int) error {
 		return err
 	}
 	if floor := reserve.CompactionFloor(total); total > 0 && usable-int64(bytes) < floor {
-		return fmt.Errorf("%w: compaction leaves %d MB free", logtypes.ErrDiskFull, floor>>20)
+		return fmt.Errorf("%w: compaction leaves %d MB free", vfs.ErrDiskFull, floor>>20)
 	}
 	return p.account(bytes)
 }

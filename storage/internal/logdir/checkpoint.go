@@ -8,7 +8,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+
 	"sazava/internal/metadata"
 	"sazava/storage/vfs"
 )
@@ -49,13 +50,13 @@ func (d *Dir) ReadCheckpoints() ([]Checkpoint, error) {
 	}
 	checksum, lines, _ := bytes.Cut(text, []byte("\n"))
 	if string(checksum) != checksumLine(lines) {
-		return nil, fmt.Errorf("%w: %q fails its checksum", logtypes.ErrCorrupt, d.join(checkpointFile))
+		return nil, fmt.Errorf("%w: %q fails its checksum", records.ErrCorrupt, d.join(checkpointFile))
 	}
 	var checkpoints []Checkpoint
 	for line := range strings.Lines(string(lines)) {
 		c, ok := parseCheckpoint(line)
 		if !ok {
-			return nil, fmt.Errorf("%w: %q has the line %q", logtypes.ErrCorrupt, d.join(checkpointFile), line)
+			return nil, fmt.Errorf("%w: %q has the line %q", records.ErrCorrupt, d.join(checkpointFile), line)
 		}
 		checkpoints = append(checkpoints, c)
 	}

@@ -20,7 +20,6 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"sazava/internal/logtypes"
 	"sazava/storage/reserve"
 	"sazava/storage/vfs"
 )
@@ -119,7 +118,7 @@ func (d *Dir) join(name string) string { return filepath.Join(d.path, name) }
 
 // Fail takes the directory out of use, and reports whether it was in use until now.
 func (d *Dir) Fail(cause error) bool {
-	err := fmt.Errorf("%w: %q: %w", logtypes.ErrFailed, d.path, cause)
+	err := fmt.Errorf("%w: %q: %w", vfs.ErrFailed, d.path, cause)
 	return d.failure.CompareAndSwap(nil, &err)
 }
 

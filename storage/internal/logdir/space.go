@@ -6,7 +6,8 @@ import (
 	"math"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/vfs"
+
 	"sazava/storage/reserve"
 )
 
@@ -77,7 +78,7 @@ func (d *Dir) Refused(cause error) {
 }
 
 func (d *Dir) becomeFull(cause error, bytes int64) error {
-	err := fmt.Errorf("%w: %q: %w", logtypes.ErrDiskFull, d.path, cause)
+	err := fmt.Errorf("%w: %q: %w", vfs.ErrDiskFull, d.path, cause)
 	d.allowance.Store(0)
 	d.shortage.CompareAndSwap(nil, &shortage{err, bytes})
 	return err

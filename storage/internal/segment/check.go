@@ -6,7 +6,8 @@ import (
 	"io"
 	"syscall"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+
 	"sazava/protocol/batch"
 	"sazava/storage/epochs"
 )
@@ -67,7 +68,7 @@ func (s *Segment) Check(from Mark, end int64, history epochs.History, pace func(
 	case flaw == "":
 		return met, err
 	}
-	return met, fmt.Errorf("%w: %s at position %d of %s", logtypes.ErrCorrupt, flaw, position, s.Data.Path())
+	return met, fmt.Errorf("%w: %s at position %d of %s", records.ErrCorrupt, flaw, position, s.Data.Path())
 }
 
 // firstFlaw goes on past end while there are gaps, since only the next batch shows whether an offset has leapt.

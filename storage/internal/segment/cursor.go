@@ -6,7 +6,8 @@ import (
 	"io"
 	"sync"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+
 	"sazava/protocol/batch"
 	"sazava/storage/internal/openfile"
 )
@@ -69,7 +70,7 @@ func (c *Cursor) Next() bool {
 }
 
 func (c *Cursor) corrupt(what string) bool {
-	c.Err = fmt.Errorf("%w: %s at position %d of %s", logtypes.ErrCorrupt, what, c.Position, c.file.Path())
+	c.Err = fmt.Errorf("%w: %s at position %d of %s", records.ErrCorrupt, what, c.Position, c.file.Path())
 	return false
 }
 

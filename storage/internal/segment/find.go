@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+
 	"sazava/protocol/batch"
 	"sazava/storage/epochs"
 )
@@ -30,7 +31,7 @@ func (s *Segment) seek(scratch []byte, beyond func(entry []byte) bool) (Cursor, 
 	offset := s.entryOffset(entry)
 	c := s.lookup(entryPosition(entry), scratch)
 	ok := c.Next()
-	if ok && c.Header.LastOffset() != offset || !ok && (c.Err == nil || errors.Is(c.Err, logtypes.ErrCorrupt)) {
+	if ok && c.Header.LastOffset() != offset || !ok && (c.Err == nil || errors.Is(c.Err, records.ErrCorrupt)) {
 		return Cursor{Err: ErrBadIndex}, false
 	}
 	return c, ok
@@ -100,7 +101,7 @@ func (s *Segment) Cut(from Mark, maxBytes int, atLeastOne bool) (Mark, error) {
 }
 
 // FindTime returns the first record, from offset from and below limit, whose timestamp is at least the given one.
-func (s *Segment) FindTime(timestamp, from, limit int64) (found logtypes.TimedOffset, ok bool, err error) {
+func (s *Segment) FindTime(timestamp, from, limit int64) (found records.TimedOffset, ok bool, err error) {
 	start, err := s.skipOlder(timestamp, from)
 	if err != nil {
 		return found, false, err
@@ -110,7 +111,7 @@ func (s *Segment) FindTime(timestamp, from, limit int64) (found logtypes.TimedOf
 		if c.Header.MaxTimestamp() < timestamp {
 			continue
 		}
-		err = eachRecordTime(&c, func(record logtypes.TimedOffset) {
+		err = eachRecordTime(&c, func(record records.TimedOffset) {
 			if !ok && record.Timestamp >= timestamp && from <= record.Offset && record.Offset < limit {
 				found, ok = record, true
 			}
@@ -179,7 +180,7 @@ func (s *Segment) MaxTimestampIn(from, limit int64) (int64, error) {
 			highest = max(highest, newestTime(c.Header))
 			continue
 		}
-		err = eachRecordTime(&c, func(record logtypes.TimedOffset) {
+		err = eachRecordTime(&c, func(record records.TimedOffset) {
 			if from <= record.Offset && record.Offset < limit {
 				highest = max(highest, record.Timestamp)
 			}
@@ -188,16 +189,16 @@ func (s *Segment) MaxTimestampIn(from, limit int64) (int64, error) {
 	return highest, errors.Join(err, c.Err)
 }
 
-func eachRecordTime(c *Cursor, visit func(logtypes.TimedOffset)) error {
+func eachRecordTime(c *Cursor, visit func(records.TimedOffset)) error {
 	b, err := c.Batch()
 	if err != nil {
 		return err
 	}
 	for record, err := range b.Records() {
 		if err != nil {
-			return fmt.Errorf("%w: position %d of %s: %w", logtypes.ErrCorrupt, c.Position, c.file.Path(), err)
+			return fmt.Errorf("%w: position %d of %s: %w", records.ErrCorrupt, c.Position, c.file.Path(), err)
 		}
-		visit(logtypes.TimedOffset{Offset: record.Offset, Timestamp: record.Timestamp})
+		visit(records.TimedOffset{Offset: record.Offset, Timestamp: record.Timestamp})
 	}
 	return nil
 }

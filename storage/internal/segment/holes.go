@@ -8,7 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+
 	"sazava/storage/vfs"
 )
 
@@ -25,7 +26,7 @@ func (h Hole) Holds(offset int64) bool { return offset == h.From || h.From < off
 
 // Err returns what a read that needs the hole's records fails with.
 func (h Hole) Err() error {
-	return fmt.Errorf("%w: offsets %d up to %d", logtypes.ErrDamaged, h.From, h.To)
+	return fmt.Errorf("%w: offsets %d up to %d", records.ErrDamaged, h.From, h.To)
 }
 
 // EndsInHole reports whether nothing sound follows the last hole.

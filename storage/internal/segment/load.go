@@ -5,7 +5,7 @@ import (
 	"io"
 	"io/fs"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
 )
 
 // indexError tells a missing or shortened index from a failing disk.
@@ -23,7 +23,7 @@ func (s *Segment) Load(interval int32) error {
 	if err != nil {
 		return err
 	}
-	if err := s.resume(info.Size(), interval); errors.Is(err, logtypes.ErrCorrupt) {
+	if err := s.resume(info.Size(), interval); errors.Is(err, records.ErrCorrupt) {
 		return ErrBadIndex
 	} else if err != nil {
 		return indexError(err)
@@ -86,7 +86,7 @@ func (s *Segment) TruncateAt(at Mark, interval int32) error {
 	if err == nil {
 		err = s.resume(at.Position, interval)
 	}
-	if errors.Is(err, logtypes.ErrCorrupt) {
+	if errors.Is(err, records.ErrCorrupt) {
 		return ErrBadIndex
 	}
 	return indexError(err)

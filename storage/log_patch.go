@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"bytes"
@@ -7,7 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/vfs"
+
 	"sazava/storage/internal/cleaner"
 	"sazava/storage/internal/segment"
 )
@@ -20,29 +21,29 @@ const (
 )
 
 // Damage returns the first offsets, of those from offset on, that wait for a Patch. It never waits for I/O.
-func (l *Log) Damage(offset int64) (logtypes.Damage, bool) {
+func (l *Log) Damage(offset int64) (Damage, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i := range l.segments {
 		for _, h := range l.segments[i].Holes {
 			if h.From >= offset || h.To > offset {
-				return logtypes.Damage{From: h.From, To: h.To}, true
+				return Damage{From: h.From, To: h.To}, true
 			}
 		}
 	}
-	return logtypes.Damage{}, false
+	return Damage{}, false
 }
 
 // Patch puts other replicas' batches in the place of damaged ones. Offsets for which there is
 // none get a batch with no records, so that they are never used again. No sound batch is touched.
-func (l *Log) Patch(patch logtypes.Patch) (logtypes.Patched, error) {
+func (l *Log) Patch(patch Patch) (Patched, error) {
 	defer l.notify()
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if err := l.Err(); err != nil {
-		return logtypes.Waiting, err
+		return Waiting, err
 	}
 	for i := range l.segments {
 		for _, h := range l.segments[i].Holes {
@@ -51,10 +52,10 @@ func (l *Log) Patch(patch logtypes.Patch) (logtypes.Patched, error) {
 			}
 		}
 	}
-	return logtypes.Waiting, nil // it was truncated or deleted meanwhile
+	return Waiting, nil // it was truncated or deleted meanwhile
 }
 
-func (l *Log) patchHole(i int, h segment.Hole, patch logtypes.Patch) (logtypes.Patched, error) {
+func (l *Log) patchHole(i int, h segment.Hole, patch Patch) (Patched, error) {
 	l.mu.Lock()
 	f := filling{
 		from: h.From, below: patch.Below, start: l.start, history: l.epochs, compacted: l.Compacts() || l.compaction.mayHaveGaps.Load(),
@@ -63,33 +64,33 @@ func (l *Log) patchHole(i int, h segment.Hole, patch logtypes.Patch) (logtypes.P
 	l.mu.Unlock()
 	if !f.choose(patch.Copies) {
 		if !patch.Final {
-			return logtypes.Waiting, nil
+			return Waiting, nil
 		}
 		own, err := l.segments[i].ReadHole(h, rereadBytesMax)
 		if err := l.awaitReadable(err); err != nil {
-			return logtypes.Waiting, err
+			return Waiting, err
 		}
 		if !f.compacted { // where there are gaps, an offset cannot be believed
-			f.choose([]logtypes.Copy{{Batches: own}})
+			f.choose([]Copy{{Batches: own}})
 		}
 		if err := l.recoverMarkers(&l.segments[i], h, own, &f); err != nil {
-			return logtypes.Waiting, l.refuse(err)
+			return Waiting, l.refuse(err)
 		}
 	}
-	outcome, kept := logtypes.Mended, l.path(segment.Name(h.From, segment.LogSuffix+damagedEnding()))
+	outcome, kept := Mended, l.path(segment.Name(h.From, segment.LogSuffix+damagedEnding()))
 	if !f.complete() {
 		if err := l.segments[i].CopyOut(h, kept); err != nil {
-			return logtypes.Waiting, l.refuse(err)
+			return Waiting, l.refuse(err)
 		}
-		outcome = logtypes.SetAside
+		outcome = SetAside
 	}
 	if err := l.fillHole(i, h, f.bytes(), patch.Below < h.To); err != nil {
-		if outcome == logtypes.SetAside && l.Err() == nil { // the next attempt makes another
+		if outcome == SetAside && l.Err() == nil { // the next attempt makes another
 			err = errors.Join(err, l.fs().RemoveAll(kept))
 		}
-		return logtypes.Waiting, err
+		return Waiting, err
 	}
-	if outcome == logtypes.SetAside {
+	if outcome == SetAside {
 		l.env.Logger.Error().Str("keptAs", kept).Int64("from", h.From).Int64("below", patch.Below).
 			Msg("set aside damaged records of which no replica has a sound copy; the log goes on without them")
 	} else {
@@ -128,7 +129,7 @@ func (l *Log) fillHole(i int, h segment.Hole, content []byte, partial bool) erro
 	}
 	if s := &l.segments[i]; end-h.Position != int64(len(content)) {
 		staged = s.Data.Path() + ".patched" + cleaner.Stage
-		if err := l.env.Reserve(int(s.Size) + len(content)); errors.Is(err, logtypes.ErrDiskFull) {
+		if err := l.env.Reserve(int(s.Size) + len(content)); errors.Is(err, vfs.ErrDiskFull) {
 			return err
 		}
 		if err := s.StagePatched(staged, h.Position, end, bytes.NewReader(content)); err != nil {
@@ -160,3 +161,36 @@ func (l *Log) fillHole(i int, h segment.Hole, content []byte, partial bool) erro
 		return segments, s.Sync()
 	})
 }
+
+// Damage is the offsets, from From and below To, whose batches a log cannot read.
+type Damage struct{ From, To int64 }
+
+// A Copy is what another replica holds of the offsets of some Damage.
+type Copy struct {
+	// Batches are as they were received, and may be damaged too.
+	Batches []byte
+	// Whole says that the replica left out nothing that it knows of, so that a gap is compaction's.
+	Whole bool
+}
+
+// A Patch is what the other replicas have answered.
+type Patch struct {
+	Damage
+	// Below is To, or less if the copies were too large to fetch at once.
+	Below  int64
+	Copies []Copy
+	// Final says that every replica has answered, so that what none holds is lost.
+	Final bool
+}
+
+// Patched is the outcome of a Patch.
+type Patched int8
+
+const (
+	// Waiting means that nothing has changed, since a replica that did not answer may have the records.
+	Waiting Patched = iota
+	// Mended means that the records are back.
+	Mended
+	// SetAside means that some have no sound copy, and that the log goes on without them.
+	SetAside
+)

@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"errors"
@@ -8,7 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+	"sazava/storage/vfs"
+
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 	"sazava/storage/internal/segment"
@@ -17,18 +19,18 @@ import (
 
 // Check vets a new batch against the topic's settings. It takes no lock, so
 // one producer's decompression never holds up another's append.
-func (l *Log) Check(buf []byte, origin logtypes.Origin, now time.Time) (batch.Batch, error) {
+func (l *Log) Check(buf []byte, origin producers.Origin, now time.Time) (batch.Batch, error) {
 	config := l.config.Load()
 	compression, recompress := storedCompression(config)
 	b, err := batch.Check(buf, batch.Rules{
 		MaxBytes: config.MaxMessageBytes, MaxRecordBytes: config.MaxDecompressedBytes,
-		RequireKeys: config.Compact, Coordinator: origin == logtypes.Coordinator,
+		RequireKeys: config.Compact, Coordinator: origin == producers.Coordinator,
 		Now: now.UnixMilli(), LogAppendTime: config.LogAppendTime,
 		BeforeMax: config.TimestampBeforeMaxMs, AfterMax: config.TimestampAfterMaxMs,
 		Recompress: recompress, Compression: compression,
 	})
 	if err == nil && len(b) > int(config.SegmentBytes) {
-		return nil, fmt.Errorf("%w: %d bytes against %d", logtypes.ErrLargerThanSegment, len(b), config.SegmentBytes)
+		return nil, fmt.Errorf("%w: %d bytes against %d", ErrLargerThanSegment, len(b), config.SegmentBytes)
 	}
 	return b, err
 }
@@ -50,7 +52,7 @@ func storedCompression(config *settings.Topic) (_ batch.Compression, imposed boo
 }
 
 // Append gives a checked batch the next offsets, and writes it as the leader.
-func (l *Log) Append(b batch.Batch, options logtypes.AppendOptions) (logtypes.Appended, error) {
+func (l *Log) Append(b batch.Batch, options producers.AppendOptions) (producers.Appended, error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if at, err := l.admit(b, options); err != nil || at.Duplicate {
@@ -58,7 +60,7 @@ func (l *Log) Append(b batch.Batch, options logtypes.AppendOptions) (logtypes.Ap
 	}
 	b.SetBaseOffset(l.active().Next)
 	b.SetLeaderEpoch(options.LeaderEpoch)
-	at := logtypes.Appended{BaseOffset: b.BaseOffset(), EndOffset: b.LastOffset() + 1, LogAppendTime: -1}
+	at := producers.Appended{BaseOffset: b.BaseOffset(), EndOffset: b.LastOffset() + 1, LogAppendTime: -1}
 	if b.IsLogAppendTime() {
 		at.LogAppendTime = b.MaxTimestamp()
 	}
@@ -69,14 +71,14 @@ func (l *Log) Append(b batch.Batch, options logtypes.AppendOptions) (logtypes.Ap
 	return at, err
 }
 
-func (l *Log) admit(b batch.Batch, options logtypes.AppendOptions) (logtypes.Appended, error) {
+func (l *Log) admit(b batch.Batch, options producers.AppendOptions) (producers.Appended, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err != nil {
-		return logtypes.Appended{}, l.err
+		return producers.Appended{}, l.err
 	}
 	if options.LeaderEpoch < l.epochs.Last() {
-		return logtypes.Appended{}, fmt.Errorf("%w: epoch %d follows %d", logtypes.ErrCorrupt, options.LeaderEpoch, l.epochs.Last())
+		return producers.Appended{}, fmt.Errorf("%w: epoch %d follows %d", records.ErrCorrupt, options.LeaderEpoch, l.epochs.Last())
 	}
 	at, err := l.producers.Check(b, options, l.active().Next)
 	at.LogStartOffset = l.start
@@ -171,7 +173,7 @@ func (l *Log) nextRun(buf []byte, leaderEpoch int32, begun bool) (run []byte, la
 			err = b.VerifyCRC()
 		}
 		if err != nil {
-			return run, lastOffset, fmt.Errorf("%w: from the leader: %w", logtypes.ErrCorrupt, err)
+			return run, lastOffset, fmt.Errorf("%w: from the leader: %w", records.ErrCorrupt, err)
 		}
 		run, lastOffset, epoch = buf[:len(run)+len(b)], b.LastOffset(), b.LeaderEpoch()
 	}
@@ -188,7 +190,7 @@ type tracker func(batch.Batch) (*producers.Aborted, error)
 
 // write appends whole batches with one system call. The caller holds writing.
 func (l *Log) write(batches []byte, lastOffset int64, now time.Time, track tracker) error {
-	if err := l.env.Reserve(len(batches)); errors.Is(err, logtypes.ErrDiskFull) {
+	if err := l.env.Reserve(len(batches)); errors.Is(err, vfs.ErrDiskFull) {
 		return err
 	} else if err != nil {
 		return l.fail(err)

@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
 	"sazava/storage/epochs"
 	"sazava/storage/internal/segment"
 	"sazava/storage/vfs"
@@ -200,7 +199,7 @@ func (l *Log) Abandon() {
 }
 
 func (l *Log) retire() {
-	_ = l.stop(logtypes.ErrClosed) // an earlier reason stands
+	_ = l.stop(ErrClosed) // an earlier reason stands
 	for i := range l.segments {
 		l.segments[i].Retire()
 	}

@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"errors"
@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+
 	"sazava/storage/epochs"
 	"sazava/storage/internal/segment"
 	"sazava/storage/producers"
@@ -27,7 +28,7 @@ func (l *Log) lastStableLocked() int64 { return max(l.start, l.producers.LastSta
 
 // BeginVerification returns the guard that a transactional write must bring
 // once its coordinator has confirmed the transaction, unless that is not needed.
-func (l *Log) BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (guard logtypes.Guard, needed bool, err error) {
+func (l *Log) BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (guard producers.Guard, needed bool, err error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	l.mu.Lock()
@@ -36,7 +37,7 @@ func (l *Log) BeginVerification(producerID int64, epoch int16, firstSequence int
 }
 
 // Producers lists the log's producers by id.
-func (l *Log) Producers() []logtypes.ProducerInfo {
+func (l *Log) Producers() []producers.ProducerInfo {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.producers.Describe()
@@ -225,7 +226,7 @@ func (d *derived) replay(s *segment.Segment, from int64, now time.Time) error {
 		d.epochs = d.epochs.Begin(b.LeaderEpoch(), b.BaseOffset())
 		var aborted *producers.Aborted
 		if aborted, err = d.producers.Replay(b, now); err != nil {
-			err = fmt.Errorf("%w: position %d of %s: %w", logtypes.ErrCorrupt, c.Position, s.Data.Path(), err)
+			err = fmt.Errorf("%w: position %d of %s: %w", records.ErrCorrupt, c.Position, s.Data.Path(), err)
 		} else if aborted != nil {
 			err = indexAbort(s, aborted)
 		}

@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"cmp"
@@ -25,9 +25,9 @@ type Checkpoint struct {
 	Doubtful bool
 }
 
-// Create starts an empty log in a new folder. Nothing is synced until the
+// createLog starts an empty log in a new folder. Nothing is synced until the
 // first Sync, which also covers the folder and the files named in alsoSync.
-func Create(env *Env, dir string, config *settings.Topic, alsoSync ...string) (*Log, error) {
+func createLog(env *Env, dir string, config *settings.Topic, alsoSync ...string) (*Log, error) {
 	l := &Log{
 		env: env, dir: dir, producers: new(producers.State),
 		segments: []segment.Segment{segment.At(env.Files, dir, 0, "")},
@@ -37,19 +37,19 @@ func Create(env *Env, dir string, config *settings.Topic, alsoSync ...string) (*
 	return l, l.active().Create()
 }
 
-// Open loads a log. Unless the checkpoint is clean, it checks every batch in
+// openLog loads a log. Unless the checkpoint is clean, it checks every batch in
 // the segments that reach past the recovery point, and cuts off a torn tail.
-func Open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, now time.Time, alsoSync ...string) (*Log, error) {
-	l, err := open(env, dir, config, checkpoint, now, alsoSync)
+func openLog(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, now time.Time, alsoSync ...string) (*Log, error) {
+	l, err := loadFiles(env, dir, config, checkpoint, now, alsoSync)
 	if isDamage(err) {
 		env.Logger.Warn().Err(err).Str("log", dir).Msg("checking all of a damaged log")
 		checkpoint.Clean, checkpoint.Doubtful = false, true
-		return open(env, dir, config, checkpoint, now, alsoSync)
+		return loadFiles(env, dir, config, checkpoint, now, alsoSync)
 	}
 	return l, err
 }
 
-func open(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, now time.Time, alsoSync []string) (*Log, error) {
+func loadFiles(env *Env, dir string, config *settings.Topic, checkpoint Checkpoint, now time.Time, alsoSync []string) (*Log, error) {
 	l := &Log{
 		env: env, dir: dir, sealedSyncedBelow: math.MaxInt64,
 		start: checkpoint.Start, highWatermark: checkpoint.HighWatermark, synced: checkpoint.RecoveryPoint,

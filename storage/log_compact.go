@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"context"
@@ -101,7 +101,7 @@ func (l *Log) Compact(ctx context.Context, options CompactOptions) (cleaner.Resu
 		return cleaner.Result{}, err
 	}
 	defer l.compaction.running.Store(false)
-	p := &pass{log: l, ctx: ctx, bytesPerSecond: options.BytesPerSecond}
+	p := &compactionPass{log: l, ctx: ctx, bytesPerSecond: options.BytesPerSecond}
 	view := p.begin(now)
 	// A record must be durable before those that it replaces go, and recovery
 	// must not derive epochs from segments that have lost batches.
@@ -125,8 +125,8 @@ func (l *Log) Compact(ctx context.Context, options CompactOptions) (cleaner.Resu
 	return result, nil
 }
 
-// A pass is the cleaner's hold on a Log.
-type pass struct {
+// A compactionPass is the cleaner's hold on a Log.
+type compactionPass struct {
 	log *Log
 	ctx context.Context
 	// generation is the Log's for as long as nobody else has changed its batches.
@@ -137,7 +137,7 @@ type pass struct {
 	paidUntil time.Time
 }
 
-func (p *pass) begin(now time.Time) (view cleaner.View) {
+func (p *compactionPass) begin(now time.Time) (view cleaner.View) {
 	p.log.syncing.Lock() // so no truncation or retention is half done
 	defer p.log.syncing.Unlock()
 	p.log.compaction.running.Store(true)
@@ -147,7 +147,7 @@ func (p *pass) begin(now time.Time) (view cleaner.View) {
 }
 
 // check returns why the pass must not go on, if there is a reason.
-func (p *pass) check() error {
+func (p *compactionPass) check() error {
 	generation, err := p.log.currentGeneration()
 	switch {
 	case err != nil:
@@ -158,13 +158,13 @@ func (p *pass) check() error {
 	return p.ctx.Err()
 }
 
-func (p *pass) Needs(header batch.Batch) bool {
+func (p *compactionPass) Needs(header batch.Batch) bool {
 	p.log.mu.Lock()
 	defer p.log.mu.Unlock()
 	return p.log.producers.Needs(header)
 }
 
-func (p *pass) Pace(bytes int) error {
+func (p *compactionPass) Pace(bytes int) error {
 	const secondsMax = 1 << 30 // more would overflow a Duration
 	p.paidUntil = p.paidUntil.Add(time.Duration(min(float64(bytes)/p.bytesPerSecond, secondsMax) * float64(time.Second)))
 	if wait := time.Until(p.paidUntil); wait > 0 {
@@ -178,7 +178,7 @@ func (p *pass) Pace(bytes int) error {
 	return p.check()
 }
 
-func (p *pass) finish(progress cleaner.Progress) error {
+func (p *compactionPass) finish(progress cleaner.Progress) error {
 	p.log.syncing.Lock()
 	defer p.log.syncing.Unlock()
 	if err := p.check(); err != nil {
@@ -189,7 +189,7 @@ func (p *pass) finish(progress cleaner.Progress) error {
 
 // abandon tidies up after an error, and returns its cause: a truncation or a
 // deletion also shows as all kinds of failed reads.
-func (p *pass) abandon(err error) error {
+func (p *compactionPass) abandon(err error) error {
 	l := p.log
 	l.syncing.Lock()
 	defer l.syncing.Unlock()

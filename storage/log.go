@@ -1,23 +1,4 @@
-// Package partlog keeps one partition as a run of segments.
-//
-// # Invariants
-//
-//   - Offsets increase; compaction may leave gaps.
-//   - A batch is visible whole or not at all.
-//   - Indexes, epoch history and producer state can be rebuilt from the segments.
-//   - After an I/O error the Log refuses all work, since the kernel may have
-//     dropped the pages. Only a lack of space or of descriptors passes.
-//   - Damage never cuts a sound batch or lowers the log's end. It leaves a hole,
-//     which reads stop at until the owner, who knows the other replicas, calls Patch.
-//   - Records that are not fresh are checked before they are read.
-//   - A follower's own clock deletes nothing.
-//
-// # Concurrency and crashes
-//
-// Locks are taken in the order syncing, writing, mu. No I/O happens under mu,
-// and no fsync under writing except to truncate. Batches appended before a
-// successful Sync survive power loss; all appended batches survive kill -9.
-package partlog
+package storage
 
 import (
 	"errors"
@@ -30,9 +11,10 @@ import (
 	"syscall"
 	"time"
 
+	"sazava/protocol/records"
+
 	"github.com/rs/zerolog"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/storage/epochs"
 	"sazava/storage/internal/openfile"
@@ -126,10 +108,10 @@ func (l *Log) FullChanged() { l.notify() }
 func (l *Log) Configure(config *settings.Topic) { l.config.Store(config) }
 
 // Offsets never waits for I/O.
-func (l *Log) Offsets() logtypes.Offsets {
+func (l *Log) Offsets() Offsets {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return logtypes.Offsets{
+	return Offsets{
 		Start: l.start, LastStable: l.lastStableLocked(), HighWatermark: l.highWatermark,
 		End: l.active().Next, Synced: l.synced,
 	}
@@ -200,7 +182,7 @@ func (l *Log) Fail(reason error) {
 func (l *Log) stop(reason error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.err == nil || errors.Is(l.err, logtypes.ErrNeedsMending) {
+	if l.err == nil || errors.Is(l.err, ErrNeedsMending) {
 		l.err = reason
 	}
 	return l.err
@@ -210,13 +192,13 @@ func (l *Log) stop(reason error) error {
 func (l *Log) fail(cause error) error {
 	if IsShortage(cause) || isDamage(cause) { // the disk works, so the directory's other logs go on
 		l.env.Logger.Warn().Err(cause).Str("log", l.dir).Msg("a change of a log's files was cut short")
-		err := l.stop(fmt.Errorf("%w: %w", logtypes.ErrNeedsMending, cause))
+		err := l.stop(fmt.Errorf("%w: %w", ErrNeedsMending, cause))
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.untold, l.lostRecords = true, true
 		return err
 	}
-	err := l.stop(fmt.Errorf("%w: %w", logtypes.ErrFailed, cause))
+	err := l.stop(fmt.Errorf("%w: %w", vfs.ErrFailed, cause))
 	if errors.Is(err, cause) {
 		l.env.Fail(cause)
 	}
@@ -224,14 +206,14 @@ func (l *Log) fail(cause error) error {
 }
 
 func isDamage(err error) bool {
-	return errors.Is(err, logtypes.ErrCorrupt) || errors.Is(err, segment.ErrBadIndex)
+	return errors.Is(err, records.ErrCorrupt) || errors.Is(err, segment.ErrBadIndex)
 }
 
 // refuse is for an error of a step that can be tried again: only a shortage passes.
 func (l *Log) refuse(cause error) error {
 	if IsShortage(cause) {
 		l.env.Refused(cause)
-		return fmt.Errorf("%w: %w", logtypes.ErrDiskFull, cause)
+		return fmt.Errorf("%w: %w", vfs.ErrDiskFull, cause)
 	}
 	return l.fail(cause)
 }
@@ -255,3 +237,6 @@ func isFault(err error) bool {
 	_, ofSystem := errors.AsType[syscall.Errno](err)
 	return ofSystem && !IsShortage(err)
 }
+
+// Offsets is a log's marks at one instant. Records below Synced survive a power cut.
+type Offsets struct{ Start, LastStable, HighWatermark, End, Synced int64 }

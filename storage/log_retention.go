@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
 	"sazava/internal/settings"
 	"sazava/storage/internal/segment"
 )
@@ -161,7 +160,7 @@ func (l *Log) AdvanceStart(offset int64) error {
 	case l.err != nil:
 		return l.err
 	case offset > l.highWatermark:
-		return fmt.Errorf("%w: %d is above the high watermark, %d", logtypes.ErrOutOfRange, offset, l.highWatermark)
+		return fmt.Errorf("%w: %d is above the high watermark, %d", ErrOutOfRange, offset, l.highWatermark)
 	case offset > l.start:
 		l.start = offset
 		l.env.CheckpointSoon()

@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"encoding/json"
@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"sazava/internal/logtypes"
+	"sazava/protocol/records"
+
 	"sazava/storage/internal/cleaner"
 	"sazava/storage/internal/segment"
 	"sazava/storage/vfs"
@@ -54,7 +55,7 @@ func planSwap(old, staged []segment.Segment, snapshots []int64) swap {
 }
 
 // Swap does no I/O under a lock that appends or reads take.
-func (p *pass) Swap(old, staged []segment.Segment) error {
+func (p *compactionPass) Swap(old, staged []segment.Segment) error {
 	l := p.log
 	// Held open, the old files serve reads after their names have gone, and give back their space outside the lock.
 	for i := range old {
@@ -174,14 +175,14 @@ func (l *Log) resumeSwap() error {
 	}
 	var plan swap
 	if err := json.Unmarshal(content, &plan); err != nil {
-		return fmt.Errorf("%w: %q: %w", logtypes.ErrCorrupt, l.path(swapFile), err)
+		return fmt.Errorf("%w: %q: %w", records.ErrCorrupt, l.path(swapFile), err)
 	}
 	if plan.Version != swapVersion {
 		return fmt.Errorf("%q is of version %d, which a later release wrote", l.path(swapFile), plan.Version)
 	}
 	for _, name := range slices.Concat(plan.Install, plan.Remove) {
 		if !isSegmentFile(name) {
-			return fmt.Errorf("%w: %q names %q", logtypes.ErrCorrupt, l.path(swapFile), name)
+			return fmt.Errorf("%w: %q names %q", records.ErrCorrupt, l.path(swapFile), name)
 		}
 	}
 	return l.carryOutSwap(plan)

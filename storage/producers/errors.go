@@ -1,4 +1,4 @@
-package logtypes
+package producers
 
 import (
 	"errors"

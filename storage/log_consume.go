@@ -1,10 +1,9 @@
-package partlog
+package storage
 
 import (
 	"fmt"
 	"sync"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
 )
@@ -16,12 +15,12 @@ const emptiedReadsMax = 64
 // emptied where they would come first or two in a row: some clients stall on
 // the one and crash on the other. It serves one alone only if it is the last
 // below limit, which is how a reader gets there. Followers need them all.
-func (l *Log) ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool) (logtypes.Read, error) {
+func (l *Log) ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool) (Read, error) {
 	for from, reads := offset, 1; ; reads++ {
 		mayHoldEmptied := l.mayHoldEmptied(from)
 		read, err := l.Read(from, limit, maxBytes, atLeastOne)
 		if err != nil || read.Region.Size == 0 {
-			return logtypes.Read{Next: offset, More: read.More}, err
+			return Read{Next: offset, More: read.More}, err
 		}
 		if !mayHoldEmptied && !l.mayHoldEmptied(from) { // the read may have met the first
 			return read, nil
@@ -32,7 +31,7 @@ func (l *Log) ReadForConsumer(offset, limit int64, maxBytes int, atLeastOne bool
 			if isDamage(err) {
 				l.Suspect(from)
 			}
-			return logtypes.Read{Next: offset}, err
+			return Read{Next: offset}, err
 		}
 		if holdsRecords || !read.More || reads == emptiedReadsMax {
 			return read, nil
@@ -50,7 +49,7 @@ func (l *Log) mayHoldEmptied(offset int64) bool {
 
 // narrow cuts a read down to batches that start with records and have no two
 // emptied ones in a row, or else to its last batch.
-func narrow(read *logtypes.Read) (holdsRecords bool, err error) {
+func narrow(read *Read) (holdsRecords bool, err error) {
 	whole, afterEmptied := *read, false
 	err = eachHeader(whole.Region, func(b batch.Batch, at int) bool {
 		emptied := b.RecordCount() == 0
@@ -88,7 +87,7 @@ func eachHeader(region records.Region, visit func(header batch.Batch, at int) bo
 		}
 		header := batch.Batch(window)
 		if err := header.CheckHeader(); err != nil {
-			return fmt.Errorf("%w: %w", logtypes.ErrCorrupt, err)
+			return fmt.Errorf("%w: %w", records.ErrCorrupt, err)
 		}
 		if !visit(header, at) {
 			break

@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sort"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/records"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
@@ -73,9 +72,9 @@ func (l *Log) indexLocked(offset int64) int {
 // Read returns whole batches of one segment, from the one that holds offset
 // and below limit. With atLeastOne, the first may be larger than maxBytes.
 // It stops before damage, and fails with ErrDamaged at it.
-func (l *Log) Read(offset, limit int64, maxBytes int, atLeastOne bool) (read logtypes.Read, err error) {
+func (l *Log) Read(offset, limit int64, maxBytes int, atLeastOne bool) (read Read, err error) {
 	err = l.attempt(func() (int64, error) {
-		read = logtypes.Read{Next: offset}
+		read = Read{Next: offset}
 		plan, err := l.planRead(offset, limit)
 		if err == nil && plan.segment.Size > 0 {
 			read, err = l.carryOut(&plan, max(maxBytes, 0), atLeastOne)
@@ -83,7 +82,7 @@ func (l *Log) Read(offset, limit int64, maxBytes int, atLeastOne bool) (read log
 		return plan.segment.Base, err
 	}, func() { read.Region.Release() })
 	if err != nil {
-		return logtypes.Read{Next: offset}, err
+		return Read{Next: offset}, err
 	}
 	return read, nil
 }
@@ -104,7 +103,7 @@ func (l *Log) planRead(offset, limit int64) (plan readPlan, err error) {
 	defer l.mu.Unlock()
 	end := l.active().Next
 	if offset < l.start || offset > end {
-		return plan, fmt.Errorf("%w: %d is outside %d to %d", logtypes.ErrOutOfRange, offset, l.start, end)
+		return plan, fmt.Errorf("%w: %d is outside %d to %d", ErrOutOfRange, offset, l.start, end)
 	}
 	plan.offset, plan.limit = offset, min(limit, end)
 	if i := l.indexLocked(offset); offset < plan.limit && i < len(l.segments) {
@@ -116,7 +115,7 @@ func (l *Log) planRead(offset, limit int64) (plan readPlan, err error) {
 	return plan, plan.avoidHoles()
 }
 
-func (l *Log) carryOut(p *readPlan, maxBytes int, atLeastOne bool) (read logtypes.Read, err error) {
+func (l *Log) carryOut(p *readPlan, maxBytes int, atLeastOne bool) (read Read, err error) {
 	if !p.knowsFrom {
 		p.from, err = p.segment.Find(p.offset)
 	}
@@ -126,14 +125,14 @@ func (l *Log) carryOut(p *readPlan, maxBytes int, atLeastOne bool) (read logtype
 	cut := err == nil && p.to.Position-p.from.Position > int64(maxBytes)
 	if cut {
 		if p.to, err = p.segment.Cut(p.from, maxBytes, atLeastOne); err == nil && p.to.Position <= p.from.Position {
-			return logtypes.Read{Next: p.offset, More: true}, nil
+			return Read{Next: p.offset, More: true}, nil
 		}
 	}
 	if err == nil {
 		err = l.checkOnce(p)
 	}
 	if err != nil || p.to.Position <= p.from.Position {
-		return logtypes.Read{Next: p.offset}, err
+		return Read{Next: p.offset}, err
 	}
 	if cut {
 		l.remember(p)
@@ -144,7 +143,7 @@ func (l *Log) carryOut(p *readPlan, maxBytes int, atLeastOne bool) (read logtype
 	region := records.Region{
 		Source: p.segment.Data, Position: p.from.Position, Size: int(p.to.Position - p.from.Position), Truncations: p.truncations,
 	}
-	return logtypes.Read{Region: region, Next: p.to.Offset, More: p.to.Offset < p.limit}, nil
+	return Read{Region: region, Next: p.to.Offset, More: p.to.Offset < p.limit}, nil
 }
 
 func (l *Log) remember(p *readPlan) {
@@ -177,7 +176,7 @@ func (l *Log) eachSegment(offset int64, visit func(*segment.Segment) (more bool,
 // Aborted returns the aborted transactions that overlap the offsets from from and below to, by first offset.
 func (l *Log) Aborted(from, to int64) (found []records.AbortedTransaction, err error) {
 	if decided := l.decidedBelow(from); decided < to {
-		return nil, fmt.Errorf("%w: the marker of a transaction at offset %d may be among them", logtypes.ErrDamaged, decided)
+		return nil, fmt.Errorf("%w: the marker of a transaction at offset %d may be among them", records.ErrDamaged, decided)
 	}
 	err = l.attempt(func() (int64, error) {
 		return l.eachSegment(from, func(s *segment.Segment) (bool, error) {
@@ -196,16 +195,16 @@ func (l *Log) Aborted(from, to int64) (found []records.AbortedTransaction, err e
 		})
 	}, func() { found = nil })
 	if start := l.Offsets().Start; err == nil && from < start { // retention may have taken some of the aborts
-		return nil, fmt.Errorf("%w: %d is below %d", logtypes.ErrOutOfRange, from, start)
+		return nil, fmt.Errorf("%w: %d is below %d", ErrOutOfRange, from, start)
 	}
 	slices.SortFunc(found, func(a, b records.AbortedTransaction) int { return int(a.FirstOffset - b.FirstOffset) })
 	return found, err
 }
 
 // OffsetForTime returns the first record below limit whose timestamp is at least the given one.
-func (l *Log) OffsetForTime(timestamp, limit int64) (found logtypes.TimedOffset, err error) {
+func (l *Log) OffsetForTime(timestamp, limit int64) (found records.TimedOffset, err error) {
 	err = l.attempt(func() (int64, error) {
-		found = logtypes.TimedOffset{Offset: -1, Timestamp: -1}
+		found = records.TimedOffset{Offset: -1, Timestamp: -1}
 		start := l.Offsets().Start
 		return l.eachSegment(start, func(s *segment.Segment) (bool, error) {
 			if s.MaxTimestamp < timestamp {
@@ -222,7 +221,7 @@ func (l *Log) OffsetForTime(timestamp, limit int64) (found logtypes.TimedOffset,
 }
 
 // MaxTimestampOffset returns the first of the records below limit that have the highest timestamp.
-func (l *Log) MaxTimestampOffset(limit int64) (logtypes.TimedOffset, error) {
+func (l *Log) MaxTimestampOffset(limit int64) (records.TimedOffset, error) {
 	var highest int64
 	err := l.attempt(func() (int64, error) {
 		highest = -1
@@ -234,7 +233,7 @@ func (l *Log) MaxTimestampOffset(limit int64) (logtypes.TimedOffset, error) {
 		})
 	}, func() {})
 	if err != nil || highest < 0 {
-		return logtypes.TimedOffset{Offset: -1, Timestamp: -1}, err
+		return records.TimedOffset{Offset: -1, Timestamp: -1}, err
 	}
 	return l.OffsetForTime(highest, limit)
 }
@@ -258,4 +257,13 @@ func (l *Log) rewrite(change func([]segment.Segment) ([]segment.Segment, error))
 		l.segments, l.marks, l.damage.checked.runs = segments, recentMarks{}, nil
 	}
 	return err
+}
+
+// A Read is a run of whole batches.
+type Read struct {
+	Region records.Region
+	// Next is the offset to read from after Region.
+	Next int64
+	// More reports that records below the limit were left out.
+	More bool
 }

@@ -1,9 +1,8 @@
-package partlog
+package storage
 
 import (
 	"slices"
 
-	"sazava/internal/logtypes"
 	"sazava/protocol/batch"
 	"sazava/storage/epochs"
 )
@@ -23,7 +22,7 @@ type filling struct {
 }
 
 // choose takes the sound batches of all copies, and reports whether no record is missing.
-func (f *filling) choose(copies []logtypes.Copy) bool {
+func (f *filling) choose(copies []Copy) bool {
 	for _, c := range copies {
 		sound := true
 		for rest := c.Batches; len(rest) > 0 && sound; {

@@ -1,4 +1,4 @@
-package partlog
+package storage
 
 import (
 	"errors"
@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/producers"
+
 	"sazava/protocol/batch"
 	"sazava/storage/internal/segment"
 )
@@ -28,11 +29,11 @@ func (l *Log) recoverMarkers(s *segment.Segment, h segment.Hole, damaged []byte,
 	if marker, ok := batch.RecoverMarker(damaged); ok && h.To == h.From+1 {
 		f.addOwn(marker, h.From)
 	}
-	producers := l.Producers()
+	known := l.Producers()
 	err := s.EachAbort(h.From, func(a segment.Abort) bool {
 		marker := batch.Marker{ProducerID: a.ProducerID}
-		if i := slices.IndexFunc(producers, func(p logtypes.ProducerInfo) bool { return p.ID == a.ProducerID }); i >= 0 {
-			marker.ProducerEpoch, marker.CoordinatorEpoch = producers[i].Epoch, producers[i].CoordinatorEpoch
+		if i := slices.IndexFunc(known, func(p producers.ProducerInfo) bool { return p.ID == a.ProducerID }); i >= 0 {
+			marker.ProducerEpoch, marker.CoordinatorEpoch = known[i].Epoch, known[i].CoordinatorEpoch
 		}
 		if a.LastOffset < f.below {
 			f.addOwn(marker.Batch(s.MaxTimestamp), a.LastOffset)
@@ -53,11 +54,11 @@ func (l *Log) recoverCommits(s *segment.Segment, h segment.Hole, f *filling) err
 		return err
 	}
 	for _, p := range l.Producers() {
-		committed = slices.DeleteFunc(committed, func(t logtypes.ProducerInfo) bool { return t.TransactionStart == p.TransactionStart })
+		committed = slices.DeleteFunc(committed, func(t producers.ProducerInfo) bool { return t.TransactionStart == p.TransactionStart })
 	}
 	_, err = l.eachSegment(h.From, func(later *segment.Segment) (bool, error) {
 		return true, later.EachAbort(h.From, func(a segment.Abort) bool {
-			committed = slices.DeleteFunc(committed, func(t logtypes.ProducerInfo) bool { return t.ID == a.ProducerID && a.FirstOffset < h.From })
+			committed = slices.DeleteFunc(committed, func(t producers.ProducerInfo) bool { return t.ID == a.ProducerID && a.FirstOffset < h.From })
 			return true
 		})
 	})
@@ -77,7 +78,7 @@ func (l *Log) recoverCommits(s *segment.Segment, h segment.Hole, f *filling) err
 }
 
 // openAt returns the producers whose transactions were open where the hole begins.
-func (l *Log) openAt(s *segment.Segment, h segment.Hole) ([]logtypes.ProducerInfo, error) {
+func (l *Log) openAt(s *segment.Segment, h segment.Hole) ([]producers.ProducerInfo, error) {
 	state, _, err := l.stateAt(s.Base)
 	c, now := s.Scan(0), time.Now()
 	for err == nil && c.Next() && c.Position < h.Position {
@@ -92,15 +93,15 @@ func (l *Log) openAt(s *segment.Segment, h segment.Hole) ([]logtypes.ProducerInf
 	if err = errors.Join(err, c.Err); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(state.Describe(), func(p logtypes.ProducerInfo) bool { return p.TransactionStart < 0 }), nil
+	return slices.DeleteFunc(state.Describe(), func(p producers.ProducerInfo) bool { return p.TransactionStart < 0 }), nil
 }
 
 // withoutLaterCommit returns those producers whose first marker after the hole is an abort, or missing.
-func (l *Log) withoutLaterCommit(pending []logtypes.ProducerInfo, h segment.Hole) (unmarked []logtypes.ProducerInfo, err error) {
+func (l *Log) withoutLaterCommit(pending []producers.ProducerInfo, h segment.Hole) (unmarked []producers.ProducerInfo, err error) {
 	_, err = l.eachSegment(h.To, func(s *segment.Segment) (bool, error) {
 		c := s.Scan(0)
 		for len(pending) > 0 && c.Next() {
-			i := slices.IndexFunc(pending, func(p logtypes.ProducerInfo) bool { return p.ID == c.Header.ProducerID() })
+			i := slices.IndexFunc(pending, func(p producers.ProducerInfo) bool { return p.ID == c.Header.ProducerID() })
 			if i < 0 || !c.Header.IsControl() || c.Header.BaseOffset() < h.To {
 				continue
 			}

@@ -1,10 +1,10 @@
-package partlog
+package storage
 
 import (
 	"errors"
 	"time"
 
-	"sazava/internal/logtypes"
+	"sazava/storage/vfs"
 )
 
 // Mend loads a log that has stopped with ErrNeedsMending from its files, as a start
@@ -14,7 +14,7 @@ func (l *Log) Mend() error {
 	defer l.syncing.Unlock()
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if err := l.stop(logtypes.ErrNeedsMending); !errors.Is(err, logtypes.ErrNeedsMending) {
+	if err := l.stop(ErrNeedsMending); !errors.Is(err, ErrNeedsMending) {
 		return err
 	}
 	l.MarkLost()
@@ -24,9 +24,9 @@ func (l *Log) Mend() error {
 	err := l.reload()
 	switch {
 	case IsShortage(err):
-		return errors.Join(logtypes.ErrNeedsMending, err)
+		return errors.Join(ErrNeedsMending, err)
 	case isDamage(err): // not even recovery can read it
-		return l.stop(errors.Join(logtypes.ErrFailed, err))
+		return l.stop(errors.Join(vfs.ErrFailed, err))
 	case err != nil:
 		return l.fail(err)
 	}
@@ -41,7 +41,7 @@ func (l *Log) reload() error {
 	env, offsets := *l.env, l.Offsets()
 	env.SyncSoon = func(*Log) {}
 	checkpoint := Checkpoint{RecoveryPoint: offsets.Synced, HighWatermark: offsets.HighWatermark, Start: offsets.Start}
-	loaded, err := Open(&env, l.dir, l.config.Load(), checkpoint, time.Now(), l.unsynced.files...)
+	loaded, err := openLog(&env, l.dir, l.config.Load(), checkpoint, time.Now(), l.unsynced.files...)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (l *Log) reload() error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if errors.Is(l.err, logtypes.ErrNeedsMending) {
+	if errors.Is(l.err, ErrNeedsMending) {
 		l.err = nil
 	}
 	l.env.SyncSoon(l)
