@@ -8,11 +8,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/coordinator/group"
+
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
 	"sazava/internal/security/acl"
 	"sazava/protocol"
@@ -148,7 +149,7 @@ func (a access) clusterOperations(asked bool) int32 {
 }
 
 // memberMayDescribe judges a group's member between its requests.
-func (b *Broker) memberMayDescribe(client grouptypes.Client, topic string) bool {
+func (b *Broker) memberMayDescribe(client group.Client, topic string) bool {
 	address, _ := netip.ParseAddr(strings.TrimPrefix(client.Host, "/"))
 	return b.accessOf(client.Principal, address).has(topicDescribe, topic)
 }

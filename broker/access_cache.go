@@ -4,8 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"sazava/replication/fetch"
+
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/internal/security/acl"
 )
 
@@ -71,7 +72,7 @@ func (t *topicAccess) MayFetch(topic string, follower bool) bool {
 	return t.checkTopic(topicRead, topic) == nil
 }
 
-func (c *connection) fetchAccess() replicatypes.Access {
+func (c *connection) fetchAccess() fetch.Access {
 	if t := c.topicAccess(); t != nil {
 		return t
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
-	"sazava/internal/options"
 	"sazava/internal/security/acl"
 	"sazava/protocol"
 	"sazava/protocol/peer"
@@ -33,7 +32,7 @@ func guardedSettings(users ...string) []string {
 // connectAs does not log in if user is empty.
 func connectAs(t *testing.T, b *Broker, user string) peer.Conn {
 	t.Helper()
-	to := options.Peer{Address: b.Addr(), ClusterID: b.image().ClusterID, NodeID: b.static.NodeID, MaxResponseBytes: 1 << 30}
+	to := protocol.Peer{Address: b.Addr(), ClusterID: b.image().ClusterID, NodeID: b.static.NodeID, MaxResponseBytes: 1 << 30}
 	if user != "" {
 		to.Login = plain.Auth{User: user, Pass: "pw"}.AsMechanism()
 	}

@@ -3,10 +3,11 @@ package broker
 import (
 	"context"
 
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/txntypes"
 	"sazava/protocol"
 )
 
@@ -14,8 +15,8 @@ func (b *Broker) addOffsetsToTxn(ctx context.Context, call *protocol.Call, req *
 	if err := b.access(call).checkTransactionalCommit(req.TransactionalID, req.Group); err != nil {
 		return &kmsg.AddOffsetsToTxnResponse{ErrorCode: kafkaerr.Code(err)}
 	}
-	err := b.coordinator.AddOffsets(ctx, txntypes.Claim{
-		TransactionalID: req.TransactionalID, Producer: txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, Connection: call.Opened,
+	err := b.coordinator.AddOffsets(ctx, txn.Claim{
+		TransactionalID: req.TransactionalID, Producer: txn.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, Connection: call.Opened,
 	}, req.Group)
 	resp := kmsg.NewPtrAddOffsetsToTxnResponse()
 	resp.ErrorCode = fencingCode(err, req.Version >= 2)

@@ -6,13 +6,14 @@ import (
 	"slices"
 	"time"
 
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/txntypes"
 	"sazava/protocol"
 )
 
@@ -89,7 +90,7 @@ func refuseClientPartitions(access access, req *kmsg.AddPartitionsToTxnRequest) 
 }
 
 func (b *Broker) serveClaim(ctx context.Context, t kmsg.AddPartitionsToTxnRequestTransaction, connection time.Time, knowsFenced bool) kmsg.AddPartitionsToTxnResponseTransaction {
-	claim := txntypes.ClaimOf(t)
+	claim := txn.ClaimOf(t)
 	claim.Connection = connection
 	errs := b.coordinator.AddPartitions(ctx, claim)
 	result := kmsg.AddPartitionsToTxnResponseTransaction{TransactionalID: t.TransactionalID}

@@ -4,19 +4,20 @@ import (
 	"context"
 	"time"
 
+	"sazava/replication/partition"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/protocol"
-	"sazava/replication"
 )
 
 // deleteRecords starts every deletion before it waits for the followers of any.
 func (b *Broker) deleteRecords(ctx context.Context, call *protocol.Call, req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
 	type deletion struct {
-		partition *replication.Partition
+		partition *partition.Partition
 		offset    int64
 		answer    *kmsg.DeleteRecordsResponseTopicPartition
 	}
@@ -42,7 +43,7 @@ func (b *Broker) deleteRecords(ctx context.Context, call *protocol.Call, req *km
 	return resp
 }
 
-func (b *Broker) startDeletion(access access, topic string, asked kmsg.DeleteRecordsRequestTopicPartition) (*replication.Partition, int64, error) {
+func (b *Broker) startDeletion(access access, topic string, asked kmsg.DeleteRecordsRequestTopicPartition) (*partition.Partition, int64, error) {
 	if err := access.check(topicDelete, topic); err != nil {
 		return nil, 0, err
 	}

@@ -3,10 +3,11 @@ package broker
 import (
 	"context"
 
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/txntypes"
 	"sazava/protocol"
 )
 
@@ -14,9 +15,9 @@ func (b *Broker) endTxn(ctx context.Context, call *protocol.Call, req *kmsg.EndT
 	if err := b.access(call).check(transactionWrite, req.TransactionalID); err != nil {
 		return &kmsg.EndTxnResponse{ErrorCode: kafkaerr.Code(err), ProducerID: -1, ProducerEpoch: -1}
 	}
-	next, err := b.coordinator.EndTransaction(ctx, txntypes.End{
+	next, err := b.coordinator.EndTransaction(ctx, txn.End{
 		TransactionalID: req.TransactionalID,
-		Producer:        txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch},
+		Producer:        txn.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch},
 		Commit:          req.Commit,
 		V2:              req.Version >= 5,
 		Connection:      call.Opened,

@@ -4,15 +4,17 @@ import (
 	"context"
 	"slices"
 
+	"sazava/replication/fetch"
+	"sazava/replication/partition"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/protocol"
 	"sazava/protocol/records"
-	"sazava/replication"
 )
 
-func (c *connection) openReader() *replication.Reader {
+func (c *connection) openReader() *fetch.Reader {
 	if c.reader == nil {
 		c.reader = c.broker.replicas.NewReader(c.call.Listener)
 	}
@@ -24,7 +26,7 @@ func (c *connection) fetch(ctx context.Context, req *kmsg.FetchRequest) (protoco
 	if c.posesAsReplica(req) {
 		return protocol.Reply{Fetched: c.refuseReplica(req)}, nil
 	}
-	reply := protocol.Reply{Fetched: c.broker.replicas.Fetch(ctx, req, c.openReader())}
+	reply := protocol.Reply{Fetched: c.openReader().Fetch(ctx, req)}
 	for i := range reply.Fetched.Partitions {
 		id := reply.Fetched.Partitions[i].LeaderID
 		if id < 0 || slices.ContainsFunc(reply.Leaders, func(l kmsg.FetchResponseBroker) bool { return l.NodeID == id }) {
@@ -40,7 +42,7 @@ func (c *connection) fetch(ctx context.Context, req *kmsg.FetchRequest) (protoco
 // posesAsReplica is asked of every request, since a registration can end in the middle of a fetch session.
 func (c *connection) posesAsReplica(req *kmsg.FetchRequest) bool {
 	replica, _ := replicaOf(req)
-	if replica == replication.MendingReader {
+	if replica == partition.MendingReader {
 		return !c.broker.fromBroker(c.call)
 	}
 	return replica >= 0 && !c.broker.fromReplica(c.call, req)

@@ -3,9 +3,10 @@ package broker
 import (
 	"context"
 
+	"sazava/coordinator/group"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/kafkaerr"
 	"sazava/protocol"
 )
@@ -14,6 +15,6 @@ func (b *Broker) heartbeat(ctx context.Context, call *protocol.Call, req *kmsg.H
 	if err := b.access(call).check(groupRead, req.Group); err != nil {
 		return &kmsg.HeartbeatResponse{ErrorCode: kafkaerr.Code(err)}
 	}
-	who := grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation}
+	who := group.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation}
 	return &kmsg.HeartbeatResponse{ErrorCode: kafkaerr.Code(b.coordinator.Heartbeat(ctx, req.Group, who))}
 }

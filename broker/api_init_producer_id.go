@@ -4,11 +4,12 @@ import (
 	"context"
 	"time"
 
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/txntypes"
 	"sazava/protocol"
 )
 
@@ -30,8 +31,8 @@ func (a access) checkProducer(transactionalID *string) error {
 	return a.checkCluster(clusterIdempotentWrite)
 }
 
-func (b *Broker) initProducer(ctx context.Context, access access, req *kmsg.InitProducerIDRequest) (txntypes.Producer, error) {
-	none := txntypes.NoProducer()
+func (b *Broker) initProducer(ctx context.Context, access access, req *kmsg.InitProducerIDRequest) (txn.Producer, error) {
+	none := txn.NoProducer()
 	if err := access.checkProducer(req.TransactionalID); err != nil {
 		return none, err
 	}
@@ -41,10 +42,10 @@ func (b *Broker) initProducer(ctx context.Context, access access, req *kmsg.Init
 	case req.TransactionalID == nil:
 		return b.coordinator.NewProducer(ctx)
 	}
-	return b.coordinator.InitProducer(ctx, txntypes.Init{
+	return b.coordinator.InitProducer(ctx, txn.Init{
 		TransactionalID: *req.TransactionalID,
 		Timeout:         time.Duration(req.TransactionTimeoutMillis) * time.Millisecond,
-		Current:         txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch},
+		Current:         txn.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch},
 	})
 }
 

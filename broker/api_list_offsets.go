@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 
+	"sazava/replication/partition"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/protocol"
 )
 
@@ -42,7 +43,7 @@ func (b *Broker) listOffsets(_ context.Context, call *protocol.Call, req *kmsg.L
 			case mentions[metadata.TopicPartition{Topic: topic.Topic, Partition: asked.Partition}] > 1:
 				err = kerr.InvalidRequest
 			default:
-				var listed replicatypes.ListedOffset
+				var listed partition.ListedOffset
 				if listed, err = b.listOffset(req, topic.Topic, asked); err == nil {
 					answer.Offset, answer.Timestamp, answer.LeaderEpoch = listed.Offset, listed.Timestamp, listed.LeaderEpoch
 				}
@@ -58,17 +59,17 @@ func (b *Broker) listOffsets(_ context.Context, call *protocol.Call, req *kmsg.L
 	return resp
 }
 
-func (b *Broker) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) (replicatypes.ListedOffset, error) {
+func (b *Broker) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) (partition.ListedOffset, error) {
 	if !knowsTimestamp(req.Version, asked.Timestamp) {
-		return replicatypes.ListedOffset{}, kerr.UnsupportedVersion
+		return partition.ListedOffset{}, kerr.UnsupportedVersion
 	}
-	partition, err := b.replicas.Partition(topic, asked.Partition)
+	replica, err := b.replicas.Partition(topic, asked.Partition)
 	if err != nil {
-		return replicatypes.ListedOffset{}, err
+		return partition.ListedOffset{}, err
 	}
 	// No broker asks under its own id, so a caller that gives one is a consumer.
 	debugging := req.ReplicaID == debuggingReplicaID
-	return partition.ListOffset(replicatypes.OffsetQuery{
+	return replica.ListOffset(partition.OffsetQuery{
 		Timestamp: asked.Timestamp, LeaderEpoch: asked.CurrentLeaderEpoch, ReadCommitted: req.IsolationLevel == 1,
 		Uncommitted: debugging, AnyReplica: debugging,
 	})
@@ -76,16 +77,16 @@ func (b *Broker) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked km
 
 func knowsTimestamp(version int16, timestamp int64) bool {
 	switch timestamp {
-	case replicatypes.MaxTimestamp:
+	case partition.MaxTimestamp:
 		return version >= 7
-	case replicatypes.EarliestLocal:
+	case partition.EarliestLocal:
 		return version >= 8
-	case replicatypes.LatestTiered:
+	case partition.LatestTiered:
 		return version >= 9
-	case replicatypes.PendingUpload:
+	case partition.PendingUpload:
 		return version >= 11
 	}
-	return timestamp >= replicatypes.Earliest
+	return timestamp >= partition.Earliest
 }
 
 // listOldStyleOffsets serves version 0, which asks for offsets from which all
@@ -93,11 +94,11 @@ func knowsTimestamp(version int16, timestamp int64) bool {
 // segments; this gives the exact offset, and then the log's start.
 func (b *Broker) listOldStyleOffsets(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) ([]int64, error) {
 	var offsets []int64
-	for _, timestamp := range []int64{asked.Timestamp, replicatypes.Earliest} {
+	for _, timestamp := range []int64{asked.Timestamp, partition.Earliest} {
 		asked.Timestamp = timestamp
 		listed, err := b.listOffset(req, topic, asked)
 		if err == nil && listed.Offset < 0 {
-			asked.Timestamp = replicatypes.Latest
+			asked.Timestamp = partition.Latest
 			listed, err = b.listOffset(req, topic, asked)
 		}
 		if err != nil {

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"sazava/coordinator/group"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/kafkaerr"
 	"sazava/protocol"
 )
@@ -18,8 +19,8 @@ import (
 const brokersChoice = -1
 
 func (b *Broker) offsetCommit(ctx context.Context, call *protocol.Call, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
-	commit := &grouptypes.Commit{
-		Group: req.Group, Identity: grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation},
+	commit := &group.Commit{
+		Group: req.Group, Identity: group.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation},
 		KnowsMemberEpochs: req.Version >= 9,
 	}
 	if req.RetentionTimeMillis != brokersChoice {
@@ -40,7 +41,7 @@ func (b *Broker) offsetCommit(ctx context.Context, call *protocol.Call, req *kms
 		}
 	}
 	var err error
-	if grouptypes.AnyValid(commit.Offsets) {
+	if group.AnyValid(commit.Offsets) {
 		err = b.coordinator.CommitOffsets(ctx, commit)
 	}
 

@@ -3,9 +3,10 @@ package broker
 import (
 	"context"
 
+	"sazava/coordinator/group"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/kafkaerr"
 	"sazava/protocol"
 )
@@ -14,7 +15,7 @@ func (b *Broker) offsetDelete(ctx context.Context, call *protocol.Call, req *kms
 	if err := b.access(call).check(groupDelete, req.Group); err != nil {
 		return &kmsg.OffsetDeleteResponse{ErrorCode: kafkaerr.Code(err)}
 	}
-	var offsets []grouptypes.Offset
+	var offsets []group.Offset
 	topics := offsetTopics{broker: b, access: b.access(call)}
 	for _, t := range req.Topics {
 		topic, refusal := topics.readable(ctx, t.Topic, [16]byte{})

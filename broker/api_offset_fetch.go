@@ -4,10 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"sazava/coordinator/group"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/protocol"
@@ -55,7 +56,7 @@ func refusedOffsets(topics []kmsg.OffsetFetchRequestTopic, err error) []kmsg.Off
 	for i, t := range topics {
 		refused[i].Topic = t.Topic
 		for _, partition := range t.Partitions {
-			o := grouptypes.NoOffset(metadata.TopicPartition{Partition: partition}, metadata.TopicID{})
+			o := group.NoOffset(metadata.TopicPartition{Partition: partition}, metadata.TopicID{})
 			o.Err = err
 			refused[i].Partitions = append(refused[i].Partitions, fetchedOffset(o))
 		}
@@ -63,29 +64,29 @@ func refusedOffsets(topics []kmsg.OffsetFetchRequestTopic, err error) []kmsg.Off
 	return refused
 }
 
-func (b *Broker) fetchOffsets(ctx context.Context, topics *offsetTopics, group kmsg.OffsetFetchRequestGroup, stable bool) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
-	if err := topics.access.check(groupDescribe, group.Group); err != nil {
+func (b *Broker) fetchOffsets(ctx context.Context, topics *offsetTopics, asked kmsg.OffsetFetchRequestGroup, stable bool) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+	if err := topics.access.check(groupDescribe, asked.Group); err != nil {
 		return nil, err
 	}
-	fetch := &grouptypes.Fetch{Group: group.Group, RequireStable: stable, All: group.Topics == nil}
-	if group.MemberID != nil {
-		fetch.Member = &grouptypes.Identity{MemberID: *group.MemberID, Epoch: group.MemberEpoch}
-	} else if group.MemberEpoch >= 0 {
-		fetch.Member = &grouptypes.Identity{Epoch: group.MemberEpoch}
+	fetch := &group.Fetch{Group: asked.Group, RequireStable: stable, All: asked.Topics == nil}
+	if asked.MemberID != nil {
+		fetch.Member = &group.Identity{MemberID: *asked.MemberID, Epoch: asked.MemberEpoch}
+	} else if asked.MemberEpoch >= 0 {
+		fetch.Member = &group.Identity{Epoch: asked.MemberEpoch}
 	}
-	for _, t := range group.Topics {
+	for _, t := range asked.Topics {
 		if err := topics.awaitReplaced(ctx, t.Topic); err != nil {
 			return nil, err
 		}
 		fetch.Offsets = appendWantedOffsets(ctx, fetch.Offsets, topics, t)
 	}
-	fetch.Offsets = withoutRepeats(fetch.Offsets, func(o grouptypes.Offset) grouptypes.Offset { return o })
+	fetch.Offsets = withoutRepeats(fetch.Offsets, func(o group.Offset) group.Offset { return o })
 	if err := b.coordinator.FetchOffsets(ctx, fetch); err != nil {
 		return nil, err
 	}
 	if fetch.All {
 		latest := b.controller.Latest()
-		fetch.Offsets = slices.DeleteFunc(fetch.Offsets, func(o grouptypes.Offset) bool {
+		fetch.Offsets = slices.DeleteFunc(fetch.Offsets, func(o group.Offset) bool {
 			return latest.TopicByID(o.TopicID) == nil || !topics.access.has(topicDescribe, o.Topic)
 		})
 	}
@@ -101,8 +102,8 @@ func (b *Broker) fetchOffsets(ctx context.Context, topics *offsetTopics, group k
 }
 
 // appendWantedOffsets takes an unknown name or partition for one with no offset: the Java client throws on an error.
-func appendWantedOffsets(ctx context.Context, offsets []grouptypes.Offset, topics *offsetTopics, t kmsg.OffsetFetchRequestGroupTopic) []grouptypes.Offset {
-	wanted := grouptypes.NoOffset(metadata.TopicPartition{Topic: t.Topic}, t.TopicID)
+func appendWantedOffsets(ctx context.Context, offsets []group.Offset, topics *offsetTopics, t kmsg.OffsetFetchRequestGroupTopic) []group.Offset {
+	wanted := group.NoOffset(metadata.TopicPartition{Topic: t.Topic}, t.TopicID)
 	if topics.byID {
 		if topic := topics.find(ctx, "", t.TopicID); topic != nil {
 			wanted.Topic = topic.Name
@@ -119,7 +120,7 @@ func appendWantedOffsets(ctx context.Context, offsets []grouptypes.Offset, topic
 	return offsets
 }
 
-func fetchedOffset(o grouptypes.Offset) kmsg.OffsetFetchResponseGroupTopicPartition {
+func fetchedOffset(o group.Offset) kmsg.OffsetFetchResponseGroupTopicPartition {
 	return kmsg.OffsetFetchResponseGroupTopicPartition{
 		Partition: o.Partition, Offset: o.Offset, LeaderEpoch: o.LeaderEpoch, Metadata: new(o.Metadata), ErrorCode: kafkaerr.Code(o.Err),
 	}

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"sazava/coordinator/txn"
+	"sazava/replication/partition"
+
 	"sazava/storage/producers"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -12,11 +15,8 @@ import (
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
-	"sazava/internal/txntypes"
 	"sazava/protocol"
 	"sazava/protocol/batch"
-	"sazava/replication"
 )
 
 // The Produce versions that brought a change of meaning.
@@ -32,10 +32,10 @@ type write struct {
 	metadata.TopicPartition
 	// topicID is zero if the request gave the name.
 	topicID metadata.TopicID
-	replica *replication.Partition
+	replica *partition.Partition
 	records []byte
 	guard   producers.Guard
-	receipt replicatypes.Receipt
+	receipt partition.Receipt
 	// err refuses the write; settled acknowledges it.
 	err     error
 	settled bool
@@ -59,9 +59,9 @@ func (c *connection) produce(ctx context.Context, req *kmsg.ProduceRequest) (pro
 	for i := range reply.writes {
 		w := &reply.writes[i]
 		if c.sender.write = w; w.err == nil {
-			w.receipt, w.err = w.replica.Append(replicatypes.Write{
+			w.receipt, w.err = w.replica.Append(partition.Write{
 				Records: w.records, AcksAll: req.Acks == -1, Guard: w.guard, Sender: &c.sender,
-				TransactionV2: req.Version >= produceWithTransactionV2, LeaderEpoch: replicatypes.AnyEpoch, Now: now,
+				TransactionV2: req.Version >= produceWithTransactionV2, LeaderEpoch: partition.AnyEpoch, Now: now,
 			})
 			trimRecordErrors(w.err, &room)
 		}
@@ -136,7 +136,7 @@ func headerOf(records []byte) (batch.Batch, bool) {
 // verifyTransaction asks the coordinator about the partitions in which the
 // transaction is not open yet: a late write would open one that nobody ends.
 func (b *Broker) verifyTransaction(ctx context.Context, req *kmsg.ProduceRequest, writes []write) {
-	claim := txntypes.Claim{TransactionalID: *req.TransactionID}
+	claim := txn.Claim{TransactionalID: *req.TransactionID}
 	var unverified []*write
 	v2 := req.Version >= produceWithTransactionV2
 	for i := range writes {
@@ -145,7 +145,7 @@ func (b *Broker) verifyTransaction(ctx context.Context, req *kmsg.ProduceRequest
 		if w.err != nil || !ok || !header.IsTransactional() || header.IsControl() {
 			continue
 		}
-		sender := txntypes.Producer{ID: header.ProducerID(), Epoch: header.ProducerEpoch()}
+		sender := txn.Producer{ID: header.ProducerID(), Epoch: header.ProducerEpoch()}
 		if len(unverified) > 0 && sender != claim.Producer {
 			w.err = kafkaerr.New(kerr.InvalidProducerIDMapping, "one request holds transactional batches of several producers")
 			continue

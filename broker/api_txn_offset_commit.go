@@ -4,17 +4,18 @@ import (
 	"cmp"
 	"context"
 
+	"sazava/coordinator/group"
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/kafkaerr"
-	"sazava/internal/txntypes"
 	"sazava/protocol"
 )
 
 func (b *Broker) txnOffsetCommit(ctx context.Context, call *protocol.Call, req *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
-	commit := &grouptypes.Commit{
-		Group: req.Group, Identity: grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation},
+	commit := &group.Commit{
+		Group: req.Group, Identity: group.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation},
 		KnowsMemberEpochs: req.Version >= 6, Connection: call.Opened,
 	}
 	access := b.access(call)
@@ -26,8 +27,8 @@ func (b *Broker) txnOffsetCommit(ctx context.Context, call *protocol.Call, req *
 		}
 	}
 	var err error
-	if grouptypes.AnyValid(commit.Offsets) {
-		err = b.coordinator.CommitOffsetsInTransaction(ctx, req.Version, req.TransactionalID, txntypes.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, commit)
+	if group.AnyValid(commit.Offsets) {
+		err = b.coordinator.CommitOffsetsInTransaction(ctx, req.Version, req.TransactionalID, txn.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, commit)
 	}
 
 	resp := kmsg.NewPtrTxnOffsetCommitResponse()

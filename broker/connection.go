@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 
+	"sazava/protocol/spec"
+	"sazava/replication/fetch"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/broker/internal/metrics"
-	"sazava/internal/options"
 	"sazava/protocol"
-	"sazava/replication"
 )
 
 // A connection is what the broker remembers between one client's requests.
@@ -17,7 +18,7 @@ type connection struct {
 	broker *Broker
 	call   *protocol.Call
 	// reader is made by the first Fetch.
-	reader  *replication.Reader
+	reader  *fetch.Reader
 	decided *topicAccess
 	limits  *boundLimits
 	meter   *metrics.Connection
@@ -46,7 +47,7 @@ func (c *connection) Close() {
 // A route is one row of the API table.
 type route struct {
 	key      kmsg.Key
-	versions options.VersionRange
+	versions spec.VersionRange
 	need     need
 	handle   func(context.Context, *connection, kmsg.Request) (protocol.Reply, error)
 }
@@ -64,7 +65,7 @@ func serve[Request kmsg.Request, Response kmsg.Response](
 func stream[Request kmsg.Request](
 	key kmsg.Key, oldest, newest int16, handle func(*connection, context.Context, Request) (protocol.Reply, error), need need,
 ) route {
-	return route{key, options.VersionRange{Min: oldest, Max: newest}, need,
+	return route{key, spec.VersionRange{Min: oldest, Max: newest}, need,
 		func(ctx context.Context, c *connection, req kmsg.Request) (protocol.Reply, error) {
 			typed, ok := req.(Request)
 			if !ok {

@@ -5,16 +5,17 @@ import (
 	"slices"
 	"time"
 
+	"sazava/coordinator/group"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
 	"sazava/protocol"
 )
 
 // groupClient writes the host as Java prints an address, which is what tools expect.
-func (b *Broker) groupClient(call *protocol.Call) grouptypes.Client {
-	client := grouptypes.Client{ID: call.ClientID, Host: "/" + call.RemoteAddr.Addr().Unmap().String()}
+func (b *Broker) groupClient(call *protocol.Call) group.Client {
+	client := group.Client{ID: call.ClientID, Host: "/" + call.RemoteAddr.Addr().Unmap().String()}
 	if b.static.Authorizer {
 		client.Principal = call.Principal
 	}
@@ -102,13 +103,13 @@ func (t *offsetTopics) readable(ctx context.Context, name string, id metadata.To
 }
 
 // offsetIn returns a blank offset in what readable returned, with an error if there is no such partition.
-func offsetIn(topic *metadata.Topic, refusal error, partition int32) grouptypes.Offset {
+func offsetIn(topic *metadata.Topic, refusal error, partition int32) group.Offset {
 	if refusal != nil {
-		o := grouptypes.NoOffset(metadata.TopicPartition{Partition: partition}, metadata.TopicID{})
+		o := group.NoOffset(metadata.TopicPartition{Partition: partition}, metadata.TopicID{})
 		o.Err = refusal
 		return o
 	}
-	o := grouptypes.NoOffset(metadata.TopicPartition{Topic: topic.Name, Partition: partition}, topic.ID)
+	o := group.NoOffset(metadata.TopicPartition{Topic: topic.Name, Partition: partition}, topic.ID)
 	if partition < 0 || int(partition) >= len(topic.Partitions) {
 		o.Err = kerr.UnknownTopicOrPartition
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
-	"sazava/internal/options"
 	"sazava/protocol"
 	"sazava/protocol/peer"
 )
@@ -57,7 +56,7 @@ func connectTo(t *testing.T, b *Broker, address string) peer.Conn {
 	var conn peer.Conn
 	eventually(t, "a connection", func() bool { // on a saturated machine a dial can time out
 		var err error
-		conn, err = protocol.Dial(testContext(t), options.Peer{
+		conn, err = protocol.Dial(testContext(t), protocol.Peer{
 			Address: address, ClusterID: b.image().ClusterID, NodeID: b.static.NodeID, MaxResponseBytes: 1 << 30,
 		})
 		return err == nil

@@ -6,9 +6,10 @@ import (
 	"net"
 	"net/netip"
 
+	"sazava/protocol/spec"
+
 	"sazava/internal/descriptors"
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 	"sazava/internal/settings"
 	"sazava/protocol"
 )
@@ -71,7 +72,7 @@ func (b *Broker) endpoints() []metadata.Endpoint {
 func (b *Broker) serve() {
 	b.ledger = newLedger(b.static)
 	b.routes = make(map[int16]route)
-	versions := make(map[int16]options.VersionRange)
+	versions := make(map[int16]spec.VersionRange)
 	for _, r := range b.table() {
 		b.routes[r.key.Int16()], versions[r.key.Int16()] = r, r.versions
 	}
@@ -80,7 +81,7 @@ func (b *Broker) serve() {
 		b.log.Warn().Int("open_files", shares.Limit).Int("connections", shares.Clients).
 			Msg("the limit of open files leaves room for fewer connections than max.connections: raise ulimit -n")
 	}
-	server := protocol.NewServer(options.Protocol{
+	server := protocol.NewServer(protocol.Options{
 		Versions:                 versions,
 		MaxRequestBytes:          int(b.static.SocketRequestMaxBytes),
 		MaxRequestBytesChosen:    b.static.IsSet("socket.request.max.bytes"),

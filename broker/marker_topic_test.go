@@ -3,11 +3,12 @@ package broker
 import (
 	"testing"
 
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/txntypes"
 )
 
 func TestAMarkerForAnotherTopicOfTheSameNameIsRefused(t *testing.T) {
@@ -15,7 +16,7 @@ func TestAMarkerForAnotherTopicOfTheSameNameIsRefused(t *testing.T) {
 	createTopic(t, b, "t", 1)
 	send := func(id metadata.TopicID) int16 {
 		marker := kmsg.WriteTxnMarkersRequestMarker{ProducerID: 7, Topics: []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: "t", Partitions: []int32{0}}}}
-		txntypes.SetTopicIDs(&marker.UnknownTags, []metadata.TopicID{id})
+		txn.SetTopicIDs(&marker.UnknownTags, []metadata.TopicID{id})
 		req := &kmsg.WriteTxnMarkersRequest{Version: 2, Markers: []kmsg.WriteTxnMarkersRequestMarker{marker}}
 		return request(t, b, req).Markers[0].Topics[0].Partitions[0].ErrorCode
 	}

@@ -5,20 +5,19 @@ import (
 	"testing"
 	"time"
 
+	"sazava/replication/partition"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
-	"sazava/internal/options"
-	"sazava/internal/replicatypes"
 	"sazava/protocol"
 	"sazava/protocol/peer"
-	"sazava/replication"
 )
 
 // asBroker dials b with the id and the proof of from. It logs in unless user is empty.
-func asBroker(b, from *Broker, user string) options.Peer {
-	to := options.Peer{
+func asBroker(b, from *Broker, user string) protocol.Peer {
+	to := protocol.Peer{
 		Address: b.Addr(), ClusterID: b.image().ClusterID, NodeID: b.static.NodeID, MaxResponseBytes: 1 << 30,
 		From: from.static.NodeID, Proof: from.controller.Registration().Process,
 	}
@@ -33,7 +32,7 @@ func connectAsBroker(t *testing.T, b, from *Broker, user string) peer.Conn {
 	return connectWith(t, asBroker(b, from, user))
 }
 
-func connectWith(t *testing.T, to options.Peer) (conn peer.Conn) {
+func connectWith(t *testing.T, to protocol.Peer) (conn peer.Conn) {
 	t.Helper()
 	eventually(t, "a connection", func() bool {
 		var err error
@@ -65,7 +64,7 @@ func startWithStalledFollower(t *testing.T) (leader, follower *Broker, topicID [
 
 func latestOffset(t *testing.T, b *Broker, replica int32) int64 {
 	t.Helper()
-	asked := []kmsg.ListOffsetsRequestTopicPartition{{CurrentLeaderEpoch: -1, Timestamp: replicatypes.Latest}}
+	asked := []kmsg.ListOffsetsRequestTopicPartition{{CurrentLeaderEpoch: -1, Timestamp: partition.Latest}}
 	req := &kmsg.ListOffsetsRequest{Version: 7, ReplicaID: replica, Topics: []kmsg.ListOffsetsRequestTopic{{Topic: "t", Partitions: asked}}}
 	return insist(t, connect(t, b), req).Topics[0].Partitions[0].Offset
 }
@@ -79,7 +78,7 @@ func TestOnlyTheRegisteredProcessFetchesAsAReplica(t *testing.T) {
 		return req
 	}
 	mending := fetchFromStart(13, "t", id)
-	mending.ReplicaID = replication.MendingReader
+	mending.ReplicaID = partition.MendingReader
 	wantErrors(t, send(t, connect(t, leader), mending), kerr.NotLeaderForPartition)
 	if copied := insist(t, connectAsBroker(t, leader, follower, ""), mending); len(copied.Topics[0].Partitions[0].RecordBatches) == 0 {
 		t.Error("a broker that mends its log gets no uncommitted record")

@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 	"sazava/protocol"
 	"sazava/protocol/peer"
 )
@@ -37,7 +36,7 @@ func (p peers) Dial(ctx context.Context, id int32) (peer.Conn, error) {
 	if own := p.authentication.listeners[p.static.InterBrokerListener].TLS; own != nil {
 		encryption = own.Client(endpoint.Host)
 	}
-	return protocol.Dial(ctx, options.Peer{
+	return protocol.Dial(ctx, protocol.Peer{
 		TLS:       encryption,
 		Login:     p.authentication.peerLogin,
 		Address:   net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))),

@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"sazava/internal/options"
 	"sazava/protocol"
 	"sazava/protocol/peer"
 )
@@ -26,7 +25,7 @@ func TestAChangedOrDeletedUserIsCutOffOnEveryNode(t *testing.T) {
 	ctx := testContext(t)
 	// A bare connection never logs in again by itself.
 	dial := func(b *Broker, user string) peer.Conn {
-		conn, err := protocol.Dial(ctx, options.Peer{
+		conn, err := protocol.Dial(ctx, protocol.Peer{
 			Address: b.Addr(), ClusterID: b.image().ClusterID, NodeID: b.static.NodeID, MaxResponseBytes: 1 << 20,
 			Login: scram.Auth{User: user, Pass: "old"}.AsSha512Mechanism(),
 		})

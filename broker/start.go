@@ -11,11 +11,12 @@ import (
 	"sync"
 	"time"
 
+	"sazava/controller/registration"
+
 	"sazava/controller"
 	"sazava/coordinator"
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 	"sazava/internal/settings"
 	"sazava/replication"
 	"sazava/storage"
@@ -32,7 +33,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	if err := b.loadAuthentication(); err != nil {
 		return err
 	}
-	b.store, err = storage.Open(options.Storage{Dirs: b.static.LogDirs, NodeID: b.static.NodeID, Settings: b.settings, Logger: b.log})
+	b.store, err = storage.Open(storage.Options{Dirs: b.static.LogDirs, NodeID: b.static.NodeID, Settings: b.settings, Logger: b.log})
 	if err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func checkMetadataPlace(s *settings.Server) error {
 }
 
 func (b *Broker) startBroker(ctx context.Context) (err error) {
-	b.controller, err = controller.Open(ctx, options.Controller{
+	b.controller, err = controller.Open(ctx, controller.Options{
 		RecordRevision: b.store.RecordRevision,
 		Client:         b.etcd.Client(), OrdersProgress: b.etcd.OrdersProgress, Settings: b.static, Peers: peers{b}, Logger: b.log,
 	})
@@ -117,7 +118,7 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	b.watchFailure(b.controller.Failed())
 	b.watchFailure(b.store.Failed())
 
-	err = b.controller.Join(ctx, options.Registration{
+	err = b.controller.Join(ctx, registration.Broker{
 		Endpoints: b.endpoints(), Rack: b.static.Rack, IgnoresCase: b.store.IgnoresCase(), Apply: b.apply,
 		DirectoryID: identity.DirectoryID, CleanStop: identity.CleanStop, HighestBrokerEpoch: identity.HighestBrokerEpoch,
 	})
@@ -150,11 +151,11 @@ func (b *Broker) recordAdmission() error {
 }
 
 func (b *Broker) startPartitions() {
-	b.replicas = replication.New(options.Replication{
+	b.replicas = replication.New(replication.Options{
 		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, Propose: b.controller.Propose, Logger: b.log,
 	}, b.store)
 	b.onClose(b.replicas.Close)
-	b.coordinator = coordinator.New(options.Coordinator{
+	b.coordinator = coordinator.New(coordinator.Options{
 		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, HeapBytes: heapLimit(), Logger: b.log,
 		NextProducerID: b.controller.NextProducerID, CurrentImage: b.controller.Current, MayDescribe: b.memberMayDescribe,
 		EnsureTopic: b.ensureInternalTopic,

@@ -5,11 +5,12 @@ import (
 	"testing"
 	"time"
 
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/txntypes"
 	"sazava/protocol/batch"
 )
 
@@ -20,7 +21,7 @@ type transactor struct {
 	t  *testing.T
 	b  *Broker
 	id string
-	txntypes.Producer
+	txn.Producer
 }
 
 func startTransactor(t *testing.T, timeout time.Duration, settings ...string) transactor {
@@ -30,10 +31,10 @@ func startTransactor(t *testing.T, timeout time.Duration, settings ...string) tr
 	for keyType := range int8(2) {
 		wantCode(t, request(t, b, &kmsg.FindCoordinatorRequest{Version: 3, CoordinatorType: keyType}).ErrorCode, nil)
 	}
-	return transactor{t: t, b: b, id: "x", Producer: txntypes.NoProducer()}.init(5, timeout, nil)
+	return transactor{t: t, b: b, id: "x", Producer: txn.NoProducer()}.init(5, timeout, nil)
 }
 
-func (x transactor) as(p txntypes.Producer) transactor {
+func (x transactor) as(p txn.Producer) transactor {
 	x.Producer = p
 	return x
 }
@@ -58,7 +59,7 @@ func (x transactor) init(version int16, timeout time.Duration, want *kerr.Error)
 		})
 		return resp.ErrorCode
 	})
-	return x.as(txntypes.Producer{ID: resp.ProducerID, Epoch: resp.ProducerEpoch})
+	return x.as(txn.Producer{ID: resp.ProducerID, Epoch: resp.ProducerEpoch})
 }
 
 // add expects its error for the first partition.
@@ -103,7 +104,7 @@ func (x transactor) end(version int16, outcome kgo.TransactionEndTry, want *kerr
 		resp = request(x.t, x.b, &kmsg.EndTxnRequest{Version: version, TransactionalID: x.id, ProducerID: x.ID, ProducerEpoch: x.Epoch, Commit: bool(outcome)})
 		return resp.ErrorCode
 	})
-	return x.as(txntypes.Producer{ID: resp.ProducerID, Epoch: resp.ProducerEpoch})
+	return x.as(txn.Producer{ID: resp.ProducerID, Epoch: resp.ProducerEpoch})
 }
 
 func (x transactor) abortMarker(topic string, transactionVersion int8, coordinatorEpoch int32, want *kerr.Error) {

@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"sazava/internal/txntypes"
 )
 
 // longTimeout is one that no test reaches.
@@ -60,7 +60,7 @@ func TestEpochPerTransactionFencesWhatComesLate(t *testing.T) {
 	second.abortMarker("t", 2, 0, kerr.InvalidProducerEpoch)
 	second.abortMarker("t", 0, -1, kerr.TransactionCoordinatorFenced)
 	second.abortMarker("missing", 0, 0, kerr.UnknownTopicOrPartition)
-	second.as(txntypes.NoProducer()).abortMarker("t", 0, 0, kerr.InvalidRequest)
+	second.as(txn.NoProducer()).abortMarker("t", 0, 0, kerr.InvalidRequest)
 
 	second.end(5, kgo.TryCommit, nil)
 	second.wantStableOffset(5, nil)
@@ -70,7 +70,7 @@ func TestEpochPerTransactionFencesWhatComesLate(t *testing.T) {
 func TestFencedProducerGetsTheCodeOfItsVersion(t *testing.T) {
 	old := startTransactor(t, longTimeout)
 	old.produce(12, 0, "abandoned", nil)
-	old.as(txntypes.NoProducer()).init(5, longTimeout, nil)
+	old.as(txn.NoProducer()).init(5, longTimeout, nil)
 
 	old.init(3, longTimeout, kerr.InvalidProducerEpoch)
 	old.init(4, longTimeout, kerr.ProducerFenced)
@@ -89,7 +89,7 @@ func TestBadInitProducerIDIsRefused(t *testing.T) {
 	x := startTransactor(t, longTimeout)
 	x.init(5, 0, kerr.InvalidTransactionTimeout)
 	x.init(5, 15*time.Minute+time.Millisecond, kerr.InvalidTransactionTimeout)
-	x.as(txntypes.Producer{ID: x.ID, Epoch: -1}).init(5, longTimeout, kerr.InvalidRequest)
+	x.as(txn.Producer{ID: x.ID, Epoch: -1}).init(5, longTimeout, kerr.InvalidRequest)
 	for _, x.id = range []string{"", strings.Repeat("x", 1<<15)} {
 		x.init(5, longTimeout, kerr.InvalidRequest)
 	}

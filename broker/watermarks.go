@@ -3,10 +3,11 @@ package broker
 import (
 	"context"
 
+	"sazava/replication/partition"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 )
 
 // watermarks returns the high watermarks that a leader gives before ctx ends.
@@ -17,7 +18,7 @@ func (b *Broker) watermarks(ctx context.Context, leader int32, partitions []meta
 	found := make(map[metadata.TopicPartition]int64, len(partitions))
 	for _, tp := range partitions {
 		if replica, err := b.replicas.Partition(tp.Topic, tp.Partition); err == nil {
-			if listed, err := replica.ListOffset(replicatypes.OffsetQuery{Timestamp: replicatypes.Latest, LeaderEpoch: replicatypes.AnyEpoch}); err == nil {
+			if listed, err := replica.ListOffset(partition.OffsetQuery{Timestamp: partition.Latest, LeaderEpoch: partition.AnyEpoch}); err == nil {
 				found[tp] = listed.Offset
 			}
 		}
@@ -29,7 +30,7 @@ func (b *Broker) askForWatermarks(ctx context.Context, leader int32, partitions 
 	byTopic := map[string][]kmsg.ListOffsetsRequestTopicPartition{}
 	for _, tp := range partitions {
 		byTopic[tp.Topic] = append(byTopic[tp.Topic],
-			kmsg.ListOffsetsRequestTopicPartition{Partition: tp.Partition, CurrentLeaderEpoch: replicatypes.AnyEpoch, Timestamp: replicatypes.Latest})
+			kmsg.ListOffsetsRequestTopicPartition{Partition: tp.Partition, CurrentLeaderEpoch: partition.AnyEpoch, Timestamp: partition.Latest})
 	}
 	req := &kmsg.ListOffsetsRequest{Version: 7, ReplicaID: consumerReplicaID}
 	for topic, asked := range byTopic {

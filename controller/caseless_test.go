@@ -4,17 +4,18 @@ import (
 	"errors"
 	"testing"
 
+	"sazava/controller/registration"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 )
 
 func TestOneBrokerThatIgnoresCaseBindsTheCluster(t *testing.T) {
 	c := newCluster(t, 1)
 	caseless, err := c.open(2)
 	must(t, err)
-	must(t, caseless.Join(c.ctx, options.Registration{DirectoryID: "caseless", IgnoresCase: true, Apply: func(*metadata.Image, int64) {}}))
+	must(t, caseless.Join(c.ctx, registration.Broker{DirectoryID: "caseless", IgnoresCase: true, Apply: func(*metadata.Image, int64) {}}))
 	c.eventually("the other broker knows it", func() bool { return c.node(1).Latest().KnownBroker(2) != nil })
 	c.create("orders", nil, []int32{1})
 	wantRefusal := func(when string) {

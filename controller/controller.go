@@ -15,7 +15,6 @@ import (
 	"sazava/controller/internal/store"
 	"sazava/controller/internal/writer"
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 	"sazava/internal/settings"
 )
 
@@ -52,7 +51,7 @@ type Controller struct {
 // Open waits for etcd and loads the metadata. It writes nothing but the
 // identity of a new cluster, and what makes a restored one safe.
 // Once it has returned, ctx has no effect.
-func Open(ctx context.Context, o options.Controller) (*Controller, error) {
+func Open(ctx context.Context, o Options) (*Controller, error) {
 	c := &Controller{
 		client: o.Client, static: o.Settings, log: o.Logger, failed: make(chan error, 1), creating: make(chan struct{}, 1),
 		producerIDs: producerIDs{turn: make(chan struct{}, 1)},

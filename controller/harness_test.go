@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"sazava/controller/registration"
+
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -19,7 +21,6 @@ import (
 	"sazava/internal/etcdnode/etcdtest"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 	"sazava/internal/settings"
 	"sazava/protocol/peer"
 )
@@ -91,7 +92,7 @@ func (c *cluster) open(id int32) (*node, error) {
 	s, _, err := settings.FromMap(values)
 	must(c.t, err)
 	n := &node{id: id, link: &link{etcd: c.etcd}, hangUp: make(chan struct{})}
-	n.Controller, err = Open(c.ctx, options.Controller{RecordRevision: n.record, Client: n.link.client(), Settings: s, OrdersProgress: func(uint64) bool { return true }, Peers: c, Logger: zerolog.Nop()})
+	n.Controller, err = Open(c.ctx, Options{RecordRevision: n.record, Client: n.link.client(), Settings: s, OrdersProgress: func(uint64) bool { return true }, Peers: c, Logger: zerolog.Nop()})
 	if err == nil {
 		c.t.Cleanup(func() { n.Close() })
 	}
@@ -100,7 +101,7 @@ func (c *cluster) open(id int32) (*node, error) {
 
 func (c *cluster) join(n *node, d disk) error {
 	n.disk = d.id
-	err := n.Join(c.ctx, options.Registration{
+	err := n.Join(c.ctx, registration.Broker{
 		Endpoints:   []metadata.Endpoint{{Listener: "PLAINTEXT", Host: d.id, Port: 9092}},
 		DirectoryID: d.id, CleanStop: d.clean, HighestBrokerEpoch: d.epoch,
 		Apply: func(_ *metadata.Image, epoch int64) {

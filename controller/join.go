@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"sazava/controller/registration"
+
 	"sazava/controller/internal/store"
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 )
 
 // joinNotice is how often a start that waits says what for.
@@ -22,7 +23,7 @@ type applied struct {
 
 // Join registers the broker. It returns once the broker is ready and Apply has
 // finished an image that says so. Call it once, and Close even if it fails.
-func (c *Controller) Join(ctx context.Context, self options.Registration) error {
+func (c *Controller) Join(ctx context.Context, self registration.Broker) error {
 	joined := c.applied.Load().replaced
 	c.wg.Go(func() {
 		if err := c.member.Stay(c.life, self); err != nil {

@@ -10,14 +10,12 @@ import (
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
-	"sazava/internal/options"
-	"sazava/internal/txntypes"
 	"sazava/replication"
 )
 
 // A Coordinator is one broker's share of the groups and transactions.
 type Coordinator struct {
-	options  options.Coordinator
+	options  Options
 	replicas *replication.Manager
 	applied  atomic.Pointer[metadata.Image]
 	// transactionBatchBytes is max.message.bytes of the transactions' topic.
@@ -27,11 +25,11 @@ type Coordinator struct {
 	groups       *shard.Runtime[*group.Machine]
 	transactions *shard.Runtime[*txn.Machine]
 	markers      *markers.Sender
-	claims       *relay.Relay[txntypes.Claim, []error]
+	claims       *relay.Relay[txn.Claim, []error]
 }
 
 // New returns a Coordinator that serves nothing until Apply is called.
-func New(opts options.Coordinator, replicas *replication.Manager) *Coordinator {
+func New(opts Options, replicas *replication.Manager) *Coordinator {
 	c := &Coordinator{options: opts, replicas: replicas, budget: shard.NewBudget(opts.HeapBytes)}
 	c.applied.Store(&metadata.Image{})
 	c.groups = newRuntime(c, metadata.OffsetsTopic, c.newGroupMachine, (*group.Machine).Hear)

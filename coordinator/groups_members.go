@@ -8,11 +8,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group"
-	"sazava/internal/grouptypes"
 )
 
 // JoinGroup returns once the group's next generation has started, or ctx has ended.
-func (c *Coordinator) JoinGroup(ctx context.Context, client grouptypes.Client, req *kmsg.JoinGroupRequest) *kmsg.JoinGroupResponse {
+func (c *Coordinator) JoinGroup(ctx context.Context, client group.Client, req *kmsg.JoinGroupRequest) *kmsg.JoinGroupResponse {
 	resp, err := awaitReply(ctx, c, req.Group, func(m *group.Machine, reply func(*kmsg.JoinGroupResponse)) error {
 		return m.Join(client, req, reply)
 	})
@@ -58,7 +57,7 @@ func awaitReply[R any](ctx context.Context, c *Coordinator, id string, operation
 }
 
 // Heartbeat keeps a classic member's session alive.
-func (c *Coordinator) Heartbeat(ctx context.Context, id string, who grouptypes.Identity) error {
+func (c *Coordinator) Heartbeat(ctx context.Context, id string, who group.Identity) error {
 	var rejoin bool
 	err := c.decideGroup(ctx, id, func(m *group.Machine) (err error) {
 		rejoin, err = m.Heartbeat(id, who)
@@ -87,7 +86,7 @@ func (c *Coordinator) LeaveGroup(ctx context.Context, id string, members []kmsg.
 }
 
 // ConsumerGroupHeartbeat serves a member that uses the protocol of KIP-848.
-func (c *Coordinator) ConsumerGroupHeartbeat(ctx context.Context, client grouptypes.Client, req *kmsg.ConsumerGroupHeartbeatRequest) (resp *kmsg.ConsumerGroupHeartbeatResponse, err error) {
+func (c *Coordinator) ConsumerGroupHeartbeat(ctx context.Context, client group.Client, req *kmsg.ConsumerGroupHeartbeatRequest) (resp *kmsg.ConsumerGroupHeartbeatResponse, err error) {
 	err = c.decideGroup(ctx, req.Group, func(m *group.Machine) (err error) {
 		resp, err = m.ConsumerHeartbeat(client, req)
 		return err

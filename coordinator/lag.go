@@ -9,7 +9,6 @@ import (
 
 	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
-	"sazava/internal/txntypes"
 )
 
 // catchUpTimeout bounds a request's wait for this broker's image. Its client retries.
@@ -18,7 +17,7 @@ const catchUpTimeout = 500 * time.Millisecond
 // checkClaim returns nil if this broker's image has every partition of a claim,
 // in the topic that the claimant means. Markers are routed by that image, so
 // one that still showed a deleted namesake would send them to the wrong leader.
-func (c *Coordinator) checkClaim(ctx context.Context, claim txntypes.Claim) []error {
+func (c *Coordinator) checkClaim(ctx context.Context, claim txn.Claim) []error {
 	errs := txn.UnknownPartitions(c.image(), claim)
 	if errs != nil {
 		ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)

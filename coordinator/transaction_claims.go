@@ -14,7 +14,6 @@ import (
 	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/txntypes"
 	"sazava/protocol/peer"
 )
 
@@ -37,7 +36,7 @@ const (
 
 // AddPartitions serves a claim on a transactional id that this broker
 // coordinates, and returns an error for each partition. It adds all or none.
-func (c *Coordinator) AddPartitions(ctx context.Context, claim txntypes.Claim) []error {
+func (c *Coordinator) AddPartitions(ctx context.Context, claim txn.Claim) []error {
 	if errs := c.checkClaim(ctx, claim); errs != nil {
 		return errs
 	}
@@ -56,7 +55,7 @@ func (c *Coordinator) AddPartitions(ctx context.Context, claim txntypes.Claim) [
 }
 
 // AddOffsets adds the partition that holds a group's offsets to a transaction.
-func (c *Coordinator) AddOffsets(ctx context.Context, claim txntypes.Claim, group string) error {
+func (c *Coordinator) AddOffsets(ctx context.Context, claim txn.Claim, group string) error {
 	tp, err := c.offsetsPartition(ctx, group)
 	if err != nil {
 		return err
@@ -68,7 +67,7 @@ func (c *Coordinator) AddOffsets(ctx context.Context, claim txntypes.Claim, grou
 // VerifyTransaction asks a producer's coordinator, wherever it is, whether the
 // producer may write to the partitions. It returns an error for each, with a
 // code that a Produce of the given version may carry.
-func (c *Coordinator) VerifyTransaction(ctx context.Context, produceVersion int16, claim txntypes.Claim) []error {
+func (c *Coordinator) VerifyTransaction(ctx context.Context, produceVersion int16, claim txn.Claim) []error {
 	claim.VerifyOnly = produceVersion < produceAdds
 	errs := c.submitClaim(ctx, claim)
 	for i, err := range errs {
@@ -102,8 +101,8 @@ func (c *Coordinator) joinOffsetsToTransaction(ctx context.Context, group, trans
 		return nil, kafkaerr.Wrap(kerr.NotCoordinator, err)
 	}
 	if needed && (v2 || c.options.Settings().TransactionPartitionVerificationEnable) {
-		err = c.submitClaim(ctx, txntypes.Claim{
-			TransactionalID: transactionalID, Producer: txntypes.Producer{ID: producerID, Epoch: epoch},
+		err = c.submitClaim(ctx, txn.Claim{
+			TransactionalID: transactionalID, Producer: txn.Producer{ID: producerID, Epoch: epoch},
 			Partitions: []metadata.TopicPartition{tp}, VerifyOnly: !v2,
 		})[0]
 	}
@@ -136,7 +135,7 @@ func writeRefusal(err error, knowsAbortable bool) error {
 	return err
 }
 
-func (c *Coordinator) submitClaim(ctx context.Context, claim txntypes.Claim) []error {
+func (c *Coordinator) submitClaim(ctx context.Context, claim txn.Claim) []error {
 	coordinators, err := c.Directory(ctx, transactionKey)
 	if err != nil {
 		return forAll(claim, err)
@@ -163,12 +162,12 @@ func (c *Coordinator) submitClaim(ctx context.Context, claim txntypes.Claim) []e
 	return forAll(claim, kafkaerr.Wrap(kerr.CoordinatorNotAvailable, err))
 }
 
-func forAll(claim txntypes.Claim, err error) []error {
+func forAll(claim txn.Claim, err error) []error {
 	return slices.Repeat([]error{err}, len(claim.Partitions))
 }
 
 // exchangeClaims relies on the peer answering in the order of the request.
-func exchangeClaims(ctx context.Context, conn peer.Conn, claims []txntypes.Claim) ([][]error, error) {
+func exchangeClaims(ctx context.Context, conn peer.Conn, claims []txn.Claim) ([][]error, error) {
 	req := kmsg.NewPtrAddPartitionsToTxnRequest()
 	req.Version = claimVersion
 	for _, claim := range claims {

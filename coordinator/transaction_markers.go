@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"sazava/replication/partition"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -12,9 +14,7 @@ import (
 	"sazava/coordinator/shard"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
-	"sazava/replication"
 )
 
 // WriteMarkers ends transactions on this broker's partitions. It appends every
@@ -58,14 +58,14 @@ func (c *Coordinator) writeMarker(ctx context.Context, w markers.Write) []error 
 // An appendedMarker has an error, a receipt from its partition, or else a ticket from a group shard.
 type appendedMarker struct {
 	err       error
-	partition *replication.Partition
-	receipt   replicatypes.Receipt
+	partition *partition.Partition
+	receipt   partition.Receipt
 	ticket    shard.Ticket
 }
 
 func (c *Coordinator) appendMarkers(ctx context.Context, appended []appendedMarker, w markers.Write) []appendedMarker {
 	for i, tp := range w.Partitions {
-		leaderEpoch := replicatypes.AnyEpoch
+		leaderEpoch := partition.AnyEpoch
 		if w.LeaderEpochs != nil {
 			leaderEpoch = w.LeaderEpochs[i]
 		}
@@ -79,7 +79,7 @@ func (c *Coordinator) appendMarkers(ctx context.Context, appended []appendedMark
 }
 
 func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartition, id metadata.TopicID, leaderEpoch int32, marker shard.Marker) appendedMarker {
-	partition, err := c.replicas.Partition(tp.Topic, tp.Partition)
+	replica, err := c.replicas.Partition(tp.Topic, tp.Partition)
 	switch {
 	case err != nil:
 		return appendedMarker{err: err}
@@ -89,15 +89,15 @@ func (c *Coordinator) appendMarker(ctx context.Context, tp metadata.TopicPartiti
 		return appendedMarker{err: kafkaerr.New(kerr.InvalidRequest, "the marker names no producer")}
 	case tp.Topic == metadata.OffsetsTopic:
 		// A shard writes in one epoch only, so it is enough to check before the marker is handed over.
-		if p := c.image().Partition(tp.Topic, tp.Partition); leaderEpoch != replicatypes.AnyEpoch && (p == nil || p.LeaderEpoch != leaderEpoch) {
+		if p := c.image().Partition(tp.Topic, tp.Partition); leaderEpoch != partition.AnyEpoch && (p == nil || p.LeaderEpoch != leaderEpoch) {
 			return appendedMarker{err: kerr.FencedLeaderEpoch}
 		}
 		return appendedMarker{ticket: c.groups.WriteMarker(ctx, tp.Partition, marker)}
 	}
 	write := shard.MarkerWrite(marker, leaderEpoch, time.Now())
 	write.TopicID = id
-	receipt, err := partition.Append(write)
-	return appendedMarker{err: err, partition: partition, receipt: receipt}
+	receipt, err := replica.Append(write)
+	return appendedMarker{err: err, partition: replica, receipt: receipt}
 }
 
 // wait returns nil once the marker is replicated.

@@ -11,7 +11,6 @@ import (
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
-	"sazava/internal/txntypes"
 )
 
 // endPatience is how long a call waits for the markers of the transaction before
@@ -29,41 +28,41 @@ func (c *Coordinator) newTransactionMachine(_, leaderEpoch int32) *txn.Machine {
 }
 
 // NewProducer returns a producer that is idempotent but not transactional.
-func (c *Coordinator) NewProducer(ctx context.Context) (txntypes.Producer, error) {
+func (c *Coordinator) NewProducer(ctx context.Context) (txn.Producer, error) {
 	ctx, cancel := context.WithTimeout(ctx, metadataTimeout)
 	defer cancel()
 	id, err := c.options.NextProducerID(ctx)
 	if err != nil {
 		// Clients retry this code without looking for a coordinator, which an idempotent producer has not.
-		return txntypes.NoProducer(), kafkaerr.Wrap(kerr.CoordinatorLoadInProgress, err)
+		return txn.NoProducer(), kafkaerr.Wrap(kerr.CoordinatorLoadInProgress, err)
 	}
-	return txntypes.Producer{ID: id}, nil
+	return txn.Producer{ID: id}, nil
 }
 
 // InitProducer fences the earlier holders of a transactional id and returns the new one.
-func (c *Coordinator) InitProducer(ctx context.Context, req txntypes.Init) (txntypes.Producer, error) {
+func (c *Coordinator) InitProducer(ctx context.Context, req txn.Init) (txn.Producer, error) {
 	if err := txn.CheckID(req.TransactionalID); err != nil {
-		return txntypes.NoProducer(), err
+		return txn.NoProducer(), err
 	}
 	if limit := c.options.Settings().TransactionMaxTimeout; req.Timeout <= 0 || req.Timeout > limit {
-		return txntypes.NoProducer(), kafkaerr.New(kerr.InvalidTransactionTimeout, "the timeout must be positive and at most %v", limit)
+		return txn.NoProducer(), kafkaerr.New(kerr.InvalidTransactionTimeout, "the timeout must be positive and at most %v", limit)
 	}
-	return c.nextProducer(ctx, req.TransactionalID, func(m *txn.Machine, freshID int64, now time.Time) (txntypes.Producer, shard.Decision, error) {
+	return c.nextProducer(ctx, req.TransactionalID, func(m *txn.Machine, freshID int64, now time.Time) (txn.Producer, shard.Decision, error) {
 		return m.Init(req, freshID, now)
 	})
 }
 
 // EndTransaction returns once the outcome is certain. The markers follow.
-func (c *Coordinator) EndTransaction(ctx context.Context, req txntypes.End) (txntypes.Producer, error) {
-	return c.nextProducer(ctx, req.TransactionalID, func(m *txn.Machine, freshID int64, now time.Time) (txntypes.Producer, shard.Decision, error) {
+func (c *Coordinator) EndTransaction(ctx context.Context, req txn.End) (txn.Producer, error) {
+	return c.nextProducer(ctx, req.TransactionalID, func(m *txn.Machine, freshID int64, now time.Time) (txn.Producer, shard.Decision, error) {
 		return m.End(req, freshID, now)
 	})
 }
 
 // nextProducer runs a decision that may need a producer id, which cannot be reserved under a shard's lock.
-func (c *Coordinator) nextProducer(ctx context.Context, id string, decide func(*txn.Machine, int64, time.Time) (txntypes.Producer, shard.Decision, error)) (txntypes.Producer, error) {
-	var next txntypes.Producer
-	fresh := txntypes.NoProducer()
+func (c *Coordinator) nextProducer(ctx context.Context, id string, decide func(*txn.Machine, int64, time.Time) (txn.Producer, shard.Decision, error)) (txn.Producer, error) {
+	var next txn.Producer
+	fresh := txn.NoProducer()
 	step := func(m *txn.Machine, now time.Time) (d shard.Decision, err error) {
 		next, d, err = decide(m, fresh.ID, now)
 		return d, err
@@ -75,7 +74,7 @@ func (c *Coordinator) nextProducer(ctx context.Context, id string, decide func(*
 		}
 	}
 	if err != nil {
-		return txntypes.NoProducer(), err
+		return txn.NoProducer(), err
 	}
 	return next, nil
 }

@@ -7,8 +7,6 @@ import (
 	"net/netip"
 	"sync"
 	"time"
-
-	"sazava/internal/options"
 )
 
 const (
@@ -39,7 +37,7 @@ type admission struct {
 	next       int
 }
 
-func newAdmission(opts options.Protocol) *admission {
+func newAdmission(opts Options) *admission {
 	probations := cmp.Or(opts.MaxProbations, probationsMax)
 	return &admission{
 		probations: make([]*time.Timer, probations), unsettled: make(chan struct{}, probations+arrivalsMax),

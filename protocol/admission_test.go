@@ -5,22 +5,20 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"sazava/internal/options"
 )
 
 func TestClientsAtTheLimitDoNotLockBrokersOut(t *testing.T) {
-	for name, limit := range map[string]func(*options.Protocol){
-		"in all":     func(o *options.Protocol) { o.MaxConnections = 1 },
-		"by address": func(o *options.Protocol) { o.MaxConnectionsPerAddress = 1 },
-		"overridden": func(o *options.Protocol) {
+	for name, limit := range map[string]func(*Options){
+		"in all":     func(o *Options) { o.MaxConnections = 1 },
+		"by address": func(o *Options) { o.MaxConnectionsPerAddress = 1 },
+		"overridden": func(o *Options) {
 			o.MaxConnectionsByAddress = map[netip.Addr]int{netip.MustParseAddr("127.0.0.1"): 1}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := startServer(t, answerEmpty, limit)
 			dialAsBroker := func() {
-				broker, err := Dial(t.Context(), options.Peer{Address: s.address, MaxResponseBytes: 1000})
+				broker, err := Dial(t.Context(), Peer{Address: s.address, MaxResponseBytes: 1000})
 				must(t, err)
 				t.Cleanup(func() { _ = broker.Close() })
 			}
@@ -37,7 +35,7 @@ func TestClientsAtTheLimitDoNotLockBrokersOut(t *testing.T) {
 }
 
 func TestASilentCrowdEndsItsOwnOldestProbation(t *testing.T) {
-	a := newAdmission(options.Protocol{})
+	a := newAdmission(Options{})
 	ended := make(chan int, probationsMax+1)
 	for i := range probationsMax + 1 {
 		defer a.enter(netip.IPv6Loopback(), true, func(error) { ended <- i }, func() {}).leave()

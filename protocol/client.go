@@ -17,7 +17,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 
-	"sazava/internal/options"
 	"sazava/protocol/internal/secure"
 	"sazava/protocol/internal/socket"
 	"sazava/protocol/peer"
@@ -48,7 +47,7 @@ type client struct {
 
 // Dial connects to another broker, and makes sure that it is the one meant:
 // containers swap addresses when they are recreated.
-func Dial(ctx context.Context, to options.Peer) (peer.Conn, error) {
+func Dial(ctx context.Context, to Peer) (peer.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", to.Address)
@@ -92,7 +91,7 @@ func encrypt(conn net.Conn, config *tls.Config) (net.Conn, error) {
 	return secure.New(tls.Client, plain, raw, config, new(secure.Buffers)), err
 }
 
-func (c *client) greet(ctx context.Context, to options.Peer) error {
+func (c *client) greet(ctx context.Context, to Peer) error {
 	req := kmsg.NewPtrApiVersionsRequest()
 	req.Version = 5
 	req.ClientSoftwareName, req.ClientSoftwareVersion = "sazava", "1"
@@ -187,4 +186,18 @@ func (c *client) Close() error {
 		return err
 	}
 	return nil
+}
+
+// Peer names the broker that a client dials.
+type Peer struct {
+	Address   string
+	ClusterID string
+	NodeID    int32
+	// From is the node id of the broker that dials, and Proof shows that it is the registered one.
+	From             int32
+	Proof            string
+	MaxResponseBytes int
+	// TLS and Login are nil where the listener asks for neither.
+	TLS   *tls.Config
+	Login sasl.Mechanism
 }

@@ -7,8 +7,6 @@ import (
 	"net"
 	"syscall"
 	"testing"
-
-	"sazava/internal/options"
 )
 
 // A socket that is closed in the usual way sends on for minutes, and then ends in EOF.
@@ -20,7 +18,7 @@ func TestAnAbandonedRequestIsNotLeftToTheKernel(t *testing.T) {
 	defer giveUp()
 	dialled := make(chan error)
 	go func() {
-		_, err := Dial(ctx, options.Peer{Address: listener.Addr().String(), MaxResponseBytes: 1000})
+		_, err := Dial(ctx, Peer{Address: listener.Addr().String(), MaxResponseBytes: 1000})
 		dialled <- err
 	}()
 	silent, err := listener.Accept()

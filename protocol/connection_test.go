@@ -11,8 +11,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"sazava/internal/options"
 )
 
 func framed(body ...byte) []byte {
@@ -144,8 +142,8 @@ func TestOnlyParkedRequestsLeaveTheirBudgetToOthers(t *testing.T) {
 }
 
 func TestIdleClientIsClosedButAnIdlePeerIsNot(t *testing.T) {
-	s := startServer(t, answerEmpty, func(o *options.Protocol) { o.IdleTimeout = 500 * time.Millisecond })
-	broker, err := Dial(t.Context(), options.Peer{Address: s.address, MaxResponseBytes: 1000})
+	s := startServer(t, answerEmpty, func(o *Options) { o.IdleTimeout = 500 * time.Millisecond })
+	broker, err := Dial(t.Context(), Peer{Address: s.address, MaxResponseBytes: 1000})
 	must(t, err)
 	defer func() { must(t, broker.Close()) }()
 	s.connect(t).awaitClose()
@@ -154,7 +152,7 @@ func TestIdleClientIsClosedButAnIdlePeerIsNot(t *testing.T) {
 }
 
 func TestConnectionsOfOneAddressAreBounded(t *testing.T) {
-	s := startServer(t, answerEmpty, func(o *options.Protocol) { o.MaxConnectionsPerAddress, o.PeerListener = 1, "OTHER" })
+	s := startServer(t, answerEmpty, func(o *Options) { o.MaxConnectionsPerAddress, o.PeerListener = 1, "OTHER" })
 	first := s.connect(t)
 	first.send(encode(1, &kmsg.MetadataRequest{}))
 	first.receive(1)
@@ -165,7 +163,7 @@ func TestDialRefusesTheWrongBroker(t *testing.T) {
 	s := startServer(t, func(context.Context, kmsg.Request) (Reply, error) {
 		return Reply{Message: &kmsg.ApiVersionsResponse{ErrorCode: kerr.RebootstrapRequired.Code}}, nil
 	})
-	_, err := Dial(t.Context(), options.Peer{Address: s.address, NodeID: 2, MaxResponseBytes: 1000})
+	_, err := Dial(t.Context(), Peer{Address: s.address, NodeID: 2, MaxResponseBytes: 1000})
 	if err == nil || !strings.Contains(err.Error(), "another broker answers") {
 		t.Fatalf("got %v", err)
 	}

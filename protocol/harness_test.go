@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
+	"sazava/protocol/spec"
+
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
-
-	"sazava/internal/options"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -53,13 +53,13 @@ func (s *testServer) warnings() []string {
 	return strings.FieldsFunc(s.log.String(), func(r rune) bool { return r == '\n' })
 }
 
-func startServer(t *testing.T, handle handlerFunc, edits ...func(*options.Protocol)) *testServer {
+func startServer(t *testing.T, handle handlerFunc, edits ...func(*Options)) *testServer {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
 	s := &testServer{address: listener.Addr().String()}
-	opts := options.Protocol{
-		Versions:        map[int16]options.VersionRange{0: {Min: 3, Max: 13}, 1: {Min: 4, Max: 18}, 3: {Max: 13}, 18: {Max: 5}},
+	opts := Options{
+		Versions:        map[int16]spec.VersionRange{0: {Min: 3, Max: 13}, 1: {Min: 4, Max: 18}, 3: {Max: 13}, 18: {Max: 5}},
 		MaxRequestBytes: 20 << 20, MaxConnections: 100, MaxConnectionsPerAddress: 100,
 		IdleTimeout: patience, PeerListener: "TEST", Logger: zerolog.New(s).Level(zerolog.WarnLevel),
 	}

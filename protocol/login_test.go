@@ -11,13 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"sazava/protocol/spec"
+
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
-	"sazava/internal/options"
 	"sazava/internal/security"
 	"sazava/internal/security/certtest"
 	"sazava/internal/security/keystore"
@@ -26,20 +27,20 @@ import (
 	"sazava/protocol/peer"
 )
 
-func protect(listener security.Listener) func(*options.Protocol) {
-	return func(o *options.Protocol) {
+func protect(listener security.Listener) func(*Options) {
+	return func(o *Options) {
 		listener.RequestBytesMax = 1024
 		o.Security, o.LoginTimeout = map[string]security.Listener{"TEST": listener}, patience
-		o.Versions[kmsg.SASLHandshake.Int16()], o.Versions[kmsg.SASLAuthenticate.Int16()] = options.VersionRange{Max: 1}, options.VersionRange{Max: 2}
+		o.Versions[kmsg.SASLHandshake.Int16()], o.Versions[kmsg.SASLAuthenticate.Int16()] = spec.VersionRange{Max: 1}, spec.VersionRange{Max: 2}
 	}
 }
 
-func withPlain(session time.Duration) func(*options.Protocol) {
+func withPlain(session time.Duration) func(*Options) {
 	users := sasl.NewPlain(map[string]string{"alice": "pencil", "bob": "pen"})
 	return protect(security.Listener{Mechanisms: []security.Mechanism{{Mechanism: users, Name: sasl.Plain, SessionMax: session}}})
 }
 
-func withTLS(t *testing.T) (func(*options.Protocol), *tls.Config) {
+func withTLS(t *testing.T) (func(*Options), *tls.Config) {
 	authority := certtest.NewAuthority()
 	id := authority.Issue("broker")
 	loaded, err := security.NewTLS(settings.TLS{
@@ -52,7 +53,7 @@ func withTLS(t *testing.T) (func(*options.Protocol), *tls.Config) {
 	return protect(security.Listener{TLS: loaded}), client
 }
 
-func (s *testServer) dial(t *testing.T, to options.Peer) peer.Conn {
+func (s *testServer) dial(t *testing.T, to Peer) peer.Conn {
 	t.Helper()
 	to.Address, to.MaxResponseBytes = s.address, 1<<30
 	conn, err := Dial(t.Context(), to)
@@ -127,8 +128,8 @@ func TestTheFirstHandshakeHasBareTokens(t *testing.T) {
 
 func TestALoginHasADeadline(t *testing.T) {
 	encrypted, _ := withTLS(t)
-	for _, protection := range []func(*options.Protocol){withPlain(0), encrypted} {
-		s := startServer(t, answerEmpty, protection, func(o *options.Protocol) { o.LoginTimeout = 20 * time.Millisecond })
+	for _, protection := range []func(*Options){withPlain(0), encrypted} {
+		s := startServer(t, answerEmpty, protection, func(o *Options) { o.LoginTimeout = 20 * time.Millisecond })
 		c := s.connect(t)
 		c.send([]byte{0})
 		c.awaitClose()
@@ -136,11 +137,11 @@ func TestALoginHasADeadline(t *testing.T) {
 }
 
 func TestAnIdMarksAPeerOnlyAfterALogin(t *testing.T) {
-	s := startServer(t, answerEmpty, withPlain(0), func(o *options.Protocol) { o.IdleTimeout = 200 * time.Millisecond })
-	loggedIn := s.dial(t, options.Peer{Login: plain.Auth{User: "alice", Pass: "pencil"}.AsMechanism()})
+	s := startServer(t, answerEmpty, withPlain(0), func(o *Options) { o.IdleTimeout = 200 * time.Millisecond })
+	loggedIn := s.dial(t, Peer{Login: plain.Auth{User: "alice", Pass: "pencil"}.AsMechanism()})
 	ctx, cancel := context.WithTimeout(t.Context(), patience/2)
 	defer cancel()
-	must(t, s.dial(t, options.Peer{}).AwaitClose(ctx)) // a peer would be let idle
+	must(t, s.dial(t, Peer{}).AwaitClose(ctx)) // a peer would be let idle
 	_, err := loggedIn.Request(t.Context(), &kmsg.MetadataRequest{Version: 1})
 	must(t, err)
 }
@@ -163,7 +164,7 @@ func TestALaterLoginKeepsItsUser(t *testing.T) {
 func TestAnExpiredSessionEndsUnlessItIsRenewed(t *testing.T) {
 	const session = 300 * time.Millisecond
 	s := startServer(t, answerEmpty, withPlain(session))
-	c, broker := s.connect(t), s.dial(t, options.Peer{Login: plain.Auth{User: "bob", Pass: "pen"}.AsMechanism()})
+	c, broker := s.connect(t), s.dial(t, Peer{Login: plain.Auth{User: "bob", Pass: "pen"}.AsMechanism()})
 	c.logIn("alice", "pencil")
 	time.Sleep(session + time.Millisecond)
 	c.send(encode(3, &kmsg.MetadataRequest{Version: 1}))
@@ -206,7 +207,7 @@ func TestFramesOfEverySizeCrossTLS(t *testing.T) {
 			return Reply{Message: &kmsg.MetadataResponse{ClusterID: req.Topics[0].Topic}}, nil
 		}
 		return answerEmpty(ctx, req)
-	}, protection).dial(t, options.Peer{TLS: client})
+	}, protection).dial(t, Peer{TLS: client})
 	for _, size := range []int{1, 16<<10 - 40, 100_000, 1 << 20} {
 		name := string(source.content[:size])
 		resp, err := (&kmsg.MetadataRequest{Version: 9, Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}}).RequestWith(t.Context(), conn)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sazava/internal/options"
 	"sazava/protocol/internal/backlog"
 	"sazava/protocol/internal/frame"
 	"sazava/protocol/internal/secure"
@@ -23,7 +22,7 @@ const backlogBytesMin, backlogBytesMax = 16 << 20, 64 << 20
 
 // A Server serves the connections of any number of listeners.
 type Server struct {
-	opts       options.Protocol
+	opts       Options
 	newHandler func(*Call) Handler
 
 	admission      *admission
@@ -41,7 +40,7 @@ func rationed(log zerolog.Logger) zerolog.Logger {
 
 // NewServer returns a Server that gets a Handler for each connection from
 // newHandler. The Call stays the same object, and describes the current request.
-func NewServer(opts options.Protocol, newHandler func(*Call) Handler) *Server {
+func NewServer(opts Options, newHandler func(*Call) Handler) *Server {
 	return &Server{
 		opts:       opts,
 		newHandler: newHandler,

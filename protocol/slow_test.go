@@ -7,13 +7,11 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"sazava/internal/options"
 )
 
 func TestAStalledFrameGivesWayToOneThatWaits(t *testing.T) {
 	s := startServer(t, func(context.Context, kmsg.Request) (Reply, error) { return Reply{}, nil },
-		func(o *options.Protocol) { o.ProduceBudgetBytes = 1 })
+		func(o *Options) { o.ProduceBudgetBytes = 1 })
 	large := encode(1, &kmsg.ProduceRequest{Version: 9, Topics: []kmsg.ProduceRequestTopic{
 		{Partitions: []kmsg.ProduceRequestTopicPartition{{Records: make([]byte, 1500_000)}}},
 	}})

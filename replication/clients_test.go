@@ -6,10 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"sazava/replication/fetch"
+	"sazava/replication/partition"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
 )
@@ -46,27 +48,27 @@ func eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-func (n *node) partition(topic string, index int32) *Partition {
+func (n *node) partition(topic string, index int32) *partition.Partition {
 	n.cluster.t.Helper()
 	p, err := n.manager.Load().Partition(topic, index)
 	must(n.cluster.t, err)
 	return p
 }
 
-func write(value string, producer *batch.Producer) replicatypes.Write {
+func write(value string, producer *batch.Producer) partition.Write {
 	var builder batch.Builder
 	builder.Add(time.Now().UnixMilli(), []byte("key"), []byte(value))
-	return replicatypes.Write{Records: builder.Finish(producer), AcksAll: true, LeaderEpoch: replicatypes.AnyEpoch, Now: time.Now()}
+	return partition.Write{Records: builder.Finish(producer), AcksAll: true, LeaderEpoch: partition.AnyEpoch, Now: time.Now()}
 }
 
-func send(t testing.TB, p *Partition, value string) replicatypes.Receipt {
+func send(t testing.TB, p *partition.Partition, value string) partition.Receipt {
 	t.Helper()
 	receipt, err := p.Append(write(value, nil))
 	must(t, err)
 	return receipt
 }
 
-func settle(p *Partition, receipt replicatypes.Receipt) error {
+func settle(p *partition.Partition, receipt partition.Receipt) error {
 	for changed := wake.NewSignal(); ; {
 		if done, err := p.Settled(receipt, changed); done || err != nil {
 			return err
@@ -79,14 +81,14 @@ func settle(p *Partition, receipt replicatypes.Receipt) error {
 	}
 }
 
-func produce(t testing.TB, p *Partition, values ...string) {
+func produce(t testing.TB, p *partition.Partition, values ...string) {
 	t.Helper()
 	for _, value := range values {
 		must(t, settle(p, send(t, p, value)))
 	}
 }
 
-func wantUnsettled(t testing.TB, p *Partition, receipt replicatypes.Receipt) {
+func wantUnsettled(t testing.TB, p *partition.Partition, receipt partition.Receipt) {
 	t.Helper()
 	if done, err := p.Settled(receipt, wake.NewSignal()); done || err != nil {
 		t.Fatalf("settled too early: %v, %v", done, err)
@@ -126,7 +128,7 @@ func ask(topic string, offsets ...int64) *kmsg.FetchRequest {
 type consumer struct {
 	t       testing.TB
 	manager *Manager
-	reader  *Reader
+	reader  *fetch.Reader
 }
 
 func (n *node) connect() consumer {
@@ -135,7 +137,7 @@ func (n *node) connect() consumer {
 }
 
 func (c consumer) fetch(req *kmsg.FetchRequest) *kmsg.FetchResponse {
-	resp, err := encode(c.manager.Fetch(c.t.Context(), req, c.reader))
+	resp, err := encode(c.reader.Fetch(c.t.Context(), req))
 	if err != nil {
 		c.t.Error(err)
 	}

@@ -15,7 +15,6 @@ import (
 	"sazava/controller/transition"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
-	"sazava/internal/options"
 	"sazava/internal/settings"
 	"sazava/replication/partition"
 	"sazava/storage"
@@ -86,7 +85,7 @@ func (n *node) start() {
 	must(c.t, err)
 	n.settings.Store(current)
 	n.disk = new(testDisk)
-	n.store, err = storage.Open(options.Storage{Dirs: append([]string{n.dir}, n.moreDirs...), NodeID: n.id, Settings: n.settings.Load, FS: n.disk})
+	n.store, err = storage.Open(storage.Options{Dirs: append([]string{n.dir}, n.moreDirs...), NodeID: n.id, Settings: n.settings.Load, FS: n.disk})
 	must(c.t, err)
 	must(c.t, n.store.Bind("cluster", "store"))
 
@@ -98,7 +97,7 @@ func (n *node) start() {
 		Level: metadata.NewestLevel,
 	}
 	logger := zerolog.New(io.Discard).Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) { n.logged.Add(1) }))
-	n.manager.Store(New(options.Replication{NodeID: n.id, Settings: n.settings.Load, Peers: n, Propose: c.propose, Logger: logger}, n.store))
+	n.manager.Store(New(Options{NodeID: n.id, Settings: n.settings.Load, Peers: n, Propose: c.propose, Logger: logger}, n.store))
 	c.publish()
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"sazava/replication/partition"
 	"sazava/storage/producers"
 
 	"sazava/protocol/batch"
@@ -37,7 +38,7 @@ func (n *node) keys(topic string) (held []string) {
 	return held
 }
 
-func put(t *testing.T, p *Partition, key string, value []byte) {
+func put(t *testing.T, p *partition.Partition, key string, value []byte) {
 	var builder batch.Builder
 	builder.Add(time.Now().UnixMilli(), []byte(key), value)
 	w := write("", nil)

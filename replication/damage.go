@@ -2,12 +2,7 @@ package replication
 
 import (
 	"time"
-
-	"sazava/replication/partition"
 )
-
-// MendingReader is the replica id with which a broker fetches a copy of damaged records. It reads uncommitted ones too.
-const MendingReader = partition.MendingReader
 
 // DamageWaiting describes each replica that holds damaged records which could not be mended yet.
 func (m *Manager) DamageWaiting() []string { return m.mender.Waiting() }

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/protocol/batch"
+	"sazava/replication/partition"
 )
 
 var (
@@ -20,7 +21,7 @@ var (
 )
 
 // fill produces count values and returns them.
-func fill(t *testing.T, p *Partition, count int) (values []string) {
+func fill(t *testing.T, p *partition.Partition, count int) (values []string) {
 	for i := range count {
 		values = append(values, fmt.Sprint("value ", i))
 	}

@@ -9,9 +9,10 @@ import (
 	"syscall"
 	"testing"
 
+	"sazava/replication/partition"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/internal/replicatypes"
 	"sazava/storage/vfs"
 )
 
@@ -135,7 +136,7 @@ func TestOneFsyncServesAllWhoWaitOnEachReplica(t *testing.T) {
 		disk.hold("t-0")
 		first := send(t, leader, "a")
 		eventually(t, "an fsync starts", func() bool { return disk.syncs.Load() > 0 })
-		var last replicatypes.Receipt
+		var last partition.Receipt
 		for range 50 {
 			last = send(t, leader, "b")
 		}

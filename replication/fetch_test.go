@@ -6,12 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"sazava/replication/partition"
+
 	"sazava/storage/producers"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
 )
@@ -193,7 +194,7 @@ func TestReadCommittedStopsAtAnOpenTransactionAndListsItOnceAborted(t *testing.T
 	req := ask("t", 0)
 	req.IsolationLevel = 1
 	wantEqual(t, "reply", summary(t, n.connect().fetch(req)), "0:a")
-	latest, err := p.ListOffset(replicatypes.OffsetQuery{Timestamp: replicatypes.Latest, LeaderEpoch: -1, ReadCommitted: true})
+	latest, err := p.ListOffset(partition.OffsetQuery{Timestamp: partition.Latest, LeaderEpoch: -1, ReadCommitted: true})
 	must(t, err)
 	wantEqual(t, "latest stable offset", latest.Offset, 1)
 
@@ -241,7 +242,7 @@ func TestTheSteadyPathDoesNotAllocate(t *testing.T) {
 	incremental, full := next(inSession.fetch(opening(0, 0)).SessionID, 0, map[int32]int64{0: 0}), ask("t", 0, 0)
 	fetch := func(c consumer, req *kmsg.FetchRequest, offset int64) {
 		req.Topics[0].Partitions[0].FetchOffset = offset
-		fetched := c.manager.Fetch(t.Context(), req, c.reader)
+		fetched := c.reader.Fetch(t.Context(), req)
 		wantEqual(t, "bytes fetched", fetched.Partitions[0].Records.Size, len(w.Records))
 		fetched.Release()
 	}

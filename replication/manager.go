@@ -24,10 +24,11 @@ import (
 	"context"
 	"time"
 
+	"sazava/protocol/peer"
+
 	"github.com/rs/zerolog"
 
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 	"sazava/internal/settings"
 	"sazava/replication/fetch"
 	"sazava/replication/internal/follow"
@@ -54,7 +55,7 @@ type Manager struct {
 }
 
 // New returns a Manager that holds no replicas until Apply.
-func New(o options.Replication, store *storage.Store) *Manager {
+func New(o Options, store *storage.Store) *Manager {
 	m := &Manager{mender: mend.New(o.Peers)}
 	m.fetchers = follow.NewPool(follow.Config{
 		NodeID: o.NodeID, BrokerEpoch: func() int64 { return m.replicas.BrokerEpoch() }, Settings: o.Settings, Peers: o.Peers, Logger: o.Logger,
@@ -76,14 +77,14 @@ func (m *Manager) Apply(image *metadata.Image, brokerEpoch int64) {
 
 // Partition returns this broker's replica, whatever its role. It takes no lock and does
 // not wait, except that a leader's log that is yet to be made is made at once.
-func (m *Manager) Partition(topic string, index int32) (*Partition, error) {
+func (m *Manager) Partition(topic string, index int32) (*partition.Partition, error) {
 	p, err := m.replicas.ByName(topic, index)
 	if err != nil {
 		name := metadata.TopicPartition{Topic: topic, Partition: index}
 		awaitWhileMoving(context.Background(), func() replicaset.Progress { return m.replicas.Hurry(name) })
 		p, err = m.replicas.ByName(topic, index)
 	}
-	return (*Partition)(p), err
+	return p, err
 }
 
 // Close fails all who wait, and returns once no log is written any more.
@@ -104,3 +105,18 @@ func (s logStore) OpenLog(name metadata.TopicPartition, id metadata.TopicID, con
 	}
 	return log, nil
 }
+
+// Options configure one broker's replicas.
+type Options struct {
+	NodeID int32
+	// Settings returns the broker's current settings.
+	Settings func() *settings.Server
+	Peers    peer.Dialer
+	// Propose asks for a change of a partition's stored state. It must not
+	// block, and calls done at most once, later, on another goroutine.
+	Propose func(proposal metadata.Proposal, done func(metadata.Outcome))
+	Logger  zerolog.Logger
+}
+
+// NewReader returns what one connection to the named listener keeps between its fetches.
+func (m *Manager) NewReader(listener string) *fetch.Reader { return m.server.NewReader(listener) }

@@ -10,6 +10,7 @@ import (
 	"sazava/internal/kafkaerr"
 	"sazava/protocol/peer"
 	"sazava/protocol/records"
+	"sazava/replication/fetch"
 )
 
 var errUnreachable = errors.New("unreachable")
@@ -17,7 +18,7 @@ var errUnreachable = errors.New("unreachable")
 type fakeConn struct {
 	from, to *node
 	manager  *Manager
-	reader   *Reader
+	reader   *fetch.Reader
 }
 
 func (n *node) Dial(_ context.Context, id int32) (peer.Conn, error) {
@@ -42,7 +43,7 @@ func (c *fakeConn) Request(ctx context.Context, sent kmsg.Request) (kmsg.Respons
 	for _, topic := range req.Topics {
 		c.from.mentions.Add(int64(len(topic.Partitions)))
 	}
-	fetched := c.manager.Fetch(ctx, req, c.reader)
+	fetched := c.reader.Fetch(ctx, req)
 	c.from.mentions.Add(int64(len(fetched.Partitions)))
 	resp, err := encode(fetched)
 	if !c.up() {

@@ -10,12 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"sazava/replication/partition"
+
 	"sazava/storage/producers"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/protocol/batch"
 )
 
@@ -96,7 +97,7 @@ func TestAlternatingLeadersWithUnreplicatedTailsConverge(t *testing.T) {
 		wantError(t, settle(p, receipt), kerr.NotLeaderForPartition)
 	}
 	c.elect("t", 1, 2)
-	_, err := c.nodes[1].partition("t", 0).ListOffset(replicatypes.OffsetQuery{Timestamp: replicatypes.Latest, LeaderEpoch: -1})
+	_, err := c.nodes[1].partition("t", 0).ListOffset(partition.OffsetQuery{Timestamp: partition.Latest, LeaderEpoch: -1})
 	wantError(t, err, kerr.OffsetNotAvailable)
 	for _, n := range c.nodes {
 		n.cut.Store(false)

@@ -16,7 +16,6 @@ import (
 	"go.uber.org/goleak"
 
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 	"sazava/storage/vfs"
@@ -72,8 +71,8 @@ func startNode(t *testing.T) *node {
 	return n
 }
 
-func (n *node) options() options.Storage {
-	return options.Storage{Dirs: n.dirs, NodeID: 1, FS: cmp.Or[vfs.FS](n.fs, n.disk), Settings: func() *settings.Server { return n.server }}
+func (n *node) options() Options {
+	return Options{Dirs: n.dirs, NodeID: 1, FS: cmp.Or[vfs.FS](n.fs, n.disk), Settings: func() *settings.Server { return n.server }}
 }
 
 func (n *node) bind() {

@@ -12,10 +12,13 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/rs/zerolog"
+
+	"sazava/internal/settings"
+
 	"sazava/internal/metadata"
 
 	"sazava/internal/descriptors"
-	"sazava/internal/options"
 	"sazava/internal/wake"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/vfs"
@@ -23,7 +26,7 @@ import (
 
 // A Store is a broker's log directories.
 type Store struct {
-	options  options.Storage
+	options  Options
 	files    *openfile.Cache
 	dirs     []*directory
 	identity Identity
@@ -44,7 +47,7 @@ type Store struct {
 
 // Open locks the directories and checks that this node may use them. It leaves their content untouched.
 // One that does not work has failed from the start, and is an error only if all have.
-func Open(o options.Storage) (*Store, error) {
+func Open(o Options) (*Store, error) {
 	if o.FS == nil {
 		o.FS = vfs.OS{}
 	}
@@ -217,4 +220,14 @@ type DirInfo struct {
 	TotalBytes, UsableBytes int64
 	// Logs are in order of topic and partition.
 	Logs []StoredLog
+}
+
+// Options configure a broker's logs.
+type Options struct {
+	Dirs     []string
+	NodeID   int32
+	Settings func() *settings.Server
+	// FS is the operating system's if nil.
+	FS     vfs.FS
+	Logger zerolog.Logger
 }

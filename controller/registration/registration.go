@@ -14,12 +14,11 @@ import (
 	"sazava/controller/keys"
 	"sazava/controller/transition"
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 )
 
 // A History is what a process knows of its own past, and decides how it registers.
 type History struct {
-	options.Registration
+	Broker
 	ID int32
 	// Process is new at every start.
 	Process string
@@ -161,4 +160,20 @@ func anyPartition(image *metadata.Image, match func(*metadata.Partition) bool) b
 		}
 	}
 	return false
+}
+
+// Broker is what a broker tells the cluster about itself.
+type Broker struct {
+	Endpoints   []metadata.Endpoint
+	Rack        string
+	DirectoryID string
+	IgnoresCase bool
+	// CleanStop promises that the logs hold all that they held when the broker was last ready.
+	CleanStop bool
+	// HighestBrokerEpoch is the last epoch that Apply recorded in the log directory.
+	HighestBrokerEpoch int64
+	// Apply is called on one goroutine with ever newer images, possibly skipping
+	// some, and never before this process has been ready. While the broker
+	// registers anew, brokerEpoch is still that of the lost registration.
+	Apply func(image *metadata.Image, brokerEpoch int64)
 }

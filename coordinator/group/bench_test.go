@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
 )
 
@@ -35,8 +34,8 @@ func BenchmarkSettle(b *testing.B) {
 func BenchmarkCommit(b *testing.B) {
 	w := newWorld(b)
 	w.setTopic("t", 1)
-	commit := &grouptypes.Commit{Group: scriptGroup, Identity: grouptypes.Identity{Epoch: -1}}
-	commit.Offsets = append(commit.Offsets, grouptypes.NoOffset(metadata.TopicPartition{Topic: "t"}, w.image.Topic("t").ID))
+	commit := &Commit{Group: scriptGroup, Identity: Identity{Epoch: -1}}
+	commit.Offsets = append(commit.Offsets, NoOffset(metadata.TopicPartition{Topic: "t"}, w.image.Topic("t").ID))
 	for b.Loop() {
 		w.must(w.decide(func(m *Machine) error { return m.Commit(commit, nil) }))
 		w.log = w.log[:0]

@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group/record"
-	"sazava/internal/grouptypes"
 )
 
 // consumerProtocol is the protocol type whose metadata and assignments the broker can read.
@@ -61,7 +60,7 @@ type warmup struct {
 type classicMember struct {
 	id               string
 	instanceID       *string
-	client           grouptypes.Client
+	client           Client
 	sessionTimeout   time.Duration
 	rebalanceTimeout time.Duration
 	protocols        []protocol
@@ -135,7 +134,7 @@ func (c *classicGroup) identify(memberID string, instanceID *string) (*classicMe
 }
 
 // authenticate is identify for a request that must be of the current generation.
-func (c *classicGroup) authenticate(who grouptypes.Identity) (*classicMember, error) {
+func (c *classicGroup) authenticate(who Identity) (*classicMember, error) {
 	member, err := c.identify(who.MemberID, who.InstanceID)
 	if err == nil && who.Epoch != c.generation {
 		return nil, kerr.IllegalGeneration
@@ -200,7 +199,7 @@ func restoreClassic(id string, stored kmsg.GroupMetadataValue) *classicGroup {
 	for _, member := range stored.Members {
 		c.state = classicStable
 		c.add(&classicMember{
-			id: member.MemberID, instanceID: member.InstanceID, client: grouptypes.Client{ID: member.ClientID, Host: member.ClientHost},
+			id: member.MemberID, instanceID: member.InstanceID, client: Client{ID: member.ClientID, Host: member.ClientHost},
 			sessionTimeout: millis(member.SessionTimeoutMillis), rebalanceTimeout: millis(member.RebalanceTimeoutMillis),
 			protocols: []protocol{{Name: c.protocol, Metadata: member.Subscription}}, assignment: member.Assignment,
 		})

@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group/record"
-	"sazava/internal/grouptypes"
 )
 
 // The first JoinGroup versions whose clients understand MEMBER_ID_REQUIRED, and skip_assignment.
@@ -27,7 +26,7 @@ type join struct {
 }
 
 // Join serves JoinGroup. Unless it fails, reply gets the answer, now or later.
-func (m *Machine) Join(client grouptypes.Client, req *kmsg.JoinGroupRequest, reply JoinReply) error {
+func (m *Machine) Join(client Client, req *kmsg.JoinGroupRequest, reply JoinReply) error {
 	j, err := m.readJoin(client, req, reply)
 	if err == nil {
 		err = m.admitJoin(j)
@@ -53,7 +52,7 @@ func (m *Machine) Join(client grouptypes.Client, req *kmsg.JoinGroupRequest, rep
 	return m.joinClassic(m.foundClassic(req.Group), j)
 }
 
-func (m *Machine) readJoin(client grouptypes.Client, req *kmsg.JoinGroupRequest, reply JoinReply) (join, error) {
+func (m *Machine) readJoin(client Client, req *kmsg.JoinGroupRequest, reply JoinReply) (join, error) {
 	j := join{JoinGroupRequest: req, reply: reply, applicant: classicMember{
 		id: req.MemberID, instanceID: req.InstanceID, client: client,
 		sessionTimeout: millis(req.SessionTimeoutMillis), rebalanceTimeout: millis(req.RebalanceTimeoutMillis),

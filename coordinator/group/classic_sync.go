@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group/record"
-	"sazava/internal/grouptypes"
 )
 
 // syncNamesProtocol is the first SyncGroup version that must name the protocol.
@@ -19,7 +18,7 @@ func (m *Machine) Sync(req *kmsg.SyncGroupRequest, reply SyncReply) error {
 		return kerr.InconsistentGroupProtocol
 	}
 	defer m.count(req.Group)
-	who := grouptypes.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation}
+	who := Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation}
 	if c := m.consumerGroup(req.Group); c != nil {
 		return m.syncAsGuest(c, who, req, reply)
 	}
@@ -56,7 +55,7 @@ func syncsProtocol(req *kmsg.SyncGroupRequest, protocolType, protocol string) bo
 	return (req.ProtocolType == nil || *req.ProtocolType == protocolType) && (req.Protocol == nil || *req.Protocol == protocol)
 }
 
-func (m *Machine) classicMember(group string, who grouptypes.Identity) (*classicGroup, *classicMember, error) {
+func (m *Machine) classicMember(group string, who Identity) (*classicGroup, *classicMember, error) {
 	if err := checkGroupID(group); err != nil {
 		return nil, nil, err
 	}
@@ -94,7 +93,7 @@ func (m *Machine) releaseSync(c *classicGroup, member *classicMember) {
 }
 
 // Heartbeat serves the classic protocol's Heartbeat. It reports whether the member must rejoin.
-func (m *Machine) Heartbeat(group string, who grouptypes.Identity) (rejoin bool, err error) {
+func (m *Machine) Heartbeat(group string, who Identity) (rejoin bool, err error) {
 	if c := m.consumerGroup(group); c != nil {
 		return m.heartbeatAsGuest(c, who)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"sazava/coordinator/group/assignor"
 	"sazava/coordinator/group/record"
-	"sazava/internal/grouptypes"
 	"sazava/internal/kafkaerr"
 )
 
@@ -18,7 +17,7 @@ type heartbeatRequest = kmsg.ConsumerGroupHeartbeatRequest
 const unchangedTimeout = -1
 
 // ConsumerHeartbeat serves ConsumerGroupHeartbeat, with which a member joins, stays and leaves.
-func (m *Machine) ConsumerHeartbeat(client grouptypes.Client, req *heartbeatRequest) (*kmsg.ConsumerGroupHeartbeatResponse, error) {
+func (m *Machine) ConsumerHeartbeat(client Client, req *heartbeatRequest) (*kmsg.ConsumerGroupHeartbeatResponse, error) {
 	if err := m.checkHeartbeat(req); err != nil {
 		return nil, err
 	}
@@ -82,7 +81,7 @@ func claimOf(req *heartbeatRequest) claim {
 }
 
 // redescribe applies the fields that req has, and reports whether there were any: most heartbeats have none.
-func redescribe(member record.Member, client grouptypes.Client, req *heartbeatRequest) (_ record.Member, told bool) {
+func redescribe(member record.Member, client Client, req *heartbeatRequest) (_ record.Member, told bool) {
 	told = member.ClientID != client.ID || member.ClientHost != client.Host
 	member.ClientID, member.ClientHost, member.Classic = client.ID, client.Host, nil
 	update := func(field, sent *string) {

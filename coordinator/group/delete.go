@@ -4,7 +4,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/coordinator/group/record"
-	"sazava/internal/grouptypes"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 )
@@ -35,7 +34,7 @@ func (m *Machine) writeGroupTombstones(g *group) {
 }
 
 // DeleteOffsets serves OffsetDelete. It sets the Err of an offset that a member may still need.
-func (m *Machine) DeleteOffsets(id string, offsets []grouptypes.Offset) error {
+func (m *Machine) DeleteOffsets(id string, offsets []Offset) error {
 	if err := checkGroupID(id); err != nil {
 		return err
 	}

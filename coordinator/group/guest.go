@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group/record"
-	"sazava/internal/grouptypes"
 )
 
 // A guest is a member of a consumer group that speaks the classic protocol. The
@@ -73,7 +72,7 @@ func (m *Machine) touchGuest(c *consumerGroup, member *consumerMember) {
 	m.timers.Set(timer{consumerSessionTimer, c.id, member.id}, m.now.Add(m.sessionTimeout(c, member)))
 }
 
-func (c *consumerGroup) authenticateGuest(who grouptypes.Identity) (*consumerMember, error) {
+func (c *consumerGroup) authenticateGuest(who Identity) (*consumerMember, error) {
 	member, err := c.identify(who.MemberID, who.InstanceID)
 	switch {
 	case err != nil:
@@ -86,7 +85,7 @@ func (c *consumerGroup) authenticateGuest(who grouptypes.Identity) (*consumerMem
 	return member, nil
 }
 
-func (m *Machine) syncAsGuest(c *consumerGroup, who grouptypes.Identity, req *kmsg.SyncGroupRequest, reply SyncReply) error {
+func (m *Machine) syncAsGuest(c *consumerGroup, who Identity, req *kmsg.SyncGroupRequest, reply SyncReply) error {
 	member, err := c.authenticateGuest(who)
 	if err != nil {
 		return err
@@ -105,7 +104,7 @@ func (m *Machine) syncAsGuest(c *consumerGroup, who grouptypes.Identity, req *km
 	return nil
 }
 
-func (m *Machine) heartbeatAsGuest(c *consumerGroup, who grouptypes.Identity) (rejoin bool, err error) {
+func (m *Machine) heartbeatAsGuest(c *consumerGroup, who Identity) (rejoin bool, err error) {
 	member, err := c.authenticateGuest(who)
 	if err != nil {
 		return false, err

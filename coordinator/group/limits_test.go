@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/settings"
 )
 
@@ -24,12 +23,12 @@ func TestOnlyNewcomersAreRefusedAtTheLimits(t *testing.T) {
 		classic.invited[strconv.Itoa(i)], consumer.members[strconv.Itoa(i)] = true, &consumerMember{}
 	}
 	commit := func(id string) error {
-		c := &grouptypes.Commit{Group: id}
+		c := &Commit{Group: id}
 		c.Epoch = -1
 		return m.Commit(c, nil)
 	}
 	join := func(id string) error {
-		return m.Join(grouptypes.Client{}, &kmsg.JoinGroupRequest{Group: id, ProtocolType: "p", Protocols: make([]kmsg.JoinGroupRequestProtocol, 1)}, nil)
+		return m.Join(Client{}, &kmsg.JoinGroupRequest{Group: id, ProtocolType: "p", Protocols: make([]kmsg.JoinGroupRequestProtocol, 1)}, nil)
 	}
 	_, newMember := m.findJoiner(consumer, "new", nil)
 	_, oldMember := m.findJoiner(consumer, "7", nil)

@@ -10,7 +10,6 @@ import (
 	"sazava/coordinator/group/record"
 	"sazava/coordinator/internal/deadline"
 	"sazava/coordinator/shard"
-	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 )
@@ -20,7 +19,7 @@ type Options struct {
 	Settings func() *settings.Server
 	Image    func() *metadata.Image
 	// MayDescribe, unless nil, says whether a member's regular expression may match a topic.
-	MayDescribe func(member grouptypes.Client, topic string) bool
+	MayDescribe func(member Client, topic string) bool
 	// UniqueID returns a text that it has never returned, on any broker.
 	UniqueID func() string
 	// Budget, unless nil, bounds the memory that requests can make the machine take.

@@ -3,7 +3,6 @@ package group
 import (
 	"sazava/coordinator/group/record"
 	"sazava/coordinator/shard"
-	"sazava/internal/grouptypes"
 )
 
 // About what each thing takes on the heap beside its texts, with its share of maps and timers.
@@ -50,7 +49,7 @@ func (m *Machine) admitMember(group string, bytes int64) error {
 }
 
 // admitOffsets always lets a group move the offsets that it has.
-func (m *Machine) admitOffsets(commit *grouptypes.Commit, transaction *shard.Transaction) error {
+func (m *Machine) admitOffsets(commit *Commit, transaction *shard.Transaction) error {
 	const (
 		// freeTransactions are not charged for offsets that will soon replace stored ones.
 		freeTransactions = 64
@@ -160,7 +159,7 @@ func (m *Machine) admitJoin(j join) error {
 }
 
 // admitHeartbeat is admitJoin for the consumer protocol.
-func (m *Machine) admitHeartbeat(client grouptypes.Client, req *heartbeatRequest) error {
+func (m *Machine) admitHeartbeat(client Client, req *heartbeatRequest) error {
 	if req.MemberEpoch < 0 || req.MemberEpoch != joinEpoch && !subscribes(req) && req.RackID == nil {
 		return nil
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/shard"
-	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
 )
 
@@ -59,9 +58,9 @@ func (w *world) limit(heapBytes int64) {
 }
 
 func (w *world) commitTo(group string, partitions int32, transaction *shard.Transaction) error {
-	commit := &grouptypes.Commit{Group: group, Identity: grouptypes.Identity{Epoch: -1}}
+	commit := &Commit{Group: group, Identity: Identity{Epoch: -1}}
 	for p := range partitions {
-		commit.Offsets = append(commit.Offsets, grouptypes.Offset{TopicPartition: metadata.TopicPartition{Topic: "orders", Partition: p}})
+		commit.Offsets = append(commit.Offsets, Offset{TopicPartition: metadata.TopicPartition{Topic: "orders", Partition: p}})
 	}
 	return w.decide(func(m *Machine) error { return m.Commit(commit, transaction) })
 }
@@ -106,12 +105,12 @@ func TestOffsetsStopAtTheirShareAndStillLoad(t *testing.T) {
 func TestMembersStopAtTheirShare(t *testing.T) {
 	for name, join := range map[string]func(m *Machine, id string) error{
 		"classic": func(m *Machine, _ string) error {
-			return m.Join(grouptypes.Client{}, &kmsg.JoinGroupRequest{
+			return m.Join(Client{}, &kmsg.JoinGroupRequest{
 				Group: "g", SessionTimeoutMillis: 10_000, ProtocolType: "p", Protocols: []protocol{{Name: "p", Metadata: make([]byte, 10_000)}},
 			}, func(*kmsg.JoinGroupResponse) {})
 		},
 		"consumer": func(m *Machine, id string) error {
-			_, err := m.ConsumerHeartbeat(grouptypes.Client{}, &heartbeatRequest{
+			_, err := m.ConsumerHeartbeat(Client{}, &heartbeatRequest{
 				Version: 1, Group: "g", MemberID: id, SubscribedTopicNames: []string{"t"}, Topics: []kmsg.ConsumerGroupHeartbeatRequestTopic{},
 			})
 			return err

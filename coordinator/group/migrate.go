@@ -9,7 +9,6 @@ import (
 
 	"sazava/coordinator/group/assignor"
 	"sazava/coordinator/group/record"
-	"sazava/internal/grouptypes"
 	"sazava/internal/kafkaerr"
 )
 
@@ -159,7 +158,7 @@ func (m *Machine) asClassic(c *consumerGroup, members []*consumerMember) *classi
 	classic.protocolType, classic.generation = consumerProtocol, c.targetEpoch.Epoch
 	for _, member := range members {
 		classic.add(&classicMember{
-			id: member.id, instanceID: nullable(member.InstanceID), client: grouptypes.Client{ID: member.ClientID, Host: member.ClientHost},
+			id: member.id, instanceID: nullable(member.InstanceID), client: Client{ID: member.ClientID, Host: member.ClientHost},
 			sessionTimeout: millis(member.Classic.SessionTimeoutMillis), rebalanceTimeout: millis(member.RebalanceTimeoutMillis),
 			protocols: member.Classic.Protocols, assignment: m.classicAssignment(member),
 		})

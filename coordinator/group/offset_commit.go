@@ -8,7 +8,6 @@ import (
 	"sazava/coordinator/group/assignor"
 	"sazava/coordinator/group/record"
 	"sazava/coordinator/shard"
-	"sazava/internal/grouptypes"
 )
 
 const (
@@ -21,7 +20,7 @@ const (
 
 // Commit serves OffsetCommit, and TxnOffsetCommit if transaction is not nil.
 // It sets the Err of an offset that it leaves out.
-func (m *Machine) Commit(commit *grouptypes.Commit, transaction *shard.Transaction) error {
+func (m *Machine) Commit(commit *Commit, transaction *shard.Transaction) error {
 	if err := m.checkCommitter(commit, transaction != nil); err != nil {
 		return err
 	}
@@ -58,7 +57,7 @@ func (m *Machine) Commit(commit *grouptypes.Commit, transaction *shard.Transacti
 	return m.admitOffsets(commit, transaction)
 }
 
-func (m *Machine) offsetValue(commit *grouptypes.Commit, o *grouptypes.Offset) record.Offset {
+func (m *Machine) offsetValue(commit *Commit, o *Offset) record.Offset {
 	value := record.Offset{Offset: o.Offset, LeaderEpoch: o.LeaderEpoch, Metadata: o.Metadata, TopicID: o.TopicID, CommittedAt: m.now.UnixMilli()}
 	if !o.CommittedAt.IsZero() {
 		value.CommittedAt = o.CommittedAt.UnixMilli()
@@ -69,7 +68,7 @@ func (m *Machine) offsetValue(commit *grouptypes.Commit, o *grouptypes.Offset) r
 	return value
 }
 
-func (m *Machine) checkCommitter(commit *grouptypes.Commit, transactional bool) error {
+func (m *Machine) checkCommitter(commit *Commit, transactional bool) error {
 	g := m.groups[commit.Group]
 	anonymous := commit.Epoch < 0 && commit.MemberID == "" && commit.InstanceID == nil
 	switch {
@@ -101,7 +100,7 @@ func (m *Machine) checkCommitter(commit *grouptypes.Commit, transactional bool) 
 	return nil
 }
 
-func (c *consumerGroup) checkCommitter(commit *grouptypes.Commit, transactional bool) error {
+func (c *consumerGroup) checkCommitter(commit *Commit, transactional bool) error {
 	member, err := c.identify(commit.MemberID, nil)
 	switch {
 	case err != nil:
@@ -118,7 +117,7 @@ func (c *consumerGroup) checkCommitter(commit *grouptypes.Commit, transactional 
 
 // heldAllSince reports whether the member has had the commit's partitions ever since
 // its epoch. Then nobody else has, and the commit is safe though it is late (KIP-1251).
-func (member *consumerMember) heldAllSince(commit *grouptypes.Commit) bool {
+func (member *consumerMember) heldAllSince(commit *Commit) bool {
 	for _, o := range commit.Offsets {
 		since, held := member.Since[assignor.Partition{Topic: o.TopicID, Index: o.Partition}]
 		if o.Err == nil && (!held || commit.Epoch < since) {

@@ -2,12 +2,10 @@ package group
 
 import (
 	"github.com/twmb/franz-go/pkg/kerr"
-
-	"sazava/internal/grouptypes"
 )
 
 // Fetch serves OffsetFetch by filling in fetch.Offsets. It leaves alone those that were never committed.
-func (m *Machine) Fetch(fetch *grouptypes.Fetch) error {
+func (m *Machine) Fetch(fetch *Fetch) error {
 	g := m.groups[fetch.Group]
 	if g == nil {
 		return nil
@@ -21,7 +19,7 @@ func (m *Machine) Fetch(fetch *grouptypes.Fetch) error {
 	if fetch.All {
 		for _, tp := range g.partitions() {
 			if stored := g.offsets[tp]; stored != nil && !stored.outlivedTopic(image, tp.Topic) {
-				fetch.Offsets = append(fetch.Offsets, grouptypes.NoOffset(tp, stored.TopicID))
+				fetch.Offsets = append(fetch.Offsets, NoOffset(tp, stored.TopicID))
 			}
 		}
 	}
@@ -38,7 +36,7 @@ func (m *Machine) Fetch(fetch *grouptypes.Fetch) error {
 	return nil
 }
 
-func (c *consumerGroup) checkFetcher(who grouptypes.Identity) error {
+func (c *consumerGroup) checkFetcher(who Identity) error {
 	member, err := c.identify(who.MemberID, nil)
 	switch {
 	case err != nil || who.Epoch == member.Epoch:

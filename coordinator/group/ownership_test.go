@@ -11,7 +11,6 @@ import (
 	"pgregory.net/rapid"
 
 	"sazava/coordinator/group/assignor"
-	"sazava/internal/grouptypes"
 )
 
 // A modelConsumer is an honest client of either protocol over a network that loses replies.
@@ -44,7 +43,7 @@ func (c *modelConsumer) act(replyLost bool) {
 		c.sync()
 	default:
 		c.onClassicError(c.decide(func(m *Machine) (err error) {
-			c.rejoin, err = m.Heartbeat(scriptGroup, grouptypes.Identity{MemberID: c.id, Epoch: c.epoch})
+			c.rejoin, err = m.Heartbeat(scriptGroup, Identity{MemberID: c.id, Epoch: c.epoch})
 			return err
 		}))
 	}
@@ -61,7 +60,7 @@ func (c *modelConsumer) beat(replyLost bool) {
 	}
 	var resp *kmsg.ConsumerGroupHeartbeatResponse
 	switch err := c.decide(func(m *Machine) (err error) {
-		resp, err = m.ConsumerHeartbeat(grouptypes.Client{}, req)
+		resp, err = m.ConsumerHeartbeat(Client{}, req)
 		return err
 	}); {
 	case replyLost || errName(err) == kerr.CoordinatorNotAvailable.Message:
@@ -88,7 +87,7 @@ func (c *modelConsumer) join() {
 		ProtocolType: consumerProtocol, Protocols: []protocol{{Name: "range", Metadata: subscribed.AppendTo(nil)}},
 	}
 	if err := c.decide(func(m *Machine) error {
-		return m.Join(grouptypes.Client{ID: c.name}, req, func(resp *kmsg.JoinGroupResponse) {
+		return m.Join(Client{ID: c.name}, req, func(resp *kmsg.JoinGroupResponse) {
 			c.parked = false
 			if resp.ErrorCode == 0 || resp.ErrorCode == kerr.MemberIDRequired.Code {
 				c.id, c.epoch, c.followers = resp.MemberID, resp.Generation, resp.Members

@@ -9,11 +9,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/shard"
-	"sazava/internal/grouptypes"
 )
 
-func (c *scriptClient) identity() grouptypes.Identity {
-	return grouptypes.Identity{MemberID: c.id, InstanceID: c.instance, Epoch: c.epoch}
+func (c *scriptClient) identity() Identity {
+	return Identity{MemberID: c.id, InstanceID: c.instance, Epoch: c.epoch}
 }
 
 func (p *player) join(a args) {
@@ -49,7 +48,7 @@ func (p *player) join(a args) {
 		}
 		p.printf("%s: generation=%d protocol=%s leader=%s %s", c.id, c.epoch, *resp.Protocol, resp.LeaderID, strings.Join(more, " "))
 	}
-	if err := p.decide(func(m *Machine) error { return m.Join(grouptypes.Client{ID: c.name}, req, reply) }); err != nil && !answered {
+	if err := p.decide(func(m *Machine) error { return m.Join(Client{ID: c.name}, req, reply) }); err != nil && !answered {
 		reply(JoinRefusal("", err))
 	}
 	for _, offered := range req.Protocols {
@@ -156,7 +155,7 @@ func (p *player) beat(a args) {
 	}
 	var resp *kmsg.ConsumerGroupHeartbeatResponse
 	if err := p.decide(func(m *Machine) (err error) {
-		resp, err = m.ConsumerHeartbeat(grouptypes.Client{ID: c.name}, req)
+		resp, err = m.ConsumerHeartbeat(Client{ID: c.name}, req)
 		return err
 	}); err != nil {
 		p.printf("%s", errName(err))
@@ -195,11 +194,11 @@ func (p *player) describe(args) {
 }
 
 // offsets reads words such as "t0" and "t0:42".
-func (p *player) offsets(words []string) []grouptypes.Offset {
-	var offsets []grouptypes.Offset
+func (p *player) offsets(words []string) []Offset {
+	var offsets []Offset
 	for _, word := range words {
 		name, value, _ := strings.Cut(word, ":")
-		o := grouptypes.NoOffset(p.partition(name), [16]byte{})
+		o := NoOffset(p.partition(name), [16]byte{})
 		if o.Offset = int64(p.number(cmp.Or(value, "-1"))); p.image.Topic(o.Topic) != nil {
 			o.TopicID = p.image.Topic(o.Topic).ID
 		}
@@ -208,7 +207,7 @@ func (p *player) offsets(words []string) []grouptypes.Offset {
 	return offsets
 }
 
-func (p *player) printOutcomes(offsets []grouptypes.Offset, err error) {
+func (p *player) printOutcomes(offsets []Offset, err error) {
 	var names []string
 	for _, o := range offsets {
 		names = append(names, errName(cmp.Or(o.Err, err)))
@@ -217,7 +216,7 @@ func (p *player) printOutcomes(offsets []grouptypes.Offset, err error) {
 }
 
 func (p *player) commit(a args) {
-	commit := &grouptypes.Commit{Group: scriptGroup, Identity: p.client(args{bare: a.bare}).identity(), KnowsMemberEpochs: a.text("client", "new") == "new", Offsets: p.offsets(a.bare[1:])}
+	commit := &Commit{Group: scriptGroup, Identity: p.client(args{bare: a.bare}).identity(), KnowsMemberEpochs: a.text("client", "new") == "new", Offsets: p.offsets(a.bare[1:])}
 	if epoch := a.optional("epoch"); epoch != nil {
 		commit.Epoch = p.number(*epoch)
 	}
@@ -233,9 +232,9 @@ func (p *player) commit(a args) {
 }
 
 func (p *player) fetch(a args) {
-	fetch := &grouptypes.Fetch{Group: scriptGroup, RequireStable: a.text("stable", "") == "true", All: len(a.bare) == 0, Offsets: p.offsets(a.bare)}
+	fetch := &Fetch{Group: scriptGroup, RequireStable: a.text("stable", "") == "true", All: len(a.bare) == 0, Offsets: p.offsets(a.bare)}
 	if member := a.optional("member"); member != nil {
-		fetch.Member = &grouptypes.Identity{MemberID: *member, Epoch: p.number(a.named["epoch"])}
+		fetch.Member = &Identity{MemberID: *member, Epoch: p.number(a.named["epoch"])}
 	}
 	if err := p.decide(func(m *Machine) error { return m.Fetch(fetch) }); err != nil {
 		p.printf("%s", errName(err))

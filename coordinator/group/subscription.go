@@ -9,7 +9,6 @@ import (
 
 	"sazava/coordinator/group/assignor"
 	"sazava/coordinator/group/record"
-	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
 )
 
@@ -20,7 +19,7 @@ type subscription struct {
 	names   []string
 	pattern *regexp.Regexp
 	// viewer is whose rights bound the pattern, while ACLs are on.
-	viewer  grouptypes.Client
+	viewer  Client
 	members int
 
 	// The rest is what it came to at a topicsVersion.
@@ -41,9 +40,9 @@ func compilePattern(expression string) (*regexp.Regexp, error) {
 
 // subscriptionOf returns the group's subscription for a member, or a new one that is not yet the group's.
 func (c *consumerGroup) subscriptionOf(member record.Member) *subscription {
-	var viewer grouptypes.Client
+	var viewer Client
 	if member.Principal != "" {
-		viewer = grouptypes.Client{Principal: member.Principal, Host: member.ClientHost}
+		viewer = Client{Principal: member.Principal, Host: member.ClientHost}
 	}
 	key := fmt.Sprintf("%q%q%q", member.Regex, member.Topics, viewer)
 	if s := c.subscriptions[key]; s != nil {

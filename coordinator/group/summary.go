@@ -1,19 +1,31 @@
 package group
 
-import "sazava/internal/grouptypes"
+import "sazava/internal/metadata"
 
 // Summaries returns every group with its committed offsets, which are in no order.
-func (m *Machine) Summaries() []grouptypes.Summary {
+func (m *Machine) Summaries() []Summary {
 	image := m.options.Image()
-	var summaries []grouptypes.Summary
+	var summaries []Summary
 	for _, listed := range m.List() {
-		summary := grouptypes.Summary{ID: listed.Group, State: listed.GroupState}
+		summary := Summary{ID: listed.Group, State: listed.GroupState}
 		for tp, stored := range m.groups[listed.Group].offsets {
 			if !stored.outlivedTopic(image, tp.Topic) {
-				summary.Offsets = append(summary.Offsets, grouptypes.Position{TopicPartition: tp, Offset: stored.Offset.Offset})
+				summary.Offsets = append(summary.Offsets, Position{TopicPartition: tp, Offset: stored.Offset.Offset})
 			}
 		}
 		summaries = append(summaries, summary)
 	}
 	return summaries
+}
+
+// A Summary is what a monitor needs of a group.
+type Summary struct {
+	ID, State string
+	Offsets   []Position
+}
+
+// A Position is a committed offset.
+type Position struct {
+	metadata.TopicPartition
+	Offset int64
 }

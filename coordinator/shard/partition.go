@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"sazava/replication/partition"
+
 	"sazava/storage"
 	"sazava/storage/producers"
 	"sazava/storage/vfs"
@@ -13,7 +15,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
 )
@@ -22,8 +23,8 @@ import (
 type Partition interface {
 	Offsets() storage.Offsets
 	ReadLocal(offset int64, maxBytes int, buf []byte, leaderEpoch int32) ([]byte, error)
-	Append(replicatypes.Write) (replicatypes.Receipt, error)
-	Settled(replicatypes.Receipt, wake.Signal) (bool, error)
+	Append(partition.Write) (partition.Receipt, error)
+	Settled(partition.Receipt, wake.Signal) (bool, error)
 	Forget(wake.Signal)
 }
 
@@ -92,7 +93,7 @@ func (l *partitionLog) Append(records []Record, txn *Transaction, now time.Time)
 	for _, r := range records {
 		builder.Add(now.UnixMilli(), r.Key, r.Value)
 	}
-	w := replicatypes.Write{AcksAll: true, Origin: producers.Coordinator, LeaderEpoch: l.leaderEpoch, Now: now}
+	w := partition.Write{AcksAll: true, Origin: producers.Coordinator, LeaderEpoch: l.leaderEpoch, Now: now}
 	var producer *batch.Producer
 	if txn != nil {
 		producer = &batch.Producer{ID: txn.ProducerID, Epoch: txn.ProducerEpoch, Transactional: true}
@@ -106,7 +107,7 @@ func (l *partitionLog) AppendMarker(marker Marker, now time.Time) (int64, error)
 	return l.append(MarkerWrite(marker, l.leaderEpoch, now))
 }
 
-func (l *partitionLog) append(w replicatypes.Write) (int64, error) {
+func (l *partitionLog) append(w partition.Write) (int64, error) {
 	receipt, err := l.partition.Append(w)
 	if errors.Is(err, vfs.ErrDiskFull) {
 		// Unlike other storage errors this wrote nothing, so the shard need not reload.
@@ -116,7 +117,7 @@ func (l *partitionLog) append(w replicatypes.Write) (int64, error) {
 }
 
 func (l *partitionLog) Committed(end int64, changed wake.Signal) (bool, error) {
-	done, err := l.partition.Settled(replicatypes.Receipt{EndOffset: end, LeaderEpoch: l.leaderEpoch, AcksAll: true}, changed)
+	done, err := l.partition.Settled(partition.Receipt{EndOffset: end, LeaderEpoch: l.leaderEpoch, AcksAll: true}, changed)
 	if errors.Is(err, kerr.NotEnoughReplicasAfterAppend) && l.partition.Offsets().HighWatermark >= end {
 		// Enough replicas held it when the watermark passed, so a shard that is short of them can still be read.
 		return true, nil
@@ -127,9 +128,9 @@ func (l *partitionLog) Committed(end int64, changed wake.Signal) (bool, error) {
 func (l *partitionLog) Forget(changed wake.Signal) { l.partition.Forget(changed) }
 
 // MarkerWrite returns the write that puts a marker into a partition.
-func MarkerWrite(m Marker, leaderEpoch int32, now time.Time) replicatypes.Write {
+func MarkerWrite(m Marker, leaderEpoch int32, now time.Time) partition.Write {
 	control := batch.Marker{ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, CoordinatorEpoch: m.CoordinatorEpoch, Commit: m.Commit}
-	return replicatypes.Write{
+	return partition.Write{
 		Records: control.Batch(now.UnixMilli()), AcksAll: true, Origin: producers.Coordinator, LeaderEpoch: leaderEpoch, Now: now,
 		TransactionV2: m.V2, Ending: m.Ending,
 	}

@@ -7,7 +7,6 @@ import (
 
 	"sazava/coordinator/shard"
 	"sazava/internal/metadata"
-	"sazava/internal/txntypes"
 )
 
 // batchHeadroom covers a batch's framing and the fields that a prepare record
@@ -15,7 +14,7 @@ import (
 const batchHeadroom = 256
 
 // Add opens the producer's transaction if need be, and puts the partitions in it.
-func (m *Machine) Add(claim txntypes.Claim, now time.Time) (shard.Decision, error) {
+func (m *Machine) Add(claim Claim, now time.Time) (shard.Decision, error) {
 	e, err := m.writable(claim)
 	if err != nil {
 		return shard.Decision{}, err
@@ -43,7 +42,7 @@ func (m *Machine) Add(claim txntypes.Claim, now time.Time) (shard.Decision, erro
 }
 
 // Verify says of each partition whether the producer's open transaction has it.
-func (m *Machine) Verify(claim txntypes.Claim) ([]error, error) {
+func (m *Machine) Verify(claim Claim) ([]error, error) {
 	e, err := m.writable(claim)
 	if err != nil {
 		return nil, err
@@ -57,7 +56,7 @@ func (m *Machine) Verify(claim txntypes.Claim) ([]error, error) {
 	return results, nil
 }
 
-func (m *Machine) writable(claim txntypes.Claim) (*entry, error) {
+func (m *Machine) writable(claim Claim) (*entry, error) {
 	e := m.entries[claim.TransactionalID]
 	switch {
 	case e == nil:

@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"sazava/internal/metadata"
-	"sazava/internal/txntypes"
 )
 
 // A trial is one producer, whose coordinator dies at random: before or after a
@@ -17,7 +16,7 @@ import (
 type trial struct {
 	*world
 	v2       bool
-	producer txntypes.Producer
+	producer Producer
 	number   int
 	// ending is the outcome that the producer asked for, until it gets an answer.
 	ending *bool
@@ -43,7 +42,7 @@ func (tr *trial) write(t *rapid.T) {
 		t.Skip()
 	}
 	tp := metadata.TopicPartition{Topic: "t", Partition: rapid.Int32Range(0, 2).Draw(t, "partition")}
-	err := tr.add(txntypes.Claim{TransactionalID: "a", Producer: tr.producer, Partitions: []metadata.TopicPartition{tp}})
+	err := tr.add(Claim{TransactionalID: "a", Producer: tr.producer, Partitions: []metadata.TopicPartition{tp}})
 	if !tr.survive(t) || err != nil {
 		return
 	}
@@ -60,7 +59,7 @@ func (tr *trial) finish(t *rapid.T) {
 		}
 		tr.ending = new(rapid.Bool().Draw(t, "commit"))
 	}
-	next, err := tr.end(txntypes.End{TransactionalID: "a", Producer: tr.producer, Commit: *tr.ending, V2: tr.v2})
+	next, err := tr.end(End{TransactionalID: "a", Producer: tr.producer, Commit: *tr.ending, V2: tr.v2})
 	switch {
 	case !tr.survive(t):
 	case err == nil:
@@ -85,9 +84,9 @@ func (tr *trial) hasWritten() bool {
 
 // reinit is the producer recovering from an error, or its process being replaced.
 func (tr *trial) reinit(t *rapid.T) {
-	current := rapid.SampledFrom([]txntypes.Producer{tr.producer, txntypes.NoProducer()}).Draw(t, "as")
+	current := rapid.SampledFrom([]Producer{tr.producer, NoProducer()}).Draw(t, "as")
 	for {
-		next, err := tr.init(txntypes.Init{TransactionalID: "a", Current: current, Timeout: time.Minute})
+		next, err := tr.init(Init{TransactionalID: "a", Current: current, Timeout: time.Minute})
 		switch {
 		case !tr.survive(t):
 		case err == nil:
@@ -137,7 +136,7 @@ func (tr *trial) decide(number int, commit bool) {
 func TestTransactionsStayAtomicAndEndWhereverTheCoordinatorDies(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tr := &trial{world: newWorld(t), v2: rapid.Bool().Draw(t, "v2"), open: map[metadata.TopicPartition]int{}, outcomes: map[int]bool{}}
-		tr.producer, _ = tr.init(txntypes.Init{TransactionalID: "a", Current: txntypes.NoProducer(), Timeout: time.Minute})
+		tr.producer, _ = tr.init(Init{TransactionalID: "a", Current: NoProducer(), Timeout: time.Minute})
 		tr.producer.Epoch = rapid.SampledFrom([]int16{0, lastEpoch - 2, lastEpoch}).Draw(t, "epoch")
 		tr.setEpoch("a", tr.producer.Epoch)
 		tr.commit()

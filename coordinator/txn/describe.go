@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/txntypes"
 )
 
 // patternBytesMax bounds the work of compiling a client's expression.
@@ -91,7 +90,7 @@ func (m *Machine) Describe(id string) (kmsg.DescribeTransactionsResponseTransact
 	d.TransactionalID, d.State = id, e.state.String()
 	d.ProducerID, d.ProducerEpoch = e.producer.ID, e.producer.Epoch
 	d.TimeoutMillis, d.StartTimestamp = int32(e.timeout.Milliseconds()), e.startedMs
-	for topic, partitions := range txntypes.ByTopic(e.partitions) {
+	for topic, partitions := range ByTopic(e.partitions) {
 		d.Topics = append(d.Topics, kmsg.DescribeTransactionsResponseTransactionStateTopic{Topic: topic, Partitions: partitions})
 	}
 	return d, nil

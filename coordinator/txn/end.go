@@ -4,30 +4,29 @@ import (
 	"time"
 
 	"sazava/coordinator/shard"
-	"sazava/internal/txntypes"
 )
 
 // End fixes the outcome of the producer's transaction, and returns who the
 // producer is from now on. freshID is as for Init.
-func (m *Machine) End(req txntypes.End, freshID int64, now time.Time) (txntypes.Producer, shard.Decision, error) {
+func (m *Machine) End(req End, freshID int64, now time.Time) (Producer, shard.Decision, error) {
 	e := m.entries[req.TransactionalID]
 	if e == nil {
-		return txntypes.NoProducer(), shard.Decision{}, errWrongID
+		return NoProducer(), shard.Decision{}, errWrongID
 	}
 	repeated, err := e.judgeEnd(req)
 	switch {
 	case err != nil:
-		return txntypes.NoProducer(), shard.Decision{}, err
+		return NoProducer(), shard.Decision{}, err
 	case repeated:
 		return e.producer, shard.Decision{}, nil
 	case !req.V2 && m.mayBeLate(e, req.Connection):
 		e.heardOn = req.Connection
-		return txntypes.NoProducer(), shard.Decision{}, errUnconfirmed
+		return NoProducer(), shard.Decision{}, errUnconfirmed
 	}
 	next := e.prepared(req.Commit, req.V2, now)
 	if next.producer.Epoch > lastEpoch {
 		if freshID == NoID {
-			return txntypes.NoProducer(), shard.Decision{}, ErrNeedsID
+			return NoProducer(), shard.Decision{}, ErrNeedsID
 		}
 		next.nextID = freshID
 	}
@@ -45,7 +44,7 @@ func (m *Machine) mayBeLate(e *entry, connection time.Time) bool {
 }
 
 // judgeEnd refuses req, or says whether it repeats an end that is complete.
-func (e *entry) judgeEnd(req txntypes.End) (repeated bool, err error) {
+func (e *entry) judgeEnd(req End) (repeated bool, err error) {
 	finished := e.state != empty && e.state != ongoing
 	hasNextID := e.nextID != NoID && req.Producer.ID == e.nextID
 	switch {
@@ -69,7 +68,7 @@ func (e *entry) judgeEnd(req txntypes.End) (repeated bool, err error) {
 	return true, e.judgeRepeat(req)
 }
 
-func (e *entry) judgeRepeatV2(req txntypes.End) error {
+func (e *entry) judgeRepeatV2(req End) error {
 	// A producer whose transaction timed out can recover from being fenced, but
 	// not from INVALID_TXN_STATE. If that abort took the last epoch, there is none to hand it.
 	if (req.Commit && !e.commits()) || (e.producer.Epoch > lastEpoch && e.nextID == NoID) {
@@ -78,7 +77,7 @@ func (e *entry) judgeRepeatV2(req txntypes.End) error {
 	return e.judgeRepeat(req)
 }
 
-func (e *entry) judgeRepeat(req txntypes.End) error {
+func (e *entry) judgeRepeat(req End) error {
 	switch {
 	case req.Commit != e.commits():
 		return errOtherOutcome

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"sazava/coordinator/shard"
-	"sazava/internal/txntypes"
 )
 
 type failer interface {
@@ -90,21 +89,21 @@ func (w *world) complete(ending Ending) {
 	w.outbox = slices.DeleteFunc(w.outbox, func(e Ending) bool { return e.prepareOffset == ending.prepareOffset })
 }
 
-func (w *world) init(req txntypes.Init) (txntypes.Producer, error) {
-	return w.withID(func(id int64) (txntypes.Producer, shard.Decision, error) { return w.machine.Init(req, id, w.now) })
+func (w *world) init(req Init) (Producer, error) {
+	return w.withID(func(id int64) (Producer, shard.Decision, error) { return w.machine.Init(req, id, w.now) })
 }
 
-func (w *world) end(req txntypes.End) (txntypes.Producer, error) {
-	return w.withID(func(id int64) (txntypes.Producer, shard.Decision, error) { return w.machine.End(req, id, w.now) })
+func (w *world) end(req End) (Producer, error) {
+	return w.withID(func(id int64) (Producer, shard.Decision, error) { return w.machine.End(req, id, w.now) })
 }
 
-func (w *world) add(claim txntypes.Claim) error {
+func (w *world) add(claim Claim) error {
 	d, err := w.machine.Add(claim, w.now)
 	w.append(d)
 	return err
 }
 
-func (w *world) withID(decide func(int64) (txntypes.Producer, shard.Decision, error)) (txntypes.Producer, error) {
+func (w *world) withID(decide func(int64) (Producer, shard.Decision, error)) (Producer, error) {
 	p, d, err := decide(NoID)
 	if err == ErrNeedsID { //nolint:errorlint // it is never wrapped
 		p, d, err = decide(w.nextID)

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"sazava/coordinator/shard"
-	"sazava/internal/txntypes"
 )
 
 // idsMax bounds the transactional ids of one partition.
@@ -13,7 +12,7 @@ const idsMax = 200_000
 // Init gives a transactional id its next epoch, which fences all before it.
 // An open transaction is aborted first: that decision comes with a BusyError.
 // freshID is NoID, or an unused producer id in answer to ErrNeedsID.
-func (m *Machine) Init(req txntypes.Init, freshID int64, now time.Time) (txntypes.Producer, shard.Decision, error) {
+func (m *Machine) Init(req Init, freshID int64, now time.Time) (Producer, shard.Decision, error) {
 	next := transaction{
 		id: req.TransactionalID, timeout: req.Timeout, state: empty,
 		startedMs: -1, updatedMs: now.UnixMilli(), previousID: req.Current.ID, nextID: NoID,
@@ -21,29 +20,29 @@ func (m *Machine) Init(req txntypes.Init, freshID int64, now time.Time) (txntype
 	e := m.entries[req.TransactionalID]
 	switch {
 	case e == nil && len(m.entries) >= idsMax:
-		return txntypes.NoProducer(), shard.Decision{}, m.account.AtCount(errTooManyIDs, now)
+		return NoProducer(), shard.Decision{}, m.account.AtCount(errTooManyIDs, now)
 	case e == nil:
 		if err := m.account.Admit(next.usage(), now); err != nil {
-			return txntypes.NoProducer(), shard.Decision{}, err
+			return NoProducer(), shard.Decision{}, err
 		}
 		// The id is new or has expired, so whoever the caller was no longer counts.
-		next.producer, next.previousID = txntypes.Producer{ID: freshID}, NoID
+		next.producer, next.previousID = Producer{ID: freshID}, NoID
 	case e.ending():
-		return txntypes.NoProducer(), shard.Decision{}, e.busy()
+		return NoProducer(), shard.Decision{}, e.busy()
 	case e.succeeds(req.Current):
 		next.producer = e.producer
-	case req.Current != txntypes.NoProducer() && !e.heldBy(req.Current):
-		return txntypes.NoProducer(), shard.Decision{}, errFenced
+	case req.Current != NoProducer() && !e.heldBy(req.Current):
+		return NoProducer(), shard.Decision{}, errFenced
 	case e.state == ongoing:
-		return txntypes.NoProducer(), m.fence(e, now), e.busy()
+		return NoProducer(), m.fence(e, now), e.busy()
 	default:
-		next.producer = txntypes.Producer{ID: e.producer.ID, Epoch: min(e.producer.Epoch, lastEpoch) + 1}
+		next.producer = Producer{ID: e.producer.ID, Epoch: min(e.producer.Epoch, lastEpoch) + 1}
 	}
 	if next.producer.Epoch > lastEpoch {
-		next.producer = txntypes.Producer{ID: freshID}
+		next.producer = Producer{ID: freshID}
 	}
 	if next.producer.ID == NoID {
-		return txntypes.NoProducer(), shard.Decision{}, ErrNeedsID
+		return NoProducer(), shard.Decision{}, ErrNeedsID
 	}
 	return next.producer, write(next), nil
 }

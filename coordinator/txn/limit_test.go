@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/coordinator/shard"
-	"sazava/internal/txntypes"
 )
 
 func TestOnlyANewIDIsRefusedAtTheLimit(t *testing.T) {
@@ -19,7 +18,7 @@ func TestOnlyANewIDIsRefusedAtTheLimit(t *testing.T) {
 		m.entries[strconv.Itoa(i)] = idle
 	}
 	for id, want := range map[string]error{"7": nil, "new": errTooManyIDs} {
-		if _, _, err := m.Init(txntypes.Init{TransactionalID: id, Current: txntypes.NoProducer()}, 1, time.Unix(1, 0)); !errors.Is(err, want) {
+		if _, _, err := m.Init(Init{TransactionalID: id, Current: NoProducer()}, 1, time.Unix(1, 0)); !errors.Is(err, want) {
 			t.Errorf("id %s: got %v, want %v", id, err, want)
 		}
 	}
@@ -31,12 +30,12 @@ func TestOnlyANewIDIsRefusedAtTheLimit(t *testing.T) {
 func TestIDsAndPartitionsStopAtTheirShares(t *testing.T) {
 	w, budget := newWorld(t), shard.NewBudget(2000)
 	w.machine.account.Budget = budget
-	producer, err := w.init(txntypes.Init{TransactionalID: "a", Timeout: time.Minute, Current: txntypes.NoProducer()})
+	producer, err := w.init(Init{TransactionalID: "a", Timeout: time.Minute, Current: NoProducer()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	claim := txntypes.Claim{TransactionalID: "a", Producer: producer, Partitions: txntypes.AppendPartitions(nil, "t", []int32{0, 1, 2, 3, 4, 5, 6})}
-	_, newID := w.init(txntypes.Init{TransactionalID: "b", Timeout: time.Minute, Current: txntypes.NoProducer()})
+	claim := Claim{TransactionalID: "a", Producer: producer, Partitions: AppendPartitions(nil, "t", []int32{0, 1, 2, 3, 4, 5, 6})}
+	_, newID := w.init(Init{TransactionalID: "b", Timeout: time.Minute, Current: NoProducer()})
 	if wide := w.add(claim); !errors.Is(newID, kerr.PolicyViolation) || !errors.Is(wide, kerr.PolicyViolation) {
 		t.Errorf("a new id: %v; many partitions: %v", newID, wide)
 	}

@@ -6,12 +6,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/metadata"
-	"sazava/internal/txntypes"
 )
 
 // UnknownPartitions returns nil if the image has all of a claim's partitions,
 // under the topic ids that the claim names. Otherwise it returns an error for each.
-func UnknownPartitions(image *metadata.Image, claim txntypes.Claim) []error {
+func UnknownPartitions(image *metadata.Image, claim Claim) []error {
 	var errs []error
 	for i, tp := range claim.Partitions {
 		if image.Partition(tp.Topic, tp.Partition) != nil && (claim.TopicIDs == nil || claim.TopicIDs[i] == image.Topic(tp.Topic).ID) {

@@ -8,7 +8,6 @@ import (
 
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
-	"sazava/internal/txntypes"
 )
 
 func TestALeadersClaimIsNotTakenForADeletedNamesake(t *testing.T) {
@@ -24,8 +23,8 @@ func TestALeadersClaimIsNotTakenForADeletedNamesake(t *testing.T) {
 		{[]int32{0}, []metadata.TopicID{successor}, []error{kerr.UnknownTopicOrPartition}},
 		{[]int32{0, 2}, nil, []error{kerr.OperationNotAttempted, kerr.UnknownTopicOrPartition}},
 	} {
-		sent := txntypes.Claim{Partitions: txntypes.AppendPartitions(nil, "t", c.partitions), TopicIDs: c.ids}
-		if got := UnknownPartitions(image, txntypes.ClaimOf(sent.Request())); !slices.Equal(got, c.want) {
+		sent := Claim{Partitions: AppendPartitions(nil, "t", c.partitions), TopicIDs: c.ids}
+		if got := UnknownPartitions(image, ClaimOf(sent.Request())); !slices.Equal(got, c.want) {
 			t.Errorf("case %d: got %v, want %v", i, got, c.want)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/shard"
-	"sazava/internal/txntypes"
 )
 
 // The versions of Kafka's TransactionLogKey and TransactionLogValue that are written.
@@ -31,12 +30,12 @@ func (t *transaction) record() shard.Record {
 	v.State = t.state
 	v.StartTimestamp, v.LastUpdateTimestamp = t.startedMs, t.updatedMs
 	if t.v2 {
-		v.ClientTransactionVersion = txntypes.LevelV2
+		v.ClientTransactionVersion = LevelV2
 	}
 	if t.state != empty {
 		v.Topics = []kmsg.TxnMetadataValueTopic{}
 	}
-	for topic, partitions := range txntypes.ByTopic(t.partitions) {
+	for topic, partitions := range ByTopic(t.partitions) {
 		v.Topics = append(v.Topics, kmsg.TxnMetadataValueTopic{Topic: topic, Partitions: partitions})
 	}
 	r := tombstone(t.id)
@@ -67,17 +66,17 @@ func decodeValue(id string, value []byte) (transaction, error) {
 	}
 	t := transaction{
 		id:         id,
-		producer:   txntypes.Producer{ID: v.ProducerID, Epoch: v.ProducerEpoch},
+		producer:   Producer{ID: v.ProducerID, Epoch: v.ProducerEpoch},
 		timeout:    time.Duration(v.TimeoutMillis) * time.Millisecond,
 		state:      v.State,
 		startedMs:  v.StartTimestamp,
 		updatedMs:  v.LastUpdateTimestamp,
-		v2:         v.ClientTransactionVersion >= txntypes.LevelV2,
+		v2:         v.ClientTransactionVersion >= LevelV2,
 		previousID: v.PreviousProducerID,
 		nextID:     v.NextProducerID,
 	}
 	for _, topic := range v.Topics {
-		t.partitions = txntypes.AppendPartitions(t.partitions, topic.Topic, topic.Partitions)
+		t.partitions = AppendPartitions(t.partitions, topic.Topic, topic.Partitions)
 	}
 	t.partitions = sortedSet(t.partitions)
 	return t, nil

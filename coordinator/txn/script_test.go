@@ -15,7 +15,6 @@ import (
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/script"
-	"sazava/internal/txntypes"
 )
 
 func TestScripts(t *testing.T) { runScripts(t, func(*world) {}) }
@@ -41,7 +40,7 @@ func runScripts(t *testing.T, afterStep func(*world)) {
 func (w *world) play(command string, args []string) []string {
 	switch command {
 	case "init":
-		return showProducer(w.init(txntypes.Init{TransactionalID: args[0], Current: w.producer(args[1]), Timeout: time.Minute}))
+		return showProducer(w.init(Init{TransactionalID: args[0], Current: w.producer(args[1]), Timeout: time.Minute}))
 	case "add":
 		return showCodes(w.add(w.claim(args)))
 	case "verify":
@@ -51,7 +50,7 @@ func (w *world) play(command string, args []string) []string {
 		}
 		return showCodes(verdicts...)
 	case "commit", "abort":
-		return showProducer(w.end(txntypes.End{TransactionalID: args[0], Producer: w.producer(args[1]), Commit: command == "commit", V2: args[2] == "v2"}))
+		return showProducer(w.end(End{TransactionalID: args[0], Producer: w.producer(args[1]), Commit: command == "commit", V2: args[2] == "v2"}))
 	case "markers":
 		return w.writeMarkers()
 	case "advance":
@@ -124,8 +123,8 @@ func (w *world) list(args []string) (lines []string) {
 	return lines
 }
 
-func (w *world) claim(args []string) txntypes.Claim {
-	claim := txntypes.Claim{TransactionalID: args[0], Producer: w.producer(args[1])}
+func (w *world) claim(args []string) Claim {
+	claim := Claim{TransactionalID: args[0], Producer: w.producer(args[1])}
 	for _, arg := range args[2:] {
 		topic, index, _ := strings.Cut(arg, "-")
 		claim.Partitions = append(claim.Partitions, metadata.TopicPartition{Topic: topic, Partition: int32(w.number(index))})
@@ -133,12 +132,12 @@ func (w *world) claim(args []string) txntypes.Claim {
 	return claim
 }
 
-func (w *world) producer(text string) txntypes.Producer {
+func (w *world) producer(text string) Producer {
 	if text == "new" {
-		return txntypes.NoProducer()
+		return NoProducer()
 	}
 	id, epoch, _ := strings.Cut(text, "/")
-	return txntypes.Producer{ID: w.number(id), Epoch: int16(w.number(epoch))}
+	return Producer{ID: w.number(id), Epoch: int16(w.number(epoch))}
 }
 
 func (w *world) number(text string) int64 {
@@ -153,7 +152,7 @@ func (w *world) must(err error) {
 	}
 }
 
-func showProducer(p txntypes.Producer, err error) []string {
+func showProducer(p Producer, err error) []string {
 	if err != nil {
 		return showCodes(err)
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/txntypes"
 )
 
 const (
@@ -28,7 +27,7 @@ const NoID int64 = -1
 // A transaction is what one record says of a transactional id.
 type transaction struct {
 	id       string
-	producer txntypes.Producer
+	producer Producer
 	timeout  time.Duration
 	state    kmsg.TransactionState
 	// partitions is sorted.
@@ -49,20 +48,20 @@ func (t *transaction) ending() bool { return t.state == prepareCommit || t.state
 func (t *transaction) commits() bool { return t.state == prepareCommit || t.state == completeCommit }
 
 // heldBy reports whether p is the producer that may act now.
-func (t *transaction) heldBy(p txntypes.Producer) bool {
+func (t *transaction) heldBy(p Producer) bool {
 	return p == t.producer && p.Epoch <= lastEpoch
 }
 
 // succeeds reports whether the present epoch is meant for p, which has yet to
 // hear of it: a reply was lost, or its transaction was aborted for it.
-func (t *transaction) succeeds(p txntypes.Producer) bool {
+func (t *transaction) succeeds(p Producer) bool {
 	switch t.previousID {
 	case NoID:
 		return false
 	case t.producer.ID:
-		return p == txntypes.Producer{ID: t.previousID, Epoch: t.producer.Epoch - 1}
+		return p == Producer{ID: t.previousID, Epoch: t.producer.Epoch - 1}
 	}
-	return p == txntypes.Producer{ID: t.previousID, Epoch: lastEpoch}
+	return p == Producer{ID: t.previousID, Epoch: lastEpoch}
 }
 
 // prepared returns t with its outcome fixed.
@@ -86,7 +85,7 @@ func (t transaction) completed(now time.Time) transaction {
 		t.state = completeAbort
 	}
 	if t.nextID != NoID {
-		t.producer, t.nextID = txntypes.Producer{ID: t.nextID}, NoID
+		t.producer, t.nextID = Producer{ID: t.nextID}, NoID
 	}
 	t.partitions, t.updatedMs = nil, now.UnixMilli()
 	return t

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"time"
 
+	"sazava/replication/partition"
+
 	"sazava/coordinator/group"
 	"sazava/coordinator/shard"
-	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/protocol/batch"
 )
 
@@ -100,7 +100,7 @@ func (w *world) newBatch(producer *batch.Producer, records int) batch.Batch {
 
 func (w *world) produce(r request, part int, b batch.Batch, acksAll bool, done func(error)) {
 	call(w, r, func(p *process, reply func(int64, error)) {
-		p.append(p.replica(part), replicatypes.Write{Records: b, AcksAll: acksAll}, reply)
+		p.append(p.replica(part), partition.Write{Records: b, AcksAll: acksAll}, reply)
 	}, func(offset int64, err error) {
 		if err == nil && acksAll {
 			w.acknowledged(part, b, offset)
@@ -196,11 +196,11 @@ func (c *committer) fetch() {
 	})
 }
 
-func position(part int) grouptypes.Offset { return grouptypes.NoOffset(nameOf(part), idOf(part)) }
+func position(part int) group.Offset { return group.NoOffset(nameOf(part), idOf(part)) }
 
 func (p *process) commitOffset(id string, offset int64, in *shard.Transaction, reply func(int64, error)) {
-	commit := grouptypes.Commit{
-		Group: id, Identity: grouptypes.Identity{Epoch: -1}, Offsets: []grouptypes.Offset{position(data0).At(offset, -1, nil)},
+	commit := group.Commit{
+		Group: id, Identity: group.Identity{Epoch: -1}, Offsets: []group.Offset{position(data0).At(offset, -1, nil)},
 	}
 	p.decideGroup(func(m *group.Machine) error { return m.Commit(&commit, in) }, func(err error) { reply(offset, err) })
 }
@@ -208,7 +208,7 @@ func (p *process) commitOffset(id string, offset int64, in *shard.Transaction, r
 // fetchOffset reads a stable offset. It must reach floor, unless a deposed coordinator answers.
 func (w *world) fetchOffset(id string, floor int64, done func(int64, error)) {
 	call(w, w.ask("offsets", offsetsPart), func(p *process, reply func(int64, error)) {
-		fetch := grouptypes.Fetch{Group: id, RequireStable: true, Offsets: []grouptypes.Offset{position(data0)}}
+		fetch := group.Fetch{Group: id, RequireStable: true, Offsets: []group.Offset{position(data0)}}
 		current := p.groups.epoch == w.state(offsetsPart).LeaderEpoch
 		p.decideGroup(func(m *group.Machine) error { return m.Fetch(&fetch) }, func(err error) {
 			offset := max(fetch.Offsets[0].Offset, 0)

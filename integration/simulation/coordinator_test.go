@@ -15,8 +15,6 @@ import (
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
-	"sazava/internal/txntypes"
 	"sazava/internal/wake"
 	"sazava/replication/partition"
 )
@@ -149,7 +147,7 @@ func (p *process) newTransactionMachine(leaderEpoch int32) *txn.Machine {
 }
 
 // verify adds a partition to a producer's transaction unless that is open there, and returns the write's guard.
-func (p *process) verify(r *partition.Partition, id string, producer txntypes.Producer, done func(producers.Guard, error)) {
+func (p *process) verify(r *partition.Partition, id string, producer txn.Producer, done func(producers.Guard, error)) {
 	if r == nil {
 		done(0, kerr.NotLeaderForPartition)
 		return
@@ -159,7 +157,7 @@ func (p *process) verify(r *partition.Partition, id string, producer txntypes.Pr
 		done(guard, err)
 		return
 	}
-	claim := txntypes.Claim{TransactionalID: id, Producer: producer, Partitions: []metadata.TopicPartition{r.Name}, TopicIDs: []metadata.TopicID{r.TopicID}}
+	claim := txn.Claim{TransactionalID: id, Producer: producer, Partitions: []metadata.TopicPartition{r.Name}, TopicIDs: []metadata.TopicID{r.TopicID}}
 	call(p.w, request{kind: "claim", from: p, to: stateIn(p.applied, txnPart).Leader, timeout: time.Second}, func(server *process, reply func(struct{}, error)) {
 		server.transactions.decide(func(m *txn.Machine, now time.Time) (shard.Decision, error) {
 			if errs := txn.UnknownPartitions(server.applied, claim); errs != nil {
@@ -236,7 +234,7 @@ func (p *process) writeMarker(name metadata.TopicPartition, id metadata.TopicID,
 	case name.Topic == metadata.OffsetsTopic:
 		p.groups.await(p.groups.WriteMarker(impatient, name.Partition, marker), func(err error) { reply(-1, err) })
 	default:
-		write := shard.MarkerWrite(marker, replicatypes.AnyEpoch, p.Now())
+		write := shard.MarkerWrite(marker, partition.AnyEpoch, p.Now())
 		write.TopicID = id
 		p.append(r, write, reply)
 	}

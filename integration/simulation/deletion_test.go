@@ -8,7 +8,6 @@ import (
 	"sazava/controller/keys"
 	"sazava/coordinator/group"
 	"sazava/coordinator/group/record"
-	"sazava/internal/grouptypes"
 )
 
 // scratchGroup commits offsets for the scratch topics. Each offset is its topic's index.
@@ -62,7 +61,7 @@ func recreate(w *world, n *node) {
 func (c *client) fetchScratchOffset() {
 	w := c.w
 	call(w, w.ask("offsets", offsetsPart), func(p *process, reply func(int64, error)) {
-		image, fetch := p.applied, grouptypes.Fetch{Group: scratchGroup, Offsets: []grouptypes.Offset{position(firstScratch)}}
+		image, fetch := p.applied, group.Fetch{Group: scratchGroup, Offsets: []group.Offset{position(firstScratch)}}
 		p.decideGroup(func(m *group.Machine) error { return m.Fetch(&fetch) }, func(err error) {
 			offset := fetch.Offsets[0].Offset
 			if err == nil && offset >= 0 && stateIn(image, int(offset)) == nil {
@@ -83,8 +82,8 @@ func (c *client) fetchScratchOffset() {
 }
 
 func (w *world) commitScratchOffset(part int) {
-	commit := grouptypes.Commit{
-		Group: scratchGroup, Identity: grouptypes.Identity{Epoch: -1}, Offsets: []grouptypes.Offset{position(part).At(int64(part), -1, nil)},
+	commit := group.Commit{
+		Group: scratchGroup, Identity: group.Identity{Epoch: -1}, Offsets: []group.Offset{position(part).At(int64(part), -1, nil)},
 	}
 	call(w, w.ask("commit", offsetsPart), func(p *process, reply func(struct{}, error)) {
 		if p.applied != nil && stateIn(p.applied, part) != nil {

@@ -3,8 +3,9 @@ package simulation
 import (
 	"slices"
 
+	"sazava/coordinator/txn"
+
 	"sazava/coordinator/group/record"
-	"sazava/internal/txntypes"
 	"sazava/protocol/batch"
 )
 
@@ -31,7 +32,7 @@ func outcomeOf(commit bool) outcome {
 // A transaction writes to both data partitions, and commits its number as an offset.
 // It also writes to the scratch topic, if there is one.
 type transaction struct {
-	producer    txntypes.Producer
+	producer    txn.Producer
 	number      int64
 	commitAsked bool
 	// outcome is the first that a marker or the producer's coordinator gave.
@@ -118,7 +119,7 @@ func (l *ledger) openIndex(part int, producerID int64) int {
 }
 
 func (w *world) accountTransactional(part int, b batch.Batch) {
-	l, producer := &w.oracle.ledger, txntypes.Producer{ID: b.ProducerID(), Epoch: b.ProducerEpoch()}
+	l, producer := &w.oracle.ledger, txn.Producer{ID: b.ProducerID(), Epoch: b.ProducerEpoch()}
 	if i := l.openIndex(part, producer.ID); i >= 0 {
 		// Offsets have no sequence, so a retry repeats them.
 		if open := l.open[part][i]; open.producer != producer || part != offsetsPart {

@@ -10,7 +10,6 @@ import (
 
 	"sazava/coordinator/group"
 	"sazava/coordinator/group/assignor"
-	"sazava/internal/grouptypes"
 )
 
 // park runs an operation whose answer may come later, and replies once that has come and the operation is committed.
@@ -43,7 +42,7 @@ func (m *member) join() {
 	}
 	consult(m, "join", sessionTimeout+callTimeout, func(p *process, reply func(generation, error)) {
 		park(p, func(g *group.Machine, answer func(generation)) error {
-			return g.Join(grouptypes.Client{ID: m.name}, req, func(resp *kmsg.JoinGroupResponse) {
+			return g.Join(group.Client{ID: m.name}, req, func(resp *kmsg.JoinGroupResponse) {
 				joined := generation{id: resp.MemberID, number: resp.Generation, err: kerr.ErrorForCode(resp.ErrorCode)}
 				for _, each := range resp.Members {
 					joined.members = append(joined.members, each.MemberID)
@@ -127,7 +126,7 @@ func readAssignment(encoded []byte) assignor.Set {
 
 // heartbeat is that of the classic protocol.
 func (m *member) heartbeat() {
-	who := grouptypes.Identity{MemberID: m.id, Epoch: m.epoch}
+	who := group.Identity{MemberID: m.id, Epoch: m.epoch}
 	consult(m, "heartbeat", 0, func(p *process, reply func(bool, error)) {
 		var rejoin bool
 		p.decideGroup(func(g *group.Machine) (err error) {

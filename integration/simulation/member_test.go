@@ -11,7 +11,6 @@ import (
 
 	"sazava/coordinator/group"
 	"sazava/coordinator/group/assignor"
-	"sazava/internal/grouptypes"
 )
 
 // sharedGroup is the group whose members share partitions.
@@ -119,7 +118,7 @@ func (m *member) leave() {
 			if classic {
 				_, err = g.Leave(sharedGroup, leaving)
 			} else {
-				_, err = g.ConsumerHeartbeat(grouptypes.Client{}, last)
+				_, err = g.ConsumerHeartbeat(group.Client{}, last)
 			}
 			return err
 		}, func(err error) { reply(struct{}{}, err) })
@@ -128,7 +127,7 @@ func (m *member) leave() {
 
 // commit signs its offsets with the member's id. Half are held up for longer than a rebalance takes.
 func (m *member) commit() {
-	commit := grouptypes.Commit{Group: sharedGroup, Identity: grouptypes.Identity{MemberID: m.id, Epoch: m.epoch}, KnowsMemberEpochs: !m.classic}
+	commit := group.Commit{Group: sharedGroup, Identity: group.Identity{MemberID: m.id, Epoch: m.epoch}, KnowsMemberEpochs: !m.classic}
 	for part := data0; part <= data1; part++ {
 		if m.owned.Has(assignable(part)) {
 			commit.Offsets = append(commit.Offsets, position(part).At(0, -1, &commit.MemberID))
@@ -183,7 +182,7 @@ func (m *member) beat() {
 	consult(m, "beat", 0, func(p *process, reply func(grant, error)) {
 		var given grant
 		p.decideGroup(func(g *group.Machine) error {
-			resp, err := g.ConsumerHeartbeat(grouptypes.Client{ID: m.name}, req)
+			resp, err := g.ConsumerHeartbeat(group.Client{ID: m.name}, req)
 			if err == nil {
 				given = grantOf(resp)
 			}

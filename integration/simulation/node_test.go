@@ -8,7 +8,6 @@ import (
 	"sazava/storage/vfs"
 
 	"sazava/controller/registration"
-	"sazava/internal/options"
 )
 
 // A node is a broker's machine: what outlives its processes.
@@ -43,7 +42,7 @@ func (n *node) start() {
 	n.w.logf("broker %d starts", n.id)
 	n.process = newProcess(n, registration.History{
 		ID: n.id, Process: strconv.Itoa(n.starts),
-		Registration: options.Registration{DirectoryID: strconv.Itoa(n.directory), CleanStop: n.cleanStop, HighestBrokerEpoch: n.highestEpoch},
+		Broker: registration.Broker{DirectoryID: strconv.Itoa(n.directory), CleanStop: n.cleanStop, HighestBrokerEpoch: n.highestEpoch},
 	})
 	n.cleanStop = false
 }

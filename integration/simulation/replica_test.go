@@ -11,7 +11,6 @@ import (
 	"sazava/coordinator/group"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 	"sazava/protocol/records"
 	"sazava/replication/partition"
@@ -167,12 +166,12 @@ func (p *process) serveFetch(part int, reader partition.Reader, at partition.Pos
 }
 
 // append writes a batch, and replies with its offset once that may be acknowledged.
-func (p *process) append(r *partition.Partition, w replicatypes.Write, reply func(int64, error)) {
+func (p *process) append(r *partition.Partition, w partition.Write, reply func(int64, error)) {
 	if r == nil {
 		reply(-1, kerr.NotLeaderForPartition)
 		return
 	}
-	w.LeaderEpoch, w.Now = replicatypes.AnyEpoch, p.Now()
+	w.LeaderEpoch, w.Now = partition.AnyEpoch, p.Now()
 	receipt, err := r.Append(w)
 	if err != nil {
 		reply(-1, err)

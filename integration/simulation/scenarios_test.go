@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kerr"
+	"sazava/coordinator/txn"
 
-	"sazava/internal/txntypes"
+	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 func TestScenario03AlternatingLeadersWithUnreplicatedTailsConverge(t *testing.T) {
@@ -170,5 +170,5 @@ func (t *transactor) fill() *transaction {
 }
 
 func (t *transactor) conclude(tx *transaction, commit bool) {
-	t.producer = persist(t.w, func(done func(txntypes.Producer, error)) { t.askEnd(tx, commit, done) })
+	t.producer = persist(t.w, func(done func(txn.Producer, error)) { t.askEnd(tx, commit, done) })
 }

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"sazava/replication/partition"
+
 	"sazava/storage/producers"
 
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
-	"sazava/internal/replicatypes"
-	"sazava/internal/txntypes"
 	"sazava/protocol/batch"
 )
 
@@ -20,7 +20,7 @@ type transactor struct {
 	*client
 	// id is its transactional id and its group.
 	id       string
-	producer txntypes.Producer
+	producer txn.Producer
 	// current is nil between transactions.
 	current *transaction
 	// floor is the number of the last transaction that is known to be committed.
@@ -28,14 +28,14 @@ type transactor struct {
 }
 
 func (w *world) newTransactor() *transactor {
-	return &transactor{client: w.newClient(), id: fmt.Sprint("txn", len(w.work.clients)), producer: txntypes.NoProducer()}
+	return &transactor{client: w.newClient(), id: fmt.Sprint("txn", len(w.work.clients)), producer: txn.NoProducer()}
 }
 
-type producerDecision = func(*txn.Machine, int64, time.Time) (txntypes.Producer, shard.Decision, error)
+type producerDecision = func(*txn.Machine, int64, time.Time) (txn.Producer, shard.Decision, error)
 
-func (t *transactor) askCoordinator(kind string, decide producerDecision, done func(txntypes.Producer, error)) {
-	call(t.w, t.w.ask(kind, txnPart), func(p *process, reply func(txntypes.Producer, error)) {
-		var next txntypes.Producer
+func (t *transactor) askCoordinator(kind string, decide producerDecision, done func(txn.Producer, error)) {
+	call(t.w, t.w.ask(kind, txnPart), func(p *process, reply func(txn.Producer, error)) {
+		var next txn.Producer
 		p.transactions.decide(func(m *txn.Machine, now time.Time) (d shard.Decision, err error) {
 			t.w.work.values++
 			next, d, err = decide(m, 1000+int64(t.w.work.values), now)
@@ -44,19 +44,19 @@ func (t *transactor) askCoordinator(kind string, decide producerDecision, done f
 	}, done)
 }
 
-func (t *transactor) askInit(done func(txntypes.Producer, error)) {
-	req := txntypes.Init{TransactionalID: t.id, Timeout: txnTimeout, Current: t.producer}
-	t.askCoordinator("init", func(m *txn.Machine, fresh int64, now time.Time) (txntypes.Producer, shard.Decision, error) {
+func (t *transactor) askInit(done func(txn.Producer, error)) {
+	req := txn.Init{TransactionalID: t.id, Timeout: txnTimeout, Current: t.producer}
+	t.askCoordinator("init", func(m *txn.Machine, fresh int64, now time.Time) (txn.Producer, shard.Decision, error) {
 		return m.Init(req, fresh, now)
 	}, done)
 }
 
-func (t *transactor) askEnd(tx *transaction, commit bool, done func(txntypes.Producer, error)) {
-	req := txntypes.End{TransactionalID: t.id, Producer: tx.producer, Commit: commit, V2: true}
+func (t *transactor) askEnd(tx *transaction, commit bool, done func(txn.Producer, error)) {
+	req := txn.End{TransactionalID: t.id, Producer: tx.producer, Commit: commit, V2: true}
 	tx.commitAsked = tx.commitAsked || commit
-	t.askCoordinator("end", func(m *txn.Machine, fresh int64, now time.Time) (txntypes.Producer, shard.Decision, error) {
+	t.askCoordinator("end", func(m *txn.Machine, fresh int64, now time.Time) (txn.Producer, shard.Decision, error) {
 		return m.End(req, fresh, now)
-	}, func(next txntypes.Producer, err error) {
+	}, func(next txn.Producer, err error) {
 		if err == nil {
 			t.w.decided(tx, outcomeOf(commit))
 		}
@@ -76,7 +76,7 @@ func (t *transactor) askWrite(tx *transaction, part int, b batch.Batch, done fun
 				in := shard.Transaction{ProducerID: tx.producer.ID, ProducerEpoch: tx.producer.Epoch, Guard: uint64(guard), V2: true}
 				p.commitOffset(t.id, tx.number, &in, reply)
 			default:
-				p.append(r, replicatypes.Write{Records: b, AcksAll: true, Guard: guard, TransactionV2: true}, reply)
+				p.append(r, partition.Write{Records: b, AcksAll: true, Guard: guard, TransactionV2: true}, reply)
 			}
 		})
 	}, func(offset int64, err error) {
@@ -103,14 +103,14 @@ func (t *transactor) batchFor(tx *transaction) batch.Batch {
 
 func (t *transactor) init() {
 	t.current = nil
-	t.askInit(func(next txntypes.Producer, err error) {
+	t.askInit(func(next txn.Producer, err error) {
 		if err == nil {
 			t.producer = next
 			t.rest(t.begin)
 			return
 		}
 		if isFenced(err) {
-			t.producer = txntypes.NoProducer()
+			t.producer = txn.NoProducer()
 		}
 		t.retry(t.init)
 	})
@@ -138,7 +138,7 @@ func (t *transactor) begin() {
 		case w.chance(0.6):
 			t.end(tx, false)
 		case w.chance(0.5):
-			t.producer = txntypes.NoProducer()
+			t.producer = txn.NoProducer()
 			fallthrough
 		default:
 			t.init()
@@ -162,7 +162,7 @@ func (t *transactor) write(tx *transaction, part int, b batch.Batch, done func()
 
 func (t *transactor) end(tx *transaction, commit bool) {
 	t.current = nil
-	t.askEnd(tx, commit, func(next txntypes.Producer, err error) {
+	t.askEnd(tx, commit, func(next txn.Producer, err error) {
 		switch {
 		case err == nil:
 			if t.producer = next; commit {

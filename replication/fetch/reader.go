@@ -21,7 +21,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/internal/settings"
 	"sazava/protocol/records"
 	"sazava/replication/internal/throttle"
@@ -68,7 +67,7 @@ func NewServer(partitions Partitions, settings func() *settings.Server) *Server 
 type Reader struct {
 	server   *Server
 	listener string
-	access   replicatypes.Access
+	access   Access
 	private  *session
 	// opened is the session that this connection last opened, which ends with it.
 	opened *session
@@ -116,7 +115,7 @@ func (r *Reader) closeSession() {
 }
 
 // Restrict holds the next requests to access, unless that is nil.
-func (r *Reader) Restrict(access replicatypes.Access) { r.access = access }
+func (r *Reader) Restrict(access Access) { r.access = access }
 
 // Withhold returns an empty result. A session takes in the request's changes, and its next request looks at them.
 func (r *Reader) Withhold(req *kmsg.FetchRequest) *records.Fetched {

@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 	"sazava/protocol/records"
 	"sazava/replication/partition"
@@ -89,7 +88,7 @@ type session struct {
 	nextEpoch int32
 	topicIDs  bool
 	reader    partition.Reader
-	access    replicatypes.Access
+	access    Access
 
 	entries map[key]*entry
 	active  []*entry

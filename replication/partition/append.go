@@ -8,47 +8,46 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 )
 
 // Append writes one batch as the leader. It waits for neither peers nor fsync.
-func (p *Partition) Append(w replicatypes.Write) (replicatypes.Receipt, error) {
+func (p *Partition) Append(w Write) (Receipt, error) {
 	if p.log == nil {
-		return replicatypes.Receipt{}, kerr.KafkaStorageError
+		return Receipt{}, kerr.KafkaStorageError
 	}
 	if w.TopicID != p.TopicID && w.TopicID != (metadata.TopicID{}) {
-		return replicatypes.Receipt{}, kerr.NotLeaderForPartition
+		return Receipt{}, kerr.NotLeaderForPartition
 	}
 	checked, err := p.log.Check(w.Records, w.Origin, w.Now)
 	if err != nil {
-		return replicatypes.Receipt{}, coded(err)
+		return Receipt{}, coded(err)
 	}
 	if !p.writeMu.TryLock() {
 		// A leader that has resigned for a write that hangs must not collect the retries behind it.
 		if p.ledByAnother() {
-			return replicatypes.Receipt{}, kerr.NotLeaderForPartition
+			return Receipt{}, kerr.NotLeaderForPartition
 		}
 		p.writeMu.Lock()
 	}
 	defer p.writeMu.Unlock()
 	epoch, err := p.beginAppend(&w)
 	if err != nil {
-		return replicatypes.Receipt{}, err
+		return Receipt{}, err
 	}
 	appended, err := p.log.Append(checked, producers.AppendOptions{
 		LeaderEpoch: epoch, Origin: w.Origin, Guard: w.Guard, TransactionV2: w.TransactionV2, Now: w.Now, Sender: w.Sender, Ending: w.Ending,
 	})
 	if err != nil {
 		p.abandonAppend(w.Now)
-		return replicatypes.Receipt{}, coded(err)
+		return Receipt{}, coded(err)
 	}
 	p.endAppend(appended.EndOffset, w.Now)
 	if !appended.Duplicate {
 		p.traffic.recordsIn.Add(appended.EndOffset - appended.BaseOffset)
 		p.traffic.bytesIn.Add(int64(len(w.Records)))
 	}
-	return replicatypes.Receipt{
+	return Receipt{
 		BaseOffset: appended.BaseOffset, EndOffset: appended.EndOffset,
 		LogAppendTime: appended.LogAppendTime, LogStartOffset: appended.LogStartOffset,
 		LeaderEpoch: epoch, AcksAll: w.AcksAll,
@@ -61,7 +60,7 @@ func (p *Partition) ledByAnother() bool {
 	return p.core.State().Leader != p.host.NodeID
 }
 
-func (p *Partition) beginAppend(w *replicatypes.Write) (epoch int32, err error) {
+func (p *Partition) beginAppend(w *Write) (epoch int32, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.leadIfElected() // this append may have got writeMu ahead of leadLater
@@ -90,7 +89,7 @@ func (p *Partition) abandonAppend(now time.Time) {
 
 // Settled reports whether the receipt may be acknowledged. If it is too early
 // to tell, s is notified when that may have changed.
-func (p *Partition) Settled(r replicatypes.Receipt, s wake.Signal) (bool, error) {
+func (p *Partition) Settled(r Receipt, s wake.Signal) (bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	done, err := p.core.Settled(r.LeaderEpoch, r.EndOffset, r.AcksAll)
@@ -107,7 +106,7 @@ func (p *Partition) Settled(r replicatypes.Receipt, s wake.Signal) (bool, error)
 // BeginVerification returns the guard for a transactional batch, and whether
 // the coordinator must be asked first.
 func (p *Partition) BeginVerification(producerID int64, epoch int16, firstSequence int32, now time.Time) (producers.Guard, bool, error) {
-	if _, err := p.leaderEpoch(replicatypes.AnyEpoch); err != nil {
+	if _, err := p.leaderEpoch(AnyEpoch); err != nil {
 		return 0, false, err
 	}
 	guard, needed, err := p.log.BeginVerification(producerID, epoch, firstSequence, now)

@@ -10,11 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/kafkaerr"
-	"sazava/internal/replicatypes"
 	"sazava/internal/wake"
 )
 
-var noOffset = replicatypes.ListedOffset{Offset: -1, Timestamp: -1, LeaderEpoch: -1}
+var noOffset = ListedOffset{Offset: -1, Timestamp: -1, LeaderEpoch: -1}
 
 // Offsets returns one snapshot of the log's offsets.
 func (p *Partition) Offsets() storage.Offsets {
@@ -27,7 +26,7 @@ func (p *Partition) Offsets() storage.Offsets {
 // Producers returns the producers that this replica knows, whether or not it leads.
 func (p *Partition) Producers() ([]producers.ProducerInfo, error) {
 	p.mu.Lock()
-	err := p.core.CheckEpoch(replicatypes.AnyEpoch)
+	err := p.core.CheckEpoch(AnyEpoch)
 	p.mu.Unlock()
 	if err != nil {
 		return nil, err
@@ -36,17 +35,17 @@ func (p *Partition) Producers() ([]producers.ProducerInfo, error) {
 }
 
 // ListOffset answers a query by time, or for one end of the log.
-func (p *Partition) ListOffset(q replicatypes.OffsetQuery) (replicatypes.ListedOffset, error) {
+func (p *Partition) ListOffset(q OffsetQuery) (ListedOffset, error) {
 	start, latest, current, err := p.bounds(q)
 	if err != nil {
 		return noOffset, err
 	}
 	switch q.Timestamp {
-	case replicatypes.Earliest, replicatypes.EarliestLocal:
-		return replicatypes.ListedOffset{Offset: start, Timestamp: -1, LeaderEpoch: p.log.EpochAt(start)}, nil
-	case replicatypes.LatestTiered, replicatypes.PendingUpload:
+	case Earliest, EarliestLocal:
+		return ListedOffset{Offset: start, Timestamp: -1, LeaderEpoch: p.log.EpochAt(start)}, nil
+	case LatestTiered, PendingUpload:
 		return noOffset, nil
-	case replicatypes.Latest:
+	case Latest:
 		if !current {
 			return noOffset, kerr.OffsetNotAvailable
 		}
@@ -56,14 +55,14 @@ func (p *Partition) ListOffset(q replicatypes.OffsetQuery) (replicatypes.ListedO
 	switch err = p.vouch(latest.LeaderEpoch, err); {
 	case err != nil:
 		return noOffset, err
-	case !current && (found.Offset < 0 || q.Timestamp == replicatypes.MaxTimestamp):
+	case !current && (found.Offset < 0 || q.Timestamp == MaxTimestamp):
 		return noOffset, kerr.OffsetNotAvailable
 	}
 	return found, nil
 }
 
 // bounds also reports whether latest is sure to be no lower than an earlier leader's answer.
-func (p *Partition) bounds(q replicatypes.OffsetQuery) (start int64, latest replicatypes.ListedOffset, current bool, err error) {
+func (p *Partition) bounds(q OffsetQuery) (start int64, latest ListedOffset, current bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if q.AnyReplica {
@@ -75,7 +74,7 @@ func (p *Partition) bounds(q replicatypes.OffsetQuery) (start int64, latest repl
 		return 0, noOffset, false, err
 	}
 	offsets := p.log.Offsets()
-	latest = replicatypes.ListedOffset{Offset: offsets.HighWatermark, Timestamp: -1, LeaderEpoch: p.core.State().LeaderEpoch}
+	latest = ListedOffset{Offset: offsets.HighWatermark, Timestamp: -1, LeaderEpoch: p.core.State().LeaderEpoch}
 	switch {
 	case q.Uncommitted:
 		latest.Offset = offsets.End
@@ -85,10 +84,10 @@ func (p *Partition) bounds(q replicatypes.OffsetQuery) (start int64, latest repl
 	return offsets.Start, latest, q.Uncommitted || !p.core.Leads() || p.core.WatermarkCurrent(), nil
 }
 
-func (p *Partition) search(timestamp, limit int64) (replicatypes.ListedOffset, error) {
+func (p *Partition) search(timestamp, limit int64) (ListedOffset, error) {
 	var found records.TimedOffset
 	var err error
-	if timestamp == replicatypes.MaxTimestamp {
+	if timestamp == MaxTimestamp {
 		found, err = p.log.MaxTimestampOffset(limit)
 	} else {
 		found, err = p.log.OffsetForTime(timestamp, limit)
@@ -96,7 +95,7 @@ func (p *Partition) search(timestamp, limit int64) (replicatypes.ListedOffset, e
 	if err != nil || found.Offset < 0 {
 		return noOffset, err
 	}
-	return replicatypes.ListedOffset{Offset: found.Offset, Timestamp: found.Timestamp, LeaderEpoch: p.log.EpochAt(found.Offset)}, nil
+	return ListedOffset{Offset: found.Offset, Timestamp: found.Timestamp, LeaderEpoch: p.log.EpochAt(found.Offset)}, nil
 }
 
 // EndOfEpoch returns the largest epoch not above the given one and where it ends, or -1 for both.
@@ -129,7 +128,7 @@ func (p *Partition) DeleteRecords(offset int64) (int64, error) {
 func (p *Partition) checkDeletion(offset int64) (int64, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.core.CheckLeader(replicatypes.AnyEpoch); err != nil {
+	if err := p.core.CheckLeader(AnyEpoch); err != nil {
 		return -1, err
 	}
 	switch committed := p.core.HighWatermark(); {
@@ -164,7 +163,7 @@ func (p *Partition) AwaitDeletion(ctx context.Context, offset int64) (int64, err
 func (p *Partition) lowWatermark(changed wake.Signal) (int64, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.core.CheckLeader(replicatypes.AnyEpoch); err != nil {
+	if err := p.core.CheckLeader(AnyEpoch); err != nil {
 		return -1, err
 	}
 	p.await(changed, everyone)

@@ -9,7 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"sazava/internal/grouptypes"
+	"sazava/coordinator/group"
+
 	"sazava/internal/metadata"
 )
 
@@ -64,7 +65,7 @@ func (g *groups) collect(ctx context.Context, out sink, b *Broker, names bool) {
 }
 
 // watermarks asks every leader at once.
-func watermarks(ctx context.Context, b *Broker, summaries []grouptypes.Summary) map[metadata.TopicPartition]int64 {
+func watermarks(ctx context.Context, b *Broker, summaries []group.Summary) map[metadata.TopicPartition]int64 {
 	image := b.Image()
 	wanted := map[metadata.TopicPartition]bool{}
 	byLeader := map[int32][]metadata.TopicPartition{}
@@ -91,7 +92,7 @@ func watermarks(ctx context.Context, b *Broker, summaries []grouptypes.Summary) 
 	return found
 }
 
-func newSurvey(summaries []grouptypes.Summary, watermarks map[metadata.TopicPartition]int64, names bool) survey {
+func newSurvey(summaries []group.Summary, watermarks map[metadata.TopicPartition]int64, names bool) survey {
 	s := survey{byState: map[string]int64{"Empty": 0, "Stable": 0}, complete: true}
 	rest := lag{group: other, topic: other}
 	for _, group := range summaries {

@@ -8,15 +8,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/coordinator/group"
+	"sazava/replication/partition"
+
 	"sazava/storage"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/internal/settings"
 )
 
@@ -42,11 +43,11 @@ type Broker struct {
 	Settings func() *settings.Server
 	Dirs     func() []storage.DirInfo
 	// TakeTraffic yields what each replica has carried since the last call.
-	TakeTraffic func(yield func(topic string, traffic replicatypes.Traffic))
+	TakeTraffic func(yield func(topic string, traffic partition.Traffic))
 	// Damage returns how many damaged stretches of logs were mended, and how many set aside.
 	Damage func() (mended, setAside int64)
 	// Groups returns those that this broker coordinates.
-	Groups func(context.Context) ([]grouptypes.Summary, error)
+	Groups func(context.Context) ([]group.Summary, error)
 	// Watermarks returns the high watermarks that a leader gives before ctx ends.
 	Watermarks func(ctx context.Context, leader int32, partitions []metadata.TopicPartition) map[metadata.TopicPartition]int64
 }

@@ -14,13 +14,14 @@ import (
 	"testing"
 	"time"
 
+	"sazava/coordinator/group"
+	"sazava/replication/partition"
+
 	"sazava/storage"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sazava/internal/grouptypes"
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 	"sazava/internal/settings"
 )
 
@@ -29,8 +30,8 @@ type rig struct {
 	*Metrics
 	t       *testing.T
 	image   *metadata.Image
-	traffic map[string]replicatypes.Traffic
-	groups  []grouptypes.Summary
+	traffic map[string]partition.Traffic
+	groups  []group.Summary
 }
 
 const (
@@ -43,13 +44,13 @@ func newRig(t *testing.T, names bool) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &rig{t: t, image: new(metadata.Image), traffic: map[string]replicatypes.Traffic{}}
+	r := &rig{t: t, image: new(metadata.Image), traffic: map[string]partition.Traffic{}}
 	r.Metrics = New(Options{
 		NodeID: 1, Names: names, Ready: func(context.Context) error { return nil }, Troubles: maps.All(map[string]bool{"not_ready": false}),
 	})
 	r.Watch(Broker{
 		Image: func() *metadata.Image { return r.image }, Settings: func() *settings.Server { return static },
-		Groups: func(context.Context) ([]grouptypes.Summary, error) { return r.groups, nil },
+		Groups: func(context.Context) ([]group.Summary, error) { return r.groups, nil },
 		Damage: func() (int64, int64) { return 2, 1 },
 		Dirs: func() []storage.DirInfo {
 			dir := storage.DirInfo{Path: "/data\xff"}
@@ -58,7 +59,7 @@ func newRig(t *testing.T, names bool) *rig {
 			}
 			return []storage.DirInfo{dir}
 		},
-		TakeTraffic: func(yield func(string, replicatypes.Traffic)) {
+		TakeTraffic: func(yield func(string, partition.Traffic)) {
 			for topic, traffic := range r.traffic {
 				yield(topic, traffic)
 			}
@@ -86,8 +87,8 @@ func (r *rig) put(topic string, leader int32, isr ...int32) {
 }
 
 func (r *rig) addGroup(id, topic string, lag int64) {
-	r.groups = append(r.groups, grouptypes.Summary{ID: id, State: "Stable",
-		Offsets: []grouptypes.Position{{TopicPartition: metadata.TopicPartition{Topic: topic}, Offset: rigWatermark - lag}}})
+	r.groups = append(r.groups, group.Summary{ID: id, State: "Stable",
+		Offsets: []group.Position{{TopicPartition: metadata.TopicPartition{Topic: topic}, Offset: rigWatermark - lag}}})
 }
 
 func (r *rig) text() string {
@@ -126,7 +127,7 @@ func TestSeriesAreBoundedAndStillAddUp(t *testing.T) {
 	for i := range many {
 		topic := fmt.Sprint("t", i)
 		r.put(topic, 1, 1, 2, 3)
-		r.traffic[topic] = replicatypes.Traffic{BytesIn: 2}
+		r.traffic[topic] = partition.Traffic{BytesIn: 2}
 		r.addGroup(fmt.Sprint("g", i), topic, int64(i))
 	}
 	r.addGroup("not UTF-8 \xff", "t0", 5000)
@@ -146,7 +147,7 @@ func TestATopicThatGetsBusyLateIsNamed(t *testing.T) {
 		r.put(fmt.Sprint("t", i), 1, 1)
 	}
 	r.text()
-	r.traffic["t999"] = replicatypes.Traffic{BytesIn: 5}
+	r.traffic["t999"] = partition.Traffic{BytesIn: 5}
 	r.want(map[string]float64{`topic_bytes_in_total{topic="t999"}`: 5})
 	r.want(map[string]float64{`topic_bytes_in_total{topic="t999"}`: 5})
 }
@@ -154,7 +155,7 @@ func TestATopicThatGetsBusyLateIsNamed(t *testing.T) {
 func TestNamesCanBeWithheld(t *testing.T) {
 	r := newRig(t, false)
 	r.put("secret-topic", 1, 1)
-	r.traffic["secret-topic"] = replicatypes.Traffic{BytesIn: 5}
+	r.traffic["secret-topic"] = partition.Traffic{BytesIn: 5}
 	r.addGroup("secret-group", "secret-topic", 3)
 	if text := r.want(map[string]float64{"topic_bytes_in_total": 5, "group_lag_records": 3}); strings.Contains(text, "secret") {
 		t.Error(text)

@@ -4,10 +4,11 @@ import (
 	"maps"
 	"sync"
 
+	"sazava/replication/partition"
+
 	"sazava/storage"
 
 	"sazava/internal/metadata"
-	"sazava/internal/replicatypes"
 )
 
 // namedTopicsMax bounds the topics with series of their own.
@@ -22,7 +23,7 @@ type topics struct {
 }
 
 type topicTotals struct {
-	replicatypes.Traffic
+	partition.Traffic
 	size int64
 }
 
@@ -47,8 +48,8 @@ func (t *topics) update(b *Broker, image *metadata.Image, dirs []storage.DirInfo
 		return image.Topic(name) == nil
 	})
 	t.rest.size = 0
-	b.TakeTraffic(func(topic string, more replicatypes.Traffic) {
-		totals := t.totalsOf(topic, names && more != replicatypes.Traffic{})
+	b.TakeTraffic(func(topic string, more partition.Traffic) {
+		totals := t.totalsOf(topic, names && more != partition.Traffic{})
 		totals.RecordsIn += more.RecordsIn
 		totals.BytesIn += more.BytesIn
 		totals.BytesOut += more.BytesOut

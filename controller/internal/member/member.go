@@ -22,7 +22,6 @@ import (
 	"sazava/controller/keys"
 	"sazava/controller/registration"
 	"sazava/internal/metadata"
-	"sazava/internal/options"
 	"sazava/internal/settings"
 	"sazava/protocol/peer"
 )
@@ -72,8 +71,8 @@ type takenError struct{ error }
 
 // Stay registers the broker, and again whenever the registration is lost. It
 // returns nil when ctx ends, or why this process cannot be the broker.
-func (m *Member) Stay(ctx context.Context, self options.Registration) error {
-	past := registration.History{Registration: self, ID: m.id, Process: m.process}
+func (m *Member) Stay(ctx context.Context, self registration.Broker) error {
+	past := registration.History{Broker: self, ID: m.id, Process: m.process}
 	for ctx.Err() == nil {
 		image := m.Store.Image()
 		past.Observe(image)

@@ -20,7 +20,6 @@ import (
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
-	"sazava/internal/txntypes"
 	"sazava/protocol/peer"
 )
 
@@ -44,7 +43,7 @@ func inCluster(t *testing.T, faults map[int32]error, test func(*cluster)) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &cluster{t: t, faults: faults, ending: txn.Ending{
 			Marker:     shard.Marker{ProducerID: 7, ProducerEpoch: 2, CoordinatorEpoch: 3, Commit: true, V2: true},
-			Partitions: txntypes.AppendPartitions(nil, "t", []int32{0, 1, 2}),
+			Partitions: txn.AppendPartitions(nil, "t", []int32{0, 1, 2}),
 		}}
 		c.image.Store(metadatatest.WithTopic(metadatatest.Cluster(1, 2, 3), "t", nil, []int32{1}, []int32{2}, []int32{3}))
 		sender := NewSender(Options{

@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/shard"
-	"sazava/internal/txntypes"
 	"sazava/protocol/peer"
 )
 
@@ -24,13 +25,13 @@ const endingTag = 10_000
 func FromRequest(m kmsg.WriteTxnMarkersRequestMarker) Write {
 	w := Write{Marker: shard.Marker{
 		ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, CoordinatorEpoch: m.CoordinatorEpoch,
-		Commit: m.Committed, V2: m.TransactionVersion >= txntypes.LevelV2,
+		Commit: m.Committed, V2: m.TransactionVersion >= txn.LevelV2,
 	}}
 	for _, topic := range m.Topics {
-		w.Partitions = txntypes.AppendPartitions(w.Partitions, topic.Topic, topic.Partitions)
+		w.Partitions = txn.AppendPartitions(w.Partitions, topic.Topic, topic.Partitions)
 	}
-	w.TopicIDs = txntypes.TopicIDs(&m.UnknownTags, len(w.Partitions))
-	if r := (kbin.Reader{Src: txntypes.Tag(&m.UnknownTags, endingTag)}); len(r.Src) == 8+4*len(w.Partitions) {
+	w.TopicIDs = txn.TopicIDs(&m.UnknownTags, len(w.Partitions))
+	if r := (kbin.Reader{Src: txn.Tag(&m.UnknownTags, endingTag)}); len(r.Src) == 8+4*len(w.Partitions) {
 		w.Marker.Ending = r.Int64()
 		for range w.Partitions {
 			w.LeaderEpochs = append(w.LeaderEpochs, r.Int32())
@@ -44,12 +45,12 @@ func (w Write) request() kmsg.WriteTxnMarkersRequestMarker {
 	m.ProducerID, m.ProducerEpoch = w.Marker.ProducerID, w.Marker.ProducerEpoch
 	m.CoordinatorEpoch, m.Committed = w.Marker.CoordinatorEpoch, w.Marker.Commit
 	if w.Marker.V2 {
-		m.TransactionVersion = txntypes.LevelV2
+		m.TransactionVersion = txn.LevelV2
 	}
-	for topic, partitions := range txntypes.ByTopic(w.Partitions) {
+	for topic, partitions := range txn.ByTopic(w.Partitions) {
 		m.Topics = append(m.Topics, kmsg.WriteTxnMarkersRequestMarkerTopic{Topic: topic, Partitions: partitions})
 	}
-	txntypes.SetTopicIDs(&m.UnknownTags, w.TopicIDs)
+	txn.SetTopicIDs(&m.UnknownTags, w.TopicIDs)
 	if w.LeaderEpochs != nil {
 		field := kbin.AppendInt64(nil, w.Marker.Ending)
 		for _, epoch := range w.LeaderEpochs {

@@ -4,18 +4,19 @@ import (
 	"reflect"
 	"testing"
 
+	"sazava/coordinator/txn"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/shard"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
-	"sazava/internal/txntypes"
 )
 
 func TestAMarkerOfTheFirstProtocolKeepsItsEndingAndEpochs(t *testing.T) {
 	image := metadatatest.WithTopic(metadatatest.Cluster(1), "t", nil, []int32{1}, []int32{1})
 	image = metadatatest.WithPartition(image, "t", 1, func(p *metadata.Partition) { p.LeaderEpoch = 7 })
-	sent := newWrite(image, shard.Marker{ProducerID: 3, Commit: true, Ending: 12}, txntypes.AppendPartitions(nil, "t", []int32{0, 1}))
+	sent := newWrite(image, shard.Marker{ProducerID: 3, Commit: true, Ending: 12}, txn.AppendPartitions(nil, "t", []int32{0, 1}))
 	req := kmsg.WriteTxnMarkersRequest{Version: requestVersion, Markers: []kmsg.WriteTxnMarkersRequestMarker{sent.request()}}
 	read := kmsg.WriteTxnMarkersRequest{Version: requestVersion}
 	if err := read.ReadFrom(req.AppendTo(nil)); err != nil {

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
+	"sazava/protocol/spec"
+
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"sazava/internal/options"
 )
 
 // keptBytesMax bounds the copy of a request that a connection keeps for the next one.
@@ -25,7 +25,7 @@ type Request struct {
 
 // A Decoder decodes one connection's frames.
 type Decoder struct {
-	Versions map[int16]options.VersionRange
+	Versions map[int16]spec.VersionRange
 	Buffers  *Buffers
 	// FromPeer gives the connection the limits and budgets of brokers.
 	FromPeer bool

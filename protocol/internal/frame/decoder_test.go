@@ -6,17 +6,17 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
+	"sazava/protocol/spec"
 
-	"sazava/internal/options"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // everyVersion leaves out the APIs, none of them served, whose layout cannot be learnt.
-func everyVersion() map[int16]options.VersionRange {
-	versions := map[int16]options.VersionRange{}
+func everyVersion() map[int16]spec.VersionRange {
+	versions := map[int16]spec.VersionRange{}
 	for key := range int16(kmsg.MaxKey + 1) {
 		if req := kmsg.RequestForKey(key); req != nil {
-			versions[key] = options.VersionRange{Max: req.MaxVersion()}
+			versions[key] = spec.VersionRange{Max: req.MaxVersion()}
 		}
 	}
 	for _, key := range []kmsg.Key{kmsg.UpdateRaftVoter, kmsg.BrokerHeartbeat, kmsg.StreamsGroupTopologyDescriptionUpdate, kmsg.FetchSnapshot} {

@@ -1,11 +1,4 @@
-// Package txntypes holds the values that the broker's handlers and the
-// transaction coordinator exchange.
-//
-// # Invariants
-//
-//   - V2 marks the protocol of KIP-890, in which partitions join a transaction
-//     on their first write and the epoch rises with every end.
-package txntypes
+package txn
 
 import (
 	"iter"

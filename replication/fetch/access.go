@@ -1,4 +1,4 @@
-package replicatypes
+package fetch
 
 // An Access says what a connection may fetch. Two that are == give the same answers.
 type Access interface {

@@ -1,18 +1,18 @@
-package options
+package coordinator
 
 import (
 	"context"
 
 	"github.com/rs/zerolog"
 
-	"sazava/internal/grouptypes"
+	"sazava/coordinator/group"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/protocol/peer"
 )
 
-// Coordinator configures a broker's group and transaction coordinators.
-type Coordinator struct {
+// Options configure a broker's group and transaction coordinators.
+type Options struct {
 	NodeID   int32
 	Settings func() *settings.Server
 	Peers    peer.Dialer
@@ -25,6 +25,6 @@ type Coordinator struct {
 	// EnsureTopic creates an internal topic, and returns once an image with it has been applied.
 	EnsureTopic func(ctx context.Context, name string) error
 	// MayDescribe says whether a member's regular expression may match a topic. If nil, all may.
-	MayDescribe func(member grouptypes.Client, topic string) bool
+	MayDescribe func(member group.Client, topic string) bool
 	Logger      zerolog.Logger
 }

@@ -1,6 +1,4 @@
-// Package grouptypes holds the values that the broker's handlers and the group
-// coordinator exchange. They are plain data.
-package grouptypes
+package group
 
 import (
 	"slices"

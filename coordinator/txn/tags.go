@@ -1,4 +1,4 @@
-package txntypes
+package txn
 
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"

@@ -1,22 +1,21 @@
-package options
+package protocol
 
 import (
-	"crypto/tls"
 	"net/netip"
 	"time"
 
 	"github.com/rs/zerolog"
-	"github.com/twmb/franz-go/pkg/sasl"
 
 	"sazava/internal/security"
 	"sazava/internal/trouble"
 	"sazava/protocol/peer"
+	"sazava/protocol/spec"
 )
 
-// Protocol configures the server side of connections.
-type Protocol struct {
+// Options configure the server side of connections.
+type Options struct {
 	// Versions holds the requests that are served, by API key.
-	Versions map[int16]VersionRange
+	Versions map[int16]spec.VersionRange
 	// MaxRequestBytes bounds a Produce request. All others have a lower bound.
 	MaxRequestBytes int
 	// MaxRequestBytesChosen lets a request of that size in, however low HeapBytes is.
@@ -46,21 +45,4 @@ type Protocol struct {
 	// LoginTimeout bounds a TLS handshake and a SASL login together.
 	LoginTimeout time.Duration
 	Logger       zerolog.Logger
-}
-
-// A VersionRange includes both of its ends.
-type VersionRange struct{ Min, Max int16 }
-
-// Peer names the broker that a client dials.
-type Peer struct {
-	Address   string
-	ClusterID string
-	NodeID    int32
-	// From is the node id of the broker that dials, and Proof shows that it is the registered one.
-	From             int32
-	Proof            string
-	MaxResponseBytes int
-	// TLS and Login are nil where the listener asks for neither.
-	TLS   *tls.Config
-	Login sasl.Mechanism
 }
