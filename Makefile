@@ -102,7 +102,7 @@ dist:
 
 # Rewrites the pages that are generated from the code.
 docs:
-	go test ./internal/settings ./broker -run Reference -update
+	go test ./internal/settings ./broker/internal/api ./broker/internal/troubles -run Reference -update
 
 $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint:
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -54,18 +54,18 @@ func send[Response kmsg.Response](t *testing.T, to kmsg.Requestor, req typedRequ
 }
 
 // allowing returns an ACL that gives user a right on all whose name starts with prefix.
-func allowing(user string, r right, prefix string) kmsg.CreateACLsRequestCreation {
+func allowing(user string, r acl.Right, prefix string) kmsg.CreateACLsRequestCreation {
 	creation := kmsg.CreateACLsRequestCreation{
-		ResourceType: r.resource(), ResourceName: prefix, ResourcePatternType: kmsg.ACLResourcePatternTypePrefixed,
-		Principal: "User:" + user, Host: "*", Operation: r.operation(), PermissionType: kmsg.ACLPermissionTypeAllow,
+		ResourceType: r.Resource(), ResourceName: prefix, ResourcePatternType: kmsg.ACLResourcePatternTypePrefixed,
+		Principal: "User:" + user, Host: "*", Operation: r.Operation(), PermissionType: kmsg.ACLPermissionTypeAllow,
 	}
-	if r.resource() == kmsg.ACLResourceTypeCluster {
+	if r.Resource() == kmsg.ACLResourceTypeCluster {
 		creation.ResourceName, creation.ResourcePatternType = acl.ClusterName, kmsg.ACLResourcePatternTypeLiteral
 	}
 	return creation
 }
 
-func denying(user string, r right, prefix string) kmsg.CreateACLsRequestCreation {
+func denying(user string, r acl.Right, prefix string) kmsg.CreateACLsRequestCreation {
 	creation := allowing(user, r, prefix)
 	creation.PermissionType = kmsg.ACLPermissionTypeDeny
 	return creation

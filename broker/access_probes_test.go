@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"sazava/internal/security/acl"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/protocol/batch"
@@ -20,16 +22,16 @@ type probe struct {
 	key     kmsg.Key
 	version int16
 	// rights are nil where they are those of the API's row.
-	rights []right
+	rights []acl.Right
 	// lists is set if the API refuses by leaving things out.
 	lists bool
 }
 
-func asks(key kmsg.Key, version int16, request string, rights ...right) probe {
+func asks(key kmsg.Key, version int16, request string, rights ...acl.Right) probe {
 	return probe{key: key, version: version, request: request, rights: rights}
 }
 
-func lists(key kmsg.Key, version int16, request string, rights ...right) probe {
+func lists(key kmsg.Key, version int16, request string, rights ...acl.Right) probe {
 	return probe{key: key, version: version, request: request, rights: rights, lists: true}
 }
 
@@ -56,44 +58,44 @@ func probes() []probe {
 		asks(kmsg.DescribeQuorum, 2, `"Topics":[{"Topic":"__cluster_metadata","Partitions":[{}]}]`),
 
 		asks(kmsg.Produce, 9, records), asks(kmsg.Produce, 13, records),
-		asks(kmsg.Produce, 12, `"TransactionID":"secret","Acks":-1,"Topics":[{"Topic":"secret","Partitions":[{"Records":"TRANSACTIONAL"}]}]`, transactionWrite, topicWrite),
+		asks(kmsg.Produce, 12, `"TransactionID":"secret","Acks":-1,"Topics":[{"Topic":"secret","Partitions":[{"Records":"TRANSACTIONAL"}]}]`, acl.TransactionWrite, acl.TopicWrite),
 		asks(kmsg.Fetch, 12, `"ReplicaID":-1,`+partitions), asks(kmsg.Fetch, 18, partitions),
-		asks(kmsg.Fetch, 12, `"ReplicaID":7,`+partitions, clusterAction), asks(kmsg.Fetch, 18, `"ReplicaState":{"ID":7},`+partitions, clusterAction),
+		asks(kmsg.Fetch, 12, `"ReplicaID":7,`+partitions, acl.ClusterAction), asks(kmsg.Fetch, 18, `"ReplicaState":{"ID":7},`+partitions, acl.ClusterAction),
 		asks(kmsg.ListOffsets, 11, partitions),
-		asks(kmsg.OffsetForLeaderEpoch, 4, partitions), asks(kmsg.OffsetForLeaderEpoch, 4, partitions, clusterAction),
+		asks(kmsg.OffsetForLeaderEpoch, 4, partitions), asks(kmsg.OffsetForLeaderEpoch, 4, partitions, acl.ClusterAction),
 		asks(kmsg.DeleteRecords, 2, partitions), asks(kmsg.DescribeProducers, 0, indexes),
 
 		asks(kmsg.FindCoordinator, 3, `"CoordinatorKey":"secret"`), asks(kmsg.FindCoordinator, 6, `"CoordinatorKeys":["secret"]`),
-		asks(kmsg.FindCoordinator, 6, `"CoordinatorType":1,"CoordinatorKeys":["secret"]`, transactionDescribe),
+		asks(kmsg.FindCoordinator, 6, `"CoordinatorType":1,"CoordinatorKeys":["secret"]`, acl.TransactionDescribe),
 		asks(kmsg.JoinGroup, 5, group), asks(kmsg.JoinGroup, 9, group), asks(kmsg.SyncGroup, 4, group), asks(kmsg.Heartbeat, 4, group),
 		asks(kmsg.LeaveGroup, 5, group+`,"Members":[{"MemberID":"stranger"}]`),
 		asks(kmsg.ConsumerGroupHeartbeat, 1, group+`,"MemberEpoch":5,"SubscribedTopicNames":["secret"]`),
 		asks(kmsg.ConsumerGroupDescribe, 1, groups+`,"IncludeAuthorizedOperations":true`), asks(kmsg.DescribeGroups, 5, groups),
-		lists(kmsg.ListGroups, 5, ``), lists(kmsg.ListGroups, 5, ``, clusterDescribe), asks(kmsg.DeleteGroups, 2, groups),
+		lists(kmsg.ListGroups, 5, ``), lists(kmsg.ListGroups, 5, ``, acl.ClusterDescribe), asks(kmsg.DeleteGroups, 2, groups),
 		asks(kmsg.OffsetCommit, 9, group+`,`+partitions), asks(kmsg.OffsetCommit, 10, group+`,`+partitions),
 		asks(kmsg.OffsetFetch, 1, group+`,`+indexes), asks(kmsg.OffsetFetch, 7, group+`,`+indexes),
 		asks(kmsg.OffsetFetch, 10, `"Groups":[{"Group":"secret","MemberEpoch":-1,`+indexes+`}]`),
 		asks(kmsg.OffsetDelete, 0, group+`,`+partitions),
 
 		asks(kmsg.InitProducerID, 5, `"TransactionalID":"secret","TransactionTimeoutMillis":60000`),
-		asks(kmsg.InitProducerID, 5, ``, topicWrite), asks(kmsg.InitProducerID, 5, ``, clusterIdempotentWrite),
-		asks(kmsg.AddPartitionsToTxn, 3, txn+`,`+indexes), asks(kmsg.AddPartitionsToTxn, 5, `"Transactions":[{`+txn+`,`+indexes+`}]`, clusterAction),
+		asks(kmsg.InitProducerID, 5, ``, acl.TopicWrite), asks(kmsg.InitProducerID, 5, ``, acl.ClusterIdempotentWrite),
+		asks(kmsg.AddPartitionsToTxn, 3, txn+`,`+indexes), asks(kmsg.AddPartitionsToTxn, 5, `"Transactions":[{`+txn+`,`+indexes+`}]`, acl.ClusterAction),
 		asks(kmsg.AddOffsetsToTxn, 4, txn+`,`+group), asks(kmsg.TxnOffsetCommit, 5, txn+`,`+group+`,`+partitions),
 		asks(kmsg.TxnOffsetCommit, 6, txn+`,`+group+`,`+partitions), asks(kmsg.EndTxn, 5, txn),
-		asks(kmsg.WriteTxnMarkers, 1, markers), asks(kmsg.WriteTxnMarkers, 1, markers, clusterAlter),
+		asks(kmsg.WriteTxnMarkers, 1, markers), asks(kmsg.WriteTxnMarkers, 1, markers, acl.ClusterAlter),
 		asks(kmsg.DescribeTransactions, 0, `"TransactionalIDs":["secret"]`), lists(kmsg.ListTransactions, 1, ``),
 
 		asks(kmsg.CreateTopics, 7, `"Topics":[{"Topic":"secret-1","NumPartitions":1,"ReplicationFactor":1}]`),
-		asks(kmsg.CreateTopics, 7, `"Topics":[{"Topic":"secret-2","NumPartitions":1,"ReplicationFactor":1}]`, clusterCreate),
-		asks(kmsg.DeleteTopics, 6, `"Topics":[{"Topic":"secret-1"}]`), asks(kmsg.DeleteTopics, 5, `"TopicNames":["secret-2"]`, clusterDelete),
+		asks(kmsg.CreateTopics, 7, `"Topics":[{"Topic":"secret-2","NumPartitions":1,"ReplicationFactor":1}]`, acl.ClusterCreate),
+		asks(kmsg.DeleteTopics, 6, `"Topics":[{"Topic":"secret-1"}]`), asks(kmsg.DeleteTopics, 5, `"TopicNames":["secret-2"]`, acl.ClusterDelete),
 		asks(kmsg.CreatePartitions, 3, named), asks(kmsg.ElectLeaders, 2, indexes), asks(kmsg.ElectLeaders, 2, ``),
 		asks(kmsg.AlterPartitionAssignments, 1, partitions), asks(kmsg.ListPartitionReassignments, 0, ``),
 		asks(kmsg.UnregisterBroker, 0, `"BrokerID":77`), asks(kmsg.DescribeLogDirs, 4, indexes),
 
 		asks(kmsg.DescribeConfigs, 4, topicRef), asks(kmsg.AlterConfigs, 2, topicRef), asks(kmsg.IncrementalAlterConfigs, 1, topicRef),
-		asks(kmsg.DescribeConfigs, 4, groupRef, onGroup|right(kmsg.ACLOperationDescribeConfigs)),
-		asks(kmsg.IncrementalAlterConfigs, 1, groupRef, onGroup|right(kmsg.ACLOperationAlterConfigs)),
-		asks(kmsg.DescribeConfigs, 4, brokerRef, clusterDescribeConfigs), asks(kmsg.AlterConfigs, 2, brokerRef, clusterAlterConfigs),
+		asks(kmsg.DescribeConfigs, 4, groupRef, acl.RightTo(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeGroup)),
+		asks(kmsg.IncrementalAlterConfigs, 1, groupRef, acl.RightTo(kmsg.ACLOperationAlterConfigs, kmsg.ACLResourceTypeGroup)),
+		asks(kmsg.DescribeConfigs, 4, brokerRef, acl.ClusterDescribeConfigs), asks(kmsg.AlterConfigs, 2, brokerRef, acl.ClusterAlterConfigs),
 		asks(kmsg.ListConfigResources, 1, ``),
 
 		asks(kmsg.CreateACLs, 3, `"Creations":[{`+someACL+`}]`), asks(kmsg.DescribeACLs, 3, someACL), asks(kmsg.DeleteACLs, 3, `"Filters":[{`+someACL+`}]`),

@@ -7,6 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"sazava/broker/internal/api"
+
+	"sazava/internal/security/acl"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -14,35 +18,35 @@ import (
 // A trial is a probe by a user who has all of its rights, or lacks one, or has none.
 type trial struct {
 	probe
-	held []right
+	held []acl.Right
 	// lacked is the first right that the user does not have, or 0.
-	lacked right
+	lacked acl.Right
 }
 
 func (x trial) user() string {
 	parts := []string{"user"}
 	for _, r := range x.held {
-		parts = append(parts, fmt.Sprintf("%s.%s", r.resource(), r.operation()))
+		parts = append(parts, fmt.Sprintf("%s.%s", r.Resource(), r.Operation()))
 	}
 	return strings.Join(parts, "-")
 }
 
 // trials fails for a row of the API table that has no probe of its own rights.
 func trials(t *testing.T) (all []trial) {
-	rows := map[kmsg.Key]need{}
-	for _, row := range new(Broker).table() {
-		rows[row.key] = row.need
-		if !row.need.beforeAuthentication && !slices.ContainsFunc(probes(), func(p probe) bool { return p.key == row.key && p.rights == nil }) {
-			t.Errorf("%s has no probe", row.key.Name())
+	rows := map[kmsg.Key]api.Need{}
+	for _, row := range api.Routes() {
+		rows[row.Key] = row.Need
+		if !row.Need.BeforeAuthentication && !slices.ContainsFunc(probes(), func(p probe) bool { return p.key == row.Key && p.rights == nil }) {
+			t.Errorf("%s has no probe", row.Key.Name())
 		}
 		open := []kmsg.Key{kmsg.ApiVersions, kmsg.SASLHandshake, kmsg.SASLAuthenticate}
-		if row.need.beforeAuthentication != slices.Contains(open, row.key) || len(row.need.rights) == 0 && !slices.Contains(append(open, kmsg.DescribeCluster), row.key) {
-			t.Errorf("%s is unguarded", row.key.Name())
+		if row.Need.BeforeAuthentication != slices.Contains(open, row.Key) || len(row.Need.Rights) == 0 && !slices.Contains(append(open, kmsg.DescribeCluster), row.Key) {
+			t.Errorf("%s is unguarded", row.Key.Name())
 		}
 	}
 	for _, p := range probes() {
 		if p.rights == nil {
-			p.rights = rows[p.key].rights
+			p.rights = rows[p.key].Rights
 		}
 		if len(p.rights) > 1 {
 			all = append(all, trial{p, nil, p.rights[0]})
@@ -56,7 +60,7 @@ func trials(t *testing.T) (all []trial) {
 }
 
 func usersOf(all []trial) (users []string, acls []kmsg.CreateACLsRequestCreation) {
-	held := map[string][]right{}
+	held := map[string][]acl.Right{}
 	for _, x := range all {
 		held[x.user()] = x.held
 	}
@@ -95,10 +99,10 @@ func (x trial) judge(resp kmsg.Response) (fault string) {
 		kmsg.ACLResourceTypeTopic: kerr.TopicAuthorizationFailed, kmsg.ACLResourceTypeGroup: kerr.GroupAuthorizationFailed,
 		kmsg.ACLResourceTypeCluster: kerr.ClusterAuthorizationFailed, kmsg.ACLResourceTypeTransactionalId: kerr.TransactionalIDAuthorizationFailed,
 	}
-	errs, shown, want := errorsIn(resp), strings.Contains(asJSON(resp), secret), refusals[x.lacked.resource()]
+	errs, shown, want := errorsIn(resp), strings.Contains(asJSON(resp), secret), refusals[x.lacked.Resource()]
 	// Where either of two rights will do, Kafka has one error for lacking both.
 	switch {
-	case x.lacked == topicWrite && x.key == kmsg.InitProducerID:
+	case x.lacked == acl.TopicWrite && x.key == kmsg.InitProducerID:
 		want = kerr.ClusterAuthorizationFailed
 	case slices.Contains([]kmsg.Key{kmsg.Fetch, kmsg.OffsetForLeaderEpoch, kmsg.CreateTopics, kmsg.DeleteTopics}, x.key):
 		want = kerr.TopicAuthorizationFailed

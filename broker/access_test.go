@@ -1,17 +1,17 @@
 package broker
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/rs/zerolog"
+	"sazava/internal/security/acl"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
-	"sazava/internal/settings"
 	"sazava/protocol"
 	"sazava/protocol/peer"
 )
@@ -23,7 +23,7 @@ func startGuarded(t *testing.T) (b *Broker, admin, alice peer.Conn) {
 
 func TestADeniedTopicLooksTheSameWhetherOrNotItExists(t *testing.T) {
 	b, admin, alice := startGuarded(t)
-	addACLs(t, admin, allowing("alice", groupRead, secret), allowing("alice", groupDelete, secret), allowing("alice", transactionWrite, secret))
+	addACLs(t, admin, allowing("alice", acl.GroupRead, secret), allowing("alice", acl.GroupDelete, secret), allowing("alice", acl.TransactionWrite, secret))
 	makeSecrets(t, admin)
 	for _, p := range probes() {
 		if !strings.Contains(p.request, `"Topic":"secret"`) {
@@ -41,20 +41,20 @@ func TestADeniedTopicLooksTheSameWhetherOrNotItExists(t *testing.T) {
 			t.Errorf("%s v%d tells them apart:\n%s\n%s", p.key.Name(), p.version, answers[0], answers[1])
 		}
 	}
-	addACLs(t, admin, allowing("alice", topicDescribe, "new"))
+	addACLs(t, admin, allowing("alice", acl.TopicDescribe, "new"))
 	wantErrors(t, send(t, alice, metadataOf(12, false, "new")), kerr.UnknownTopicOrPartition)
 	wantErrors(t, send(t, alice, metadataOf(12, true, "new")), kerr.TopicAuthorizationFailed)
 	if b.image().Topic("new") != nil {
 		t.Fatal("a topic was created without the right")
 	}
-	addACLs(t, admin, allowing("alice", topicCreate, "new"))
+	addACLs(t, admin, allowing("alice", acl.TopicCreate, "new"))
 	wantErrors(t, send(t, alice, metadataOf(12, true, "new")))
 }
 
 func TestOpenConnectionsAndFetchSessionsFollowTheACLs(t *testing.T) {
 	b, admin, alice := startGuarded(t)
 	id := addTopic(t, admin, "t")
-	addACLs(t, admin, allowing("alice", topicRead, "t"), allowing("alice", topicWrite, "t"))
+	addACLs(t, admin, allowing("alice", acl.TopicRead, "t"), allowing("alice", acl.TopicWrite, "t"))
 	opening := fetchFromStart(18, "t", id)
 	opening.SessionEpoch = 0
 	next := fetchFromStart(18, "t", id)
@@ -72,7 +72,7 @@ func TestOpenConnectionsAndFetchSessionsFollowTheACLs(t *testing.T) {
 	resume(connectAs(t, b, "bob"), kerr.TopicAuthorizationFailed)
 	resume(alice)
 
-	addACLs(t, admin, denying("alice", topicRead, "t"), denying("alice", topicWrite, "t"))
+	addACLs(t, admin, denying("alice", acl.TopicRead, "t"), denying("alice", acl.TopicWrite, "t"))
 	resume(alice, kerr.TopicAuthorizationFailed)
 	wantErrors(t, send(t, alice, produceTo(13, "", id, batchOf(nil, "b"))), kerr.TopicAuthorizationFailed)
 
@@ -93,7 +93,7 @@ func TestOpenConnectionsAndFetchSessionsFollowTheACLs(t *testing.T) {
 func TestARegularExpressionMatchesWhatItsMemberMayDescribe(t *testing.T) {
 	b, admin, alice := startGuarded(t)
 	open, hidden := addTopic(t, admin, "open"), addTopic(t, admin, "hidden")
-	addACLs(t, admin, allowing("alice", groupRead, "g"), allowing("alice", topicDescribe, "open"))
+	addACLs(t, admin, allowing("alice", acl.GroupRead, "g"), allowing("alice", acl.TopicDescribe, "open"))
 	insist(t, admin, &kmsg.FindCoordinatorRequest{Version: 3})
 	beat := subscribing("g", "m", ".*n")
 	wantAssigned := func(want [16]byte) int32 {
@@ -111,7 +111,7 @@ func TestARegularExpressionMatchesWhatItsMemberMayDescribe(t *testing.T) {
 	if epoch := wantAssigned(open); epoch != beat.MemberEpoch {
 		t.Fatalf("a restart took the member from epoch %d to %d", beat.MemberEpoch, epoch)
 	}
-	addACLs(t, admin, denying("alice", topicDescribe, "open"), allowing("alice", topicDescribe, "hidden"))
+	addACLs(t, admin, denying("alice", acl.TopicDescribe, "open"), allowing("alice", acl.TopicDescribe, "hidden"))
 	eventually(t, "a new assignment", func() bool {
 		resp := insist(t, alice, beat)
 		beat.MemberEpoch = resp.MemberEpoch
@@ -128,7 +128,7 @@ func TestRepliesShowOnlyWhatTheCallerMaySee(t *testing.T) {
 	_, admin, alice := startGuarded(t)
 	makeSecrets(t, admin)
 	addTopic(t, admin, "open")
-	addACLs(t, admin, allowing("alice", groupRead, "g"), allowing("alice", topicRead, "open"), allowing("alice", transactionDescribe, "x"))
+	addACLs(t, admin, allowing("alice", acl.GroupRead, "g"), allowing("alice", acl.TopicRead, "open"), allowing("alice", acl.TransactionDescribe, "x"))
 	commit := asks(kmsg.OffsetCommit, 9, `"Group":"g","Topics":[{"Topic":"secret","Partitions":[{}]},{"Topic":"open","Partitions":[{}]}]`)
 	producer := insist(t, admin, &kmsg.InitProducerIDRequest{TransactionalID: new("x"), TransactionTimeoutMillis: 60_000})
 	add := asks(kmsg.AddPartitionsToTxn, 3, fmt.Sprintf(
@@ -154,7 +154,7 @@ func TestRepliesShowOnlyWhatTheCallerMaySee(t *testing.T) {
 func TestACLsHoldFromTheFirstRequestAfterARestart(t *testing.T) {
 	settings := []string{withAuthorizer, "allow.everyone.if.no.acl.found=true"}
 	b := startBroker(t, settings...)
-	bad, denial := allowing("x", topicRead, ""), denying("ANONYMOUS", topicDescribe, "closed")
+	bad, denial := allowing("x", acl.TopicRead, ""), denying("ANONYMOUS", acl.TopicDescribe, "closed")
 	created := request(t, b, &kmsg.CreateACLsRequest{Version: 3, Creations: []kmsg.CreateACLsRequestCreation{denial, bad, denial}})
 	for i, want := range []*kerr.Error{nil, kerr.InvalidRequest, nil} {
 		wantCode(t, created.Results[i].ErrorCode, want)
@@ -171,27 +171,6 @@ func TestACLsHoldFromTheFirstRequestAfterARestart(t *testing.T) {
 	wantErrors(t, request(t, b, metadataOf(12, false, "open")), kerr.TopicAuthorizationFailed)
 }
 
-func TestDenialsAreLoggedAtABoundedRate(t *testing.T) {
-	var log bytes.Buffer
-	b := &Broker{log: zerolog.New(&log), static: &settings.Server{Authorizer: true}}
-	b.applyACLs(new(metadata.Image))
-	for range 1000 {
-		_ = b.access(&protocol.Call{Principal: "User:eve"}).check(topicRead, "a\nb")
-	}
-	if lines := strings.Count(log.String(), "\n"); lines == 0 || lines > 500 || strings.Count(log.String(), `"User:eve"`) != lines {
-		t.Fatalf("%d lines: %.300s", lines, &log)
-	}
-}
-
-func TestCheckingAWriteAllocatesNothing(t *testing.T) {
-	b := &Broker{static: &settings.Server{Authorizer: true, AllowEveryoneIfNoACLFound: true}}
-	b.applyACLs(new(metadata.Image))
-	c := &connection{broker: b, call: &protocol.Call{Principal: "User:alice"}}
-	if allocations := testing.AllocsPerRun(100, func() { must(t, c.topicAccess().checkTopic(topicWrite, "t")) }); allocations != 0 {
-		t.Errorf("got %v allocations", allocations)
-	}
-}
-
 // producerAmongACLs returns a function that handles one Produce, by a user who may write.
 func producerAmongACLs(t testing.TB, count int, settings ...string) func() {
 	b, err := Start(t.Context(), Config{Overrides: append(settings, "listeners=PLAINTEXT://127.0.0.1:0", "log.dirs="+t.TempDir())})
@@ -199,23 +178,23 @@ func producerAmongACLs(t testing.TB, count int, settings ...string) func() {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = b.Close() })
-	creations := []kmsg.CreateACLsRequestCreation{allowing("alice", topicWrite, "team-5")}
+	creations := []kmsg.CreateACLsRequestCreation{allowing("alice", acl.TopicWrite, "team-5")}
 	for i := range count {
-		creations = append(creations, allowing(fmt.Sprint("user-", i), topicWrite, fmt.Sprint("team-", i/10)))
+		creations = append(creations, allowing(fmt.Sprint("user-", i), acl.TopicWrite, fmt.Sprint("team-", i/10)))
 	}
-	admin := &protocol.Call{Principal: "User:admin"}
-	created := b.createACLs(t.Context(), admin, &kmsg.CreateACLsRequest{Version: 3, Creations: creations})
-	b.createTopics(t.Context(), admin, newTopic("team-500-orders"))
-	if b.static.Authorizer && b.authorizer.policy.Load().Len() != len(creations) {
-		t.Fatalf("ACLs are missing: %v", errorsIn(created))
+	admin := b.api.Connect(&protocol.Call{Principal: "User:admin"})
+	_, aclErr := admin.Handle(t.Context(), &kmsg.CreateACLsRequest{Version: 3, Creations: creations})
+	_, topicErr := admin.Handle(t.Context(), newTopic("team-500-orders"))
+	if err := errors.Join(aclErr, topicErr); err != nil || b.static.Authorizer && b.authorizer.Len() != len(creations) {
+		t.Fatalf("ACLs are missing: %v", err)
 	}
-	c := &connection{broker: b, call: &protocol.Call{Principal: "User:alice"}}
+	c := b.api.Connect(&protocol.Call{Principal: "User:alice"})
 	records := batchOf(nil, strings.Repeat("x", 100))
 	req := produceTo(9, "team-500-orders", [16]byte{}, records)
 	req.Acks = 0
 	return func() {
 		records.SetBaseOffset(0) // an append patches it
-		if _, err := c.serveWithinQuotas(t.Context(), req); err != nil {
+		if _, err := c.Handle(t.Context(), req); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -13,6 +13,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// describeMentionsMax is how often one request may name a resource.
+const describeMentionsMax = 8
+
+type configTarget struct {
+	kind kmsg.ConfigResourceType
+	name string
+}
+
 func topicTarget(name string) configTarget  { return configTarget{kmsg.ConfigResourceTypeTopic, name} }
 func brokerTarget(name string) configTarget { return configTarget{kmsg.ConfigResourceTypeBroker, name} }
 func groupTarget(name string) configTarget {

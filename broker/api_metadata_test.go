@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"sazava/broker/internal/api"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -72,7 +74,7 @@ func TestEachListenerAdvertisesItsOwnAddress(t *testing.T) {
 	if got.Brokers[0].Host != "example.test" || got.Brokers[0].Port != 1234 {
 		t.Fatalf("got %+v", got.Brokers)
 	}
-	described := request(t, b, &kmsg.DescribeClusterRequest{Version: 2, EndpointType: brokerEndpoints})
+	described := request(t, b, &kmsg.DescribeClusterRequest{Version: 2, EndpointType: 1})
 	if described.ClusterID != *got.ClusterID || described.Brokers[0].Host != "127.0.0.1" {
 		t.Fatalf("got %+v", described)
 	}
@@ -87,7 +89,7 @@ func TestGreetingForAnotherBrokerIsRefused(t *testing.T) {
 	wantCode(t, greet(&ours, b.static.NodeID+1).ErrorCode, kerr.RebootstrapRequired)
 	wantCode(t, greet(new("other"), b.static.NodeID).ErrorCode, kerr.RebootstrapRequired)
 	wantCode(t, greet(&ours, -1).ErrorCode, kerr.InvalidRequest)
-	if keys := greet(nil, -1).ApiKeys; len(keys) != len(b.table()) || !slices.IsSortedFunc(keys, func(a, b kmsg.ApiVersionsResponseApiKey) int { return int(a.ApiKey - b.ApiKey) }) {
+	if keys := greet(nil, -1).ApiKeys; len(keys) != len(api.Routes()) || !slices.IsSortedFunc(keys, func(a, b kmsg.ApiVersionsResponseApiKey) int { return int(a.ApiKey - b.ApiKey) }) {
 		t.Fatalf("advertised %+v, want each row of the table once", keys)
 	}
 }
@@ -96,15 +98,15 @@ func TestGreetingForAnotherBrokerIsRefused(t *testing.T) {
 func TestEveryAdvertisedVersionIsAnswered(t *testing.T) {
 	b := startBroker(t)
 	conn := connect(t, b)
-	for _, r := range b.table() {
-		for version := r.versions.Min; version <= r.versions.Max; version++ {
-			req := r.key.Request()
+	for _, r := range api.Routes() {
+		for version := r.Min; version <= r.Max; version++ {
+			req := r.Key.Request()
 			req.SetVersion(version)
 			if produce, ok := req.(*kmsg.ProduceRequest); ok {
-				produce.Version, produce.Acks = max(version, produceWithBatches), 1
+				produce.Version, produce.Acks = max(version, 3), 1
 			}
 			if _, err := conn.Request(testContext(t), req); err != nil || version > req.MaxVersion() {
-				t.Fatalf("%s v%d: %v", r.key.Name(), version, err)
+				t.Fatalf("%s v%d: %v", r.Key.Name(), version, err)
 			}
 		}
 	}

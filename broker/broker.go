@@ -8,15 +8,18 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"sazava/broker/internal/api"
+	"sazava/broker/internal/logins"
+	"sazava/broker/internal/peers"
+	"sazava/broker/internal/troubles"
+
 	"github.com/rs/zerolog"
 
 	"sazava/controller"
 	"sazava/coordinator"
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
-	"sazava/internal/security/quota"
 	"sazava/internal/settings"
-	"sazava/protocol"
 	"sazava/replication"
 	"sazava/storage"
 )
@@ -54,21 +57,17 @@ type Broker struct {
 	replicas    *replication.Manager
 	coordinator *coordinator.Coordinator
 
-	authorizer authorizer
-	ledger     *quota.Ledger
+	logins     *logins.Logins
+	peers      *peers.Dialer
+	authorizer *api.Authorizer
+	advertiser *api.Advertiser
+	api        *api.Server
 
-	listeners      []listener
-	addressLimits  map[netip.Addr]int
-	authentication authentication
-	routes         map[int16]route
-	server         *protocol.Server
-	produceReplies sync.Pool
-	doubts         doubts
+	listeners     []listener
+	addressLimits map[netip.Addr]int
 
-	monitor monitor
-	guide   guide
-	// declared is set once all that the settings declare exists.
-	declared atomic.Bool
+	monitor  monitor
+	troubles troubles.Node
 
 	failed chan error
 	// closers undo the steps of Start, last first.
@@ -94,9 +93,8 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		b.log.Warn().Msg(warning)
 	}
 	b.effective.Store(static)
-	b.guide.Variables = settings.VariablePrefix(config.Environ)
 	b.monitor.fallback = config.DefaultHTTPListener
-	if err := b.start(ctx); err != nil {
+	if err := b.start(ctx, settings.VariablePrefix(config.Environ)); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil

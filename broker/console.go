@@ -19,7 +19,7 @@ const consoleDialTimeout = 2 * time.Second
 // newConsole gives the console addresses, and nothing that the broker proves itself with.
 func (b *Broker) newConsole(hasTLS bool) (*console.Console, error) {
 	s := b.static
-	o := console.Options{NodeID: s.NodeID, Hosts: slices.Clone(s.HTTPAllowedHosts), Serving: b.checkServing, Watch: b.watchCredential}
+	o := console.Options{NodeID: s.NodeID, Hosts: slices.Clone(s.HTTPAllowedHosts), Serving: b.checkServing, Watch: b.logins.Watch}
 	o.Proxies, o.Published, o.HasTLS, o.Exposed = s.HTTPProxies(), s.ContainerNetwork == settings.BridgeNetwork, hasTLS, b.noteExposedLogin
 	for _, l := range b.listeners {
 		o.Hosts = append(o.Hosts, l.advertised.Host)
@@ -81,7 +81,7 @@ func isSecured(s *settings.Server) bool {
 }
 
 func (b *Broker) consoleDialer(l listener) func(ctx context.Context, network, address string) (net.Conn, error) {
-	encryption := b.authentication.listeners[l.advertised.Name].TLS
+	encryption := b.logins.Listeners[l.advertised.Name].TLS
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		plain, own := &net.Dialer{Timeout: consoleDialTimeout}, address == l.advertised.Address()
 		if own { // an advertised address may not route from inside a container

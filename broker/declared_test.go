@@ -79,7 +79,7 @@ func TestDeclaredACLsAreStoredOnce(t *testing.T) {
 	declared := []string{withAuthorizer, "create.acls=allow User:a read,write topic t"}
 	b := startBroker(t, declared...)
 	for range 2 {
-		if count := b.authorizer.policy.Load().Len(); count != 2 {
+		if count := b.authorizer.Len(); count != 2 {
 			t.Errorf("%d ACLs are in force", count)
 		}
 		b = restartBroker(t, b, declared...)

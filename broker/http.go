@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"sync/atomic"
 	"time"
+
+	"sazava/internal/metadata"
 
 	"sazava/broker/internal/httpserver"
 	"sazava/broker/internal/metrics"
 	"sazava/internal/descriptors"
-	"sazava/internal/etcdnode"
 	"sazava/internal/health"
 	"sazava/internal/security"
 	"sazava/internal/trouble"
@@ -23,15 +23,6 @@ type monitor struct {
 	metrics *metrics.Metrics
 	// fallback is the address to try if none is set, and address the one that was bound.
 	fallback, address string
-	// serving is set from the end of Start to the beginning of Close.
-	serving atomic.Bool
-	// exposedLogin is a console login that came in the clear.
-	exposedLogin trouble.Event
-
-	// etcd is nil until the node has it.
-	etcd atomic.Pointer[etcdnode.Node]
-	// These are noted where they happen, and observed by the board.
-	clientsRefused, httpFull, offsetsUncreated, transactionsUncreated trouble.Event
 
 	board *trouble.Board
 	// stopBoard returns once no condition is being observed. Repeat calls are safe.
@@ -65,7 +56,7 @@ func (b *Broker) serveHTTP() error {
 	b.monitor.address = socket.Addr().String()
 	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness, Troubles: b.monitor.board.All})
 	routes := httpserver.Routes{Ready: b.readiness, Troubles: b.publicTroubles, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTPPprof}
-	routes.Limit = descriptors.NewHTTPLimit("http.listener", descriptors.Of(b.static).HTTP, &b.monitor.httpFull)
+	routes.Limit = descriptors.NewHTTPLimit("http.listener", descriptors.Of(b.static).HTTP, &b.troubles.HTTPFull)
 	if encryption != nil {
 		routes.TLS = encryption.Server
 	}
@@ -97,7 +88,7 @@ func (b *Broker) httpTLS() (*security.TLS, error) {
 }
 
 func (b *Broker) noteExposedLogin(from string) {
-	b.monitor.exposedLogin.Note(time.Now(), "the last came from "+from)
+	b.troubles.ExposedLogin.Note(time.Now(), "the last came from "+from)
 }
 
 func (b *Broker) namesInMetrics() bool {
@@ -113,13 +104,16 @@ func (b *Broker) markServing() {
 		b.monitor.metrics.Watch(metrics.Broker{
 			Image: b.image, Settings: b.settings, Dirs: b.store.DescribeDirs, TakeTraffic: b.replicas.TakeTraffic,
 			Damage: b.replicas.DamageCounts,
-			Groups: b.coordinator.SummarizeGroups, Watermarks: b.watermarks,
+			Groups: b.coordinator.SummarizeGroups,
+			Watermarks: func(ctx context.Context, leader int32, partitions []metadata.TopicPartition) map[metadata.TopicPartition]int64 {
+				return b.peers.Watermarks(ctx, b.replicas, leader, partitions)
+			},
 		})
 	}
-	b.monitor.serving.Store(true)
+	b.troubles.Serving.Store(true)
 	b.onClose(func() {
 		b.monitor.stopBoard() // first, or it would log that every trouble is over
-		b.monitor.serving.Store(false)
+		b.troubles.Serving.Store(false)
 	})
 }
 
@@ -137,7 +131,7 @@ func (b *Broker) readiness(ctx context.Context) error {
 }
 
 func (b *Broker) checkServing() error {
-	if !b.monitor.serving.Load() {
+	if !b.troubles.Serving.Load() {
 		return errors.New("the node is starting or stopping")
 	}
 	return nil

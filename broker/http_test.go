@@ -130,8 +130,8 @@ func TestMetricsFollowRecordsAndLag(t *testing.T) {
 		}
 	}
 	asked := []metadata.TopicPartition{{Topic: "orders"}, {Topic: "orders", Partition: 1}}
-	local := b.watermarks(ctx, 1, asked)
-	if remote := b.askForWatermarks(ctx, 1, asked); len(local) != 1 || !maps.Equal(local, remote) {
+	local := b.peers.Watermarks(ctx, b.replicas, 1, asked)
+	if remote := b.peers.AskForWatermarks(ctx, 1, asked); len(local) != 1 || !maps.Equal(local, remote) {
 		t.Errorf("the watermarks are %v, and %v to another broker", local, remote)
 	}
 }

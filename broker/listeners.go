@@ -6,7 +6,7 @@ import (
 	"net"
 	"net/netip"
 
-	"sazava/protocol/spec"
+	"sazava/broker/internal/logins"
 
 	"sazava/internal/descriptors"
 	"sazava/internal/metadata"
@@ -61,6 +61,13 @@ func listenTCP(address string) (*net.TCPListener, error) {
 	return net.ListenTCP("tcp", resolved)
 }
 
+func (b *Broker) advertised() (advertised []settings.Listener) {
+	for _, l := range b.listeners {
+		advertised = append(advertised, l.advertised)
+	}
+	return advertised
+}
+
 func (b *Broker) endpoints() []metadata.Endpoint {
 	var endpoints []metadata.Endpoint
 	for _, l := range b.listeners {
@@ -70,39 +77,31 @@ func (b *Broker) endpoints() []metadata.Endpoint {
 }
 
 func (b *Broker) serve() {
-	b.ledger = newLedger(b.static)
-	b.routes = make(map[int16]route)
-	versions := make(map[int16]spec.VersionRange)
-	for _, r := range b.table() {
-		b.routes[r.key.Int16()], versions[r.key.Int16()] = r, r.versions
-	}
 	shares := descriptors.Of(b.static)
 	if b.static.IsSet("max.connections") && shares.Clients < int(b.static.MaxConnections) {
 		b.log.Warn().Int("open_files", shares.Limit).Int("connections", shares.Clients).
 			Msg("the limit of open files leaves room for fewer connections than max.connections: raise ulimit -n")
 	}
 	server := protocol.NewServer(protocol.Options{
-		Versions:                 versions,
+		APIs:                     b.api.APIs(),
 		MaxRequestBytes:          int(b.static.SocketRequestMaxBytes),
 		MaxRequestBytesChosen:    b.static.IsSet("socket.request.max.bytes"),
 		HeapBytes:                heapLimit(),
 		ProduceBudgetBytes:       b.static.QueuedMaxRequestBytes,
 		MaxConnections:           shares.Clients,
 		MaxProbations:            shares.Probations,
-		LimitReached:             &b.monitor.clientsRefused,
+		LimitReached:             &b.troubles.ClientsRefused,
 		MaxConnectionsPerAddress: int(b.static.MaxConnectionsPerIP),
 		MaxConnectionsByAddress:  b.addressLimits,
 		IdleTimeout:              b.static.ConnectionsMaxIdle,
 		PeerListener:             b.static.InterBrokerListener,
-		MayBePeer:                b.mayBePeer,
-		Security:                 b.authentication.listeners,
-		Sessions:                 &b.authentication.sessions,
-		LoginTimeout:             loginTimeout,
+		MayBePeer:                b.api.MayBePeer,
+		Security:                 b.logins.Listeners,
+		Sessions:                 &b.logins.Sessions,
+		LoginTimeout:             logins.Timeout,
 		Logger:                   b.log,
-	}, func(call *protocol.Call) protocol.Handler {
-		return &connection{broker: b, call: call, meter: b.monitor.metrics.Connect(call.Listener)}
-	})
-	b.server = server
+	}, b.api.Connect)
+	b.troubles.Server = server
 	for _, l := range b.listeners {
 		b.runUntilClose(func(ctx context.Context) { server.Serve(ctx, l.advertised.Name, l.socket) })
 	}

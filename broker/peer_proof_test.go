@@ -96,7 +96,7 @@ func TestOnlyTheRegisteredProcessFetchesAsAReplica(t *testing.T) {
 		wantErrors(t, send(t, impostor, resumed), kerr.FetchSessionIDNotFound)
 	}
 
-	if leader.authentication.posing.Observe(time.Now()) == "" {
+	if leader.troubles.Posing.Observe(time.Now()) == "" {
 		t.Error("the refusals are no trouble")
 	}
 

@@ -11,6 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"sazava/broker/internal/api"
+	"sazava/broker/internal/declared"
+	"sazava/broker/internal/logins"
+	"sazava/broker/internal/peers"
+
 	"sazava/controller/registration"
 
 	"sazava/controller"
@@ -28,9 +33,9 @@ const (
 )
 
 // start takes all that can be refused before it writes anything.
-func (b *Broker) start(ctx context.Context) (err error) {
+func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 	began := time.Now()
-	if err := b.loadAuthentication(); err != nil {
+	if b.logins, err = logins.Load(b.static, func() string { return b.image().StoreID }, b.log); err != nil {
 		return err
 	}
 	b.store, err = storage.Open(storage.Options{Dirs: b.static.LogDirs, NodeID: b.static.NodeID, Settings: b.settings, Logger: b.log})
@@ -41,7 +46,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	if err := b.listen(ctx); err != nil {
 		return err
 	}
-	if err := b.survey(); err != nil {
+	if b.advertiser, err = api.NewAdvertiser(b.static, b.advertised(), variablePrefix, b.log); err != nil {
 		return err
 	}
 	b.watchTroubles()
@@ -53,14 +58,14 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	}
 	b.etcd, err = etcdnode.Start(ctx, etcdnode.Options{
 		Settings: b.static, Dir: filepath.Join(b.static.MetadataLogDir, metadataFolder), Logger: b.log,
-		Refused: &b.authentication.refusedAtController,
+		Refused: &b.troubles.RefusedAtController,
 	})
 	if err != nil {
 		return err
 	}
 	b.closers = append(b.closers, b.etcd.Close)
 	b.watchFailure(b.etcd.Failed())
-	b.monitor.etcd.Store(b.etcd)
+	b.troubles.Etcd.Store(b.etcd)
 	if b.static.IsController {
 		b.runUntilClose(func(ctx context.Context) {
 			if err := controller.FollowLevel(ctx, b.etcd.Client(), b.static, b.log, b.etcd.RecordLevel); err != nil {
@@ -94,13 +99,15 @@ func checkMetadataPlace(s *settings.Server) error {
 }
 
 func (b *Broker) startBroker(ctx context.Context) (err error) {
+	b.peers = &peers.Dialer{Static: b.static, Logins: b.logins}
 	b.controller, err = controller.Open(ctx, controller.Options{
 		RecordRevision: b.store.RecordRevision,
-		Client:         b.etcd.Client(), OrdersProgress: b.etcd.OrdersProgress, Settings: b.static, Peers: peers{b}, Logger: b.log,
+		Client:         b.etcd.Client(), OrdersProgress: b.etcd.OrdersProgress, Settings: b.static, Peers: b.peers, Logger: b.log,
 	})
 	if err != nil {
 		return err
 	}
+	b.peers.Controller = b.controller
 	identity, cluster := b.store.Identity(), b.controller.Latest()
 	if err = b.controller.CheckDirectory(identity.StoreID, identity.ClusterID, identity.HighestBrokerEpoch, identity.Revision); err == nil {
 		err = b.store.Bind(cluster.ClusterID, cluster.StoreID)
@@ -111,8 +118,13 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	if err != nil {
 		return errors.Join(err, b.controller.Close())
 	}
-	b.doubts.begin(cluster, identity.ClusterID == "")
 	b.startPartitions()
+	b.api = api.NewServer(api.Parts{
+		Static: b.static, Settings: b.settings, Store: b.store, Etcd: b.etcd, Controller: b.controller, Replicas: b.replicas,
+		Coordinator: b.coordinator, Authorizer: b.authorizer, Advertiser: b.advertiser,
+		Metrics: b.monitor.metrics, Troubles: b.monitor.board.Reports, Posing: &b.troubles.Posing, Logger: b.log,
+	}, cluster, identity.ClusterID == "")
+	b.troubles.Parts = b.api.Parts
 	// The controller stops before them, so that no image is applied to what has closed.
 	b.closers = append(b.closers, b.controller.Close)
 	b.watchFailure(b.controller.Failed())
@@ -128,17 +140,25 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	if err := b.recordAdmission(); err != nil {
 		return err
 	}
-	if err := b.declareBeforeServing(ctx); err != nil {
-		return err
+	return b.declareAndServe(ctx)
+}
+
+func (b *Broker) declareAndServe(ctx context.Context) error {
+	declarer := declared.Declarer{
+		Static: b.static, Controller: b.controller, Replicas: b.replicas, StoreACLs: b.api.StoreACLs, Failed: b.failed, Logger: b.log,
 	}
-	if err := b.declareUsers(ctx); err != nil {
+	if err := declarer.BeforeServing(ctx); err != nil {
 		return err
 	}
 	b.serve()
 	if b.static.ControlledShutdownEnable {
 		b.onClose(b.handOver)
 	}
-	return b.awaitDeclaredTopics(ctx)
+	if err := declarer.AwaitTopics(ctx); err != nil {
+		return err
+	}
+	b.api.MarkHealthy()
+	return nil
 }
 
 // recordAdmission waits for the disks before the broker serves, so that apply never has to.
@@ -151,16 +171,26 @@ func (b *Broker) recordAdmission() error {
 }
 
 func (b *Broker) startPartitions() {
+	b.authorizer = api.NewAuthorizer(b.static, b.log)
 	b.replicas = replication.New(replication.Options{
-		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, Propose: b.controller.Propose, Logger: b.log,
+		NodeID: b.static.NodeID, Settings: b.settings, Peers: b.peers, Propose: b.controller.Propose, Logger: b.log,
 	}, b.store)
 	b.onClose(b.replicas.Close)
 	b.coordinator = coordinator.New(coordinator.Options{
-		NodeID: b.static.NodeID, Settings: b.settings, Peers: peers{b}, HeapBytes: heapLimit(), Logger: b.log,
-		NextProducerID: b.controller.NextProducerID, CurrentImage: b.controller.Current, MayDescribe: b.memberMayDescribe,
+		NodeID: b.static.NodeID, Settings: b.settings, Peers: b.peers, HeapBytes: heapLimit(), Logger: b.log,
+		NextProducerID: b.controller.NextProducerID, CurrentImage: b.controller.Current, MayDescribe: b.authorizer.MemberMayDescribe,
 		EnsureTopic: b.ensureInternalTopic,
 	}, b.replicas)
 	b.onClose(b.coordinator.Close)
+}
+
+// ensureInternalTopic creates a coordinators' topic, and notes why if it cannot.
+func (b *Broker) ensureInternalTopic(ctx context.Context, name string) error {
+	err := b.controller.EnsureTopics(ctx, []string{name})[0]
+	if err != nil {
+		b.troubles.NoteUncreated(name, err)
+	}
+	return err
 }
 
 // apply passes an image down, before requests see it. Nothing here may wait for a disk.
@@ -172,9 +202,11 @@ func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
 		b.effective.Store(b.static.WithDynamic(defaults, own))
 	}
 	b.applied = applied{defaults, own}
-	b.applyACLs(image)
-	b.applyCredentials(image)
-	b.doubts.apply(image)
+	if err := b.authorizer.Apply(image); err != nil {
+		b.fail(err)
+	}
+	b.logins.Apply(image)
+	b.api.Apply(image)
 	b.replicas.Apply(image, brokerEpoch)
 	b.coordinator.Apply(image)
 	b.monitor.metrics.Observe(image)

@@ -17,7 +17,7 @@ import (
 
 // holding names the conditions that a broker would observe at a time.
 func holding(b *Broker, now time.Time) (names []string) {
-	for _, c := range b.troubles() {
+	for _, c := range b.troubles.Conditions() {
 		if c.Observe(now) != "" {
 			names = append(names, c.Name)
 		}

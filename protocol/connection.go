@@ -78,7 +78,7 @@ func (s *Server) serveConnection(ctx context.Context, listener string, tcp *net.
 		pass:     pass,
 		call:     Call{RemoteAddr: from, Listener: listener, Principal: security.Anonymous, Opened: time.Now()},
 		frames:   frame.NewReader(stream, raw, encrypted != nil, s.requestBuffers, s.opts.IdleTimeout),
-		decoder:  frame.Decoder{Versions: s.opts.Versions, Buffers: s.requestBuffers},
+		decoder:  frame.Decoder{APIs: s.opts.APIs, Buffers: s.requestBuffers},
 	}
 	if local, ok := tcp.LocalAddr().(*net.TCPAddr); ok {
 		c.call.LocalAddr = netip.AddrPortFrom(local.AddrPort().Addr().Unmap(), local.AddrPort().Port())
@@ -145,7 +145,7 @@ func (c *connection) serveRequest(ctx context.Context) error {
 	if _, changes := req.Body.(*kmsg.AlterUserSCRAMCredentialsRequest); changes && c.revocable != nil {
 		return c.serveCredentialChange(ctx, req)
 	}
-	if parks(req.Body) {
+	if c.decoder.APIs[key.Int16()].Parks {
 		c.release()
 		if !c.frames.FromPeer() {
 			c.account.Hold(max(parkedBytes(req.Body, len(bytes)), len(bytes)+req.Items*frame.ItemBytes))
@@ -176,17 +176,6 @@ func parkedBytes(req kmsg.Request, size int) int {
 		size += frame.ItemBytes * max(1, len(fetch.Topics[i].Partitions))
 	}
 	return size
-}
-
-// parks reports whether req may wait for other requests, and so must leave them
-// its share of the budget. The rest keep theirs while they are handled, which
-// takes many times their size.
-func parks(req kmsg.Request) bool {
-	switch req.(type) {
-	case *kmsg.FetchRequest, *kmsg.JoinGroupRequest, *kmsg.SyncGroupRequest:
-		return true
-	}
-	return false
 }
 
 func (c *connection) identify(clientID string) {
@@ -248,7 +237,7 @@ func (c *connection) serveAlone(ctx context.Context, req frame.Request) error {
 // unsupportedApiVersions tells a newer client, in the oldest layout, which version to try.
 func (c *connection) unsupportedApiVersions() kmsg.Response {
 	key := kmsg.ApiVersions.Int16()
-	served := c.server.opts.Versions[key]
+	served := c.server.opts.APIs[key]
 	resp := kmsg.NewPtrApiVersionsResponse()
 	resp.ErrorCode = kerr.UnsupportedVersion.Code
 	resp.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: key, MinVersion: served.Min, MaxVersion: served.Max}}

@@ -59,7 +59,9 @@ func startServer(t *testing.T, handle handlerFunc, edits ...func(*Options)) *tes
 	must(t, err)
 	s := &testServer{address: listener.Addr().String()}
 	opts := Options{
-		Versions:        map[int16]spec.VersionRange{0: {Min: 3, Max: 13}, 1: {Min: 4, Max: 18}, 3: {Max: 13}, 18: {Max: 5}},
+		APIs: map[int16]spec.API{
+			0: {Min: 3, Max: 13, Records: true}, 1: {Min: 4, Max: 18, Records: true, Parks: true}, 3: {Max: 13, Bootstraps: true}, 18: {Max: 5},
+		},
 		MaxRequestBytes: 20 << 20, MaxConnections: 100, MaxConnectionsPerAddress: 100,
 		IdleTimeout: patience, PeerListener: "TEST", Logger: zerolog.New(s).Level(zerolog.WarnLevel),
 	}

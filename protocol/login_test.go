@@ -31,7 +31,7 @@ func protect(listener security.Listener) func(*Options) {
 	return func(o *Options) {
 		listener.RequestBytesMax = 1024
 		o.Security, o.LoginTimeout = map[string]security.Listener{"TEST": listener}, patience
-		o.Versions[kmsg.SASLHandshake.Int16()], o.Versions[kmsg.SASLAuthenticate.Int16()] = spec.VersionRange{Max: 1}, spec.VersionRange{Max: 2}
+		o.APIs[kmsg.SASLHandshake.Int16()], o.APIs[kmsg.SASLAuthenticate.Int16()] = spec.API{Max: 1}, spec.API{Max: 2}
 	}
 }
 

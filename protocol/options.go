@@ -14,8 +14,8 @@ import (
 
 // Options configure the server side of connections.
 type Options struct {
-	// Versions holds the requests that are served, by API key.
-	Versions map[int16]spec.VersionRange
+	// APIs holds the requests that are served, by API key.
+	APIs map[int16]spec.API
 	// MaxRequestBytes bounds a Produce request. All others have a lower bound.
 	MaxRequestBytes int
 	// MaxRequestBytesChosen lets a request of that size in, however low HeapBytes is.

@@ -13,15 +13,6 @@ import (
 	"strconv"
 )
 
-// The topics that the coordinators keep their state in.
-const (
-	OffsetsTopic      = "__consumer_offsets"
-	TransactionsTopic = "__transaction_state"
-)
-
-// IsInternal reports whether a coordinator owns the topic.
-func IsInternal(topic string) bool { return topic == OffsetsTopic || topic == TransactionsTopic }
-
 // A TopicID tells a topic from an earlier one of the same name.
 type TopicID [16]byte
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"sazava/protocol/spec"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -41,11 +43,8 @@ func newPoll(r *Reader, req *kmsg.FetchRequest) poll {
 	p := poll{
 		Reader: r, settings: r.server.settings(), version: req.Version, now: time.Now(),
 		incremental: req.SessionEpoch != openingEpoch && req.SessionEpoch != noSession,
-		reader:      partition.Reader{ID: req.ReplicaID, BrokerEpoch: -1},
 	}
-	if req.Version >= versionReplicaState {
-		p.reader.ID, p.reader.BrokerEpoch = req.ReplicaState.ID, req.ReplicaState.Epoch
-	}
+	p.reader.ID, p.reader.BrokerEpoch = spec.ReplicaOf(req)
 	if !p.reader.IsFollower() {
 		p.reader.ReadCommitted = req.IsolationLevel == 1
 		p.reader.LeaderOnly = req.Version < versionFollowerRead

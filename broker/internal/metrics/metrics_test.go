@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"sazava/protocol/spec"
+
 	"sazava/coordinator/group"
 	"sazava/replication/partition"
 
@@ -191,7 +193,7 @@ func TestRequestsOutliveTheirConnectionAndAllocateNothing(t *testing.T) {
 	allocations := testing.AllocsPerRun(1, func() { // it runs twice
 		for range timedOneIn {
 			for _, req := range requests {
-				c.Begin(req).End()
+				c.Begin(req, &spec.API{Records: req.Key() <= kmsg.Fetch.Int16()}).End()
 			}
 		}
 	})
@@ -235,6 +237,6 @@ func TestDashboardAlertsAndManualNameRealMetrics(t *testing.T) {
 func BenchmarkCountAProduce(b *testing.B) {
 	c, req := New(Options{}).Connect("A"), new(kmsg.ProduceRequest)
 	for b.Loop() {
-		c.Begin(req).End()
+		c.Begin(req, &spec.API{Records: true}).End()
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/protocol/spec"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -113,35 +115,28 @@ type Timing struct {
 }
 
 // Begin counts a request.
-func (c *Connection) Begin(req kmsg.Request) Timing {
+func (c *Connection) Begin(req kmsg.Request, api *spec.API) Timing {
 	if c == nil {
 		return Timing{}
 	}
 	var t *tally
-	switch req := req.(type) {
-	case *kmsg.ProduceRequest:
-		t = &c.hot[produce]
-	case *kmsg.FetchRequest:
-		if t = &c.hot[consumerFetch]; fromFollower(req) {
-			t = &c.hot[followerFetch]
-		}
-	default:
+	switch fetch, isFetch := req.(*kmsg.FetchRequest); {
+	case !api.Records:
 		t = &c.all.byKey[req.Key()]
 		t.requests.Add(1)
 		return Timing{t, time.Now()}
+	case !isFetch:
+		t = &c.hot[produce]
+	default:
+		t = &c.hot[consumerFetch]
+		if replica, _ := spec.ReplicaOf(fetch); replica >= 0 {
+			t = &c.hot[followerFetch]
+		}
 	}
 	if t.requests.Add(1)%timedOneIn != 1 {
 		return Timing{}
 	}
 	return Timing{t, time.Now()}
-}
-
-func fromFollower(req *kmsg.FetchRequest) bool {
-	const versionWithReplicaState = 15
-	if req.Version >= versionWithReplicaState {
-		return req.ReplicaState.ID >= 0
-	}
-	return req.ReplicaID >= 0
 }
 
 // End records how long the request took. Any goroutine may call it.

@@ -27,8 +27,9 @@ func newCaselessNames(image *metadata.Image) *caselessNames {
 		c.add(topic.Name)
 	}
 	// These are made when they are first needed, and must not find their names taken.
-	c.add(metadata.OffsetsTopic)
-	c.add(metadata.TransactionsTopic)
+	for _, topic := range metadata.InternalTopics {
+		c.add(topic.Name)
+	}
 	return c
 }
 

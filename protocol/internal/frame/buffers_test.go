@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"sazava/protocol/spec"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -18,7 +20,7 @@ func TestBudgetsShrinkWithTheMemoryLimit(t *testing.T) {
 	if total > heapBytes {
 		t.Errorf("requests may take %d MiB", total>>20)
 	}
-	if share := b.work.shareOf(kmsg.Fetch, peerItemsMax, true); !share.budget.tryTake(share.size) {
+	if share := b.work.shareOf(spec.API{Records: true}, peerItemsMax, true); !share.budget.tryTake(share.size) {
 		t.Error("a follower's largest request would wait for ever")
 	}
 	if _, err := b.borrow(t.Context(), kmsg.Produce, 50<<20, false); !errors.Is(err, ErrBad) || b.Refusals.Observe(time.Now()) == "" {

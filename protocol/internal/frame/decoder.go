@@ -25,8 +25,8 @@ type Request struct {
 
 // A Decoder decodes one connection's frames.
 type Decoder struct {
-	Versions map[int16]spec.VersionRange
-	Buffers  *Buffers
+	APIs    map[int16]spec.API
+	Buffers *Buffers
 	// FromPeer gives the connection the limits and budgets of brokers.
 	FromPeer bool
 	// ClientID is that of the last request.
@@ -46,7 +46,7 @@ func (d *Decoder) Decode(ctx context.Context, frame []byte) (Request, error) {
 	key, version := kmsg.Key(r.Int16()), r.Int16()
 	req := Request{CorrelationID: r.Int32()}
 
-	served, known := d.Versions[key.Int16()]
+	served, known := d.APIs[key.Int16()]
 	switch {
 	case !known:
 		return req, fmt.Errorf("%w: API key %d (%s) is not served", ErrBad, key, key.Name())
@@ -99,7 +99,7 @@ func (d *Decoder) payFor(ctx context.Context, blank kmsg.Request, body []byte) (
 	} else if !wellFormed {
 		return 0, malformed(blank)
 	}
-	wanted := d.Buffers.work.shareOf(key, items, d.FromPeer)
+	wanted := d.Buffers.work.shareOf(d.APIs[key.Int16()], items, d.FromPeer)
 	if err := wanted.take(ctx); err != nil {
 		return 0, err
 	}

@@ -12,11 +12,11 @@ import (
 )
 
 // everyVersion leaves out the APIs, none of them served, whose layout cannot be learnt.
-func everyVersion() map[int16]spec.VersionRange {
-	versions := map[int16]spec.VersionRange{}
+func everyVersion() map[int16]spec.API {
+	versions := map[int16]spec.API{}
 	for key := range int16(kmsg.MaxKey + 1) {
 		if req := kmsg.RequestForKey(key); req != nil {
-			versions[key] = spec.VersionRange{Max: req.MaxVersion()}
+			versions[key] = spec.API{Max: req.MaxVersion()}
 		}
 	}
 	for _, key := range []kmsg.Key{kmsg.UpdateRaftVoter, kmsg.BrokerHeartbeat, kmsg.StreamsGroupTopologyDescriptionUpdate, kmsg.FetchSnapshot} {
@@ -52,7 +52,7 @@ func steadyRequests() (requests []kmsg.Request) {
 }
 
 func TestASteadyRequestIsDecodedWithoutAllocating(t *testing.T) {
-	d := Decoder{Versions: everyVersion(), Buffers: NewBuffers(Limits{ProduceBytesMax: 1})}
+	d := Decoder{APIs: everyVersion(), Buffers: NewBuffers(Limits{ProduceBytesMax: 1})}
 	for _, sent := range steadyRequests() {
 		frame := encode(sent)
 		var got Request
@@ -77,7 +77,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	buffers := NewBuffers(Limits{ProduceBytesMax: 1})
 	f.Fuzz(func(t *testing.T, first, second []byte) {
-		d := Decoder{Versions: versions, Buffers: buffers}
+		d := Decoder{APIs: versions, Buffers: buffers}
 		defer d.Release()
 		for _, frame := range [][]byte{first, second} {
 			got, err := d.Decode(t.Context(), frame)

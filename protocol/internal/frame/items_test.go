@@ -72,7 +72,7 @@ func TestLargeRequestsTakeTurnsAndLetUsualOnesBy(t *testing.T) {
 	impatient, cancel := context.WithCancel(t.Context())
 	cancel()
 	decode := func(topics int) (*Decoder, error) {
-		d := &Decoder{Versions: versions, Buffers: buffers}
+		d := &Decoder{APIs: versions, Buffers: buffers}
 		_, err := d.Decode(impatient, encode(&kmsg.MetadataRequest{Version: 9, Topics: make([]kmsg.MetadataRequestTopic, topics)}))
 		return d, err
 	}

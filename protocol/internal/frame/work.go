@@ -3,7 +3,7 @@ package frame
 import (
 	"context"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
+	"sazava/protocol/spec"
 )
 
 // Decoding and answering a request take memory by its items, not by its bytes.
@@ -19,8 +19,6 @@ const (
 	// modestItemsMax parts usual requests from the few that could use up a budget alone.
 	modestItemsMax   = 2_000
 	modestItemBudget = 16_000
-	// configsWeight is how many items the answer to one of DescribeConfigs' is worth.
-	configsWeight = 30
 	// listingsMax is how many short requests may build replies as long as the cluster is large.
 	listingsMax = 8
 )
@@ -49,23 +47,21 @@ type share struct {
 	size   int
 }
 
-func (w *work) shareOf(key kmsg.Key, items int, fromPeer bool) share {
-	if key == kmsg.DescribeConfigs {
-		items *= configsWeight
-	}
+func (w *work) shareOf(api spec.API, items int, fromPeer bool) share {
+	items *= max(api.ItemWeight, 1)
 	var from lane
-	switch records := key == kmsg.Produce || key == kmsg.Fetch; {
-	case key == kmsg.Metadata && items == 0 && !fromPeer:
+	switch {
+	case api.Bootstraps && items == 0 && !fromPeer:
 		return share{w.metadataListings, 1}
-	case items <= freeItemsMax && lists(key):
+	case items <= freeItemsMax && api.Lists:
 		return share{w.otherListings, 1}
 	case items <= freeItemsMax:
 		return share{}
-	case fromPeer && records:
+	case fromPeer && api.Records:
 		from = w.peerRecords
 	case fromPeer:
 		from = w.peerOthers
-	case records:
+	case api.Records:
 		from = w.records
 	default:
 		from = w.others
@@ -74,16 +70,6 @@ func (w *work) shareOf(key kmsg.Key, items int, fromPeer bool) share {
 		return share{from.modest, items}
 	}
 	return share{from.large, min(items, w.largeItems)}
-}
-
-func lists(key kmsg.Key) bool {
-	switch key {
-	case kmsg.ListGroups, kmsg.ListTransactions, kmsg.ListConfigResources, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe,
-		kmsg.DescribeACLs, kmsg.DescribeLogDirs, kmsg.DescribeProducers, kmsg.DescribeClientQuotas, kmsg.DescribeUserSCRAMCredentials:
-		return true
-	default:
-		return false
-	}
 }
 
 func (s share) take(ctx context.Context) error {

@@ -1,0 +1,55 @@
+package api
+
+import (
+	"context"
+	"slices"
+
+	"sazava/internal/security/acl"
+
+	"sazava/storage"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+// describeLogDirs lists every directory, with all its logs unless the request names some.
+func (s *Server) describeLogDirs(_ context.Context, call *protocol.Call, req *kmsg.DescribeLogDirsRequest) *kmsg.DescribeLogDirsResponse {
+	if err := s.access(call).checkCluster(acl.ClusterDescribe); err != nil {
+		return &kmsg.DescribeLogDirsResponse{ErrorCode: kafkaerr.Code(err)}
+	}
+	named := make(map[metadata.TopicPartition]bool)
+	for _, topic := range req.Topics {
+		for _, partition := range topic.Partitions {
+			named[metadata.TopicPartition{Topic: topic.Topic, Partition: partition}] = true
+		}
+	}
+	resp := kmsg.NewPtrDescribeLogDirsResponse()
+	for _, info := range s.Store.DescribeDirs() {
+		if req.Topics != nil {
+			info.Logs = slices.DeleteFunc(info.Logs, func(log storage.StoredLog) bool { return !named[log.TopicPartition] })
+		}
+		resp.Dirs = append(resp.Dirs, describeLogDir(info))
+	}
+	return resp
+}
+
+func describeLogDir(info storage.DirInfo) kmsg.DescribeLogDirsResponseDir {
+	dir := kmsg.NewDescribeLogDirsResponseDir()
+	if dir.Dir = info.Path; info.Err != nil {
+		dir.ErrorCode = kerr.KafkaStorageError.Code
+		return dir
+	}
+	dir.TotalBytes, dir.UsableBytes = info.TotalBytes, info.UsableBytes
+	for i, log := range info.Logs {
+		if i == 0 || log.Topic != info.Logs[i-1].Topic {
+			dir.Topics = append(dir.Topics, kmsg.DescribeLogDirsResponseDirTopic{Topic: log.Topic})
+		}
+		topic := &dir.Topics[len(dir.Topics)-1]
+		topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: log.Partition, Size: log.Size})
+	}
+	return dir
+}

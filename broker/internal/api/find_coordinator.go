@@ -1,0 +1,67 @@
+package api
+
+import (
+	"context"
+	"sync"
+
+	"sazava/internal/security/acl"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/coordinator"
+	"sazava/internal/kafkaerr"
+	"sazava/internal/metadata"
+	"sazava/protocol"
+)
+
+const transactionCoordinator = 1
+
+func (s *Server) findCoordinator(ctx context.Context, call *protocol.Call, req *kmsg.FindCoordinatorRequest) *kmsg.FindCoordinatorResponse {
+	keys := req.CoordinatorKeys
+	if req.Version < 4 {
+		keys = []string{req.CoordinatorKey}
+	}
+	resp := kmsg.NewPtrFindCoordinatorResponse()
+	// It may create a topic, which a caller who is refused must not cause.
+	openDirectory := sync.OnceValues(func() (coordinator.Directory, error) { return s.Coordinator.Directory(ctx, req.CoordinatorType) })
+	needed := acl.GroupDescribe
+	if req.CoordinatorType == transactionCoordinator {
+		needed = acl.TransactionDescribe
+	}
+	for _, key := range keys {
+		found, err := kmsg.FindCoordinatorResponseCoordinator{}, s.access(call).check(needed, key)
+		if err == nil {
+			found, err = s.coordinatorOf(openDirectory, key, call.Listener)
+		}
+		if err != nil {
+			found = kmsg.FindCoordinatorResponseCoordinator{
+				NodeID: metadata.NoLeader, Port: -1, ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err),
+			}
+		}
+		found.Key = key
+		resp.Coordinators = append(resp.Coordinators, found)
+	}
+	if req.Version < 4 {
+		only := resp.Coordinators[0]
+		resp.NodeID, resp.Host, resp.Port = only.NodeID, only.Host, only.Port
+		resp.ErrorCode, resp.ErrorMessage = only.ErrorCode, only.ErrorMessage
+	}
+	return resp
+}
+
+func (s *Server) coordinatorOf(open func() (coordinator.Directory, error), key, listener string) (kmsg.FindCoordinatorResponseCoordinator, error) {
+	directory, err := open()
+	if err != nil {
+		return kmsg.FindCoordinatorResponseCoordinator{}, err
+	}
+	id, err := directory.Find(key)
+	if err != nil {
+		return kmsg.FindCoordinatorResponseCoordinator{}, err
+	}
+	_, endpoint, ok := locate(s.image(), id, listener)
+	if !ok {
+		return kmsg.FindCoordinatorResponseCoordinator{}, kafkaerr.New(kerr.CoordinatorNotAvailable, "broker %d has no address on listener %s", id, listener)
+	}
+	return kmsg.FindCoordinatorResponseCoordinator{NodeID: id, Host: endpoint.Host, Port: endpoint.Port}, nil
+}

@@ -1,0 +1,20 @@
+package api
+
+import (
+	"context"
+	"slices"
+
+	"sazava/internal/security/acl"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol"
+)
+
+func (s *Server) listTransactions(ctx context.Context, call *protocol.Call, req *kmsg.ListTransactionsRequest) *kmsg.ListTransactionsResponse {
+	resp, access := s.Coordinator.ListTransactions(ctx, req), s.access(call)
+	resp.TransactionStates = slices.DeleteFunc(resp.TransactionStates, func(t kmsg.ListTransactionsResponseTransactionState) bool {
+		return !access.has(acl.TransactionDescribe, t.TransactionalID)
+	})
+	return resp
+}
