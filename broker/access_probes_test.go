@@ -5,10 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/security/acl"
 	"sazava/protocol/batch"
 )
 

@@ -7,12 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"sazava/broker/internal/api"
-
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/broker/internal/api"
+	"sazava/internal/security/acl"
 )
 
 // A trial is a probe by a user who has all of its rights, or lacks one, or has none.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
-	"sazava/broker/internal/api"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/broker/internal/api"
 )
 
 func metadataOf(version int16, create bool, names ...string) *kmsg.MetadataRequest {

@@ -8,13 +8,12 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/rs/zerolog"
+
 	"sazava/broker/internal/api"
 	"sazava/broker/internal/logins"
 	"sazava/broker/internal/peers"
 	"sazava/broker/internal/troubles"
-
-	"github.com/rs/zerolog"
-
 	"sazava/controller"
 	"sazava/coordinator"
 	"sazava/internal/etcdnode"

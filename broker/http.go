@@ -7,12 +7,11 @@ import (
 	"net"
 	"time"
 
-	"sazava/internal/metadata"
-
 	"sazava/broker/internal/httpserver"
 	"sazava/broker/internal/metrics"
 	"sazava/internal/descriptors"
 	"sazava/internal/health"
+	"sazava/internal/metadata"
 	"sazava/internal/security"
 	"sazava/internal/trouble"
 )

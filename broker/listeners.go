@@ -7,7 +7,6 @@ import (
 	"net/netip"
 
 	"sazava/broker/internal/logins"
-
 	"sazava/internal/descriptors"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"

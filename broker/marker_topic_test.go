@@ -3,11 +3,10 @@ package broker
 import (
 	"testing"
 
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
 )
 

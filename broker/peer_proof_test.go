@@ -5,14 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"sazava/replication/partition"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"sazava/protocol"
 	"sazava/protocol/peer"
+	"sazava/replication/partition"
 )
 
 // asBroker dials b with the id and the proof of from. It logs in unless user is empty.

@@ -15,11 +15,10 @@ import (
 	"sazava/broker/internal/declared"
 	"sazava/broker/internal/logins"
 	"sazava/broker/internal/peers"
-
-	"sazava/controller/registration"
-
 	"sazava/controller"
+	"sazava/controller/registration"
 	"sazava/coordinator"
+	"sazava/internal/descriptors"
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
@@ -38,7 +37,10 @@ func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 	if b.logins, err = logins.Load(b.static, func() string { return b.image().StoreID }, b.log); err != nil {
 		return err
 	}
-	b.store, err = storage.Open(storage.Options{Dirs: b.static.LogDirs, NodeID: b.static.NodeID, Settings: b.settings, Logger: b.log})
+	b.store, err = storage.Open(storage.Options{
+		Dirs: b.static.LogDirs, NodeID: b.static.NodeID, OpenFiles: descriptors.Of(b.static).Files, Logger: b.log,
+		Settings: func() *settings.Storage { return &b.settings().Storage },
+	})
 	if err != nil {
 		return err
 	}
@@ -173,11 +175,13 @@ func (b *Broker) recordAdmission() error {
 func (b *Broker) startPartitions() {
 	b.authorizer = api.NewAuthorizer(b.static, b.log)
 	b.replicas = replication.New(replication.Options{
-		NodeID: b.static.NodeID, Settings: b.settings, Peers: b.peers, Propose: b.controller.Propose, Logger: b.log,
+		NodeID: b.static.NodeID, Peers: b.peers, Propose: b.controller.Propose, Logger: b.log,
+		Settings: func() *settings.Replication { return &b.settings().Replication },
 	}, b.store)
 	b.onClose(b.replicas.Close)
 	b.coordinator = coordinator.New(coordinator.Options{
-		NodeID: b.static.NodeID, Settings: b.settings, Peers: b.peers, HeapBytes: heapLimit(), Logger: b.log,
+		NodeID: b.static.NodeID, Peers: b.peers, HeapBytes: heapLimit(), Logger: b.log,
+		Settings:       func() *settings.Coordinator { return &b.settings().Coordinator },
 		NextProducerID: b.controller.NextProducerID, CurrentImage: b.controller.Current, MayDescribe: b.authorizer.MemberMayDescribe,
 		EnsureTopic: b.ensureInternalTopic,
 	}, b.replicas)

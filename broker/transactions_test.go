@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/coordinator/txn"
 )
 
 // longTimeout is one that no test reaches.

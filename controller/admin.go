@@ -54,8 +54,8 @@ func (c *Controller) Current(ctx context.Context) (*metadata.Image, error) {
 // still runs registers again.
 func (c *Controller) UnregisterBroker(ctx context.Context, id int32) error {
 	sent := false
-	return c.update(ctx, func(image *metadata.Image) (store.Txn, error) {
-		known, live := store.Guard{Key: keys.KnownKey(id)}, store.Guard{Key: keys.BrokerKey(id)}
+	return c.update(ctx, func(image *metadata.Image) (keys.Txn, error) {
+		known, live := keys.Guard{Key: keys.KnownKey(id)}, keys.Guard{Key: keys.BrokerKey(id)}
 		if b := image.KnownBroker(id); b != nil {
 			known.Revision = b.Revision
 		}
@@ -63,16 +63,16 @@ func (c *Controller) UnregisterBroker(ctx context.Context, id int32) error {
 			live.Revision = b.Revision
 		}
 		if known.Revision == 0 && live.Revision == 0 && !sent {
-			return store.Txn{}, kafkaerr.New(kerr.BrokerIDNotRegistered, "broker %d is not in this cluster", id)
+			return keys.Txn{}, kafkaerr.New(kerr.BrokerIDNotRegistered, "broker %d is not in this cluster", id)
 		}
 		sent = true
-		return store.Txn{Guards: []store.Guard{known, live}, Ops: []store.Op{{Key: known.Key}, {Key: live.Key}}}, nil
+		return keys.Txn{Guards: []keys.Guard{known, live}, Ops: []keys.Op{{Key: known.Key}, {Key: live.Key}}}, nil
 	})
 }
 
 // update commits what decide makes of the newest image, again and again until
 // its guards hold or it has no operations.
-func (c *Controller) update(ctx context.Context, decide func(*metadata.Image) (store.Txn, error)) error {
+func (c *Controller) update(ctx context.Context, decide func(*metadata.Image) (keys.Txn, error)) error {
 	defer c.showResult(ctx)
 	return c.changeEtcd(ctx, func(ctx context.Context) error {
 		for {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/controller/internal/store"
 	"sazava/controller/internal/topics"
 	"sazava/controller/keys"
 	"sazava/internal/kafkaerr"
@@ -53,17 +52,17 @@ func resolve(image *metadata.Image, ref metadata.TopicRef) metadata.TopicResult 
 }
 
 // deletions has a transaction for each of the topics that image still holds.
-func deletions(image *metadata.Image, doomed []metadata.TopicResult) []store.Txn {
-	var txns []store.Txn
+func deletions(image *metadata.Image, doomed []metadata.TopicResult) []keys.Txn {
+	var txns []keys.Txn
 	for _, result := range doomed {
 		if result.Topic == nil {
 			continue
 		}
 		if topic := image.TopicByID(result.Topic.ID); topic != nil {
 			key := keys.TopicKey(topic.Name)
-			txns = append(txns, store.Txn{
-				Guards: []store.Guard{{Key: key, Revision: topic.Revision}},
-				Ops:    []store.Op{{Key: key}, {Key: keys.StatesPrefix(topic.Name), Prefix: true}},
+			txns = append(txns, keys.Txn{
+				Guards: []keys.Guard{{Key: key, Revision: topic.Revision}},
+				Ops:    []keys.Op{{Key: key}, {Key: keys.StatesPrefix(topic.Name), Prefix: true}},
 			})
 		}
 	}
@@ -96,13 +95,13 @@ func (c *Controller) grow(ctx context.Context, specs []metadata.NewPartitions, o
 	planner := topics.NewPlanner(image, c.settings(image))
 	grown := map[int]*metadata.Topic{}
 	var sent []int
-	var txns []store.Txn
+	var txns []keys.Txn
 	for _, i := range open {
 		if grown[i], errs[i] = planner.Grow(specs[i]); errs[i] == nil && !validateOnly {
 			key := keys.TopicKey(specs[i].Topic)
-			sent, txns = append(sent, i), append(txns, store.Txn{
-				Guards: []store.Guard{{Key: key, Revision: grown[i].Revision}},
-				Ops:    []store.Op{{Key: key, Value: keys.Topic(grown[i])}},
+			sent, txns = append(sent, i), append(txns, keys.Txn{
+				Guards: []keys.Guard{{Key: key, Revision: grown[i].Revision}},
+				Ops:    []keys.Op{{Key: key, Value: keys.Topic(grown[i])}},
 			})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sazava/controller/internal/store"
+	"sazava/internal/wake"
 )
 
 const (
@@ -45,7 +46,7 @@ func (c *Controller) keepBookmark(joined <-chan struct{}) {
 	case <-joined:
 	case <-c.life.Done():
 	}
-	for store.Sleep(c.life, bookmarkPause) {
+	for wake.Sleep(c.life, bookmarkPause) == nil {
 		now, err := c.store.Await(c.life, func(s *store.Snapshot) bool { return s.Image.Revision > s.Bookmarks[c.static.NodeID] })
 		if err == nil {
 			// Until etcd answers, nothing changes that would need a bookmark.

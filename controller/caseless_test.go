@@ -4,10 +4,9 @@ import (
 	"errors"
 	"testing"
 
-	"sazava/controller/registration"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"sazava/controller/registration"
 	"sazava/internal/metadata"
 )
 

@@ -77,21 +77,21 @@ func (c *Controller) createSome(ctx context.Context, specs []metadata.NewTopic, 
 	for {
 		snapshot := c.store.Snapshot()
 		planner := topics.NewPlanner(snapshot.Image, c.settings(snapshot.Image))
-		txn := store.Txn{Guards: []store.Guard{{Key: keys.CreationsKey, Revision: snapshot.Creations}}}
+		txn := keys.Txn{Guards: []keys.Guard{{Key: keys.CreationsKey, Revision: snapshot.Creations}}}
 		var witness *metadata.Topic
 		count, size := 0, 0
 		for ; count < len(specs) && len(txn.Ops) < maxTopicsPerTxn && size < maxBytesPerTxn; count++ {
 			topic, err := planner.Create(specs[count], store.NewID())
 			results[count] = metadata.TopicResult{Topic: topic, Err: err}
 			if err == nil && !validateOnly {
-				op := store.Op{Key: keys.TopicKey(topic.Name), Value: keys.Topic(topic)}
+				op := keys.Op{Key: keys.TopicKey(topic.Name), Value: keys.Topic(topic)}
 				txn.Ops, size, witness = append(txn.Ops, op), size+len(op.Value), topic
 			}
 		}
 		if witness == nil {
 			return count, nil
 		}
-		txn.Ops = append(txn.Ops, store.Op{Key: keys.CreationsKey, Value: keys.Signature(c.static.NodeID)})
+		txn.Ops = append(txn.Ops, keys.Op{Key: keys.CreationsKey, Value: keys.Signature(c.static.NodeID)})
 		held, err := c.store.Commit(ctx, store.Steady, txn)
 		if held || c.Latest().TopicByID(witness.ID) != nil {
 			c.logCreated(results[:count])

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 
-	"sazava/controller/internal/store"
 	"sazava/controller/internal/topics"
 	"sazava/controller/keys"
 	"sazava/internal/metadata"
@@ -49,11 +48,11 @@ func (c *Controller) AlterEntries(ctx context.Context, kind metadata.EntryKind, 
 // writeEntries tries each of the pending positions once, notes in errs those
 // that edit refuses, and returns those that are still to be written.
 func (c *Controller) writeEntries(ctx context.Context, kind metadata.EntryKind, names []string, edit entryEdit, pending []int, errs []error) (left []int, err error) {
-	var txns []store.Txn
+	var txns []keys.Txn
 	var sent []int
 	entries := c.Latest().Entries(kind)
 	for _, i := range pending {
-		var txn store.Txn
+		var txn keys.Txn
 		if txn, errs[i] = entryWrite(keys.EntryKey(kind, names[i]), entries.Get(names[i]), i, edit); errs[i] == nil && len(txn.Ops) > 0 {
 			txns, sent = append(txns, txn), append(sent, i)
 		}
@@ -73,17 +72,17 @@ func (c *Controller) writeEntries(ctx context.Context, kind metadata.EntryKind, 
 	return left, nil
 }
 
-func entryWrite(key string, current metadata.Entry, i int, edit entryEdit) (store.Txn, error) {
+func entryWrite(key string, current metadata.Entry, i int, edit entryEdit) (keys.Txn, error) {
 	values := map[string]string{}
 	maps.Copy(values, current.Values)
 	values, err := edit(i, values)
 	if err != nil || maps.Equal(values, current.Values) {
-		return store.Txn{}, err
+		return keys.Txn{}, err
 	}
-	op := store.Op{Key: key}
+	op := keys.Op{Key: key}
 	if len(values) > 0 {
 		op.Value = keys.Configs(values)
 	}
 	// The key is sent twice.
-	return store.Txn{Guards: []store.Guard{{Key: key, Revision: current.Revision}}, Ops: []store.Op{op}}, topics.CheckSize(key + key + op.Value)
+	return keys.Txn{Guards: []keys.Guard{{Key: key, Revision: current.Revision}}, Ops: []keys.Op{op}}, topics.CheckSize(key + key + op.Value)
 }

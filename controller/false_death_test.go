@@ -7,7 +7,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"sazava/controller/internal/store"
+	"sazava/internal/wake"
 )
 
 func TestABrokerThatAnswersItsPeersIsNotTakenForDeadWhileItsWatchLags(t *testing.T) {
@@ -33,7 +33,7 @@ type slowLease struct {
 }
 
 func (l slowLease) KeepAliveOnce(ctx context.Context, id clientv3.LeaseID) (*clientv3.LeaseKeepAliveResponse, error) {
-	if !store.Sleep(ctx, 700*time.Millisecond) {
+	if wake.Sleep(ctx, 700*time.Millisecond) != nil {
 		return nil, ctx.Err()
 	}
 	l.arrived()

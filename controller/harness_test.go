@@ -10,18 +10,17 @@ import (
 	"testing"
 	"time"
 
-	"sazava/controller/registration"
-
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/goleak"
 
-	"sazava/controller/internal/store"
+	"sazava/controller/registration"
 	"sazava/internal/etcdnode/etcdtest"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/internal/wake"
 	"sazava/protocol/peer"
 )
 
@@ -198,7 +197,7 @@ func (c idleConn) AwaitClose(ctx context.Context) error {
 func (c *cluster) eventually(what string, done func() bool) {
 	c.t.Helper()
 	for !done() {
-		if !store.Sleep(c.ctx, 2*time.Millisecond) {
+		if wake.Sleep(c.ctx, 2*time.Millisecond) != nil {
 			c.t.Fatalf("gave up waiting until %s", what)
 		}
 	}
@@ -222,7 +221,7 @@ func (c *cluster) await(n *node, topic, want string) {
 		if got == want {
 			return
 		}
-		if !store.Sleep(c.ctx, 2*time.Millisecond) {
+		if wake.Sleep(c.ctx, 2*time.Millisecond) != nil {
 			c.t.Fatalf("%s-0 is %q, want %q", topic, got, want)
 		}
 	}

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"sazava/controller/registration"
-
 	"sazava/controller/internal/store"
+	"sazava/controller/registration"
 	"sazava/internal/metadata"
 )
 

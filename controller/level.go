@@ -12,6 +12,7 @@ import (
 	"sazava/controller/keys"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/internal/wake"
 )
 
 const (
@@ -28,7 +29,7 @@ func (c *Controller) raiseLevel() {
 		if err := c.tryToRaiseLevel(); err != nil && c.life.Err() == nil {
 			c.waitingLog.Warn().Err(err).Msg("cannot raise the cluster's level")
 		}
-		if !store.Sleep(c.life, levelCheckInterval) {
+		if wake.Sleep(c.life, levelCheckInterval) != nil {
 			return
 		}
 	}
@@ -48,9 +49,9 @@ func (c *Controller) tryToRaiseLevel() error {
 	if level = min(level, voters); err != nil || level <= image.Level() {
 		return err
 	}
-	raised, err := c.store.Commit(ctx, store.Steady, store.Txn{
-		Guards: []store.Guard{{Key: keys.ClusterKey, Revision: now.Cluster}},
-		Ops:    []store.Op{{Key: keys.ClusterKey, Value: keys.Cluster(image.ClusterID, image.StoreID, level)}},
+	raised, err := c.store.Commit(ctx, store.Steady, keys.Txn{
+		Guards: []keys.Guard{{Key: keys.ClusterKey, Revision: now.Cluster}},
+		Ops:    []keys.Op{{Key: keys.ClusterKey, Value: keys.Cluster(image.ClusterID, image.StoreID, level)}},
 	})
 	if raised {
 		c.log.Info().Int16("cluster_level", int16(level)).Msg("raised the cluster's level; older releases can no longer join")
@@ -104,7 +105,7 @@ func FollowLevel(ctx context.Context, client *clientv3.Client, s *settings.Serve
 		if err != nil && ctx.Err() == nil {
 			log.Warn().Err(err).Msg("cannot follow the cluster's level")
 		}
-		if !store.Sleep(ctx, levelCheckInterval) {
+		if wake.Sleep(ctx, levelCheckInterval) != nil {
 			return nil
 		}
 	}

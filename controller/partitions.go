@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"sazava/controller/internal/topics"
-	"sazava/controller/internal/writer"
 	"sazava/controller/round"
 	"sazava/controller/transition"
 	"sazava/internal/metadata"
@@ -23,18 +22,18 @@ func (c *Controller) ElectLeaders(ctx context.Context, partitions []metadata.Top
 	if unclean {
 		change = transition.ElectUnclean{}
 	}
-	requests := make([]writer.Request, len(partitions))
+	requests := make([]round.Request, len(partitions))
 	for i, partition := range partitions {
-		requests[i] = writer.Request{TopicPartition: partition, Change: change}
+		requests[i] = round.Request{TopicPartition: partition, Change: change}
 	}
 	return c.changePartitions(ctx, requests)
 }
 
 // AlterReassignments starts, redirects or cancels moves. It returns an error, or nil, for each.
 func (c *Controller) AlterReassignments(ctx context.Context, moves []metadata.Reassignment) []error {
-	requests := make([]writer.Request, len(moves))
+	requests := make([]round.Request, len(moves))
 	for i, move := range moves {
-		requests[i] = writer.Request{TopicPartition: move.TopicPartition, Change: transition.CancelReassignment{}}
+		requests[i] = round.Request{TopicPartition: move.TopicPartition, Change: transition.CancelReassignment{}}
 		if move.Replicas != nil {
 			requests[i].Change = transition.Reassign{Target: move.Replicas, KeepFactor: move.KeepFactor}
 		}
@@ -42,7 +41,7 @@ func (c *Controller) AlterReassignments(ctx context.Context, moves []metadata.Re
 	return c.changePartitions(ctx, requests)
 }
 
-func (c *Controller) changePartitions(ctx context.Context, requests []writer.Request) []error {
+func (c *Controller) changePartitions(ctx context.Context, requests []round.Request) []error {
 	defer c.showResult(ctx)
 	type answer struct {
 		index int
@@ -52,7 +51,7 @@ func (c *Controller) changePartitions(ctx context.Context, requests []writer.Req
 	errs, answered := make([]error, len(requests)), make([]bool, len(requests))
 	err := c.changeEtcd(ctx, func(ctx context.Context) error {
 		image := c.Latest()
-		var known []writer.Request
+		var known []round.Request
 		for i, request := range requests {
 			request.Done = func(_ *metadata.Partition, err error) { answers <- answer{i, err} }
 			if topic := image.Topic(request.Topic); topic != nil {

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 
-	"sazava/controller/internal/store"
 	"sazava/controller/keys"
 )
 
@@ -29,7 +28,7 @@ func (c *Controller) NextProducerID(ctx context.Context) (int64, error) {
 	}
 	defer release()
 	if ids.next == ids.end {
-		block, err := c.store.Stamp(ctx, store.Op{Key: keys.ProducerIDsKey, Value: keys.Signature(c.static.NodeID)})
+		block, err := c.store.Stamp(ctx, keys.Op{Key: keys.ProducerIDsKey, Value: keys.Signature(c.static.NodeID)})
 		if err == nil {
 			err = c.moveBookmark(ctx, block)
 		}

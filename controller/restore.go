@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"sazava/controller/internal/store"
 	"sazava/controller/keys"
 	"sazava/controller/transition"
 )
@@ -27,7 +26,7 @@ func (c *Controller) finishRestore(ctx context.Context) error {
 	}
 }
 
-func restoreWrites(view keys.View) (txns []store.Txn) {
+func restoreWrites(view keys.View) (txns []keys.Txn) {
 	for topic := range view.Image.Topics() {
 		for index, p := range topic.Partitions {
 			// A topic is written only by a broker that has finished this.
@@ -36,9 +35,9 @@ func restoreWrites(view keys.View) (txns []store.Txn) {
 			}
 			key := keys.StateKey(topic.Name, int32(index))
 			step, _ := transition.Next(p, transition.Env{}, transition.Restored{}) // never refused
-			txns = append(txns, store.Txn{
-				Guards: []store.Guard{{Key: key, Revision: p.Revision}, {Key: keys.TopicKey(topic.Name), Revision: topic.Revision}},
-				Ops:    []store.Op{{Key: key, Value: keys.State(step.After)}},
+			txns = append(txns, keys.Txn{
+				Guards: []keys.Guard{{Key: key, Revision: p.Revision}, {Key: keys.TopicKey(topic.Name), Revision: topic.Revision}},
+				Ops:    []keys.Op{{Key: key, Value: keys.State(step.After)}},
 			})
 		}
 	}

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/coordinator/group"
 	"sazava/coordinator/shard"
+	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
 )
 

@@ -14,7 +14,7 @@ import (
 // Options configure a broker's group and transaction coordinators.
 type Options struct {
 	NodeID   int32
-	Settings func() *settings.Server
+	Settings func() *settings.Coordinator
 	Peers    peer.Dialer
 	// HeapBytes is the limit of which the coordinators' state gets a share, or 0 for none.
 	HeapBytes int64

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"sazava/replication/partition"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -15,6 +13,7 @@ import (
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/wake"
+	"sazava/replication/partition"
 )
 
 // WriteMarkers ends transactions on this broker's partitions. It appends every

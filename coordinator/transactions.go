@@ -146,7 +146,8 @@ func (c *Coordinator) ListTransactions(ctx context.Context, req *kmsg.ListTransa
 		// A shard moved meanwhile. The client asks every broker, and retries only this code.
 		err = kerr.CoordinatorLoadInProgress
 	}
-	if resp.ErrorCode = kafkaerr.Code(err); err == nil {
+	resp.ErrorCode = kafkaerr.Code(err)
+	if err == nil {
 		resp.UnknownStateFilters, resp.TransactionStates = filter.UnknownStates, filter.Finish(listed)
 	}
 	return resp

@@ -57,7 +57,9 @@ func TestEtcdDownOrFullChangesNoISR(t *testing.T) {
 		changed, err := etcd.Get(patient(t), "/sazava/brokers/", clientv3.WithPrefix(), clientv3.WithMinModRev(before.Header.Revision+1))
 		check(t, err)
 		for _, kv := range changed.Kvs {
-			t.Errorf("%s became %s", kv.Key, kv.Value)
+			if !strings.Contains(string(kv.Key), "/bookmarks/") { // Those follow the creation of the topic.
+				t.Errorf("%s became %s", kv.Key, kv.Value)
+			}
 		}
 	})
 }

@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"sazava/protocol/spec"
-
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
+
+	"sazava/protocol/spec"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

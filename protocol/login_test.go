@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"sazava/protocol/spec"
-
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -25,6 +23,7 @@ import (
 	"sazava/internal/security/sasl"
 	"sazava/internal/settings"
 	"sazava/protocol/peer"
+	"sazava/protocol/spec"
 )
 
 func protect(listener security.Listener) func(*Options) {

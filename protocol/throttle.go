@@ -7,7 +7,8 @@ import (
 
 // delay holds a reply back, for a client that would not wait after it. Otherwise it notes the wait for mute.
 func (c *connection) delay(ctx context.Context, answer *Reply) {
-	if c.muted = answer.Throttle; c.muted > 0 && answer.ThrottleFirst {
+	c.muted = answer.Throttle
+	if c.muted > 0 && answer.ThrottleFirst {
 		_ = c.mute(ctx) // sending the reply meets the same error
 	}
 }

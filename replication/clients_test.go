@@ -6,14 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"sazava/replication/fetch"
-	"sazava/replication/partition"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
+	"sazava/replication/fetch"
+	"sazava/replication/partition"
 )
 
 const patience = 30 * time.Second

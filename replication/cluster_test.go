@@ -85,7 +85,7 @@ func (n *node) start() {
 	must(c.t, err)
 	n.settings.Store(current)
 	n.disk = new(testDisk)
-	n.store, err = storage.Open(storage.Options{Dirs: append([]string{n.dir}, n.moreDirs...), NodeID: n.id, Settings: n.settings.Load, FS: n.disk})
+	n.store, err = storage.Open(storage.Options{Dirs: append([]string{n.dir}, n.moreDirs...), NodeID: n.id, Settings: func() *settings.Storage { return &n.settings.Load().Storage }, OpenFiles: 1024, FS: n.disk})
 	must(c.t, err)
 	must(c.t, n.store.Bind("cluster", "store"))
 
@@ -97,7 +97,7 @@ func (n *node) start() {
 		Level: metadata.NewestLevel,
 	}
 	logger := zerolog.New(io.Discard).Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) { n.logged.Add(1) }))
-	n.manager.Store(New(Options{NodeID: n.id, Settings: n.settings.Load, Peers: n, Propose: c.propose, Logger: logger}, n.store))
+	n.manager.Store(New(Options{NodeID: n.id, Settings: func() *settings.Replication { return &n.settings.Load().Replication }, Peers: n, Propose: c.propose, Logger: logger}, n.store))
 	c.publish()
 }
 

@@ -5,10 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"sazava/protocol/batch"
 	"sazava/replication/partition"
 	"sazava/storage/producers"
-
-	"sazava/protocol/batch"
 )
 
 // keys returns what a replica holds, as "key=value", or as "key" for a tombstone.

@@ -9,10 +9,9 @@ import (
 	"syscall"
 	"testing"
 
-	"sazava/replication/partition"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"sazava/replication/partition"
 	"sazava/storage/vfs"
 )
 

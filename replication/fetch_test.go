@@ -6,15 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"sazava/replication/partition"
-
-	"sazava/storage/producers"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
+	"sazava/replication/partition"
+	"sazava/storage/producers"
 )
 
 func loneNode(t testing.TB, partitions int, overrides map[string]string) *node {

@@ -24,12 +24,11 @@ import (
 	"context"
 	"time"
 
-	"sazava/protocol/peer"
-
 	"github.com/rs/zerolog"
 
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/protocol/peer"
 	"sazava/replication/fetch"
 	"sazava/replication/internal/follow"
 	"sazava/replication/internal/mend"
@@ -110,7 +109,7 @@ func (s logStore) OpenLog(name metadata.TopicPartition, id metadata.TopicID, con
 type Options struct {
 	NodeID int32
 	// Settings returns the broker's current settings.
-	Settings func() *settings.Server
+	Settings func() *settings.Replication
 	Peers    peer.Dialer
 	// Propose asks for a change of a partition's stored state. It must not
 	// block, and calls done at most once, later, on another goroutine.

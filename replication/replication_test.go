@@ -10,14 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"sazava/replication/partition"
-
-	"sazava/storage/producers"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/metadata"
 	"sazava/protocol/batch"
+	"sazava/replication/partition"
+	"sazava/storage/producers"
 )
 
 var minISR2 = map[string]string{"min.insync.replicas": "2"}

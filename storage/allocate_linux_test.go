@@ -3,11 +3,10 @@ package storage
 import (
 	"testing"
 
-	"sazava/storage/producers"
-
 	"golang.org/x/sys/unix"
 
 	"sazava/protocol/batch"
+	"sazava/storage/producers"
 	"sazava/storage/vfs"
 )
 

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/storage/vfs"
-
 	"sazava/internal/wake"
+	"sazava/storage/vfs"
 )
 
 const (

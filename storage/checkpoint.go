@@ -25,7 +25,7 @@ func (d *directory) checkpoint() error {
 	if maps.Equal(current, d.checkpointed) {
 		return nil
 	}
-	lines := slices.SortedFunc(maps.Values(current), func(a, b logdir.Checkpoint) int { return byName(a.TopicPartition, b.TopicPartition) })
+	lines := slices.SortedFunc(maps.Values(current), func(a, b logdir.Checkpoint) int { return a.Compare(b.TopicPartition) })
 	if err := d.WriteCheckpoints(lines); err != nil {
 		return err
 	}

@@ -82,7 +82,8 @@ func (s *Store) dirtyLogs() (dirty []dirtyLog) {
 			// A coordinator is unavailable while it reads its whole log, so those are kept short.
 			due, ratio, err := candidate.log.CompactionDue(time.Now(), metadata.IsInternal(candidate.Topic))
 			d.report(err, "look at a log for compaction")
-			if candidate.dirtyRatio = ratio; due {
+			candidate.dirtyRatio = ratio
+			if due {
 				dirty = append(dirty, candidate)
 			}
 		}

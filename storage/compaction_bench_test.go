@@ -11,9 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"sazava/storage/producers"
-
 	"sazava/protocol/batch"
+	"sazava/storage/producers"
 )
 
 var (

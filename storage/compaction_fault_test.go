@@ -14,10 +14,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"sazava/internal/settings"
 	"sazava/protocol/records"
 	"sazava/storage/vfs"
-
-	"sazava/internal/settings"
 )
 
 // busyLog returns a log whose next pass merges and splits segments, and removes

@@ -9,11 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"sazava/storage/producers"
-
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
+	"sazava/storage/producers"
 )
 
 // A compacted is a node whose log is compacted only when the test says, at a time that the test sets.

@@ -266,7 +266,7 @@ func TestTheCleanerFollowsItsSettingsAtOnce(t *testing.T) {
 			var current atomic.Pointer[settings.Server]
 			current.Store(static.WithDynamic(map[string]string{key: slow}, nil))
 			o := n.options()
-			o.Settings = current.Load
+			o.Settings = func() *settings.Storage { return &current.Load().Storage }
 			n.store, err = Open(o)
 			check(t, err)
 			check(t, n.store.Bind("cluster", "store"))

@@ -9,9 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"sazava/storage/producers"
-
 	"sazava/internal/metadata"
+	"sazava/storage/producers"
 )
 
 func startRoomyNode(t tester, dir string) *node {

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/storage/producers"
-
 	"sazava/protocol/batch"
+	"sazava/storage/producers"
 )
 
 // A promise is what a log must hold after a crash.

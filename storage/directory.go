@@ -1,11 +1,9 @@
 package storage
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -117,12 +115,8 @@ func (d *directory) stored() []StoredLog {
 		}
 		logs = append(logs, stored)
 	}
-	slices.SortFunc(logs, func(a, b StoredLog) int { return byName(a.TopicPartition, b.TopicPartition) })
+	slices.SortFunc(logs, func(a, b StoredLog) int { return a.Compare(b.TopicPartition) })
 	return logs
-}
-
-func byName(a, b metadata.TopicPartition) int {
-	return cmp.Or(strings.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }
 
 // open returns the log of an entry, making it if it has no folder.

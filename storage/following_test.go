@@ -5,9 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"sazava/storage/producers"
-
 	"sazava/internal/settings"
+	"sazava/storage/producers"
 )
 
 func TestAFollowerDeletesOnlyBelowItsLeadersStart(t *testing.T) {

@@ -11,13 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"sazava/storage/producers"
-
 	"go.uber.org/goleak"
 
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
+	"sazava/storage/producers"
 	"sazava/storage/vfs"
 )
 
@@ -72,7 +71,7 @@ func startNode(t *testing.T) *node {
 }
 
 func (n *node) options() Options {
-	return Options{Dirs: n.dirs, NodeID: 1, FS: cmp.Or[vfs.FS](n.fs, n.disk), Settings: func() *settings.Server { return n.server }}
+	return Options{Dirs: n.dirs, NodeID: 1, FS: cmp.Or[vfs.FS](n.fs, n.disk), Settings: func() *settings.Storage { return &n.server.Storage }, OpenFiles: 1024}
 }
 
 func (n *node) bind() {

@@ -7,12 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"sazava/protocol/records"
-
 	"golang.org/x/sync/errgroup"
 
 	"sazava/internal/metadata"
 	"sazava/internal/wake"
+	"sazava/protocol/records"
 	"sazava/storage/internal/logdir"
 )
 
@@ -48,7 +47,8 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 			return nil, errors.Join(fmt.Errorf("log directory %q: %w: %s", path, err, repairAdvice), d.Close())
 		}
 	}
-	if d.unopened = d.Err() != nil; d.unopened {
+	d.unopened = d.Err() != nil
+	if d.unopened {
 		d.stopNote = ""
 		clear(d.entries)
 	}

@@ -11,11 +11,10 @@ import (
 	"syscall"
 	"time"
 
-	"sazava/protocol/records"
-
 	"github.com/rs/zerolog"
 
 	"sazava/internal/settings"
+	"sazava/protocol/records"
 	"sazava/storage/epochs"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"

@@ -8,13 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"sazava/protocol/records"
-	"sazava/storage/vfs"
-
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
+	"sazava/protocol/records"
 	"sazava/storage/internal/segment"
 	"sazava/storage/producers"
+	"sazava/storage/vfs"
 )
 
 // Check vets a new batch against the topic's settings. It takes no lock, so

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"sazava/internal/wake"
 	"sazava/protocol/batch"
 	"sazava/storage/internal/cleaner"
 	"sazava/storage/vfs"
@@ -168,10 +169,7 @@ func (p *compactionPass) Pace(bytes int) error {
 	const secondsMax = 1 << 30 // more would overflow a Duration
 	p.paidUntil = p.paidUntil.Add(time.Duration(min(float64(bytes)/p.bytesPerSecond, secondsMax) * float64(time.Second)))
 	if wait := time.Until(p.paidUntil); wait > 0 {
-		select {
-		case <-p.ctx.Done():
-		case <-time.After(wait):
-		}
+		_ = wake.Sleep(p.ctx, wait) // check reports it
 	} else if wait < -time.Second { // time spent sorting earns no long burst
 		p.paidUntil = time.Now().Add(-time.Second)
 	}

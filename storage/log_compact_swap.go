@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"sazava/protocol/records"
-
 	"sazava/storage/internal/cleaner"
 	"sazava/storage/internal/segment"
 	"sazava/storage/vfs"

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"sazava/storage/producers"
-
 	"sazava/protocol/batch"
 	"sazava/storage/internal/segment"
+	"sazava/storage/producers"
 )
 
 // decidedBelow returns the first offset, from offset on, of a transaction whose marker may be in a hole.

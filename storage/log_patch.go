@@ -7,10 +7,9 @@ import (
 	"syscall"
 	"time"
 
-	"sazava/storage/vfs"
-
 	"sazava/storage/internal/cleaner"
 	"sazava/storage/internal/segment"
+	"sazava/storage/vfs"
 )
 
 const (

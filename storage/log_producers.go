@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"sazava/protocol/records"
-
 	"sazava/storage/epochs"
 	"sazava/storage/internal/segment"
 	"sazava/storage/producers"

@@ -14,11 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"sazava/protocol/batch"
 	"sazava/protocol/records"
 	"sazava/storage/producers"
 	"sazava/storage/vfs"
-
-	"sazava/protocol/batch"
 )
 
 var flipShare = flag.Float64("damage.share", 0.01, "the share of all bits of a log that are flipped, one at a time")

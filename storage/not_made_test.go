@@ -5,10 +5,9 @@ import (
 	"syscall"
 	"testing"
 
-	"sazava/storage/vfs"
-
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/storage/vfs"
 )
 
 // Such a replica reports an empty log in an election, so the error must never come for one that has records.

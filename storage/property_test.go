@@ -8,12 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"sazava/storage/producers"
-
 	"pgregory.net/rapid"
 
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
+	"sazava/storage/producers"
 )
 
 // A machine does the same to a log and to its model. Each exported method but Check is a step.

@@ -10,10 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"sazava/protocol/batch"
 	"sazava/protocol/records"
 	"sazava/storage/producers"
-
-	"sazava/protocol/batch"
 )
 
 // batchBytes is the size of what appendOne appends, of which a segment takes ten.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"sazava/internal/wake"
 )
 
 // scrubStepBytes is how much the scrub reads between two pauses.
@@ -19,9 +21,9 @@ func (d *directory) runScrub(ctx context.Context) {
 		}
 		pause := time.Duration(unpaid) * time.Second / time.Duration(config.LogScrubBytesPerSecond)
 		unpaid = 0
-		return sleep(ctx, pause)
+		return wake.Sleep(ctx, pause)
 	}
-	for config.LogScrubBytesPerSecond > 0 && sleep(ctx, config.LogScrubInterval) == nil {
+	for config.LogScrubBytesPerSecond > 0 && wake.Sleep(ctx, config.LogScrubInterval) == nil {
 		d.eachLog(ctx, "scrub a log", func(log *Log, _ time.Time) error {
 			if err := log.Scrub(pace); !errors.Is(err, context.Canceled) {
 				return err
@@ -29,12 +31,4 @@ func (d *directory) runScrub(ctx context.Context) {
 			return nil
 		})
 	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
-	return ctx.Err()
 }

@@ -8,10 +8,9 @@ import (
 	"syscall"
 	"testing"
 
-	"sazava/storage/vfs"
-
 	"sazava/internal/metadata"
 	"sazava/storage/reserve"
+	"sazava/storage/vfs"
 )
 
 // A sizedDisk is a volume on which a folder that awaits removal takes up trashBytes.

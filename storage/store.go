@@ -14,11 +14,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sazava/internal/settings"
-
 	"sazava/internal/metadata"
-
-	"sazava/internal/descriptors"
+	"sazava/internal/settings"
 	"sazava/internal/wake"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/vfs"
@@ -54,7 +51,7 @@ func Open(o Options) (*Store, error) {
 	s := &Store{
 		seen:    seen{recorded: wake.NewSignal()},
 		options: o, failed: make(chan error, 1),
-		files: openfile.NewCache(o.FS, descriptors.Of(o.Settings()).Files),
+		files: openfile.NewCache(o.FS, o.OpenFiles),
 	}
 	if err := s.openDirectories(); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -226,7 +223,9 @@ type DirInfo struct {
 type Options struct {
 	Dirs     []string
 	NodeID   int32
-	Settings func() *settings.Server
+	Settings func() *settings.Storage
+	// OpenFiles is how many files may stay open.
+	OpenFiles int
 	// FS is the operating system's if nil.
 	FS     vfs.FS
 	Logger zerolog.Logger

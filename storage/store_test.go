@@ -11,9 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"sazava/storage/vfs"
-
 	"sazava/internal/metadata"
+	"sazava/storage/vfs"
 )
 
 // contents maps every path under dir to what it holds.

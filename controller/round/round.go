@@ -45,16 +45,16 @@ func Proposal(p metadata.Proposal, done func(metadata.Outcome)) Request {
 }
 
 // A Planner makes one broker's rounds, of which one may be open at a time.
-type Planner struct{ office office }
+type Planner struct{ state controllerState }
 
 // Rebalance has the controller return leadership to preferred replicas.
-func (p *Planner) Rebalance() { p.office.rebalance = true }
+func (p *Planner) Rebalance() { p.state.rebalance = true }
 
 // Plan answers the requests that need no write, and returns the writes for the
 // rest. own is this process's registration in the image, or nil.
 func (p *Planner) Plan(image *metadata.Image, s *settings.Server, own *metadata.Broker, queue []Request) *Round {
 	r := &Round{image: image, settings: s, taken: map[metadata.TopicPartition]bool{}, envs: map[*metadata.Topic]transition.Env{}}
-	p.govern(r, own)
+	p.planWrites(r, own)
 	for _, request := range queue {
 		if r.taken[request.TopicPartition] || len(r.Txns) >= maxWrites {
 			r.Deferred = append(r.Deferred, request)

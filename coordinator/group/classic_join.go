@@ -37,8 +37,8 @@ func (m *Machine) Join(client Client, req *kmsg.JoinGroupRequest, reply JoinRepl
 	defer m.count(req.Group)
 	g := m.groups[req.Group]
 	switch {
-	case g != nil && g.consumer != nil && g.hasMembers():
-		return m.joinAsGuest(g.consumer, j)
+	case g != nil && g.consumer != nil && g.membership().HasMembers():
+		return m.joinAsClassicMember(g.consumer, j)
 	case g != nil && g.classic != nil:
 		return m.joinClassic(g.classic, j)
 	case req.MemberID != "":
@@ -132,7 +132,7 @@ func (m *Machine) joinClassic(c *classicGroup, j join) error {
 	case j.needsInvitation():
 		id := m.newMemberID(j)
 		c.setInvited(id, true)
-		m.timers.Set(timer{classicSessionTimer, c.id, id}, m.now.Add(j.applicant.sessionTimeout))
+		m.timers.Set(Timer{classicSessionTimer, c.id, id}, m.now.Add(j.applicant.sessionTimeout))
 		m.answerJoin(j.reply, JoinRefusal(id, kerr.MemberIDRequired))
 	case j.MemberID == "":
 		j.applicant.id = m.newMemberID(j)
@@ -216,7 +216,7 @@ func (m *Machine) replaceStatic(c *classicGroup, member *classicMember, j join) 
 	}
 	formerID, formerLeader := member.id, c.leader
 	m.refuseParked(c, member, kerr.FencedInstanceID)
-	m.timers.Cancel(timer{classicSessionTimer, c.id, formerID})
+	m.timers.Cancel(Timer{classicSessionTimer, c.id, formerID})
 	delete(c.members, formerID)
 	member.id = m.newMemberID(j)
 	c.memberBytes += int64(len(member.id) - len(formerID))

@@ -22,7 +22,7 @@ func (m *Machine) resumeClassic(c *classicGroup) {
 }
 
 func (m *Machine) touchClassic(c *classicGroup, member *classicMember) {
-	m.timers.Set(timer{classicSessionTimer, c.id, member.id}, m.now.Add(member.sessionTimeout))
+	m.timers.Set(Timer{classicSessionTimer, c.id, member.id}, m.now.Add(member.sessionTimeout))
 }
 
 func (m *Machine) enter(c *classicGroup, state classicState) {
@@ -52,7 +52,7 @@ func (m *Machine) collectJoins(c *classicGroup, reason, memberID string) {
 		wait = delay
 	}
 	m.enter(c, classicJoining)
-	m.timers.Set(timer{phaseTimer, c.id, ""}, m.now.Add(wait))
+	m.timers.Set(Timer{phaseTimer, c.id, ""}, m.now.Add(wait))
 }
 
 func (m *Machine) completeJoinIfAllCame(c *classicGroup) {
@@ -69,7 +69,7 @@ func (m *Machine) endPhase(c *classicGroup) {
 	if w := c.warmup; w != nil && w.seenArrivals < c.arrivals && w.remaining > 0 {
 		wait := min(m.options.Settings().GroupInitialRebalanceDelay, w.remaining)
 		*w = warmup{remaining: w.remaining - wait, seenArrivals: c.arrivals}
-		m.timers.Set(timer{phaseTimer, c.id, ""}, m.now.Add(wait))
+		m.timers.Set(Timer{phaseTimer, c.id, ""}, m.now.Add(wait))
 		return
 	}
 	m.completeJoin(c)
@@ -85,7 +85,7 @@ func (m *Machine) completeJoin(c *classicGroup) {
 			m.removeClassic(c, member)
 		}
 	}
-	phase, members := timer{phaseTimer, c.id, ""}, c.sortedMembers()
+	phase, members := Timer{phaseTimer, c.id, ""}, c.sortedMembers()
 	if len(members) == 0 {
 		c.generation, c.protocol, c.leader = c.generation+1, "", ""
 		m.enter(c, classicEmpty)
@@ -143,14 +143,14 @@ func (m *Machine) expireClassicMember(c *classicGroup, id string) {
 
 func (m *Machine) removeClassic(c *classicGroup, member *classicMember) {
 	m.refuseParked(c, member, kerr.UnknownMemberID)
-	m.timers.Cancel(timer{classicSessionTimer, c.id, member.id})
+	m.timers.Cancel(Timer{classicSessionTimer, c.id, member.id})
 	c.remove(member)
 }
 
 func (m *Machine) uninvite(c *classicGroup, id string) {
 	if c.invited[id] {
 		c.setInvited(id, false)
-		m.timers.Cancel(timer{classicSessionTimer, c.id, id})
+		m.timers.Cancel(Timer{classicSessionTimer, c.id, id})
 	}
 }
 

@@ -20,7 +20,7 @@ func (m *Machine) Sync(req *kmsg.SyncGroupRequest, reply SyncReply) error {
 	defer m.count(req.Group)
 	who := Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation}
 	if c := m.consumerGroup(req.Group); c != nil {
-		return m.syncAsGuest(c, who, req, reply)
+		return m.syncAsClassicMember(c, who, req, reply)
 	}
 	c, member, err := m.classicMember(req.Group, who)
 	switch {
@@ -95,7 +95,7 @@ func (m *Machine) releaseSync(c *classicGroup, member *classicMember) {
 // Heartbeat serves the classic protocol's Heartbeat. It reports whether the member must rejoin.
 func (m *Machine) Heartbeat(group string, who Identity) (rejoin bool, err error) {
 	if c := m.consumerGroup(group); c != nil {
-		return m.heartbeatAsGuest(c, who)
+		return m.heartbeatAsClassicMember(c, who)
 	}
 	c, member, err := m.classicMember(group, who)
 	if err != nil {

@@ -33,9 +33,9 @@ type consumerGroup struct {
 	instances     map[string]string
 	owners        map[assignor.Partition]*consumerMember
 	subscriptions map[string]*subscription
-	// guests counts the members that speak the classic protocol, and support their protocols.
-	guests  int
-	support map[string]int
+	// classicMembers counts the members that speak the classic protocol, and support their protocols.
+	classicMembers int
+	support        map[string]int
 	// memberBytes is the sum of memberSize.
 	memberBytes int64
 	// hashedVersion is the topicsVersion at which epoch.TopicsHash was last found right.
@@ -161,7 +161,7 @@ func (c *consumerGroup) index(member *consumerMember) {
 		c.instances[member.InstanceID] = member.id
 	}
 	if member.Classic != nil {
-		c.guests++
+		c.classicMembers++
 		countSupport(c.support, member.Classic.Protocols, 1)
 	}
 }
@@ -176,7 +176,7 @@ func (c *consumerGroup) unindex(member *consumerMember) {
 		delete(c.instances, member.InstanceID)
 	}
 	if member.Classic != nil {
-		c.guests--
+		c.classicMembers--
 		countSupport(c.support, member.Classic.Protocols, -1)
 	}
 }

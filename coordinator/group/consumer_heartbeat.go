@@ -47,7 +47,7 @@ func (m *Machine) ConsumerHeartbeat(client Client, req *heartbeatRequest) (*kmsg
 	s.retarget()
 	s.reconcile(claimed)
 	if s.isStored() {
-		m.timers.Set(timer{consumerSessionTimer, req.Group, s.member.id}, m.now.Add(s.config.SessionTimeout))
+		m.timers.Set(Timer{consumerSessionTimer, req.Group, s.member.id}, m.now.Add(s.config.SessionTimeout))
 	}
 	resp := &kmsg.ConsumerGroupHeartbeatResponse{
 		MemberID: new(s.member.id), MemberEpoch: s.member.Epoch, HeartbeatIntervalMillis: int32(s.config.HeartbeatInterval.Milliseconds()),

@@ -20,8 +20,8 @@ func (m *Machine) leaveConsumer(c *consumerGroup, req *heartbeatRequest) error {
 
 // watchConsumer starts the deadlines that a member's stored state calls for.
 func (m *Machine) watchConsumer(c *consumerGroup, member *consumerMember) {
-	m.timers.SetIfAbsent(timer{consumerSessionTimer, c.id, member.id}, m.now.Add(m.sessionTimeout(c, member)))
-	switch t := (timer{rebalanceTimer, c.id, member.id}); {
+	m.timers.SetIfAbsent(Timer{consumerSessionTimer, c.id, member.id}, m.now.Add(m.sessionTimeout(c, member)))
+	switch t := (Timer{rebalanceTimer, c.id, member.id}); {
 	case member.Classic != nil:
 		// Its deadlines follow its requests.
 	case member.State == record.Revoking:
@@ -31,13 +31,13 @@ func (m *Machine) watchConsumer(c *consumerGroup, member *consumerMember) {
 	}
 }
 
-func (m *Machine) expireConsumer(c *consumerGroup, t timer) {
+func (m *Machine) expireConsumer(c *consumerGroup, t Timer) {
 	reason := "its session timed out"
-	if t.kind == rebalanceTimer {
+	if t.Kind == rebalanceTimer {
 		reason = "it did not finish rebalancing in time"
 	}
-	m.logRemoval(c.id, t.member, reason)
-	m.removeConsumers(c, c.members[t.member])
+	m.logRemoval(c.id, t.Member, reason)
+	m.removeConsumers(c, c.members[t.Member])
 	m.retryIfRefused(t)
 }
 

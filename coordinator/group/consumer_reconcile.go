@@ -57,7 +57,8 @@ func (s *step) advance(claimed claim) record.Progress {
 		next.State = record.Waiting
 	}
 	for _, p := range next.Assigned {
-		if next.Since[p] = next.Epoch; now.Assigned.Has(p) {
+		next.Since[p] = next.Epoch
+		if now.Assigned.Has(p) {
 			next.Since[p] = now.Since[p]
 		}
 	}

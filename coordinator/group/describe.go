@@ -20,12 +20,8 @@ const (
 func (m *Machine) List() []kmsg.ListGroupsResponseGroup {
 	var listed []kmsg.ListGroupsResponseGroup
 	for _, id := range sortedKeys(m.groups) {
-		entry := kmsg.ListGroupsResponseGroup{Group: id, GroupType: "classic", GroupState: string(classicEmpty)}
-		if g := m.groups[id]; g.consumer != nil {
-			entry.GroupType, entry.ProtocolType, entry.GroupState = "consumer", consumerProtocol, g.consumer.state()
-		} else if g.classic != nil {
-			entry.ProtocolType, entry.GroupState = g.classic.protocolType, string(g.classic.state)
-		}
+		entry := kmsg.ListGroupsResponseGroup{Group: id}
+		entry.GroupType, entry.ProtocolType, entry.GroupState = m.groups[id].membership().Listing()
 		listed = append(listed, entry)
 	}
 	return listed
@@ -40,6 +36,8 @@ func (m *Machine) DescribeClassic(id string) (kmsg.DescribeGroupsResponseGroup, 
 		return described, errNoGroup(id)
 	case g.consumer != nil:
 		return described, kafkaerr.New(kerr.GroupIDNotFound, "group %q uses the consumer protocol", id)
+	case g.other != nil:
+		return described, errOtherKind(id)
 	case g.classic == nil:
 		return described, nil
 	}

@@ -18,8 +18,8 @@ const embeddedVersionMax = 3
 
 var errUserData = errors.New("its assignor passes data of its own between members")
 
-// describeGuest returns a classic member as a consumer group stores it, and the partitions that it says it owns.
-func (m *Machine) describeGuest(member *classicMember) (record.Member, assignor.Set, error) {
+// describeClassicMember returns a classic member as a consumer group stores it, and the partitions that it says it owns.
+func (m *Machine) describeClassicMember(member *classicMember) (record.Member, assignor.Set, error) {
 	var subscribed kmsg.ConsumerMemberMetadata
 	if err := subscribed.ReadFrom(member.protocols[0].Metadata); err != nil {
 		return record.Member{}, nil, err
@@ -64,7 +64,7 @@ func (m *Machine) appendByName(partitions []assignor.Partition, name string, ind
 	return partitions
 }
 
-// classicAssignment encodes a guest's partitions in the version that it subscribed with.
+// classicAssignment encodes a classic member's partitions in the version that it subscribed with.
 func (m *Machine) classicAssignment(member *consumerMember) []byte {
 	version := (&kbin.Reader{Src: member.Classic.Protocols[0].Metadata}).Int16()
 	assignment := kmsg.ConsumerMemberAssignment{Version: min(version, embeddedVersionMax)}

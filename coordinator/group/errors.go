@@ -48,3 +48,7 @@ func checkTexts(texts ...string) error {
 	}
 	return nil
 }
+
+func errOtherKind(id string) error {
+	return kafkaerr.New(kerr.GroupIDNotFound, "group %q is of another kind", id)
+}

@@ -29,7 +29,8 @@ func (m *Machine) checkNotLate(producerID int64, connection time.Time) error {
 		c.newest = m.takenOverAt
 	}
 	var err error
-	if c.lastSeen = m.now; !connection.Before(c.newest) {
+	c.lastSeen = m.now
+	if !connection.Before(c.newest) {
 		c.newest, c.turnedBack = connection, time.Time{}
 	} else if !connection.Equal(c.turnedBack) {
 		c.turnedBack, err = connection, errUnconfirmed

@@ -12,8 +12,8 @@ import (
 )
 
 func TestOnlyNewcomersAreRefusedAtTheLimits(t *testing.T) {
-	s := &settings.Server{GroupMaxSize: 1 << 30, GroupConsumerMaxSize: 1 << 30}
-	m := New(Options{Settings: func() *settings.Server { return s }})
+	s := &settings.Coordinator{GroupMaxSize: 1 << 30, GroupConsumerMaxSize: 1 << 30}
+	m := New(Options{Settings: func() *settings.Coordinator { return s }})
 	for i := range groupsMax {
 		m.groups[strconv.Itoa(i)] = &group{}
 	}

@@ -16,8 +16,10 @@ import (
 
 // Options is what a Machine takes from outside.
 type Options struct {
-	Settings func() *settings.Server
+	Settings func() *settings.Coordinator
 	Image    func() *metadata.Image
+	// Kinds are served besides the classic and consumer protocols.
+	Kinds []Kind
 	// MayDescribe, unless nil, says whether a member's regular expression may match a topic.
 	MayDescribe func(member Client, topic string) bool
 	// UniqueID returns a text that it has never returned, on any broker.
@@ -30,12 +32,13 @@ type Options struct {
 // A Machine holds the groups of one shard.
 type Machine struct {
 	options Options
+	kinds   map[record.Kind]Kind
 	groups  map[string]*group
 	account shard.Account
 	// pendingGroups has, for each producer, the groups with offsets in its open transaction.
 	pendingGroups map[int64]map[*group]bool
 	committers    map[int64]committer
-	timers        deadline.Queue[timer]
+	timers        deadline.Queue[Timer]
 	// topicsVersion rises when a topic is created, deleted or grown, or the ACLs change.
 	topicsVersion int64
 	loaded        bool
@@ -47,12 +50,13 @@ type Machine struct {
 	decision shard.Decision
 }
 
-// A group with neither protocol holds the offsets of consumers that assign
-// partitions by hand. Clients see it as an empty classic group.
+// A group has offsets and, under one Kind, members.
 type group struct {
-	id       string
+	id string
+	// The classic and consumer kinds turn into each other, and so know each other's state.
 	classic  *classicGroup
 	consumer *consumerGroup
+	other    Membership
 	offsets  offsetTable
 	// pending has the offsets of open transactions, by producer.
 	pending map[int64]offsetTable
@@ -61,17 +65,28 @@ type group struct {
 	counted     shard.Usage
 }
 
-func (g *group) hasMembers() bool {
-	if g.consumer != nil {
-		return len(g.consumer.members) > 0
+func (g *group) membership() Membership {
+	switch {
+	case g.other != nil:
+		return g.other
+	case g.consumer != nil:
+		return g.consumer
+	case g.classic != nil:
+		return g.classic
 	}
-	return g.classic != nil && g.classic.state != classicEmpty
+	return (*unmanaged)(g)
 }
 
 // New returns a Machine with no groups.
 func New(options Options) *Machine {
+	kinds := map[record.Kind]Kind{}
+	for _, kind := range append([]Kind{classicKind{}, consumerKind{}}, options.Kinds...) {
+		for _, recordType := range kind.RecordTypes() {
+			kinds[recordType] = kind
+		}
+	}
 	return &Machine{
-		options: options, account: shard.Account{Budget: options.Budget},
+		options: options, kinds: kinds, account: shard.Account{Budget: options.Budget},
 		groups: map[string]*group{}, pendingGroups: map[int64]map[*group]bool{}, committers: map[int64]committer{}, topicsVersion: 1,
 	}
 }
@@ -95,17 +110,11 @@ func (m *Machine) Loaded(now time.Time) {
 	m.now, m.loaded = now, true
 	m.account.Open()
 	for _, id := range sortedKeys(m.groups) {
-		if g := m.groups[id]; g.consumer != nil {
-			for _, member := range g.consumer.sortedMembers() {
-				m.watchConsumer(g.consumer, member)
-			}
-		} else if g.classic != nil {
-			m.resumeClassic(g.classic)
-		}
+		m.groups[id].membership().Resume(m)
 	}
 	if len(m.groups) > 0 {
 		m.takenOverAt = now
-		m.timers.Set(timer{kind: orphanTimer}, now)
+		m.timers.Set(Timer{Kind: orphanTimer}, now)
 		m.scheduleSweep()
 	}
 }
@@ -114,9 +123,7 @@ func (m *Machine) Loaded(now time.Time) {
 func (m *Machine) Unloaded() {
 	m.account.Close()
 	for _, id := range sortedKeys(m.groups) {
-		if c := m.groups[id].classic; c != nil {
-			c.dismissParked(errNotCoordinator)
-		}
+		m.groups[id].membership().Suspend()
 	}
 }
 
@@ -159,7 +166,7 @@ func (m *Machine) consumerGroup(id string) *consumerGroup {
 // write queues a record. A nil value is a tombstone.
 func (m *Machine) write(kind record.Kind, group, member string, value []byte) {
 	key := record.Key{Kind: kind, Group: group, Name: member}
-	m.decision.Records = append(m.decision.Records, shard.Record{Key: key.AppendTo(nil), Value: value})
+	m.Write(shard.Record{Key: key.AppendTo(nil), Value: value})
 }
 
 // afterCommit queues a call for when the operation's outcome is known. It must not write.

@@ -18,15 +18,8 @@ const (
 
 // usage is cheap, since each part of a group keeps its own sum.
 func (g *group) usage() shard.Usage {
-	u := shard.Usage{Stored: groupBytes + int64(len(g.id)) + g.offsetBytes}
-	if c := g.classic; c != nil {
-		u.Stored += membershipBytes + int64(len(c.protocolType))
-		u.Live += c.memberBytes
-	}
-	if c := g.consumer; c != nil {
-		u.Stored += membershipBytes
-		u.Live += c.memberBytes
-	}
+	u := g.membership().Usage()
+	u.Stored += groupBytes + int64(len(g.id)) + g.offsetBytes
 	return u
 }
 
@@ -42,8 +35,10 @@ func (m *Machine) count(id string) {
 // admitMember checks that there is room for members to grow by bytes, and for their group if it is new.
 func (m *Machine) admitMember(group string, bytes int64) error {
 	growth := shard.Usage{Live: bytes}
-	if m.groups[group] == nil {
+	if g := m.groups[group]; g == nil {
 		growth.Stored = groupBytes + membershipBytes + int64(len(group))
+	} else if g.other != nil {
+		return errOtherKind(group)
 	}
 	return m.account.Admit(growth, m.now)
 }

@@ -25,7 +25,7 @@ func (m *Machine) mayMigrate(direction string) bool {
 	return policy == direction || policy == migrateBothWays
 }
 
-// foundConsumerGroup queues the records of a new consumer group, whose guests are the
+// foundConsumerGroup queues the records of a new consumer group, whose classic members are the
 // members of the classic group that it replaces. It returns a draft: the group as they will make it.
 func (m *Machine) foundConsumerGroup(id string) (*consumerGroup, error) {
 	draft := newConsumerGroup(id)
@@ -80,7 +80,7 @@ func (m *Machine) upgradeMembers(classic *classicGroup, draft *consumerGroup) er
 		}
 	}
 	for i, member := range members {
-		described, owned, err := m.describeGuest(member)
+		described, owned, err := m.describeClassicMember(member)
 		if err != nil {
 			return fmt.Errorf("member %q: %w", member.id, err)
 		}
@@ -103,10 +103,10 @@ func (m *Machine) writeDraftMember(draft *consumerGroup, id string, described re
 	)
 }
 
-// downgrade turns the group into a classic one if only guests stay, and reports whether it did.
+// downgrade turns the group into a classic one if only classic members stay, and reports whether it did.
 // The record names no leader, which makes the group rebalance whenever it is read.
 func (m *Machine) downgrade(c *consumerGroup, leavers []*consumerMember) bool {
-	if len(c.members)-len(leavers) > c.guests {
+	if len(c.members)-len(leavers) > c.classicMembers {
 		return false
 	}
 	classic := m.asClassic(c, slices.DeleteFunc(c.sortedMembers(), func(member *consumerMember) bool { return slices.Contains(leavers, member) }))
@@ -117,7 +117,7 @@ func (m *Machine) downgrade(c *consumerGroup, leavers []*consumerMember) bool {
 	return classic != nil
 }
 
-// downgradeOnReturn is downgrade for when the last member that is not a guest is
+// downgradeOnReturn is downgrade for when the last member that is not a classic member is
 // static and comes back as one. It answers the join if it reports true.
 func (m *Machine) downgradeOnReturn(s *step, j join) bool {
 	c := s.group
@@ -148,7 +148,7 @@ func (s *step) movesNothing() bool {
 	return !s.resubscribed && s.epoch == s.targetEpoch && slices.Equal(s.member.Assigned, s.target) && s.topicsHash(c, nil, nil) == c.epoch.TopicsHash
 }
 
-// asClassic returns nil unless the members are all guests and may form a classic group.
+// asClassic returns nil unless the members are all classic members and may form a classic group.
 func (m *Machine) asClassic(c *consumerGroup, members []*consumerMember) *classicGroup {
 	if len(members) == 0 || len(members) > int(m.options.Settings().GroupMaxSize) || !m.mayMigrate(migrateDown) ||
 		slices.ContainsFunc(members, func(member *consumerMember) bool { return member.Classic == nil }) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"sazava/coordinator/group/assignor"
 	"sazava/coordinator/group/record"
 	"sazava/coordinator/shard"
 )
@@ -74,7 +73,7 @@ func (m *Machine) checkCommitter(commit *Commit, transactional bool) error {
 	switch {
 	case len(commit.Group) > record.TextMax || commit.Group == "" && transactional:
 		return kerr.InvalidGroupID
-	case commit.Epoch < 0 && (g == nil || !g.hasMembers()):
+	case commit.Epoch < 0 && (g == nil || !g.membership().HasMembers()):
 		return m.checkRoomForGroup(commit.Group)
 	case g == nil && commit.KnowsMemberEpochs:
 		return kerr.GroupIDNotFound
@@ -83,46 +82,6 @@ func (m *Machine) checkCommitter(commit *Commit, transactional bool) error {
 	case anonymous && transactional:
 		// Before KIP-447 a producer did not know its consumer, and its own epoch fenced it.
 		return nil
-	case g.consumer != nil:
-		return g.consumer.checkCommitter(commit, transactional)
-	case g.classic == nil:
-		return kerr.UnknownMemberID
 	}
-	member, err := g.classic.authenticate(commit.Identity)
-	if err != nil || transactional {
-		return err
-	}
-	if g.classic.state == classicSyncing {
-		// It has the new generation, but not yet the partitions that go with it.
-		return errRebalancing
-	}
-	m.touchClassic(g.classic, member)
-	return nil
-}
-
-func (c *consumerGroup) checkCommitter(commit *Commit, transactional bool) error {
-	member, err := c.identify(commit.MemberID, nil)
-	switch {
-	case err != nil:
-		return err
-	case member.Classic == nil && !commit.KnowsMemberEpochs && !transactional:
-		return kerr.UnsupportedVersion
-	case commit.Epoch == member.Epoch || commit.Epoch < member.Epoch && member.heldAllSince(commit):
-		return nil
-	case member.Classic == nil && commit.KnowsMemberEpochs:
-		return kerr.StaleMemberEpoch
-	}
-	return kerr.IllegalGeneration
-}
-
-// heldAllSince reports whether the member has had the commit's partitions ever since
-// its epoch. Then nobody else has, and the commit is safe though it is late (KIP-1251).
-func (member *consumerMember) heldAllSince(commit *Commit) bool {
-	for _, o := range commit.Offsets {
-		since, held := member.Since[assignor.Partition{Topic: o.TopicID, Index: o.Partition}]
-		if o.Err == nil && (!held || commit.Epoch < since) {
-			return false
-		}
-	}
-	return true
+	return g.membership().CheckCommit(m, commit, transactional)
 }

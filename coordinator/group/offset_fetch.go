@@ -10,8 +10,8 @@ func (m *Machine) Fetch(fetch *Fetch) error {
 	if g == nil {
 		return nil
 	}
-	if g.consumer != nil && fetch.Member != nil {
-		if err := g.consumer.checkFetcher(*fetch.Member); err != nil {
+	if fetch.Member != nil {
+		if err := g.membership().CheckFetch(*fetch.Member); err != nil {
 			return err
 		}
 	}
@@ -34,15 +34,4 @@ func (m *Machine) Fetch(fetch *Fetch) error {
 		}
 	}
 	return nil
-}
-
-func (c *consumerGroup) checkFetcher(who Identity) error {
-	member, err := c.identify(who.MemberID, nil)
-	switch {
-	case err != nil || who.Epoch == member.Epoch:
-		return err
-	case member.Classic != nil:
-		return kerr.IllegalGeneration
-	}
-	return kerr.StaleMemberEpoch
 }

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -114,9 +113,7 @@ func (g *group) partitions() []metadata.TopicPartition {
 	for _, table := range g.pending {
 		partitions = slices.AppendSeq(partitions, maps.Keys(table))
 	}
-	slices.SortFunc(partitions, func(a, b metadata.TopicPartition) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-	})
+	slices.SortFunc(partitions, metadata.TopicPartition.Compare)
 	return slices.Compact(partitions)
 }
 

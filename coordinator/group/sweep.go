@@ -5,7 +5,7 @@ import (
 )
 
 func (m *Machine) scheduleSweep() {
-	m.timers.SetIfAbsent(timer{kind: sweepTimer}, m.now.Add(m.options.Settings().OffsetsRetentionCheckInterval))
+	m.timers.SetIfAbsent(Timer{Kind: sweepTimer}, m.now.Add(m.options.Settings().OffsetsRetentionCheckInterval))
 }
 
 // sweep removes the offsets that have expired or outlived their topic, and the groups that are left with nothing.
@@ -19,11 +19,11 @@ func (m *Machine) sweep() {
 		m.sweepGroup(m.groups[id])
 	}
 	m.scheduleSweep()
-	m.retryIfRefused(timer{kind: sweepTimer})
+	m.retryIfRefused(Timer{Kind: sweepTimer})
 }
 
 func (m *Machine) sweepGroup(g *group) {
-	image, subscribed, kept := m.options.Image(), g.subscribed(), 0
+	image, subscribed, kept := m.options.Image(), g.membership().Subscribed(), 0
 	for _, tp := range g.partitions() {
 		if g.outlivedTopic(image, tp) || !g.isPending(tp) && m.hasExpired(g, g.offsets[tp]) && !subscribed(tp.Topic) {
 			m.writeOffsetTombstone(g, tp)
@@ -31,9 +31,8 @@ func (m *Machine) sweepGroup(g *group) {
 			kept++
 		}
 	}
-	awaitsMember := g.classic != nil && len(g.classic.invited) > 0
-	if kept == 0 && !g.hasMembers() && !awaitsMember {
-		m.writeGroupTombstones(g)
+	if kept == 0 && !g.membership().HasMembers() && !g.membership().Retention().AwaitsMember {
+		g.membership().WriteTombstones(m)
 	}
 }
 
@@ -49,7 +48,7 @@ func (m *Machine) removeOrphans() {
 			}
 		}
 	}
-	m.retryIfRefused(timer{kind: orphanTimer})
+	m.retryIfRefused(Timer{Kind: orphanTimer})
 }
 
 // outlivedTopic reports whether none of the group's offsets for tp, pending or not, is of today's topic.
@@ -65,11 +64,10 @@ func (g *group) outlivedTopic(image *metadata.Image, tp metadata.TopicPartition)
 
 func (m *Machine) hasExpired(g *group, offset *storedOffset) bool {
 	now, since := m.now.UnixMilli(), offset.CommittedAt
-	if c := g.classic; c != nil && c.state == classicEmpty && c.protocolType != "" {
-		since = max(since, c.stateSince.UnixMilli())
-	} else if c != nil && c.state != classicEmpty && c.state != classicStable {
-		// Who subscribes to what is not settled.
+	if retention := g.membership().Retention(); retention.Unsettled {
 		return false
+	} else if !retention.Since.IsZero() {
+		since = max(since, retention.Since.UnixMilli())
 	}
 	if offset.ExpiresAt != 0 {
 		return now >= offset.ExpiresAt

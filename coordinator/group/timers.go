@@ -9,11 +9,12 @@ import (
 // retryDelay is how soon a deadline comes again when the log refused its records.
 const retryDelay = time.Second
 
-type timerKind int8
+// A TimerKind says what a Timer is for.
+type TimerKind int8
 
 const (
 	// sweepTimer looks for expired offsets and groups.
-	sweepTimer timerKind = iota
+	sweepTimer TimerKind = iota
 	// orphanTimer looks for offsets whose topic has been deleted.
 	orphanTimer
 	// phaseTimer ends a classic group's wait for joins, or for syncs.
@@ -22,11 +23,14 @@ const (
 	consumerSessionTimer
 	// rebalanceTimer removes a consumer group's member that does not do its part in time.
 	rebalanceTimer
+	// KindTimer and the numbers above it mean what the group's Kind says.
+	KindTimer
 )
 
-type timer struct {
-	kind          timerKind
-	group, member string
+// A Timer is one deadline of a group, or of one of its members.
+type Timer struct {
+	Kind          TimerKind
+	Group, Member string
 }
 
 // NextDeadline is when Tick is due.
@@ -37,30 +41,28 @@ func (m *Machine) Tick(now time.Time) shard.Decision {
 	decision, _ := m.Decide(now, func(*Machine) error {
 		if t, due := m.timers.PopDue(now); due {
 			m.expire(t)
-			m.count(t.group)
+			m.count(t.Group)
 		}
 		return nil
 	})
 	return decision
 }
 
-func (m *Machine) expire(t timer) {
-	switch t.kind {
+func (m *Machine) expire(t Timer) {
+	switch t.Kind {
 	case sweepTimer:
 		m.sweep()
 	case orphanTimer:
 		m.removeOrphans()
-	case phaseTimer:
-		m.endPhase(m.classicGroup(t.group))
-	case classicSessionTimer:
-		m.expireClassicMember(m.classicGroup(t.group), t.member)
-	case consumerSessionTimer, rebalanceTimer:
-		m.expireConsumer(m.consumerGroup(t.group), t)
+	default:
+		if g := m.groups[t.Group]; g != nil {
+			g.membership().Expire(m, t)
+		}
 	}
 }
 
 // retryIfRefused brings a deadline back if the operation's records are not written.
-func (m *Machine) retryIfRefused(t timer) {
+func (m *Machine) retryIfRefused(t Timer) {
 	m.afterCommit(func(err error) {
 		if err != nil {
 			m.timers.Set(t, m.now.Add(retryDelay))

@@ -68,7 +68,7 @@ func (w *world) set(overrides map[string]string) {
 
 func (w *world) replay(log []logEntry) *Machine {
 	m := New(Options{
-		Settings: func() *settings.Server { return w.settings },
+		Settings: func() *settings.Coordinator { return &w.settings.Coordinator },
 		Image:    func() *metadata.Image { return w.image },
 		Budget:   shard.NewBudget(w.heapBytes),
 		UniqueID: func() string { w.ids++; return strconv.Itoa(w.ids) },
@@ -201,7 +201,7 @@ func (w *world) dump(m *Machine) string {
 			fmt.Fprintf(&out, "%s %q\n", id, g.classic.encode())
 		}
 		if c := g.consumer; c != nil {
-			fmt.Fprintln(&out, id, c.epoch, c.targetEpoch, c.targets, c.instances, c.guests, c.support, len(c.subscriptions), len(c.owners))
+			fmt.Fprintln(&out, id, c.epoch, c.targetEpoch, c.targets, c.instances, c.classicMembers, c.support, len(c.subscriptions), len(c.owners))
 			for _, member := range c.sortedMembers() {
 				fmt.Fprintf(&out, "%s %q %v\n", member.id, member.Member.Encode(), member.Progress)
 				for p := range member.Since {

@@ -6,17 +6,15 @@ import (
 	"fmt"
 	"time"
 
-	"sazava/replication/partition"
-
-	"sazava/storage"
-	"sazava/storage/producers"
-	"sazava/storage/vfs"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/wake"
 	"sazava/protocol/batch"
+	"sazava/replication/partition"
+	"sazava/storage"
+	"sazava/storage/producers"
+	"sazava/storage/vfs"
 )
 
 // A Partition is this broker's replica of a shard's partition.

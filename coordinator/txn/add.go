@@ -1,7 +1,6 @@
 package txn
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -19,7 +18,8 @@ func (m *Machine) Add(claim Claim, now time.Time) (shard.Decision, error) {
 	if err != nil {
 		return shard.Decision{}, err
 	}
-	if e.heardOn = claim.Connection; e.state != ongoing {
+	e.heardOn = claim.Connection
+	if e.state != ongoing {
 		e.begun = now
 	}
 	if e.state == ongoing && !slices.ContainsFunc(claim.Partitions, e.lacks) {
@@ -73,15 +73,11 @@ func (m *Machine) writable(claim Claim) (*entry, error) {
 }
 
 func (t *transaction) lacks(tp metadata.TopicPartition) bool {
-	_, found := slices.BinarySearchFunc(t.partitions, tp, comparePartitions)
+	_, found := slices.BinarySearchFunc(t.partitions, tp, metadata.TopicPartition.Compare)
 	return !found
 }
 
 func sortedSet(partitions []metadata.TopicPartition) []metadata.TopicPartition {
-	slices.SortFunc(partitions, comparePartitions)
+	slices.SortFunc(partitions, metadata.TopicPartition.Compare)
 	return slices.Compact(partitions)
-}
-
-func comparePartitions(a, b metadata.TopicPartition) int {
-	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }

@@ -11,7 +11,8 @@ func (t *transaction) usage() (u shard.Usage) {
 		u.Stored = int64(idBytes + len(t.id))
 	}
 	for i, tp := range t.partitions {
-		if u.Live += partitionBytes; i == 0 || tp.Topic != t.partitions[i-1].Topic {
+		u.Live += partitionBytes
+		if i == 0 || tp.Topic != t.partitions[i-1].Topic {
 			u.Live += int64(len(tp.Topic))
 		}
 	}

@@ -42,12 +42,12 @@ func mutants() []mutant {
 			"if p.syncDue() {", "if false {", seeds,
 		},
 		{
-			"the controller writes unfenced", "controller/round/govern.go",
+			"the controller writes unfenced", "controller/round/plan_writes.go",
 			"r.addWrite(write, nil, fence)", "r.addWrite(write, nil)", seeds,
 		},
 		{
 			"a write does not compare the partition", "controller/round/round.go",
-			"layout.Guard{Key: key, Revision: write.Before.Revision},", "", seeds,
+			"keys.Guard{Key: key, Revision: write.Before.Revision},", "", seeds,
 		},
 		{
 			"a crashed broker stays in the ELR", "controller/transition/repair.go",
@@ -90,7 +90,7 @@ func mutants() []mutant {
 			"into.ReplayMarker(marker.ProducerID, marker.Commit)", "into.ReplayMarker(marker.ProducerID, false)", seeds,
 		},
 		{
-			"a log's folder is not synced", "storage/internal/partlog/sync.go",
+			"a log's folder is not synced", "storage/log_sync.go",
 			"} else if job.unsynced.dir {", "} else if false {", powerLoss,
 		},
 		{
@@ -98,11 +98,11 @@ func mutants() []mutant {
 			"if err := SyncFile(fs, staged); err != nil {", "if err := error(nil); err != nil {", powerLoss,
 		},
 		{
-			"a truncation is not synced", "storage/internal/partlog/truncate.go",
+			"a truncation is not synced", "storage/log_truncate.go",
 			"errors.Join(active.Data.Sync(), l.fs().SyncDir(l.dir))", "error(nil)", powerLoss,
 		},
 		{
-			"a failed fsync is retried", "storage/internal/partlog/sync.go",
+			"a failed fsync is retried", "storage/log_sync.go",
 			"return l.refuse(err) // a failed fsync", "return err // a failed fsync", []string{"./storage", "-run", "TestScenario11AnError", "-failfast"},
 		},
 	}

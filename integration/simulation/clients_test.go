@@ -7,12 +7,11 @@ import (
 	"strconv"
 	"time"
 
-	"sazava/replication/partition"
-
 	"sazava/coordinator/group"
 	"sazava/coordinator/shard"
 	"sazava/internal/metadata"
 	"sazava/protocol/batch"
+	"sazava/replication/partition"
 )
 
 type workload struct {

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"sazava/storage/producers"
-
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -15,8 +13,10 @@ import (
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
+	"sazava/internal/settings"
 	"sazava/internal/wake"
 	"sazava/replication/partition"
+	"sazava/storage/producers"
 )
 
 // A coordinator is the broker's shard driver for one internal partition.
@@ -129,7 +129,7 @@ func (c *coordinator[M]) await(ticket shard.Ticket, done func(error)) {
 
 func (p *process) newGroupMachine(int32) *group.Machine {
 	return group.New(group.Options{
-		Settings: p.settings,
+		Settings: func() *settings.Coordinator { return &p.settings().Coordinator },
 		Image:    func() *metadata.Image { return p.applied },
 		UniqueID: p.w.uniqueID,
 		Logger:   zerolog.Nop(),

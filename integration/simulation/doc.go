@@ -1,4 +1,4 @@
-// Package simulation runs the code under internal/core as a whole cluster, on
+// Package simulation runs the rules and drivers of replication, the controller and the coordinators as a cluster, on
 // one goroutine and in virtual time, under seeded faults. It holds only tests.
 //
 // # Invariants

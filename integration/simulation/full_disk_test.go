@@ -3,9 +3,8 @@ package simulation
 import (
 	"slices"
 
-	"sazava/storage/vfs"
-
 	"sazava/internal/metadata"
+	"sazava/storage/vfs"
 )
 
 // A full disk takes no append and no new log. It can still be read, synced and cut.

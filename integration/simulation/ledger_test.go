@@ -3,9 +3,8 @@ package simulation
 import (
 	"slices"
 
-	"sazava/coordinator/txn"
-
 	"sazava/coordinator/group/record"
+	"sazava/coordinator/txn"
 	"sazava/protocol/batch"
 )
 

@@ -3,9 +3,8 @@ package simulation
 import (
 	"time"
 
-	"sazava/storage"
-
 	"sazava/replication/partition"
+	"sazava/storage"
 )
 
 // A simulated log has no bytes to flip, so its damage is at no offset and every patch mends it.

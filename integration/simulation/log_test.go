@@ -8,12 +8,11 @@ import (
 	"sort"
 	"time"
 
-	"sazava/storage"
-
 	"sazava/internal/settings"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
 	"sazava/replication/partition"
+	"sazava/storage"
 	"sazava/storage/epochs"
 	"sazava/storage/producers"
 )

@@ -5,9 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"sazava/storage/vfs"
-
 	"sazava/controller/registration"
+	"sazava/storage/vfs"
 )
 
 // A node is a broker's machine: what outlives its processes.

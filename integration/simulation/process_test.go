@@ -53,7 +53,7 @@ func newProcess(n *node, history registration.History) *process {
 		Repair: p.repair,
 		NodeID: n.id, Scheduler: p, Propose: p.propose, Review: p.review,
 		SyncSlots: make(chan struct{}, 2*partitionCount), Logger: zerolog.Nop(), ISRLogger: zerolog.Nop(),
-	}, store{p}, p.settings)
+	}, store{p}, func() *settings.Replication { return &p.settings().Replication })
 	p.groups = newCoordinator(p, offsetsPart, p.newGroupMachine, (*group.Machine).Hear)
 	p.transactions = newCoordinator(p, txnPart, p.newTransactionMachine, nil)
 	n.w.after(0, p, p.stay)

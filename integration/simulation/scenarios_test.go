@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"sazava/coordinator/txn"
 )
 
 func TestScenario03AlternatingLeadersWithUnreplicatedTailsConverge(t *testing.T) {

@@ -3,13 +3,12 @@ package simulation
 import (
 	"errors"
 
-	"sazava/storage"
-	"sazava/storage/vfs"
-
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/replication/replicaset"
+	"sazava/storage"
 	"sazava/storage/producers"
+	"sazava/storage/vfs"
 )
 
 // A store is a process's access to its node's logs. Like storage, it has one log of each name.

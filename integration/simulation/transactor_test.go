@@ -5,13 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"sazava/replication/partition"
-
-	"sazava/storage/producers"
-
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
 	"sazava/protocol/batch"
+	"sazava/replication/partition"
+	"sazava/storage/producers"
 )
 
 // A transactor runs transactions in the protocol of KIP-890. It may abort or

@@ -22,6 +22,7 @@ import (
 
 	"sazava/internal/metadata"
 	"sazava/internal/trouble"
+	"sazava/internal/wake"
 )
 
 const (
@@ -56,8 +57,8 @@ func Answer(req *kmsg.DescribeClusterRequest, resp *kmsg.DescribeClusterResponse
 
 // Metadata calls load until it ends in time. The client sends each try to another broker, and some may hang.
 func Metadata(ctx context.Context, load func(context.Context, ...string) (kadm.Metadata, error)) (kadm.Metadata, error) {
-	for patience := time.Second; ; patience *= 2 {
-		try, cancel := context.WithTimeout(ctx, patience)
+	for patience := wake.Backoff(time.Second, time.Minute); ; {
+		try, cancel := context.WithTimeout(ctx, patience.NextBackOff())
 		m, err := load(try)
 		late := try.Err() != nil && ctx.Err() == nil
 		cancel()

@@ -13,6 +13,7 @@ import (
 
 	"sazava/controller/balance"
 	"sazava/internal/cli/client"
+	"sazava/internal/wake"
 )
 
 const (
@@ -112,7 +113,7 @@ func (m *mover) await(ctx context.Context, wave []balance.Move) error {
 		case time.Since(healthy) > m.timeout: // time enough for a new controller, or for a broker to catch up with it
 			return err
 		}
-		if err := client.Sleep(ctx, movePoll); err != nil {
+		if err := wake.Sleep(ctx, movePoll); err != nil {
 			return err
 		}
 	}

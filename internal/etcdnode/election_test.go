@@ -61,7 +61,10 @@ func startTimelessVoters(t *testing.T) (leader timeless, followers []timeless) {
 		return false
 	})
 	for _, v := range all {
-		<-v.server.ReadyNotify()
+		// ReadyNotify could wait for hours here: etcd repeats a lost proposal only after two election timeouts.
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		check(t, v.awaitQuorum(ctx, v.server, tick, func() {}))
+		cancel()
 		eventually(t, "the voters are connected", func(context.Context) bool {
 			return !slices.ContainsFunc(all, func(peer timeless) bool { return peer != v && !v.election.isConnected(peer.server.MemberID()) })
 		})

@@ -183,7 +183,8 @@ func (g *gate) admit(v *visitor, r *http.Request) error {
 	if err == nil {
 		err = g.check(ground.caller, v.address)
 	}
-	if ground.asOld = err != nil; ground.asOld && !g.isOpen() {
+	ground.asOld = err != nil
+	if ground.asOld && !g.isOpen() {
 		return err
 	}
 	g.mu.Lock()

@@ -8,6 +8,7 @@
 package metadata
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"strconv"
@@ -56,3 +57,8 @@ type Topic struct {
 
 // MaxPartitions keeps the cluster's metadata well within etcd's quota, and every broker's memory.
 const MaxPartitions = 200_000
+
+// Compare orders partitions by topic, and then by number.
+func (tp TopicPartition) Compare(other TopicPartition) int {
+	return cmp.Or(cmp.Compare(tp.Topic, other.Topic), cmp.Compare(tp.Partition, other.Partition))
+}

@@ -18,7 +18,7 @@ func (g *Group) table() []setting {
 }
 
 // Group returns the effective settings of a group with the given overrides.
-func (s *Server) Group(overrides map[string]string) Group {
+func (s *Coordinator) Group(overrides map[string]string) Group {
 	group := Group{s.GroupConsumerSessionTimeout, s.GroupConsumerHeartbeatInterval, s.GroupConsumerAssignmentInterval}
 	if len(overrides) == 0 {
 		return group

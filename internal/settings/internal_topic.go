@@ -2,31 +2,28 @@ package settings
 
 import (
 	"maps"
+	"slices"
 	"strconv"
-	"strings"
 
 	"sazava/internal/metadata"
 )
 
-// InternalTopic returns the request for an internal topic, from the settings that start with its prefix.
+// internalTopic holds the settings that start with an internal topic's prefix. minISR is 0 if it has no such setting.
+type internalTopic struct {
+	numPartitions, segmentBytes, minISR int32
+	replicationFactor                   int16
+}
+
+func (s *Server) internalTopic(name string) *internalTopic {
+	return &s.internal[slices.IndexFunc(metadata.InternalTopics[:], func(t metadata.InternalTopic) bool { return t.Name == name })]
+}
+
+// InternalTopic returns the request that creates an internal topic.
 func (s *Server) InternalTopic(topic *metadata.InternalTopic) metadata.NewTopic {
-	spec := metadata.NewTopic{Name: topic.Name, Configs: maps.Clone(topic.Configs)}
-	for _, row := range new(Server).table() {
-		ending, ok := strings.CutPrefix(row.key, topic.Prefix)
-		if !ok {
-			continue
-		}
-		number, _ := strconv.Atoi(strings.TrimSpace(s.layers.lookup(row)[0].Value)) // Load has checked it.
-		switch ending {
-		case "num.partitions":
-			spec.Partitions = int32(number)
-		case "replication.factor":
-			spec.ReplicationFactor = int16(number)
-		case "segment.bytes":
-			spec.Configs[ending] = strconv.Itoa(number)
-		case "min.isr":
-			spec.Configs["min.insync.replicas"] = strconv.Itoa(number)
-		}
+	own, configs := s.internalTopic(topic.Name), maps.Clone(topic.Configs)
+	configs["segment.bytes"] = strconv.Itoa(int(own.segmentBytes))
+	if own.minISR > 0 {
+		configs["min.insync.replicas"] = strconv.Itoa(int(own.minISR))
 	}
-	return spec
+	return metadata.NewTopic{Name: topic.Name, Partitions: own.numPartitions, ReplicationFactor: own.replicationFactor, Configs: configs}
 }

@@ -117,7 +117,7 @@ func FromMap(given map[string]string) (*Server, []string, error) {
 	for _, row := range s.table() {
 		s.assign(row)
 	}
-	s.topic = s.layers.topicDefaults()
+	s.setTopicDefaults()
 	if err := errors.Join(s.resolve(hostname), s.checkTogether()); err != nil {
 		return nil, nil, err
 	}

@@ -2,11 +2,10 @@ package settings
 
 import (
 	"cmp"
-	"time"
-
-	"sazava/internal/metadata"
 
 	"github.com/rs/zerolog"
+
+	"sazava/internal/metadata"
 )
 
 // Server is one node's effective settings. Fields are named after their keys.
@@ -33,108 +32,23 @@ type Server struct {
 	EtcdEndpoints []string
 	EtcdPrefix    string // starts with a slash and does not end with one
 
-	SocketRequestMaxBytes        int32
-	QueuedMaxRequestBytes        int64 // -1 leaves the bound to the broker
-	MaxConnections               int32
-	MaxConnectionsPerIP          int32
-	MaxConnectionsPerIPOverrides []HostLimit
-	ConnectionsMaxIdle           time.Duration // negative means never
-	FetchMaxBytes                int32
-	FetchSessionCacheSlots       int32
-	MaxRequestPartitionSizeLimit int32
-
-	LogDirs                                []string
-	MetadataLogDir                         string // the first of LogDirs unless given
-	LogRetentionCheckInterval              time.Duration
-	LogFlushOffsetCheckpointInterval       time.Duration
-	ReplicaHighWatermarkCheckpointInterval time.Duration
-	LogScrubInterval                       time.Duration
-	LogScrubBytesPerSecond                 int64
-	LogCleanerEnable                       bool
-	LogCleanerBackoff                      time.Duration
-	LogCleanerDedupeBufferSize             int64
-	LogCleanerIOMaxBytesPerSecond          float64
-	ProducerIDExpiration                   time.Duration
-	ProducerIDExpirationCheckInterval      time.Duration
-
-	NumPartitions                int32
-	DefaultReplicationFactor     int16
-	AutoCreateTopicsEnable       bool
-	DeleteTopicEnable            bool
-	AutoLeaderRebalanceEnable    bool
-	LeaderImbalanceCheckInterval time.Duration
-	BrokerSessionTimeout         time.Duration
-	BrokerHeartbeatInterval      time.Duration
-	ControlledShutdownEnable     bool
-
-	ReplicaLagTimeMax                time.Duration
-	ReplicaFetchWaitMax              time.Duration
-	ReplicaFetchBackoff              time.Duration
-	ReplicaFetchMinBytes             int32
-	ReplicaFetchMaxBytes             int32
-	ReplicaFetchResponseMaxBytes     int32
-	ReplicaSocketTimeout             time.Duration
-	NumReplicaFetchers               int32
-	RackAwareReplicaSelector         bool  // from replica.selector.class
-	LeaderReplicationThrottledRate   int64 // bytes a second; math.MaxInt64 for no limit
-	FollowerReplicationThrottledRate int64
-
-	GroupInitialRebalanceDelay time.Duration
-	GroupMinSessionTimeout     time.Duration
-	GroupMaxSessionTimeout     time.Duration
-	GroupMaxSize               int32
-
-	GroupConsumerSessionTimeout        time.Duration
-	GroupConsumerMinSessionTimeout     time.Duration
-	GroupConsumerMaxSessionTimeout     time.Duration
-	GroupConsumerHeartbeatInterval     time.Duration
-	GroupConsumerMinHeartbeatInterval  time.Duration
-	GroupConsumerMaxHeartbeatInterval  time.Duration
-	GroupConsumerAssignmentInterval    time.Duration
-	GroupConsumerMinAssignmentInterval time.Duration
-	GroupConsumerMaxAssignmentInterval time.Duration
-	GroupConsumerMaxSize               int32
-	GroupConsumerAssignors             []string // uniform or range; the first is the default
-	GroupConsumerMigrationPolicy       string   // bidirectional, upgrade, downgrade or disabled
-
-	OffsetMetadataMaxBytes        int32
-	OffsetsCommitTimeout          time.Duration
-	OffsetsLoadBufferSize         int32
-	OffsetsRetention              time.Duration
-	OffsetsRetentionCheckInterval time.Duration
-	OffsetsTopicNumPartitions     int32
-	OffsetsTopicReplicationFactor int16
-	OffsetsTopicSegmentBytes      int32
-
-	TransactionMaxTimeout                  time.Duration
-	TransactionalIDExpiration              time.Duration
-	TransactionPartitionVerificationEnable bool
-	TransactionStateLogNumPartitions       int32
-	TransactionStateLogReplicationFactor   int16
-	TransactionStateLogMinISR              int32
-	TransactionStateLogSegmentBytes        int32
-
-	HTTPListener        string // "" for off
-	HTTPAllowedHosts    []string
-	HTTPPprof           bool
-	HTTPMetricNames     bool // holds only if its key is set
-	HTTPConsole         bool
-	HTTPConsoleListener string
+	Network
+	Storage
+	Controller
+	Replication
+	Coordinator
+	HTTP
+	Access
 
 	Declared         Declared
 	ContainerNetwork string // none, BridgeNetwork or RoutedNetwork
 
-	Authorizer                bool // from authorizer.class.name
-	SuperUsers                []string
-	AllowEveryoneIfNoACLFound bool
-	QuotaWindowNum            int32
-	QuotaWindowSize           time.Duration
-
 	createTopics, createACLs string // the text of Declared
 
 	layers layers
-	topic  *Topic // the settings of a topic with no overrides
-	spelt  topologyText
+	topicDefaults
+	internal [len(metadata.InternalTopics)]internalTopic
+	spelt    topologyText
 
 	security securityText
 }
@@ -160,7 +74,7 @@ func (s *Server) WithDynamic(clusterDefaults, broker map[string]string) *Server 
 			next.assign(row)
 		}
 	}
-	next.topic = next.layers.topicDefaults()
+	next.setTopicDefaults()
 	return &next
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/metadata"
 )
 
 const (
@@ -174,10 +176,10 @@ func (s *Server) offsetRows() []setting {
 		row("offsets.load.buffer.size", "5242880", integer(&s.OffsetsLoadBufferSize, 1), "The bytes that a coordinator reads at a time while it loads."),
 		row("offsets.retention.minutes", "10080", duration(&s.OffsetsRetention, time.Minute, 1), "How long offsets outlive their group's last member, or their last commit if there are no members."),
 		row("offsets.retention.check.interval.ms", "600000", longMillis(&s.OffsetsRetentionCheckInterval, 1), "How often expired offsets are looked for."),
-		row("offsets.topic.num.partitions", "50", integer(&s.OffsetsTopicNumPartitions, 1), "Partitions of `__consumer_offsets` when it is created."),
-		row("offsets.topic.replication.factor", "3", short(&s.OffsetsTopicReplicationFactor, 1),
+		row("offsets.topic.num.partitions", "50", integer(&s.internalTopic(metadata.OffsetsTopic).numPartitions, 1), "Partitions of `__consumer_offsets` when it is created."),
+		row("offsets.topic.replication.factor", "3", short(&s.internalTopic(metadata.OffsetsTopic).replicationFactor, 1),
 			"Its replicas. If given, groups wait for that many brokers. If not, the topic starts on the brokers there are and widens to three."),
-		row("offsets.topic.segment.bytes", "104857600", integer(&s.OffsetsTopicSegmentBytes, segmentLeast), "Its segment size."),
+		row("offsets.topic.segment.bytes", "104857600", integer(&s.internalTopic(metadata.OffsetsTopic).segmentBytes, segmentLeast), "Its segment size."),
 	}
 }
 
@@ -187,11 +189,11 @@ func (s *Server) transactionRows() []setting {
 		row("transactional.id.expiration.ms", "604800000", millis(&s.TransactionalIDExpiration, 1), "A transactional id unused for this long is forgotten."),
 		row("transaction.partition.verification.enable", "true", boolean(&s.TransactionPartitionVerificationEnable),
 			"Whether a leader checks with the coordinator before a transaction's first write to a partition.").dynamic(),
-		row("transaction.state.log.num.partitions", "50", integer(&s.TransactionStateLogNumPartitions, 1), "Partitions of `__transaction_state` when it is created."),
-		row("transaction.state.log.replication.factor", "3", short(&s.TransactionStateLogReplicationFactor, 1),
+		row("transaction.state.log.num.partitions", "50", integer(&s.internalTopic(metadata.TransactionsTopic).numPartitions, 1), "Partitions of `__transaction_state` when it is created."),
+		row("transaction.state.log.replication.factor", "3", short(&s.internalTopic(metadata.TransactionsTopic).replicationFactor, 1),
 			"Its replicas. If given, transactions wait for that many brokers. If not, the topic starts on the brokers there are and widens to three."),
-		row("transaction.state.log.min.isr", "2", integer(&s.TransactionStateLogMinISR, 1), "Its `min.insync.replicas`."),
-		row("transaction.state.log.segment.bytes", "104857600", integer(&s.TransactionStateLogSegmentBytes, segmentLeast), "Its segment size."),
+		row("transaction.state.log.min.isr", "2", integer(&s.internalTopic(metadata.TransactionsTopic).minISR, 1), "Its `min.insync.replicas`."),
+		row("transaction.state.log.segment.bytes", "104857600", integer(&s.internalTopic(metadata.TransactionsTopic).segmentBytes, segmentLeast), "Its segment size."),
 	}
 }
 

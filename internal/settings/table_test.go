@@ -44,8 +44,8 @@ func TestEachRowHasItsOwnField(t *testing.T) {
 		if !s.table()[i].value.set("2000000") && !s.table()[i].value.set("true") && !s.table()[i].value.set("2") {
 			continue
 		}
-		for field, value := range reflect.ValueOf(s).Fields() {
-			if !field.IsExported() || value.IsZero() {
+		for _, field := range reflect.VisibleFields(reflect.TypeFor[Server]()) {
+			if !field.IsExported() || field.Anonymous || reflect.ValueOf(s).FieldByIndex(field.Index).IsZero() {
 				continue
 			}
 			if owner, taken := owners[field.Name]; taken {

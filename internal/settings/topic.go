@@ -55,7 +55,7 @@ type Replica struct{ Partition, Broker int32 }
 
 // Topic returns the effective settings of a topic with the given overrides.
 // Topics with none share one result.
-func (s *Server) Topic(overrides map[string]string) *Topic {
+func (s *topicDefaults) Topic(overrides map[string]string) *Topic {
 	if len(overrides) == 0 {
 		return s.topic
 	}
@@ -89,4 +89,12 @@ func (l layers) inherit(row setting) string {
 		}
 	}
 	return row.def
+}
+
+// topicDefaults holds the settings of a topic with no overrides.
+type topicDefaults struct{ topic *Topic }
+
+func (s *Server) setTopicDefaults() {
+	s.topic = s.layers.topicDefaults()
+	s.Storage.topicDefaults, s.Replication.topicDefaults, s.Coordinator.topicDefaults = s.topicDefaults, s.topicDefaults, s.topicDefaults
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+
+	"github.com/agnivade/levenshtein"
 )
 
 const (
@@ -76,24 +78,6 @@ func nearest(table []setting, key string) string {
 	const keyBytesMax = 100 // bounds the work on a client's text
 	key = key[:min(len(key), keyBytesMax)]
 	return slices.MinFunc(table, func(a, b setting) int {
-		return cmp.Compare(editDistance(key, a.key), editDistance(key, b.key))
+		return cmp.Compare(levenshtein.ComputeDistance(key, a.key), levenshtein.ComputeDistance(key, b.key))
 	}).key
-}
-
-func editDistance(a, b string) int {
-	costs := make([]int, len(b)+1)
-	for j := range costs {
-		costs[j] = j
-	}
-	for i := range len(a) {
-		diagonal := costs[0]
-		costs[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, costs[j+1] = costs[j+1], min(diagonal, costs[j]+1, costs[j+1]+1)
-		}
-	}
-	return costs[len(b)]
 }

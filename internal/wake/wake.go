@@ -1,5 +1,5 @@
 // Package wake lets a partition rouse whoever waits on it without running any
-// of their code.
+// of their code. It also has the one way to sleep, and to back off.
 //
 // # Invariants
 //

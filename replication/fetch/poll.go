@@ -8,13 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"sazava/protocol/spec"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/settings"
 	"sazava/protocol/records"
+	"sazava/protocol/spec"
 	"sazava/replication/internal/throttle"
 	"sazava/replication/partition"
 )
@@ -26,7 +25,7 @@ const clockInterval = 10 * time.Second
 type poll struct {
 	*Reader
 	session     *session
-	settings    *settings.Server
+	settings    *settings.Replication
 	reader      partition.Reader
 	version     int16
 	incremental bool

@@ -38,7 +38,6 @@ const (
 	versionStorageError = 6
 	versionFollowerRead = 11
 	versionTopicIDs     = 13
-	versionReplicaState = 15
 	versionLeaderHints  = 16
 )
 
@@ -51,7 +50,7 @@ type Partitions interface {
 // A Server holds what the connections of one broker share.
 type Server struct {
 	partitions Partitions
-	settings   func() *settings.Server
+	settings   func() *settings.Replication
 	cache      cache
 	throttle   throttle.Bucket
 	// spares counts the entries that all connections keep for their next request.
@@ -59,7 +58,7 @@ type Server struct {
 }
 
 // NewServer returns a Server with no sessions.
-func NewServer(partitions Partitions, settings func() *settings.Server) *Server {
+func NewServer(partitions Partitions, settings func() *settings.Replication) *Server {
 	return &Server{partitions: partitions, settings: settings, cache: cache{sessions: map[int32]*session{}}}
 }
 
@@ -100,7 +99,8 @@ func (r *Reader) handOver() *records.Fetched {
 		return &r.result
 	}
 	total := r.server.spares.Add(int64(wanted - r.spares))
-	if r.spares = wanted; wanted <= spareEntriesMax && total <= allSpareEntriesMax {
+	r.spares = wanted
+	if wanted <= spareEntriesMax && total <= allSpareEntriesMax {
 		return &r.result
 	}
 	r.dropSpares()
@@ -200,7 +200,8 @@ func (r *Reader) open(req *kmsg.FetchRequest, reader partition.Reader, now time.
 		slots := int(r.server.settings().FetchSessionCacheSlots)
 		// A follower's session takes no slot, so a replica id alone does not earn one.
 		follower := reader.IsFollower() && (r.access == nil || r.access.MayFetch("", true))
-		if r.opened = r.server.cache.open(ownerOf(reader), follower, entries, slots, now); r.opened != nil {
+		r.opened = r.server.cache.open(ownerOf(reader), follower, entries, slots, now)
+		if r.opened != nil {
 			s = r.opened
 		}
 	}

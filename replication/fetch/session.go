@@ -175,7 +175,8 @@ func (s *session) activateWoken() []*entry {
 	s.wokenMu.Lock()
 	defer s.wokenMu.Unlock()
 	for _, e := range s.woken {
-		if e.woken = false; !e.forgotten {
+		e.woken = false
+		if !e.forgotten {
 			s.activate(e)
 			s.scratch = append(s.scratch, e)
 		}

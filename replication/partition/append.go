@@ -3,12 +3,11 @@ package partition
 import (
 	"time"
 
-	"sazava/storage/producers"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/metadata"
 	"sazava/internal/wake"
+	"sazava/storage/producers"
 )
 
 // Append writes one batch as the leader. It waits for neither peers nor fsync.

@@ -3,11 +3,10 @@ package partition
 import (
 	"slices"
 
-	"sazava/storage"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/protocol/records"
+	"sazava/storage"
 )
 
 // MendingReader is the replica id of a broker that looks for a copy of damaged records.

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"sazava/storage"
-
 	"sazava/internal/metadata"
+	"sazava/storage"
 )
 
 // mendWait spaces the attempts to mend a log on a full disk.
@@ -114,7 +113,8 @@ func (p *Partition) mend() {
 		p.host.Scheduler.AfterFunc(mendWait, p.mendAgain)
 		return
 	}
-	if p.mending = false; err != nil {
+	p.mending = false
+	if err != nil {
 		p.fail(err)
 		return
 	}

@@ -3,14 +3,13 @@ package partition
 import (
 	"errors"
 
-	"sazava/storage"
-	"sazava/storage/producers"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/kafkaerr"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
+	"sazava/storage"
+	"sazava/storage/producers"
 )
 
 // coded gives an error of the log, or of a batch, the code that a client gets.

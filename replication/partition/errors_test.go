@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"testing"
 
-	"sazava/storage"
-	"sazava/storage/producers"
-	"sazava/storage/vfs"
-
 	"sazava/internal/kafkaerr"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
+	"sazava/storage"
+	"sazava/storage/producers"
+	"sazava/storage/vfs"
 )
 
 // The code decides whether a client retries, splits a batch or gives up.

@@ -4,14 +4,13 @@ import (
 	"errors"
 	"time"
 
-	"sazava/storage/vfs"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/wake"
 	"sazava/protocol/records"
 	"sazava/replication/replica"
+	"sazava/storage/vfs"
 )
 
 var (

@@ -17,14 +17,13 @@ import (
 	"sync"
 	"time"
 
-	"sazava/storage"
-
 	"github.com/rs/zerolog"
 
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/replication/internal/throttle"
 	"sazava/replication/replica"
+	"sazava/storage"
 )
 
 // A Host is what the partitions of one broker share. Its functions are called

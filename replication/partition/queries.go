@@ -3,14 +3,13 @@ package partition
 import (
 	"context"
 
-	"sazava/protocol/records"
-	"sazava/storage"
-	"sazava/storage/producers"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/wake"
+	"sazava/protocol/records"
+	"sazava/storage"
+	"sazava/storage/producers"
 )
 
 var noOffset = ListedOffset{Offset: -1, Timestamp: -1, LeaderEpoch: -1}
@@ -52,7 +51,7 @@ func (p *Partition) ListOffset(q OffsetQuery) (ListedOffset, error) {
 		return latest, nil
 	}
 	found, err := p.search(q.Timestamp, latest.Offset)
-	switch err = p.vouch(latest.LeaderEpoch, err); {
+	switch err = p.checkEpochAfterRead(latest.LeaderEpoch, err); {
 	case err != nil:
 		return noOffset, err
 	case !current && (found.Offset < 0 || q.Timestamp == MaxTimestamp):

@@ -59,7 +59,8 @@ func (p *Partition) arm(now time.Time) {
 	if deadline.IsZero() || !p.timerAt.IsZero() && !deadline.Before(p.timerAt) {
 		return
 	}
-	if p.timerAt = deadline; p.timer == nil {
+	p.timerAt = deadline
+	if p.timer == nil {
 		p.timer = p.host.Scheduler.AfterFunc(deadline.Sub(now), p.tick)
 	} else {
 		p.timer.Reset(deadline.Sub(now))
@@ -83,7 +84,7 @@ func (p *Partition) commit(highWatermark int64) {
 	p.log.SetHighWatermark(highWatermark)
 	p.wakeWaiters(highWatermark)
 	p.consumers.fire()
-	p.followers.mention()
+	p.followers.notifyLazily()
 }
 
 func (p *Partition) boundRemoval() {
@@ -94,7 +95,7 @@ func (p *Partition) setRemovalBound(bound int64) {
 	if bound != p.removalBound {
 		p.removalBound = bound
 		p.log.SetRemovalBound(bound)
-		p.followers.mention()
+		p.followers.notifyLazily()
 	}
 }
 
@@ -195,7 +196,8 @@ func (p *Partition) beginSync() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.host.Scheduler.Now()
-	if p.syncing = p.syncDue(); p.syncing {
+	p.syncing = p.syncDue()
+	if p.syncing {
 		p.core.BeginSync(now)
 	} else {
 		p.noteSynced()

@@ -3,12 +3,11 @@ package partition
 import (
 	"time"
 
-	"sazava/storage"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/protocol/records"
 	"sazava/replication/replica"
+	"sazava/storage"
 )
 
 // DebuggingReader is the replica id of tools that may read any replica.
@@ -143,7 +142,7 @@ func (p *Partition) Read(r *Reader, offset int64, view View, maxBytes int, atLea
 			answer.Aborted = aborted
 		}
 	}
-	if err = p.vouch(view.epoch, err); err != nil {
+	if err = p.checkEpochAfterRead(view.epoch, err); err != nil {
 		read.Region.Release()
 		return false, err
 	}
@@ -151,9 +150,9 @@ func (p *Partition) Read(r *Reader, offset int64, view View, maxBytes int, atLea
 	return read.More, nil
 }
 
-// vouch judges a read that was made under no lock. If the epoch has changed
+// checkEpochAfterRead judges a read that was made under no lock. If the epoch has changed
 // meanwhile, the log may have been cut and filled with other records.
-func (p *Partition) vouch(epoch int32, readErr error) error {
+func (p *Partition) checkEpochAfterRead(epoch int32, readErr error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if readErr != nil && !p.closed {
@@ -180,5 +179,5 @@ func (p *Partition) ReadLocal(offset int64, maxBytes int, buf []byte, leaderEpoc
 		buf, err = read.Region.AppendTo(buf[:0])
 		read.Region.Release()
 	}
-	return buf, p.vouch(epoch, err)
+	return buf, p.checkEpochAfterRead(epoch, err)
 }

@@ -38,7 +38,8 @@ func (p *Partition) doubtAgainstLeader(batches []byte) {
 	}
 	start, lone := p.loneEpoch()
 	p.mu.Lock()
-	if p.doubted = lone && !p.electable(p.core.State()); p.doubted {
+	p.doubted = lone && !p.electable(p.core.State())
+	if p.doubted {
 		// Its last fetch may yet admit it.
 		p.core.LoseRecords()
 		p.announce(p.host.Scheduler.Now())

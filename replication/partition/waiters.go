@@ -88,8 +88,8 @@ func (l *watchList) fire() {
 	*l = (*l)[:0]
 }
 
-// mention leaves the watches set.
-func (l *watchList) mention() {
+// notifyLazily leaves the watches set.
+func (l *watchList) notifyLazily() {
 	for _, w := range *l {
 		w.Watcher.Changed(w.Eager)
 	}

@@ -45,7 +45,8 @@ func (r *Replica) track(previousISR []int32, now time.Time) {
 		if known := r.follower(id); known != nil && (inSync || !slices.Contains(previousISR, id)) {
 			f = *known
 		}
-		if f.inSync = inSync; inSync {
+		f.inSync = inSync
+		if inSync {
 			f.awaitedUntil = time.Time{}
 		}
 		followers = append(followers, f)

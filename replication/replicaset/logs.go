@@ -4,11 +4,10 @@ import (
 	"errors"
 	"time"
 
-	"sazava/storage"
-	"sazava/storage/vfs"
-
 	"sazava/internal/metadata"
 	"sazava/replication/partition"
+	"sazava/storage"
+	"sazava/storage/vfs"
 )
 
 // shortageWait spaces the attempts to make a log on a full disk.

@@ -21,14 +21,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/storage"
-
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/replication/partition"
+	"sazava/storage"
 )
 
 // A Store holds the logs. Only OpenLog and DeleteLog may wait for a disk.
@@ -53,7 +52,7 @@ type Log interface {
 type Set struct {
 	host     partition.Host
 	store    Store
-	settings func() *settings.Server
+	settings func() *settings.Replication
 	// shortageLogger is sampled, since every new log is tried again and again.
 	shortageLogger zerolog.Logger
 
@@ -64,7 +63,7 @@ type Set struct {
 	// mu orders the changes of topics, and guards the rest. It is never held across I/O.
 	mu sync.Mutex
 	// applied is the settings that the last Apply saw.
-	applied *settings.Server
+	applied *settings.Replication
 	tasks   queue
 	// putOff names the logs that a full disk had no room for, or whose folder is not free yet.
 	putOff []metadata.TopicPartition
@@ -82,7 +81,7 @@ type topic struct {
 }
 
 // New returns a Set that holds no replicas until Apply. It fills in the host's Cluster and BrokerEpoch.
-func New(host partition.Host, store Store, current func() *settings.Server) *Set {
+func New(host partition.Host, store Store, current func() *settings.Replication) *Set {
 	s := &Set{
 		host: host, store: store, settings: current, tasks: newQueue(), standingAside: map[metadata.TopicPartition]bool{},
 		shortageLogger: host.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),

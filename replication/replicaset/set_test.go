@@ -7,15 +7,14 @@ import (
 	"testing"
 	"time"
 
-	"sazava/storage"
-	"sazava/storage/vfs"
-
 	"github.com/rs/zerolog"
 
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
 	"sazava/internal/settings"
 	"sazava/replication/partition"
+	"sazava/storage"
+	"sazava/storage/vfs"
 )
 
 // A rig is a Set's scheduler and store. Tasks run only when the test says, and
@@ -39,7 +38,7 @@ func newRig(t *testing.T) *rig {
 	}
 	r := new(rig)
 	host := partition.Host{NodeID: 1, Scheduler: r, Propose: func(metadata.Proposal, func(metadata.Outcome)) {}, Logger: zerolog.Nop()}
-	r.Set = New(host, r, func() *settings.Server { return current })
+	r.Set = New(host, r, func() *settings.Replication { return &current.Replication })
 	return r
 }
 

@@ -14,7 +14,8 @@ const producersMax = 200_000
 type idleList struct{ oldest, newest *producer }
 
 func (l *idleList) push(p *producer) {
-	if p.older = l.newest; l.newest == nil {
+	p.older = l.newest
+	if l.newest == nil {
 		l.oldest = p
 	} else {
 		l.newest.newer = p

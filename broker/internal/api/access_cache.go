@@ -4,10 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"sazava/replication/fetch"
-
 	"sazava/internal/metadata"
 	"sazava/internal/security/acl"
+	"sazava/replication/fetch"
 )
 
 // rememberedTopicsMax bounds what one connection remembers. Further topics are judged each time.

@@ -15,7 +15,7 @@ import (
 
 func TestDenialsAreLoggedAtABoundedRate(t *testing.T) {
 	var log bytes.Buffer
-	s := authorizing(t, &settings.Server{Authorizer: true}, zerolog.New(&log))
+	s := authorizing(t, &settings.Server{Access: settings.Access{Authorizer: true}}, zerolog.New(&log))
 	for range 1000 {
 		_ = s.access(&protocol.Call{Principal: "User:eve"}).check(acl.TopicRead, "a\nb")
 	}
@@ -25,7 +25,7 @@ func TestDenialsAreLoggedAtABoundedRate(t *testing.T) {
 }
 
 func TestCheckingAWriteAllocatesNothing(t *testing.T) {
-	s := authorizing(t, &settings.Server{Authorizer: true, AllowEveryoneIfNoACLFound: true}, zerolog.Nop())
+	s := authorizing(t, &settings.Server{Access: settings.Access{Authorizer: true, AllowEveryoneIfNoACLFound: true}}, zerolog.Nop())
 	c := &connection{server: s, call: &protocol.Call{Principal: "User:alice"}}
 	if allocations := testing.AllocsPerRun(100, func() { must(t, c.topicAccess().checkTopic(acl.TopicWrite, "t")) }); allocations != 0 {
 		t.Errorf("got %v allocations", allocations)

@@ -3,10 +3,9 @@ package api
 import (
 	"context"
 
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
 	"sazava/protocol"
 )

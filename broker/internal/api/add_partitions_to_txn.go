@@ -6,16 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/security/acl"
-
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
+	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

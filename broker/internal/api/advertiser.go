@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/rs/zerolog"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/broker/internal/console"

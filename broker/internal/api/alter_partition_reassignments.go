@@ -4,12 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

@@ -6,13 +6,12 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/internal/security/sasl"
 	"sazava/protocol"
 )

@@ -7,11 +7,10 @@ import (
 	"regexp"
 	"slices"
 
-	"sazava/internal/health"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/health"
 	"sazava/internal/metadata"
 	"sazava/protocol"
 )

@@ -3,12 +3,11 @@ package api
 import (
 	"context"
 
-	"sazava/replication/fetch"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/broker/internal/metrics"
 	"sazava/protocol"
+	"sazava/replication/fetch"
 )
 
 // A connection is what the broker remembers between one client's requests.

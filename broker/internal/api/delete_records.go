@@ -4,16 +4,14 @@ import (
 	"context"
 	"time"
 
-	"sazava/internal/security/acl"
-
-	"sazava/replication/partition"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
+	"sazava/replication/partition"
 )
 
 // deleteRecords starts every deletion before it waits for the followers of any.

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 
@@ -23,7 +22,8 @@ func (s *Server) describeGroups(ctx context.Context, call *protocol.Call, req *k
 		}
 		if errors.Is(err, kerr.GroupIDNotFound) {
 			// Before v6 this state alone says so, and offset resets depend on it.
-			if group.State = "Dead"; req.Version < 6 {
+			group.State = "Dead"
+			if req.Version < 6 {
 				err = nil
 			}
 		}

@@ -4,16 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"sazava/internal/security/acl"
-
-	"sazava/storage"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
+	"sazava/storage"
 )
 
 // describeLogDirs lists every directory, with all its logs unless the request names some.
@@ -39,7 +37,8 @@ func (s *Server) describeLogDirs(_ context.Context, call *protocol.Call, req *km
 
 func describeLogDir(info storage.DirInfo) kmsg.DescribeLogDirsResponseDir {
 	dir := kmsg.NewDescribeLogDirsResponseDir()
-	if dir.Dir = info.Path; info.Err != nil {
+	dir.Dir = info.Path
+	if info.Err != nil {
 		dir.ErrorCode = kerr.KafkaStorageError.Code
 		return dir
 	}

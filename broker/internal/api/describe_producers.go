@@ -3,16 +3,14 @@ package api
 import (
 	"context"
 
-	"sazava/internal/security/acl"
-
-	"sazava/storage/producers"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
+	"sazava/storage/producers"
 )
 
 func (s *Server) describeProducers(_ context.Context, call *protocol.Call, req *kmsg.DescribeProducersRequest) *kmsg.DescribeProducersResponse {

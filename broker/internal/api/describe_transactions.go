@@ -4,11 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

@@ -3,13 +3,12 @@ package api
 import (
 	"context"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/internal/security/sasl"
 	"sazava/protocol"
 )

@@ -8,12 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/storage/producers"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/controller"
 	"sazava/internal/metadata"
+	"sazava/storage/producers"
 )
 
 // A log cannot always tell whether a batch is the one that its producer wants

@@ -3,13 +3,11 @@ package api
 import (
 	"context"
 
-	"sazava/internal/security/acl"
-
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

@@ -4,17 +4,15 @@ import (
 	"context"
 	"slices"
 
-	"sazava/internal/security/acl"
-	"sazava/protocol/spec"
-
-	"sazava/replication/fetch"
-	"sazava/replication/partition"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 	"sazava/protocol/records"
+	"sazava/protocol/spec"
+	"sazava/replication/fetch"
+	"sazava/replication/partition"
 )
 
 func (c *connection) openReader() *fetch.Reader {

@@ -4,14 +4,13 @@ import (
 	"context"
 	"sync"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

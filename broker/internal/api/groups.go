@@ -5,13 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/security/acl"
-
-	"sazava/coordinator/group"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"sazava/coordinator/group"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 
@@ -46,7 +44,8 @@ func (t *offsetTopics) find(ctx context.Context, name string, id metadata.TopicI
 		return topic
 	}
 	// Clients retry both codes for an unknown topic, so a look-up that fails needs no other.
-	if t.refreshed = true; t.byID {
+	t.refreshed = true
+	if t.byID {
 		_, _ = t.server.Controller.LookupIDs(ctx, []metadata.TopicID{id})
 	} else {
 		_, _ = t.server.Controller.Lookup(ctx, []string{name})

@@ -3,13 +3,11 @@ package api
 import (
 	"context"
 
-	"sazava/internal/security/acl"
-
-	"sazava/coordinator/group"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/group"
 	"sazava/internal/kafkaerr"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

@@ -4,14 +4,12 @@ import (
 	"context"
 	"time"
 
-	"sazava/internal/security/acl"
-
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

@@ -3,11 +3,10 @@ package api
 import (
 	"context"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

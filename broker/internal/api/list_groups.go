@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

@@ -4,21 +4,18 @@ import (
 	"context"
 	"errors"
 
-	"sazava/internal/security/acl"
-
-	"sazava/replication/partition"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
+	"sazava/replication/partition"
 )
 
 // The replica ids of ListOffsets that name no broker.
 const (
-	consumerReplicaID  = -1
 	debuggingReplicaID = -2
 )
 

@@ -3,12 +3,11 @@ package api
 import (
 	"context"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

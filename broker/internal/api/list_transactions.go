@@ -4,10 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

@@ -7,13 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"sazava/internal/security/acl"
-
-	"sazava/coordinator/group"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/group"
 	"sazava/internal/kafkaerr"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

@@ -4,15 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"sazava/internal/security/acl"
-
-	"sazava/coordinator/group"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/group"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 
@@ -31,7 +29,8 @@ func (s *Server) offsetFetch(ctx context.Context, call *protocol.Call, req *kmsg
 
 func (s *Server) offsetFetchOfOneGroup(ctx context.Context, access access, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
 	group := kmsg.NewOffsetFetchRequestGroup()
-	if group.Group = req.Group; req.Topics != nil || req.Version < 2 {
+	group.Group = req.Group
+	if req.Topics != nil || req.Version < 2 {
 		group.Topics = make([]kmsg.OffsetFetchRequestGroupTopic, len(req.Topics))
 	}
 	for i, t := range req.Topics {

@@ -4,15 +4,14 @@ import (
 	"net/netip"
 	"time"
 
-	"sazava/internal/security/acl"
-	"sazava/protocol/spec"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 	"sazava/protocol/peer"
+	"sazava/protocol/spec"
 )
 
 // peerClaim returns the claim of a caller that came the way that brokers do.

@@ -5,20 +5,17 @@ import (
 	"fmt"
 	"time"
 
-	"sazava/internal/security/acl"
-
-	"sazava/coordinator/txn"
-	"sazava/replication/partition"
-
-	"sazava/storage/producers"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/txn"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 	"sazava/protocol/batch"
+	"sazava/replication/partition"
+	"sazava/storage/producers"
 )
 
 // The Produce versions that brought a change of meaning.
@@ -60,7 +57,8 @@ func (c *connection) produce(ctx context.Context, req *kmsg.ProduceRequest) (pro
 	c.sender.doubts, c.sender.opened = &b.doubts, c.call.Opened
 	for i := range reply.writes {
 		w := &reply.writes[i]
-		if c.sender.write = w; w.err == nil {
+		c.sender.write = w
+		if w.err == nil {
 			w.receipt, w.err = w.replica.Append(partition.Write{
 				Records: w.records, AcksAll: req.Acks == -1, Guard: w.guard, Sender: &c.sender,
 				TransactionV2: req.Version >= produceWithTransactionV2, LeaderEpoch: partition.AnyEpoch, Now: now,

@@ -5,11 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
+	"sazava/internal/security/acl"
 	"sazava/internal/security/quota"
 	"sazava/internal/settings"
 	"sazava/protocol"

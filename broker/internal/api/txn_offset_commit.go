@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"sazava/internal/security/acl"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group"
 	"sazava/coordinator/txn"
-
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"sazava/internal/kafkaerr"
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

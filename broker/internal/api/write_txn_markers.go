@@ -4,11 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"sazava/internal/security/acl"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/security/acl"
 	"sazava/protocol"
 )
 

@@ -88,7 +88,8 @@ func brokerRows(cluster kadm.Metadata, dirs kadm.DescribedAllLogDirs) []*brokerR
 		}
 		for _, dir := range dirs[b.NodeID] {
 			// Directories may share a file system, so their free space does not add up.
-			if r.Stored = max(r.Stored, 0) + dir.Size(); r.Free == unknown || dir.UsableBytes < r.Free {
+			r.Stored = max(r.Stored, 0) + dir.Size()
+			if r.Free == unknown || dir.UsableBytes < r.Free {
 				r.Free = dir.UsableBytes
 			}
 		}
@@ -150,7 +151,8 @@ func (l logs) summarize(topic kadm.TopicDetail) topicRow {
 		}
 		deleted, row.Written, row.Size = sum(deleted, l.starts.of(p)), sum(row.Written, l.ends.of(p)), sum(row.Size, l.sizeOf(p))
 	}
-	if row.Records = row.Written - deleted; row.Written == unknown || deleted == unknown {
+	row.Records = row.Written - deleted
+	if row.Written == unknown || deleted == unknown {
 		row.Records = unknown
 	}
 	return row

@@ -74,7 +74,8 @@ func (s *session) groups(ctx context.Context, query url.Values) (groupsView, err
 		for _, p := range g.seen.Partitions {
 			row.Topics = append(row.Topics, p.Topic)
 		}
-		if row.Topics = slices.Compact(row.Topics); g.err == nil {
+		row.Topics = slices.Compact(row.Topics)
+		if g.err == nil {
 			row.Finding = s.watches.glance(g.Group, g.seen)
 		} else {
 			row.Lag, row.Finding = unknown, diagnosis.Finding{Severity: diagnosis.Warning, Title: "Cannot be described", Detail: g.err.Error()}
@@ -232,9 +233,7 @@ func (g *group) addMember(m diagnosis.Member, instance *string, assigned, target
 // partitions returns, in order, those that the group owns or has committed in.
 func (g *group) partitions() []metadata.TopicPartition {
 	all := slices.AppendSeq(slices.Collect(maps.Keys(g.owners)), maps.Keys(g.committed))
-	slices.SortFunc(all, func(a, b metadata.TopicPartition) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-	})
+	slices.SortFunc(all, metadata.TopicPartition.Compare)
 	return slices.Compact(all)
 }
 

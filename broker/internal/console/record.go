@@ -52,7 +52,8 @@ func newRecord(partition int32, in batch.Batch, r *kmsg.Record, timestamp int64)
 	shown := record{Partition: partition, Offset: in.BaseOffset() + int64(r.OffsetDelta), Timestamp: timestamp}
 	if in.IsControl() {
 		var key kmsg.ControlRecordKey
-		if shown.Marker = "abort"; key.ReadFrom(r.Key) == nil && key.Type == kmsg.ControlRecordKeyTypeCommit {
+		shown.Marker = "abort"
+		if key.ReadFrom(r.Key) == nil && key.Type == kmsg.ControlRecordKeyTypeCommit {
 			shown.Marker = "commit"
 		}
 		return shown

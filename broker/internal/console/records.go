@@ -157,7 +157,8 @@ func (s *session) fill(ctx context.Context, topic kadm.TopicDetail, w *window, b
 	}
 	if !backwards {
 		err := s.scan(ctx, topic, w.partition, w.from, w.end, keep)
-		if w.to = w.end; len(w.records) == pageRecords {
+		w.to = w.end
+		if len(w.records) == pageRecords {
 			w.to = w.records[pageRecords-1].Offset + 1
 		}
 		return err

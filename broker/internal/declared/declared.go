@@ -14,17 +14,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"sazava/controller"
+	"sazava/internal/metadata"
 	"sazava/internal/security"
 	"sazava/internal/security/acl"
 	"sazava/internal/security/sasl"
 	"sazava/internal/settings"
 	"sazava/replication"
-
-	"github.com/rs/zerolog"
-	"github.com/twmb/franz-go/pkg/kerr"
-
-	"sazava/internal/metadata"
 )
 
 const (

@@ -10,14 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/internal/settings"
-
 	"github.com/rs/zerolog"
 	client "github.com/twmb/franz-go/pkg/sasl"
 
 	"sazava/internal/metadata"
 	"sazava/internal/security"
 	"sazava/internal/security/sasl"
+	"sazava/internal/settings"
 )
 
 // Timeout bounds a client's TLS handshake and SASL exchange together.

@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"sazava/coordinator/group"
-
 	"sazava/internal/metadata"
 )
 

@@ -8,17 +8,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/coordinator/group"
-	"sazava/replication/partition"
-
-	"sazava/storage"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"sazava/coordinator/group"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/replication/partition"
+	"sazava/storage"
 )
 
 const (

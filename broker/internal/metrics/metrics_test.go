@@ -14,17 +14,14 @@ import (
 	"testing"
 	"time"
 
-	"sazava/protocol/spec"
-
-	"sazava/coordinator/group"
-	"sazava/replication/partition"
-
-	"sazava/storage"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/coordinator/group"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/protocol/spec"
+	"sazava/replication/partition"
+	"sazava/storage"
 )
 
 // A rig is broker 1 of a cluster that a test describes.

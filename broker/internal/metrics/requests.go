@@ -6,10 +6,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/protocol/spec"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol/spec"
 )
 
 // timedOneIn is how many of a connection's produces, or fetches, share one reading of the clock.

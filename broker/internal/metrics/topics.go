@@ -4,11 +4,9 @@ import (
 	"maps"
 	"sync"
 
-	"sazava/replication/partition"
-
-	"sazava/storage"
-
 	"sazava/internal/metadata"
+	"sazava/replication/partition"
+	"sazava/storage"
 )
 
 // namedTopicsMax bounds the topics with series of their own.

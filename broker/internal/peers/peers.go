@@ -15,9 +15,8 @@ import (
 
 	"sazava/broker/internal/logins"
 	"sazava/controller"
-	"sazava/internal/settings"
-
 	"sazava/internal/metadata"
+	"sazava/internal/settings"
 	"sazava/protocol"
 	"sazava/protocol/peer"
 )

@@ -3,13 +3,11 @@ package peers
 import (
 	"context"
 
-	"sazava/replication"
-
-	"sazava/replication/partition"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
+	"sazava/replication"
+	"sazava/replication/partition"
 )
 
 // Watermarks returns the high watermarks that a leader gives before ctx ends.

@@ -7,6 +7,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"sazava/controller/internal/store"
+	"sazava/internal/wake"
 )
 
 const (
@@ -22,7 +23,7 @@ func (m *Member) Renew(ctx context.Context) {
 	// blind is how long the lease has been renewed since etcd last answered a read.
 	var blind time.Duration
 	var reads int64
-	for due := time.Now().Add(interval); store.Sleep(ctx, time.Until(due)); {
+	for due := time.Now().Add(interval); wake.Sleep(ctx, time.Until(due)) == nil; {
 		due = time.Now().Add(interval)
 		if now := m.Store.Reads(); now != reads {
 			reads, blind = now, 0
@@ -41,7 +42,7 @@ func (m *Member) Renew(ctx context.Context) {
 func (m *Member) renew(ctx context.Context) (renewed bool) {
 	ctx, cancel := context.WithTimeout(ctx, m.Settings.BrokerSessionTimeout)
 	defer cancel()
-	_, err := store.Insist(ctx, store.Steady, func(ctx context.Context) (*clientv3.LeaseKeepAliveResponse, error) {
+	_, err := store.RetryHedged(ctx, store.Steady, func(ctx context.Context) (*clientv3.LeaseKeepAliveResponse, error) {
 		return m.Leases.KeepAliveOnce(ctx, clientv3.LeaseID(m.lease.Load()))
 	})
 	return err == nil

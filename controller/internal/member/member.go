@@ -23,6 +23,7 @@ import (
 	"sazava/controller/registration"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/internal/wake"
 	"sazava/protocol/peer"
 )
 
@@ -97,14 +98,14 @@ func (m *Member) Stay(ctx context.Context, self registration.Broker) error {
 		}
 		if err != nil && ctx.Err() == nil && !errors.Is(err, rpctypes.ErrLeaseNotFound) {
 			m.Logger.Error().Err(err).Msg("cannot register this broker")
-			store.Sleep(ctx, retryPause)
+			_ = wake.Sleep(ctx, retryPause)
 		}
 	}
 	return nil
 }
 
 func (m *Member) register(ctx context.Context, image *metadata.Image, past registration.History) error {
-	lease, err := store.Insist(ctx, store.Steady, func(ctx context.Context) (*clientv3.LeaseGrantResponse, error) {
+	lease, err := store.RetryHedged(ctx, store.Steady, func(ctx context.Context) (*clientv3.LeaseGrantResponse, error) {
 		return m.Leases.Grant(ctx, int64(math.Ceil(m.Settings.BrokerSessionTimeout.Seconds())))
 	})
 	if err != nil {
@@ -125,9 +126,9 @@ func (m *Member) hold(ctx context.Context, own *metadata.Broker) error {
 	case err != nil:
 	case snapshot.Image.Broker(m.id) == own:
 		key := keys.SuspicionKey(own.Epoch)
-		_, err = m.Store.Commit(ctx, store.Urgent, store.Txn{
-			Guards: []store.Guard{{Key: key, Revision: snapshot.Suspicions[own.Epoch]}},
-			Ops:    []store.Op{{Key: key}},
+		_, err = m.Store.Commit(ctx, store.Urgent, keys.Txn{
+			Guards: []keys.Guard{{Key: key, Revision: snapshot.Suspicions[own.Epoch]}},
+			Ops:    []keys.Op{{Key: key}},
 		})
 	case m.Own(snapshot.Image) == nil:
 		m.Logger.Warn().Int64("broker_epoch", own.Epoch).Msg("the cluster took this broker for dead; registering again")
@@ -135,7 +136,7 @@ func (m *Member) hold(ctx context.Context, own *metadata.Broker) error {
 	return err
 }
 
-func (m *Member) remove(ctx context.Context, b *metadata.Broker, guards ...store.Guard) error {
+func (m *Member) remove(ctx context.Context, b *metadata.Broker, guards ...keys.Guard) error {
 	_, err := m.Store.Commit(ctx, store.Urgent, registration.Remove(b, guards...))
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"sazava/controller/keys"
 	"sazava/controller/registration"
 	"sazava/internal/metadata"
+	"sazava/internal/wake"
 )
 
 const (
@@ -56,7 +57,7 @@ func (m *Member) WatchPeers(ctx context.Context) {
 func (m *Member) watchPeer(ctx context.Context, b *metadata.Broker) {
 	acquit := func() {}
 	defer func() { acquit() }()
-	for pause := minRedialPause; ; pause = min(2*pause, maxRedialPause) {
+	for pauses := wake.Backoff(minRedialPause, maxRedialPause); ; {
 		dialling, cancel := context.WithTimeout(ctx, dialTimeout)
 		conn, err := m.Peers.Dial(dialling, b.ID)
 		cancel()
@@ -66,11 +67,11 @@ func (m *Member) watchPeer(ctx context.Context, b *metadata.Broker) {
 			_ = conn.AwaitClose(ctx) // a reset is a close too
 			conn.Close()
 			if time.Since(opened) > maxRedialPause {
-				pause = minRedialPause
+				pauses.Reset()
 			}
 			acquit = m.startChallenge(ctx, b)
 		}
-		if !store.Sleep(ctx, pause) {
+		if wake.Sleep(ctx, pauses.NextBackOff()) != nil {
 			return
 		}
 	}
@@ -109,16 +110,16 @@ func (m *Member) challenge(ctx context.Context, b *metadata.Broker) error {
 		return nil
 	}
 	m.Logger.Warn().Int32("broker", b.ID).Msg("a broker closed its connection and does not answer; taking it for dead")
-	return m.remove(ctx, b, store.Guard{Key: keys.SuspicionKey(b.Epoch), Revision: revision})
+	return m.remove(ctx, b, keys.Guard{Key: keys.SuspicionKey(b.Epoch), Revision: revision})
 }
 
 // suspect returns once a suspicion of b has committed, whoever wrote it, or b is
 // gone. It hangs on the suspect's lease, so that none is ever left behind.
 func (m *Member) suspect(ctx context.Context, b *metadata.Broker) error {
 	key := keys.SuspicionKey(b.Epoch)
-	_, err := m.Store.Commit(ctx, store.Urgent, store.Txn{
-		Guards: []store.Guard{registration.Same(b), {Key: key}},
-		Ops:    []store.Op{{Key: key, Value: keys.Suspicion(b.ID, m.id), Lease: b.Lease}},
+	_, err := m.Store.Commit(ctx, store.Urgent, keys.Txn{
+		Guards: []keys.Guard{registration.Same(b), {Key: key}},
+		Ops:    []keys.Op{{Key: key, Value: keys.Suspicion(b.ID, m.id), Lease: b.Lease}},
 	})
 	return err
 }

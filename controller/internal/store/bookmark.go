@@ -16,7 +16,7 @@ var ErrRewound = errors.New("etcd has lost this broker's last write, so an old c
 func (s *Store) WriteBookmark(ctx context.Context, broker int32, last int64) (int64, error) {
 	key := keys.BookmarkKey(broker)
 	intact := clientv3.Compare(clientv3.ModRevision(s.prefix+key), ">", last-1)
-	response, err := s.request(ctx, Steady, []clientv3.Cmp{intact}, s.operations([]Op{{Key: key, Value: keys.Mark()}}))
+	response, err := s.request(ctx, Steady, []clientv3.Cmp{intact}, s.operations([]keys.Op{{Key: key, Value: keys.Mark()}}))
 	if err != nil {
 		return 0, err
 	}

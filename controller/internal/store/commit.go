@@ -19,17 +19,10 @@ const (
 	maxRequestBytes = 1 << 20
 )
 
-// The parts of a write are plain data, which pure code can make.
-type (
-	Guard = keys.Guard
-	Op    = keys.Op
-	Txn   = keys.Txn
-)
-
 // Commit reports whether txn's guards held. After false, txn can no longer take
 // effect, but an earlier copy of it may have: the snapshot tells. After an
 // error it may still take effect.
-func (s *Store) Commit(ctx context.Context, pace Pace, txn Txn) (bool, error) {
+func (s *Store) Commit(ctx context.Context, pace Pace, txn keys.Txn) (bool, error) {
 	response, err := s.send(ctx, pace, txn)
 	if err != nil {
 		return false, err
@@ -38,8 +31,8 @@ func (s *Store) Commit(ctx context.Context, pace Pace, txn Txn) (bool, error) {
 }
 
 // Stamp writes a key, and returns a revision that no other call gets.
-func (s *Store) Stamp(ctx context.Context, op Op) (int64, error) {
-	response, err := s.send(ctx, Steady, Txn{Ops: []Op{op}})
+func (s *Store) Stamp(ctx context.Context, op keys.Op) (int64, error) {
+	response, err := s.send(ctx, Steady, keys.Txn{Ops: []keys.Op{op}})
 	if err != nil {
 		return 0, err
 	}
@@ -48,7 +41,7 @@ func (s *Store) Stamp(ctx context.Context, op Op) (int64, error) {
 
 // CommitEach is Commit for many transactions, of which each succeeds or fails
 // alone. They must write different keys. Earlier ones are sent first.
-func (s *Store) CommitEach(ctx context.Context, txns []Txn) ([]bool, error) {
+func (s *Store) CommitEach(ctx context.Context, txns []keys.Txn) ([]bool, error) {
 	held := make([]bool, len(txns))
 	type answer struct {
 		took time.Duration
@@ -84,7 +77,7 @@ func (s *Store) CommitEach(ctx context.Context, txns []Txn) ([]bool, error) {
 }
 
 // fitting returns how many of txns, at least one, go in the next request.
-func fitting(txns []Txn) int {
+func fitting(txns []keys.Txn) int {
 	widest, size := 0, 0
 	for i, txn := range txns {
 		widest = max(widest, len(txn.Guards), len(txn.Ops))
@@ -103,14 +96,14 @@ func fitting(txns []Txn) int {
 
 // commitBatch checks the guards that all of batch share only once. That spares
 // etcd from reading a large topic's key for each of its partitions.
-func (s *Store) commitBatch(ctx context.Context, pace Pace, batch []Txn, held []bool) error {
+func (s *Store) commitBatch(ctx context.Context, pace Pace, batch []keys.Txn, held []bool) error {
 	shared := slices.Clone(batch[0].Guards)
 	for _, txn := range batch[1:] {
-		shared = slices.DeleteFunc(shared, func(g Guard) bool { return !slices.Contains(txn.Guards, g) })
+		shared = slices.DeleteFunc(shared, func(g keys.Guard) bool { return !slices.Contains(txn.Guards, g) })
 	}
 	nested := make([]clientv3.Op, len(batch))
 	for i, txn := range batch {
-		own := slices.DeleteFunc(slices.Clone(txn.Guards), func(g Guard) bool { return slices.Contains(shared, g) })
+		own := slices.DeleteFunc(slices.Clone(txn.Guards), func(g keys.Guard) bool { return slices.Contains(shared, g) })
 		nested[i] = clientv3.OpTxn(s.compares(own), s.operations(txn.Ops), nil)
 	}
 	response, err := s.request(ctx, pace, s.compares(shared), nested)
@@ -124,19 +117,19 @@ func (s *Store) commitBatch(ctx context.Context, pace Pace, batch []Txn, held []
 	return nil
 }
 
-func (s *Store) send(ctx context.Context, pace Pace, txn Txn) (*clientv3.TxnResponse, error) {
+func (s *Store) send(ctx context.Context, pace Pace, txn keys.Txn) (*clientv3.TxnResponse, error) {
 	return s.request(ctx, pace, s.compares(txn.Guards), s.operations(txn.Ops))
 }
 
 func (s *Store) request(ctx context.Context, pace Pace, compares []clientv3.Cmp, ops []clientv3.Op) (*clientv3.TxnResponse, error) {
-	response, err := Insist(ctx, pace, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+	response, err := RetryHedged(ctx, pace, func(ctx context.Context) (*clientv3.TxnResponse, error) {
 		return s.client.Txn(ctx).If(compares...).Then(ops...).Commit()
 	})
 	s.noteRefusal(err)
 	return response, err
 }
 
-func (s *Store) compares(guards []Guard) []clientv3.Cmp {
+func (s *Store) compares(guards []keys.Guard) []clientv3.Cmp {
 	compares := make([]clientv3.Cmp, len(guards))
 	for i, guard := range guards {
 		target := clientv3.ModRevision
@@ -148,7 +141,7 @@ func (s *Store) compares(guards []Guard) []clientv3.Cmp {
 	return compares
 }
 
-func (s *Store) operations(ops []Op) []clientv3.Op {
+func (s *Store) operations(ops []keys.Op) []clientv3.Op {
 	operations := make([]clientv3.Op, len(ops))
 	for i, op := range ops {
 		switch key := s.prefix + op.Key; {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"sazava/internal/wake"
 )
 
 func TestInsist(t *testing.T) {
@@ -28,7 +30,7 @@ func TestInsist(t *testing.T) {
 			return nil
 		}, nil, Urgent.least},
 		"a slow call is not given up": {func(ctx context.Context, _ int32) error {
-			Sleep(ctx, time.Second)
+			_ = wake.Sleep(ctx, time.Second)
 			return ctx.Err()
 		}, nil, time.Second},
 		"a failed call is repeated promptly": {func(_ context.Context, n int32) error {
@@ -45,7 +47,7 @@ func TestInsist(t *testing.T) {
 			defer cancel()
 			var runs atomic.Int32
 			began := time.Now()
-			_, err := Insist(ctx, Urgent, func(ctx context.Context) (bool, error) { return true, test.run(ctx, runs.Add(1)) })
+			_, err := RetryHedged(ctx, Urgent, func(ctx context.Context) (bool, error) { return true, test.run(ctx, runs.Add(1)) })
 			if !errors.Is(err, test.want) || time.Since(began) != test.took {
 				t.Errorf("%s: got %v after %v", name, err, time.Since(began))
 			}

@@ -26,9 +26,9 @@ func wasRestored(listing *clientv3.GetResponse) bool {
 // registrations that came back with the backup.
 func (s *Store) noteRestore(ctx context.Context) error {
 	s.log.Warn().Msg("the metadata was restored from a backup; each partition waits for all its replicas")
-	_, err := s.send(ctx, Steady, Txn{
-		Guards: []Guard{{Key: keys.RestoredKey, Revision: s.Snapshot().Restored}},
-		Ops:    []Op{{Key: keys.RestoredKey, Value: keys.Mark()}, {Key: keys.BrokersPrefix, Prefix: true}},
+	_, err := s.send(ctx, Steady, keys.Txn{
+		Guards: []keys.Guard{{Key: keys.RestoredKey, Revision: s.Snapshot().Restored}},
+		Ops:    []keys.Op{{Key: keys.RestoredKey, Value: keys.Mark()}, {Key: keys.BrokersPrefix, Prefix: true}},
 	})
 	if err != nil {
 		return err

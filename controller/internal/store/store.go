@@ -156,9 +156,9 @@ func (s *Store) initialise(ctx context.Context, clusterID string) error {
 		if clusterID == "" {
 			clusterID = NewID().String()
 		}
-		if _, err = s.send(ctx, Steady, Txn{
-			Guards: []Guard{{Key: keys.ClusterKey}},
-			Ops:    []Op{{Key: keys.ClusterKey, Value: keys.Cluster(clusterID, NewID().String(), metadata.NewestLevel)}},
+		if _, err = s.send(ctx, Steady, keys.Txn{
+			Guards: []keys.Guard{{Key: keys.ClusterKey}},
+			Ops:    []keys.Op{{Key: keys.ClusterKey, Value: keys.Cluster(clusterID, NewID().String(), metadata.NewestLevel)}},
 		}); err == nil {
 			listing, err = s.list(ctx)
 		}
@@ -181,7 +181,7 @@ func (s *Store) initialise(ctx context.Context, clusterID string) error {
 func (s *Store) list(ctx context.Context) (*clientv3.GetResponse, error) {
 	began := time.Now()
 	log := s.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: waitNotice})
-	return Insist(ctx, bulky, func(ctx context.Context) (*clientv3.GetResponse, error) {
+	return RetryHedged(ctx, bulky, func(ctx context.Context) (*clientv3.GetResponse, error) {
 		if time.Since(began) >= bulky.least {
 			log.Warn().Strs("endpoints", s.client.Endpoints()).Msg("waiting for etcd to answer")
 		}

@@ -69,7 +69,7 @@ func (s *Store) serveReads(ctx context.Context) {
 // readRevision also notices a store that is no longer the one that was loaded.
 func (s *Store) readRevision(ctx context.Context) (int64, error) {
 	old := s.Snapshot()
-	response, err := Insist(ctx, Steady, func(ctx context.Context) (*clientv3.GetResponse, error) {
+	response, err := RetryHedged(ctx, Steady, func(ctx context.Context) (*clientv3.GetResponse, error) {
 		return s.client.Get(ctx, s.prefix+keys.ClusterKey)
 	})
 	if err != nil {

@@ -32,13 +32,15 @@ var (
 // follow keeps the snapshot current until ctx ends or the metadata is unusable.
 func (s *Store) follow(ctx context.Context, watching wake.Signal) {
 	defer watching.Notify()
-	for stallLimit := minStall; ; {
+	limits := wake.Backoff(minStall, maxStall)
+	for stallLimit := limits.NextBackOff(); ; {
 		began, through := time.Now(), s.Snapshot().Through
 		err := s.watch(ctx, stallLimit, watching)
 		if s.Snapshot().Through > through {
-			stallLimit = minStall
+			limits.Reset()
+			stallLimit = limits.NextBackOff()
 		} else if time.Since(began) >= stallLimit {
-			stallLimit = min(2*stallLimit, maxStall)
+			stallLimit = limits.NextBackOff()
 		}
 		if errors.Is(err, errCompacted) {
 			var listing *clientv3.GetResponse
@@ -50,7 +52,7 @@ func (s *Store) follow(ctx context.Context, watching wake.Signal) {
 			s.fail(err)
 			return
 		}
-		if !Sleep(ctx, rewatchPause) {
+		if wake.Sleep(ctx, rewatchPause) != nil {
 			return
 		}
 	}

@@ -25,9 +25,6 @@ import (
 // refusedPause is the wait after etcd refuses a round, as when it is full.
 const refusedPause = time.Second
 
-// A Request asks for a change to one partition. Its Done runs on the writer's goroutine.
-type Request = round.Request
-
 // Config is what a Writer needs.
 type Config struct {
 	Store *store.Store
@@ -45,7 +42,7 @@ type Writer struct {
 	mu        sync.Mutex
 	// queue is bounded by its callers: a replica has one request out, and an
 	// operator's come only while etcd answers.
-	queue []Request
+	queue []round.Request
 
 	planner round.Planner
 }
@@ -54,7 +51,7 @@ type Writer struct {
 func New(config Config) *Writer { return &Writer{Config: config, submitted: wake.NewSignal()} }
 
 // Submit never blocks.
-func (w *Writer) Submit(requests ...Request) {
+func (w *Writer) Submit(requests ...round.Request) {
 	w.mu.Lock()
 	w.queue = append(w.queue, requests...)
 	w.mu.Unlock()
@@ -95,7 +92,7 @@ func (w *Writer) Run(ctx context.Context) {
 	}
 }
 
-func (w *Writer) takeQueue() []Request {
+func (w *Writer) takeQueue() []round.Request {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	queue := w.queue
@@ -111,7 +108,7 @@ func (w *Writer) commit(ctx context.Context, r *round.Round) {
 		if ctx.Err() == nil {
 			w.Logger.Error().Err(err).Msg("etcd refuses changes to partitions, so no leader can fail over")
 		}
-		if !store.Sleep(ctx, refusedPause) {
+		if wake.Sleep(ctx, refusedPause) != nil {
 			return
 		}
 	}

@@ -26,6 +26,7 @@ import (
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
+	"sazava/internal/wake"
 	"sazava/protocol/peer"
 )
 
@@ -102,7 +103,7 @@ func (o *outbox) Close()                 { o.cancel() }
 func (s *Sender) finish(ctx context.Context, ending txn.Ending) {
 	left := Write{Marker: ending.Marker, Partitions: ending.Partitions}
 	complained := time.Now()
-	for backoff := backoffMin; ctx.Err() == nil; backoff = min(2*backoff, backoffMax) {
+	for pauses := wake.Backoff(backoffMin, backoffMax); ctx.Err() == nil; _ = wake.Sleep(ctx, pauses.NextBackOff()) {
 		var err error
 		if left.Partitions, err = s.round(ctx, left); len(left.Partitions) == 0 {
 			if err = s.options.Complete(ctx, ending); err == nil {
@@ -113,10 +114,6 @@ func (s *Sender) finish(ctx context.Context, ending txn.Ending) {
 			complained = time.Now()
 			s.options.Logger.Warn().Err(err).Str("transactional_id", ending.TransactionalID).
 				Int("partitions", len(left.Partitions)).Msg("a transaction cannot end yet")
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(backoff):
 		}
 	}
 }

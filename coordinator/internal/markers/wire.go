@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/shard"
+	"sazava/coordinator/txn"
 	"sazava/protocol/peer"
 )
 

@@ -4,11 +4,10 @@ import (
 	"reflect"
 	"testing"
 
-	"sazava/coordinator/txn"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/shard"
+	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
 	"sazava/internal/metadata/metadatatest"
 )

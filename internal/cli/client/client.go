@@ -68,16 +68,6 @@ func greet(ctx context.Context, c *kgo.Client, servers string) error {
 	return fmt.Errorf("%w at %s: %w", ErrUnreachable, servers, err)
 }
 
-// Sleep returns early, with the context's error, if that ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
-
 // A RefusedError is an error code from a broker, with the words that came with it.
 type RefusedError struct {
 	Code    *kerr.Error

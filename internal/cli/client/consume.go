@@ -139,7 +139,8 @@ func (r *reader) write(record *kgo.Record) error {
 	if r.job.Ends != nil {
 		partition := Partition{record.Topic, record.Partition}
 		end, open := r.job.Ends[partition]
-		if r.next[partition] = record.Offset + 1; record.Offset+1 >= end {
+		r.next[partition] = record.Offset + 1
+		if record.Offset+1 >= end {
 			delete(r.job.Ends, partition)
 		}
 		if !open || record.Offset >= end {

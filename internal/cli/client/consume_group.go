@@ -29,7 +29,8 @@ func (r *reader) groupOptions(p Properties, firstOffsets offsetLister) ([]kgo.Op
 	if id := p["group.instance.id"]; id != "" {
 		options = append(options, kgo.InstanceID(id))
 	}
-	if r.commits = commits; commits {
+	r.commits = commits
+	if commits {
 		options = append(options, kgo.AutoCommitMarks(), kgo.AutoCommitInterval(interval),
 			kgo.AdjustFetchOffsetsFn(func(ctx context.Context, assigned assignment) (assignment, error) {
 				return assigned, r.commitFirstOffsets(ctx, assigned, firstOffsets)

@@ -21,6 +21,7 @@ import (
 
 	"sazava/internal/cli/client"
 	"sazava/internal/settings"
+	"sazava/internal/wake"
 )
 
 const (
@@ -107,7 +108,7 @@ func (r *run) connect(ctx context.Context, p client.Properties, patience time.Du
 		if first {
 			r.warnf("WARN %v; trying again for up to %v\n", err, patience)
 		}
-		if client.Sleep(ctx, reconnectPause) != nil {
+		if wake.Sleep(ctx, reconnectPause) != nil {
 			return nil, err
 		}
 	}

@@ -64,7 +64,8 @@ func (s *scanner) text(expected string) string {
 		end = len(s.rest)
 	}
 	word := s.rest[:end]
-	if s.rest = s.rest[end:]; word == "" {
+	s.rest = s.rest[end:]
+	if word == "" {
 		s.fail(expected)
 	}
 	return word

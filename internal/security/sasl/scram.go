@@ -82,7 +82,8 @@ func (s *scram) first(message string) Step {
 	decoy := s.decoy()
 	stored := s.users.Credential(s.user, s.hash)
 	s.holds = Unchanged(s.users, s.user, s.hash, stored)
-	if s.known = stored != ""; !s.known {
+	s.known = stored != ""
+	if !s.known {
 		stored = decoy
 	}
 	s.credential, _ = DecodeCredential(stored) // one that is damaged matches no proof

@@ -3,6 +3,7 @@ package frame
 import (
 	"context"
 	"errors"
+	"sort"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -47,8 +48,8 @@ func TestABudgetServesInOrderAndSurvivesThoseWhoLeave(t *testing.T) {
 		want("large")
 		b.give(10)
 		want("small")
-		if b.contended() || b.free.Load() != 9 {
-			t.Fatalf("%d are free, and %d wait", b.free.Load(), b.waiting.Load())
+		if b.contended() || available(b) != 9 {
+			t.Fatalf("%d are free, and %d wait", available(b), b.waiting.Load())
 		}
 	})
 }
@@ -69,4 +70,14 @@ func TestABudgetIsNeverOverdrawnAndWakesEveryone(t *testing.T) {
 		})
 	}
 	takers.Wait()
+}
+
+func available(b *budget) int64 {
+	return int64(sort.Search(1<<30, func(size int) bool {
+		if !b.tryTake(size + 1) {
+			return true
+		}
+		b.give(size + 1)
+		return false
+	}))
 }

@@ -141,7 +141,8 @@ func (b *Buffers) borrow(ctx context.Context, key kmsg.Key, size int, fromPeer b
 	default:
 		l.budget = b.hugeProduce
 	}
-	if l.cost = size; size <= ordinaryProduceBytesMax {
+	l.cost = size
+	if size <= ordinaryProduceBytesMax {
 		l.cost = 1 << classOf(size)
 	}
 	if err := l.budget.take(ctx, l.cost); err != nil {

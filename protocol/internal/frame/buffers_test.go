@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"sazava/protocol/spec"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol/spec"
 )
 
 func TestBudgetsShrinkWithTheMemoryLimit(t *testing.T) {
@@ -15,7 +15,7 @@ func TestBudgetsShrinkWithTheMemoryLimit(t *testing.T) {
 	b := NewBuffers(Limits{ProduceBytesMax: hugeProduceBudget, HeapBytes: heapBytes})
 	total := b.readBuffers.mappedGoal
 	for _, budget := range []*budget{b.modest, b.ordinaryProduce, b.hugeProduce, b.client, b.peer} {
-		total += budget.free.Load()
+		total += available(budget)
 	}
 	if total > heapBytes {
 		t.Errorf("requests may take %d MiB", total>>20)

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	"sazava/protocol/spec"
-
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol/spec"
 )
 
 // keptBytesMax bounds the copy of a request that a connection keeps for the next one.
@@ -70,7 +70,8 @@ func (d *Decoder) Decode(ctx context.Context, frame []byte) (Request, error) {
 	}
 
 	body := r.Src
-	if req.Body = d.steady.decode(key, version, body); req.Body != nil {
+	req.Body = d.steady.decode(key, version, body)
+	if req.Body != nil {
 		return req, nil
 	}
 	req.Body = key.Request()

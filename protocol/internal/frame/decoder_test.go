@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"testing"
 
-	"sazava/protocol/spec"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/protocol/spec"
 )
 
 // everyVersion leaves out the APIs, none of them served, whose layout cannot be learnt.

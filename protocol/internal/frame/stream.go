@@ -19,7 +19,8 @@ func (r *Reader) readStream() error {
 		return nil
 	}
 	n, err := r.conn.Read(r.buffer.bytes[r.end:])
-	if r.end += n; n == 0 {
+	r.end += n
+	if n == 0 {
 		return err
 	}
 	return nil

@@ -120,7 +120,8 @@ func (w *wire) Read(p []byte) (int, error) {
 		}
 	}
 	n := copy(p, w.in[w.start:w.end])
-	if w.start += n; w.start == w.end {
+	w.start += n
+	if w.start == w.end {
 		w.dropUnread()
 	}
 	return n, nil

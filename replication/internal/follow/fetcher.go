@@ -52,6 +52,7 @@ func newFetcher(pool *Pool, leader int32) *fetcher {
 func (f *fetcher) run(ctx context.Context) {
 	defer f.timer.Stop()
 	defer f.disconnect()
+	redials := wake.Backoff(firstBackoff, redialMax)
 	for failures := 0; ctx.Err() == nil; {
 		f.inbox.drain(f.adopt)
 		f.resume(time.Now())
@@ -63,6 +64,7 @@ func (f *fetcher) run(ctx context.Context) {
 		err := f.exchange(ctx)
 		if err == nil {
 			failures = 0
+			redials.Reset()
 			continue
 		}
 		f.disconnect()
@@ -70,13 +72,9 @@ func (f *fetcher) run(ctx context.Context) {
 			f.log.Warn().Err(err).Msg("cannot fetch from a leader; still trying")
 		}
 		if failures > 1 {
-			f.sleep(ctx, f.inbox.signal, backoff(failures-1, redialMax))
+			f.sleep(ctx, f.inbox.signal, redials.NextBackOff())
 		}
 	}
-}
-
-func backoff(failures int, limit time.Duration) time.Duration {
-	return min(firstBackoff<<min(failures-1, 20), max(limit, firstBackoff))
 }
 
 // rest waits until there may be something to fetch.
@@ -188,5 +186,8 @@ func (f *fetcher) backOff(e *entry, err error, now time.Time) {
 	if e.failures++; e.failures == quietFailures && !errors.Is(err, partition.ErrNotFollowing) {
 		f.log.Warn().Err(err).Stringer("partition", e.partition.Name).Msg("cannot replicate a partition; still trying")
 	}
-	f.pause(e, now.Add(backoff(e.failures, f.config.Settings().ReplicaFetchBackoff)))
+	if e.failures == 1 {
+		e.pauses = wake.Backoff(firstBackoff, f.config.Settings().ReplicaFetchBackoff)
+	}
+	f.pause(e, now.Add(e.pauses.NextBackOff()))
 }

@@ -28,7 +28,7 @@ import (
 type Config struct {
 	NodeID      int32
 	BrokerEpoch func() int64
-	Settings    func() *settings.Server
+	Settings    func() *settings.Replication
 	Peers       peer.Dialer
 	Logger      zerolog.Logger
 }

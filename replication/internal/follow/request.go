@@ -62,7 +62,7 @@ func (f *fetcher) locateOne(e *entry, patient bool) (done bool) {
 }
 
 // nextRequest names what has changed or, to open a session, every member.
-func (f *fetcher) nextRequest(current *settings.Server) *kmsg.FetchRequest {
+func (f *fetcher) nextRequest(current *settings.Replication) *kmsg.FetchRequest {
 	req := f.request
 	req.ReplicaState.ID, req.ReplicaState.Epoch = f.config.NodeID, f.config.BrokerEpoch()
 	req.MinBytes, req.MaxBytes = current.ReplicaFetchMinBytes, current.ReplicaFetchResponseMaxBytes
@@ -88,7 +88,7 @@ func (f *fetcher) nextRequest(current *settings.Server) *kmsg.FetchRequest {
 	return req
 }
 
-func (f *fetcher) ask(e *entry, current *settings.Server) {
+func (f *fetcher) ask(e *entry, current *settings.Replication) {
 	asked := kmsg.NewFetchRequestTopicPartition()
 	asked.Partition, asked.CurrentLeaderEpoch = e.index, e.position.LeaderEpoch
 	asked.FetchOffset, asked.LastFetchedEpoch, asked.LogStartOffset = e.position.End, e.position.LastEpoch, e.position.Start

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/metadata"
@@ -25,6 +26,7 @@ type entry struct {
 	// stale and changed say that the entry is in the session's lists of those names.
 	stale, changed bool
 	failures       int
+	pauses         *backoff.ExponentialBackOff
 	// refused says that the last answer, to a fetch from refusedAt, held a bad batch.
 	refused   bool
 	refusedAt int64
@@ -79,7 +81,8 @@ func (s *session) clearChanged() {
 }
 
 func (s *session) proceed(id int32) {
-	if s.request.SessionID = id; id == 0 || s.request.SessionEpoch == math.MaxInt32 {
+	s.request.SessionID = id
+	if id == 0 || s.request.SessionEpoch == math.MaxInt32 {
 		s.restart()
 	} else {
 		s.request.SessionEpoch++

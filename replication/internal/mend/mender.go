@@ -17,12 +17,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/storage"
-
 	"sazava/internal/trouble"
 	"sazava/internal/wake"
 	"sazava/protocol/peer"
 	"sazava/replication/partition"
+	"sazava/storage"
 )
 
 // The pause after a round that left some damage doubles between these.
@@ -87,7 +86,7 @@ func (m *Mender) ObserveLoss(now time.Time) string { return m.loss.Observe(now) 
 func (m *Mender) Counts() (mended, setAside int64) { return m.mended.Load(), m.setAside.Load() }
 
 func (m *Mender) run() {
-	for pause := pauseMin; ; pause = min(2*pause, pauseMax) {
+	for pauses := wake.Backoff(pauseMin, pauseMax); ; {
 		due := m.due()
 		if len(due) == 0 {
 			return
@@ -100,8 +99,8 @@ func (m *Mender) run() {
 		select {
 		case <-m.ctx.Done():
 		case <-m.added:
-			pause = pauseMin
-		case <-time.After(pause):
+			pauses.Reset()
+		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 }
@@ -109,7 +108,8 @@ func (m *Mender) run() {
 func (m *Mender) due() []*partition.Partition {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.working = len(m.damaged) > 0 && m.ctx.Err() == nil; !m.working {
+	m.working = len(m.damaged) > 0 && m.ctx.Err() == nil
+	if !m.working {
 		return nil
 	}
 	return slices.Collect(maps.Keys(m.damaged))
@@ -117,7 +117,8 @@ func (m *Mender) due() []*partition.Partition {
 
 func (m *Mender) settle(p *partition.Partition, reason string) {
 	m.mu.Lock()
-	if m.damaged[p] = reason; reason == "" {
+	m.damaged[p] = reason
+	if reason == "" {
 		delete(m.damaged, p)
 	}
 	m.mu.Unlock()

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"time"
 
-	"sazava/storage"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/protocol/batch"
 	"sazava/protocol/peer"
 	"sazava/replication/partition"
+	"sazava/storage"
 )
 
 const (
@@ -113,7 +112,8 @@ func (r *round) fetch(id int32, p *partition.Partition, offset int64) (*kmsg.Fet
 	defer cancel()
 	if _, dialled := r.conns[id]; !dialled {
 		conn, err := r.peers.Dial(ctx, id)
-		if r.conns[id] = nil; err != nil {
+		r.conns[id] = nil
+		if err != nil {
 			return nil, err
 		}
 		r.conns[id] = conn

@@ -31,7 +31,8 @@ func (o *output) add(b batch.Batch) error {
 			return err
 		}
 	}
-	if o.pending = append(o.pending, b...); len(o.pending) < stepBytes {
+	o.pending = append(o.pending, b...)
+	if len(o.pending) < stepBytes {
 		return nil
 	}
 	return o.flush()

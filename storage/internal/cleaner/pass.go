@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"math"
 
-	"sazava/protocol/records"
-	"sazava/storage/vfs"
-
 	"sazava/protocol/batch"
+	"sazava/protocol/records"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
 	"sazava/storage/reserve"
+	"sazava/storage/vfs"
 )
 
 // Stage ends the names of files that are not yet part of the log.
@@ -108,7 +107,8 @@ func (p *Pass) eachBatch(s *segment.Segment, visit func(batch.Batch) error) erro
 }
 
 func (p *Pass) account(bytes int) error {
-	if p.unpaced += bytes; p.unpaced < stepBytes {
+	p.unpaced += bytes
+	if p.unpaced < stepBytes {
 		return nil
 	}
 	bytes, p.unpaced = p.unpaced, 0

@@ -40,7 +40,8 @@ func newOffsetSorter(memory []int64, file *spillFile) *sorter[int64] {
 }
 
 func (s *sorter[T]) add(e T) error {
-	if s.window = append(s.window, e); len(s.window) < cap(s.window) {
+	s.window = append(s.window, e)
+	if len(s.window) < cap(s.window) {
 		return nil
 	}
 	s.sort()
@@ -149,7 +150,8 @@ func (m *merger[T]) head() T    { return m.readers[0].entries[0] }
 func (m *merger[T]) advance() error {
 	for passed := m.head(); m.more() && m.same(m.head(), passed); {
 		r := m.readers[0]
-		if r.entries = r.entries[1:]; len(r.entries) == 0 {
+		r.entries = r.entries[1:]
+		if len(r.entries) == 0 {
 			if err := r.fill(m.file); err != nil {
 				return err
 			}

@@ -8,9 +8,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"sazava/protocol/records"
-
 	"sazava/internal/metadata"
+	"sazava/protocol/records"
 	"sazava/storage/vfs"
 )
 

@@ -90,7 +90,8 @@ func (d *Dir) probe() error {
 		return unusable(err)
 	}
 	_, err := vfs.ReadFile(d.fs, d.join(strings.ToUpper(probeFile)))
-	if d.ignoresCase = err == nil; errors.Is(err, fs.ErrNotExist) {
+	d.ignoresCase = err == nil
+	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	return errors.Join(err, d.fs.RemoveAll(d.join(probeFile)))

@@ -6,9 +6,8 @@ import (
 	"math"
 	"time"
 
-	"sazava/storage/vfs"
-
 	"sazava/storage/reserve"
+	"sazava/storage/vfs"
 )
 
 const (

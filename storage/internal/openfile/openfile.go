@@ -123,7 +123,8 @@ func (f *File) Release() {
 func (f *File) Retire() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.retired = true; f.references == 0 {
+	f.retired = true
+	if f.references == 0 {
 		f.closeLocked()
 	}
 }

@@ -6,9 +6,8 @@ import (
 	"io"
 	"syscall"
 
-	"sazava/protocol/records"
-
 	"sazava/protocol/batch"
+	"sazava/protocol/records"
 	"sazava/storage/epochs"
 )
 

@@ -6,9 +6,8 @@ import (
 	"io"
 	"sync"
 
-	"sazava/protocol/records"
-
 	"sazava/protocol/batch"
+	"sazava/protocol/records"
 	"sazava/storage/internal/openfile"
 )
 
@@ -52,7 +51,8 @@ func (c *Cursor) Next() bool {
 	for ; len(c.holes) > 0 && c.holes[0].Position <= c.next; c.holes = c.holes[1:] {
 		c.next = max(c.next, c.holes[0].End)
 	}
-	if c.Position = c.next; c.Position >= c.end {
+	c.Position = c.next
+	if c.Position >= c.end {
 		return false
 	}
 	if c.end-c.Position < batch.HeaderSize {

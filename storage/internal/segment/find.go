@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"sazava/protocol/records"
-
 	"sazava/protocol/batch"
+	"sazava/protocol/records"
 	"sazava/storage/epochs"
 )
 

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"sazava/protocol/records"
-
 	"sazava/storage/vfs"
 )
 

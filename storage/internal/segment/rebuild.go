@@ -89,7 +89,8 @@ func (r *rebuilder) run() error {
 	for position := int64(0); position < r.size; {
 		h, end, sound := r.delimit(position)
 		stored, _ := r.header(position)
-		if r.afterHole = position > r.s.Size; sound {
+		r.afterHole = position > r.s.Size
+		if sound {
 			sound = r.settle(&h, end)
 		}
 		if sound && r.afterHole {

@@ -13,7 +13,8 @@ func (w *Workspace) DecodeGzip(src []byte, limit int) ([]byte, error) {
 		w.gzipReader = new(gzip.Reader)
 	}
 	out, err := w.decodeGzip(src, limit, false)
-	if w.severalMembers = err == nil && w.source.Len() > 0; w.severalMembers {
+	w.severalMembers = err == nil && w.source.Len() > 0
+	if w.severalMembers {
 		return w.decodeGzip(src, limit, true)
 	}
 	return out, err

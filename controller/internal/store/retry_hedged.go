@@ -37,11 +37,11 @@ func (p Pace) interval(began time.Time) time.Duration {
 // timeout bounds the runs that are out at once.
 func (p Pace) timeout() time.Duration { return 5 * p.most }
 
-// Insist repeats call until one of its runs succeeds, etcd refuses it for good,
+// RetryHedged repeats call until one of its runs succeeds, etcd refuses it for good,
 // or ctx ends. A request that is lost with etcd's leader hangs for seconds, and
 // one that is merely slow looks the same, so earlier runs stay out while later
 // ones start. call must be safe to run many times, at once.
-func Insist[T any](ctx context.Context, pace Pace, call func(context.Context) (T, error)) (T, error) {
+func RetryHedged[T any](ctx context.Context, pace Pace, call func(context.Context) (T, error)) (T, error) {
 	type result struct {
 		value T
 		err   error
@@ -87,14 +87,4 @@ func isRefusal(err error) bool {
 		rpctypes.ErrLeaseNotFound, rpctypes.ErrLeaseTTLTooLarge, rpctypes.ErrNoSpace, rpctypes.ErrTooManyOps,
 		rpctypes.ErrRequestTooLarge, rpctypes.ErrDuplicateKey, rpctypes.ErrPermissionDenied, rpctypes.ErrUserEmpty,
 	}, func(refusal error) bool { return errors.Is(err, refusal) })
-}
-
-// Sleep reports whether d passed before ctx ended.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

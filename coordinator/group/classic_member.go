@@ -10,16 +10,16 @@ import (
 	"sazava/coordinator/group/record"
 )
 
-// A guest is a member of a consumer group that speaks the classic protocol. The
+// A consumer group may have members that speak the classic protocol. The
 // broker plays its leader: JoinGroup reports what it owns and takes it a step
 // towards its target, SyncGroup hands it the result, and Heartbeat calls it back
 // when there is another step to take. Its generation is its member epoch.
 
-func (m *Machine) joinAsGuest(c *consumerGroup, j join) error {
-	if j.ProtocolType != consumerProtocol || !sharesProtocol(c.support, c.guests, j.applicant.protocols) {
+func (m *Machine) joinAsClassicMember(c *consumerGroup, j join) error {
+	if j.ProtocolType != consumerProtocol || !sharesProtocol(c.support, c.classicMembers, j.applicant.protocols) {
 		return kerr.InconsistentGroupProtocol
 	}
-	described, owned, err := m.describeGuest(&j.applicant)
+	described, owned, err := m.describeClassicMember(&j.applicant)
 	if err != nil {
 		return kerr.InconsistentGroupProtocol
 	}
@@ -54,8 +54,8 @@ func (m *Machine) joinAsGuest(c *consumerGroup, j join) error {
 	})
 	m.afterCommit(func(error) {
 		if member := c.members[id]; member != nil && member.Classic != nil {
-			m.touchGuest(c, member)
-			m.timers.Set(timer{rebalanceTimer, c.id, id}, m.now.Add(millis(member.RebalanceTimeoutMillis)))
+			m.touchClassicMember(c, member)
+			m.timers.Set(Timer{rebalanceTimer, c.id, id}, m.now.Add(millis(member.RebalanceTimeoutMillis)))
 		}
 	})
 	return nil
@@ -68,11 +68,11 @@ func (m *Machine) sessionTimeout(c *consumerGroup, member *consumerMember) time.
 	return m.groupConfig(c.id).SessionTimeout
 }
 
-func (m *Machine) touchGuest(c *consumerGroup, member *consumerMember) {
-	m.timers.Set(timer{consumerSessionTimer, c.id, member.id}, m.now.Add(m.sessionTimeout(c, member)))
+func (m *Machine) touchClassicMember(c *consumerGroup, member *consumerMember) {
+	m.timers.Set(Timer{consumerSessionTimer, c.id, member.id}, m.now.Add(m.sessionTimeout(c, member)))
 }
 
-func (c *consumerGroup) authenticateGuest(who Identity) (*consumerMember, error) {
+func (c *consumerGroup) authenticateClassicMember(who Identity) (*consumerMember, error) {
 	member, err := c.identify(who.MemberID, who.InstanceID)
 	switch {
 	case err != nil:
@@ -85,8 +85,8 @@ func (c *consumerGroup) authenticateGuest(who Identity) (*consumerMember, error)
 	return member, nil
 }
 
-func (m *Machine) syncAsGuest(c *consumerGroup, who Identity, req *kmsg.SyncGroupRequest, reply SyncReply) error {
-	member, err := c.authenticateGuest(who)
+func (m *Machine) syncAsClassicMember(c *consumerGroup, who Identity, req *kmsg.SyncGroupRequest, reply SyncReply) error {
+	member, err := c.authenticateClassicMember(who)
 	if err != nil {
 		return err
 	}
@@ -98,18 +98,18 @@ func (m *Machine) syncAsGuest(c *consumerGroup, who Identity, req *kmsg.SyncGrou
 	if !syncsProtocol(req, consumerProtocol, name) {
 		return kerr.InconsistentGroupProtocol
 	}
-	m.touchGuest(c, member)
-	m.timers.Cancel(timer{rebalanceTimer, c.id, member.id})
+	m.touchClassicMember(c, member)
+	m.timers.Cancel(Timer{rebalanceTimer, c.id, member.id})
 	m.answerSync(reply, consumerProtocol, name, m.classicAssignment(member))
 	return nil
 }
 
-func (m *Machine) heartbeatAsGuest(c *consumerGroup, who Identity) (rejoin bool, err error) {
-	member, err := c.authenticateGuest(who)
+func (m *Machine) heartbeatAsClassicMember(c *consumerGroup, who Identity) (rejoin bool, err error) {
+	member, err := c.authenticateClassicMember(who)
 	if err != nil {
 		return false, err
 	}
-	m.touchGuest(c, member)
+	m.touchClassicMember(c, member)
 	s := m.newStep(c, member, member.id)
 	s.retarget()
 	rejoin = member.Epoch != s.targetEpoch || member.State == record.Revoking
@@ -118,7 +118,7 @@ func (m *Machine) heartbeatAsGuest(c *consumerGroup, who Identity) (rejoin bool,
 		rejoin = s.advance(claim{}).State != record.Waiting
 	}
 	if rejoin {
-		m.timers.SetIfAbsent(timer{rebalanceTimer, c.id, member.id}, m.now.Add(millis(member.RebalanceTimeoutMillis)))
+		m.timers.SetIfAbsent(Timer{rebalanceTimer, c.id, member.id}, m.now.Add(millis(member.RebalanceTimeoutMillis)))
 	}
 	return rejoin, nil
 }

@@ -6,27 +6,27 @@ import (
 	"sazava/internal/metadata"
 )
 
-// office is what the controller remembers between rounds. It only saves work.
-type office struct {
+// controllerState is what the controller remembers between rounds. It only saves work.
+type controllerState struct {
 	// announced is the broker epoch at which this broker last wrote the controller key.
 	announced int64
 	settled   *metadata.Image
 	rebalance bool
 }
 
-// govern adds the controller's work to a round, if this broker is the controller.
-func (p *Planner) govern(r *Round, own *metadata.Broker) {
+// planWrites adds the controller's work to a round, if this broker is the controller.
+func (p *Planner) planWrites(r *Round, own *metadata.Broker) {
 	if own == nil || r.image.ControllerID() != own.ID {
-		p.office = office{}
+		p.state = controllerState{}
 		return
 	}
 	// The oldest registration stays the oldest for as long as it exists.
 	fence := keys.Guard{Key: keys.BrokerKey(own.ID), Revision: own.Epoch, Created: true}
 	plan := reconcile.Make(reconcile.Input{
-		Image: r.image, Settled: p.office.settled, Settings: r.settings, Rebalance: p.office.rebalance,
+		Image: r.image, Settled: p.state.settled, Settings: r.settings, Rebalance: p.state.rebalance,
 	})
 	if len(plan.Writes) == 0 {
-		p.office.settled, p.office.rebalance = r.image, false
+		p.state.settled, p.state.rebalance = r.image, false
 	}
 	for _, write := range plan.Writes[:roundSize(len(plan.Writes))] {
 		r.addWrite(write, nil, fence)
@@ -34,8 +34,8 @@ func (p *Planner) govern(r *Round, own *metadata.Broker) {
 	for _, b := range plan.Admit {
 		r.add(admission(b, fence), nil)
 	}
-	if p.office.announced != own.Epoch {
-		p.office.announced = own.Epoch
+	if p.state.announced != own.Epoch {
+		p.state.announced = own.Epoch
 		announcement := keys.Op{Key: keys.ControllerKey, Value: keys.Signature(own.ID), Lease: own.Lease}
 		r.add(keys.Txn{Guards: []keys.Guard{fence}, Ops: []keys.Op{announcement}}, nil)
 		r.TookOffice = true
