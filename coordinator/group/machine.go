@@ -54,6 +54,7 @@ type Machine struct {
 type group struct {
 	id string
 	// The classic and consumer kinds turn into each other, and so know each other's state.
+	// A group has both if the tombstones between them were in a damaged batch that was set aside.
 	classic  *classicGroup
 	consumer *consumerGroup
 	other    Membership
@@ -123,7 +124,11 @@ func (m *Machine) Loaded(now time.Time) {
 func (m *Machine) Unloaded() {
 	m.account.Close()
 	for _, id := range sortedKeys(m.groups) {
-		m.groups[id].membership().Suspend()
+		g := m.groups[id]
+		g.membership().Suspend()
+		if g.classic != nil && g.consumer != nil {
+			g.classic.Suspend()
+		}
 	}
 }
 

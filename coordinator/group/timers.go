@@ -54,6 +54,11 @@ func (m *Machine) expire(t Timer) {
 		m.sweep()
 	case orphanTimer:
 		m.removeOrphans()
+	case phaseTimer, classicSessionTimer:
+		// If the group has a consumer state too, membership would return that.
+		if c := m.classicGroup(t.Group); c != nil {
+			c.Expire(m, t)
+		}
 	default:
 		if g := m.groups[t.Group]; g != nil {
 			g.membership().Expire(m, t)
