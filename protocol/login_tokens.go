@@ -2,12 +2,12 @@ package protocol
 
 import (
 	"context"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/security/sasl"
+	"sazava/internal/wake"
 	"sazava/protocol/internal/frame"
 )
 
@@ -40,9 +40,7 @@ func (t *tokens) send(resp *kmsg.SASLAuthenticateResponse) error {
 
 // refuse answers before the connection closes, or the client would suspect the network and try again.
 func (t *tokens) refuse(ctx context.Context, step sasl.Step) {
-	select {
-	case <-time.After(t.security.FailureDelay):
-	case <-ctx.Done():
+	if wake.Sleep(ctx, t.security.FailureDelay) != nil {
 		return
 	}
 	if step.Challenge != nil {

@@ -2,7 +2,8 @@ package protocol
 
 import (
 	"context"
-	"time"
+
+	"sazava/internal/wake"
 )
 
 // delay holds a reply back, for a client that would not wait after it. Otherwise it notes the wait for mute.
@@ -21,10 +22,5 @@ func (c *connection) mute(ctx context.Context) error {
 	if err := c.replies.flush(); err != nil {
 		return err
 	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return wake.Sleep(ctx, wait)
 }

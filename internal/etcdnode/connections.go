@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"sazava/internal/wake"
 )
 
 const (
@@ -55,12 +57,7 @@ func (c *connection) Close() error {
 func (c *connections) closeWhenSilent(ctx context.Context, address string) {
 	client := c.link.httpClient(true)
 	defer client.CloseIdleConnections()
-	for {
-		select {
-		case <-time.After(checkEvery):
-		case <-ctx.Done():
-			return
-		}
+	for wake.Sleep(ctx, checkEvery) == nil {
 		if hangs(ctx, client, address) {
 			c.closeAll(address)
 		}

@@ -19,6 +19,8 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/grpc"
+
+	"sazava/internal/wake"
 )
 
 const (
@@ -126,9 +128,7 @@ func (e *election) replace(ctx context.Context, lost types.ID) {
 		if time.Since(began) >= wait {
 			tell(ctx, e.server, raftpb.MsgHup, term)
 		}
-		select {
-		case <-time.After(repeatEvery):
-		case <-ctx.Done():
+		if wake.Sleep(ctx, repeatEvery) != nil {
 			return
 		}
 	}

@@ -24,6 +24,7 @@ import (
 	"sazava/internal/metadata"
 	"sazava/internal/security"
 	"sazava/internal/security/acl"
+	"sazava/internal/wake"
 )
 
 const refusedCaller = "the controller port refused a caller"
@@ -79,13 +80,8 @@ func (n *Node) loadGate() error {
 	}
 	n.gate = g
 	n.background(func(ctx context.Context) {
-		for {
-			select {
-			case <-time.After(checkEvery):
-				g.sweep()
-			case <-ctx.Done():
-				return
-			}
+		for wake.Sleep(ctx, checkEvery) == nil {
+			g.sweep()
 		}
 	})
 	return nil

@@ -18,6 +18,7 @@ import (
 	"sazava/internal/security/acl"
 	"sazava/internal/security/sasl"
 	"sazava/internal/settings"
+	"sazava/internal/wake"
 )
 
 // rereadAfter bounds how often callers can make the gate read the store.
@@ -193,12 +194,7 @@ func (n *Node) borrowRecordsMeanwhile(ctx context.Context, self string) (stop fu
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		for turn := 0; n.gate != nil; turn++ {
-			select {
-			case <-time.After(checkEvery):
-			case <-ctx.Done():
-				return
-			}
+		for turn := 0; n.gate != nil && wake.Sleep(ctx, checkEvery) == nil; turn++ {
 			if client, err := n.dial([]string{others[turn%len(others)]}, n.link.dialGRPC); err == nil {
 				try, cancel := context.WithTimeout(ctx, connectTimeout)
 				_ = n.gate.records.borrow(try, client) // the start says whom it waits for

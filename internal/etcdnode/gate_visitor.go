@@ -16,6 +16,7 @@ import (
 
 	"sazava/internal/security"
 	"sazava/internal/security/sasl"
+	"sazava/internal/wake"
 )
 
 // tlsHandshakeByte opens a TLS connection.
@@ -213,8 +214,5 @@ func (v *visitor) refuse(ctx context.Context, public, reason string) error {
 }
 
 func (g *gate) delayRefusal(ctx context.Context) {
-	select {
-	case <-time.After(g.login.FailureDelay):
-	case <-ctx.Done():
-	}
+	_ = wake.Sleep(ctx, g.login.FailureDelay)
 }

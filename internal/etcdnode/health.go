@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/raft/v3"
 
 	"sazava/internal/security"
+	"sazava/internal/wake"
 )
 
 const (
@@ -90,10 +91,7 @@ func (n *Node) watchHealth() error {
 	n.background(func(ctx context.Context) {
 		for ctx.Err() == nil {
 			n.health.Store(new(n.examine(ctx, members)))
-			select {
-			case <-time.After(examineEvery):
-			case <-ctx.Done():
-			}
+			_ = wake.Sleep(ctx, examineEvery)
 		}
 	})
 	return nil

@@ -11,11 +11,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 
 	"sazava/internal/security/keystore"
+	"sazava/internal/wake"
 )
 
 // Raft's dialer takes a key only from a file, so a running voter keeps these beside its data.
@@ -100,10 +100,7 @@ func (n *Node) lendCertificate(dir *directory) error {
 					lent = current
 				}
 			}
-			select {
-			case <-time.After(checkEvery):
-			case <-ctx.Done():
-			}
+			_ = wake.Sleep(ctx, checkEvery)
 		}
 	})
 	return nil

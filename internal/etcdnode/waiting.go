@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"sazava/internal/wake"
 )
 
 const (
@@ -43,10 +45,5 @@ func (w *waiting) say(what string, whom []string, cause error) {
 
 // pause grows with the time already waited.
 func (w *waiting) pause(ctx context.Context) error {
-	select {
-	case <-time.After(min(max(time.Since(w.started)/8, pauseMin), pauseMax)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return wake.Sleep(ctx, min(max(time.Since(w.started)/8, pauseMin), pauseMax))
 }

@@ -14,10 +14,8 @@ import (
 	"sazava/replication/partition"
 )
 
-// The replica ids of ListOffsets that name no broker.
-const (
-	debuggingReplicaID = -2
-)
+// debuggingReplicaID asks any replica, and sees what is not committed yet.
+const debuggingReplicaID = -2
 
 func (s *Server) listOffsets(_ context.Context, call *protocol.Call, req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
 	mentions := map[metadata.TopicPartition]int{}

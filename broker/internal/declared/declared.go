@@ -55,11 +55,11 @@ func (d *Declarer) BeforeServing(ctx context.Context) error {
 		}
 		return errors.Join(d.StoreACLs(ctx, d.Static.Declared.ACLs)...)
 	})
-	if err == nil && d.votersAreReady() {
-		_ = d.createDeclaredTopics(ctx) // AwaitTopics meets the same error
-	}
 	if err != nil {
 		return err
+	}
+	if d.votersAreReady() {
+		_ = d.createDeclaredTopics(ctx) // AwaitTopics meets the same error
 	}
 	return d.declareUsers(ctx)
 }
