@@ -13,7 +13,7 @@ func untilSignal() context.Context {
 	ctx := context.Background()
 	// Asking for SIGHUP would undo nohup. It stays caught, since a terminal that closes may send two.
 	if !signal.Ignored(syscall.SIGHUP) {
-		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP) //nolint:govet // caught until the process ends
+		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

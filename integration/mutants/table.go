@@ -63,7 +63,7 @@ func mutants() []mutant {
 		},
 		{
 			"a retried batch is appended again", "storage/producers/check.go",
-			"return original, nil", "return logtypes.Appended{}, nil", seeds,
+			"return original, nil", "return Appended{}, nil", seeds,
 		},
 		{
 			"a late marker ends the next transaction", "storage/producers/check.go",

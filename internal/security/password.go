@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	client "github.com/twmb/franz-go/pkg/sasl"
 	bearer "github.com/twmb/franz-go/pkg/sasl/oauth"
 
 	"sazava/internal/security/sasl"
@@ -14,7 +13,7 @@ import (
 // CheckPassword plays both sides of a login, for a caller that can send only a name and
 // a password. It returns the user. For OAUTHBEARER the password is the token, which names the user.
 func CheckPassword(ctx context.Context, server Mechanism, name, password string) (user string, err error) {
-	var own client.Mechanism = bearer.Auth{Token: password}.AsMechanism()
+	own := bearer.Auth{Token: password}.AsMechanism()
 	if server.Name != sasl.OAuthBearer {
 		if name == "" || password == "" {
 			return "", errors.New("the name or the password is empty")

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -119,7 +120,7 @@ func (a allowedPaths) file(directory, name string) (string, error) {
 		return "", err
 	}
 	text, err := decodeText(raw)
-	if err != nil || strings.ContainsAny(string(text), string(utf8.RuneError)+"\x00") {
+	if err != nil || bytes.ContainsAny(text, string(utf8.RuneError)+"\x00") {
 		return "", fmt.Errorf("%q is not text: save it as UTF-8", path)
 	}
 	return strings.TrimRight(string(text), "\r\n"), nil

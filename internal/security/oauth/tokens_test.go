@@ -41,9 +41,9 @@ func TestATokenIsRenewedBeforeItEnds(t *testing.T) {
 			}))
 			defer server.Close()
 			g, began := newGrant(settings.OAuth{TokenURL: server.URL}), time.Now()
-			want := func(tenths time.Duration, grants int32, works bool) {
+			want := func(tenths int, grants int32, works bool) {
 				t.Helper()
-				token, err := g.token(began.Add(c.life * tenths / 10))
+				token, err := g.token(began.Add(c.life * time.Duration(tenths) / 10))
 				if (err == nil) != works || (token == c.token) != works || asked.Load() != grants {
 					t.Fatalf("at %d tenths of its life: got %v after %d grants", tenths, err, asked.Load())
 				}
