@@ -38,7 +38,7 @@ func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 		return err
 	}
 	b.store, err = storage.Open(storage.Options{
-		Dirs: b.static.LogDirs, NodeID: b.static.NodeID, OpenFiles: descriptors.Of(b.static).Files, Logger: b.log,
+		Dirs: b.static.LogDirs, NodeID: b.static.NodeID, OpenFiles: descriptors.Of(b.static).Files, TailBytes: tailBytes(), Logger: b.log,
 		Settings: func() *settings.Storage { return &b.settings().Storage },
 	})
 	if err != nil {

@@ -49,7 +49,7 @@ type node struct {
 
 // Start returns once every broker serves, and stops them when the test ends.
 // Settings are key=value. Unless they say otherwise, topics get up to three
-// replicas, groups form without delay, and warnings go to the test's log.
+// replicas, groups form without delay, writes wait for no sync, and warnings go to the test's log.
 func Start(t testing.TB, brokers int, settings ...string) *Cluster {
 	t.Helper()
 	if brokers < 1 {
@@ -85,7 +85,7 @@ func (c *Cluster) layOut(brokers int, settings []string) {
 		n.config.Overrides = append(n.config.Overrides,
 			"controller.quorum.voters="+strings.Join(voters, ","),
 			fmt.Sprint("default.replication.factor=", min(brokers, votersMax)),
-			"group.initial.rebalance.delay.ms=0")
+			"group.initial.rebalance.delay.ms=0", "log.write.caching=true")
 		n.config.Overrides = append(n.config.Overrides, settings...)
 	}
 }

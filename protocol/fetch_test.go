@@ -27,9 +27,9 @@ type fileSource struct {
 	truncations uint64
 }
 
-func (s *fileSource) Descriptor() (int, bool) { return int(s.Fd()), true }
-func (s *fileSource) Truncations() uint64     { return s.truncations }
-func (s *fileSource) Release()                { s.references.Add(-1) }
+func (s *fileSource) Descriptor(int64) (int, bool) { return int(s.Fd()), true }
+func (s *fileSource) Truncations() uint64          { return s.truncations }
+func (s *fileSource) Release()                     { s.references.Add(-1) }
 
 func (s *fileSource) region(position, size int) records.Region {
 	s.references.Add(1)

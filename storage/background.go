@@ -30,6 +30,8 @@ func (s *Store) startWorkers(ctx context.Context) {
 	for _, d := range s.dirs {
 		s.repeat(ctx, never, d.failing, d.spreadFailure)
 		s.workers.Go(func() { d.runScrub(ctx) })
+		s.workers.Go(func() { d.runJournal(ctx) })
+		s.repeat(ctx, tendInterval, d.journal.RetireDue, d.tendJournal)
 		s.repeat(ctx, never, d.verifyDue, func() { d.eachLog(ctx, "verify a log", (*Log).VerifySuspect) })
 		s.repeat(ctx, never, d.seenDue, d.recordSeen)
 		s.repeat(ctx, never, d.syncDue, d.syncWaiting)
@@ -38,7 +40,7 @@ func (s *Store) startWorkers(ctx context.Context) {
 		s.repeat(ctx, tendInterval, nil, d.spaceTender())
 		s.repeat(ctx, tendInterval, nil, func() {
 			d.recordSeen()
-			d.eachLog(ctx, "write index entries", (*Log).Tend)
+			d.eachLog(ctx, "write what waits in memory", (*Log).Tend)
 		})
 		s.repeat(ctx, config.LogRetentionCheckInterval, nil, func() { d.eachLog(ctx, "apply retention", (*Log).Retain) })
 		s.repeat(ctx, config.ProducerIDExpirationCheckInterval, nil, func() {

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -39,8 +40,7 @@ func (d *directory) currentCheckpoints() map[metadata.TopicPartition]logdir.Chec
 	current := make(map[metadata.TopicPartition]logdir.Checkpoint, len(d.entries))
 	for tp, e := range d.entries {
 		if e.log != nil {
-			offsets := e.log.Offsets()
-			e.marks = logdir.Marks{Start: offsets.Start, HighWatermark: offsets.HighWatermark, RecoveryPoint: offsets.Synced}
+			e.marks = e.log.checkpointMarks()
 		}
 		current[tp] = logdir.Checkpoint{TopicPartition: tp, TopicID: e.id, Marks: e.marks}
 	}
@@ -65,7 +65,7 @@ func (d *directory) stopCleanly() error {
 	if err := d.closeLogs(aloneMax); err != nil {
 		return err
 	}
-	if err := d.checkpoint(); err != nil {
+	if err := errors.Join(d.emptyJournal(), d.checkpoint()); err != nil {
 		return err
 	}
 	if d.lacksRecords() {

@@ -89,8 +89,9 @@ func (d *directory) openVolume() {
 	d.volume, _ = vfs.OpenVolume(d.store.options.FS, d.Path()) // Without one, a stop is only slower.
 }
 
-// Close gives up the volume and the lock.
+// Close gives up the journal, the volume and the lock.
 func (d *directory) Close() error {
+	d.journal.Close()
 	if d.volume != nil {
 		_ = d.volume.Close() // Nothing is written through it.
 	}

@@ -23,6 +23,8 @@ type promise struct {
 	// spoiled is a log that was given a damaged batch, which its other replicas hold.
 	spoiled bool
 	mayLose bool
+	// deleting is set while a deletion is unfinished. The next start orders it again.
+	deleting bool
 }
 
 // A subject is a node on a crashDisk that keeps track of what it has been promised.
@@ -34,17 +36,24 @@ type subject struct {
 }
 
 func newSubject(t tester, template *node, disk *crashDisk) *subject {
-	n := &node{t: t, dirs: []string{"/data"}, server: template.server, config: template.config, fs: disk}
+	n := &node{t: t, dirs: []string{"/data"}, server: template.server, config: template.config, journaled: template.journaled, fs: disk}
 	return &subject{compacted: &compacted{node: n, now: testTime, buffer: 1 << 20, sequences: map[int64]int32{}}, memory: disk}
 }
 
 // boot is startQuiet that may fail.
 func (s *subject) boot() (err error) {
+	s.log = nil
 	if s.store, err = Open(s.options()); err != nil {
 		return err
 	}
 	if err := s.store.bind("cluster", "store"); err != nil {
 		return err
+	}
+	if err := s.allowJournal(); err != nil {
+		return err
+	}
+	if s.deleting {
+		return deletingLog(s)
 	}
 	s.log, err = s.store.OpenLog(events, eventsID, new(s.config))
 	return err
@@ -57,7 +66,7 @@ func (s *subject) add(count int) error {
 		if end%7 == 6 {
 			s.epoch++
 		}
-		options := producers.AppendOptions{LeaderEpoch: s.epoch, Now: s.now}
+		options := producers.AppendOptions{LeaderEpoch: s.epoch, Now: s.now, AwaitsSync: true}
 		var builder batch.Builder
 		builder.Add(s.now.UnixMilli()+end, fmt.Appendf(nil, "k%d", end%5), fmt.Appendf(nil, "%d in epoch %d", end, s.epoch))
 		producer := &batch.Producer{ID: 1 + end/6%2, Transactional: true}
@@ -80,15 +89,23 @@ func (s *subject) add(count int) error {
 		if _, err := s.log.Append(b, options); err != nil {
 			return err
 		}
+		s.endMin = max(s.endMin, s.log.Offsets().Synced)
 	}
 	return nil
 }
 
-func (s *subject) sync() error {
-	end := s.log.Offsets().End
-	err := s.log.Sync()
-	if err == nil {
-		s.endMin = end
+// sync does no more than a replica would, so that what the journal has is nowhere else.
+func (s *subject) sync() (err error) {
+	offsets := s.log.Offsets()
+	if offsets.Journaled {
+		err = s.store.dirs[0].journal.Sync()
+	} else {
+		err = s.log.Sync()
+	}
+	if synced := s.log.Offsets().Synced; err == nil && synced != offsets.End {
+		s.t.Fatalf("a sync of %+v reached %d", offsets, synced)
+	} else {
+		s.endMin = max(s.endMin, synced)
 	}
 	return err
 }
@@ -127,7 +144,7 @@ func (s *subject) keepsPromise(template *node) {
 		t.Fatalf("%+v, lost records: %t; want a start from %d to %d and an end from %d", offsets, s.log.LostRecords(), s.startMin, s.startMax, s.endMin)
 	}
 	if check(t, s.log.Scrub(noPause)); isDamaged(s.log) && !s.spoiled {
-		t.Fatalf("the log is damaged")
+		t.Fatalf("the log is damaged: %+v on %s", s.log.segments[len(s.log.segments)-1].Holes, s.memory)
 	}
 	_, err := patchAll(s.log, s.written)
 	check(t, err)

@@ -65,6 +65,33 @@ func resetting(s *subject) error {
 	return err
 }
 
+func retiring(s *subject) error    { return s.store.dirs[0].retireJournal(false) }
+func retiringAll(s *subject) error { return s.store.dirs[0].emptyJournal() }
+
+// bypassing appends as a large batch does, and syncs only the journal.
+func bypassing(s *subject) error {
+	s.configure(func(c *settings.Topic) { c.WriteCaching = true })
+	err := s.add(1)
+	s.configure(func(c *settings.Topic) { c.WriteCaching = false })
+	if err == nil {
+		err = errors.Join(s.add(2), s.store.dirs[0].journal.Sync())
+	}
+	s.endMin = max(s.endMin, s.log.Offsets().Synced)
+	return err
+}
+
+// deletingLog takes the replica away and gives it back. Its old records must not return.
+func deletingLog(s *subject) (err error) {
+	s.endMin, s.deleting = 0, true
+	if err := s.store.DeleteLog(events); err != nil {
+		return err
+	}
+	s.written, s.epoch = nil, s.epoch+1
+	s.log, err = s.store.OpenLog(events, eventsID, new(s.config))
+	s.deleting = err != nil
+	return err
+}
+
 // spoiling flips a bit in the second segment, which must then never be served as good.
 func spoiling(s *subject) error {
 	folder := s.memory.find("/data/events-0")
@@ -105,6 +132,10 @@ func crashWork() map[string]struct{ prepare, work []step } {
 		"stop and start":        {append(filled[:3:3], adding(7)), []step{stopping, booting, adding(1), syncing}},
 		"recover":               {append(filled[:3:3], adding(14)), []step{booting, committing}},
 		"mend":                  {append(filled[:3:3], spoiling), []step{mending, adding(2), committing}},
+		"retire":                {filled, []step{retiring, adding(12), syncing, retiringAll, adding(2), committing}},
+		"bypass the journal":    {filled, []step{adding(1), bypassing, syncing, adding(1), committing}},
+		"delete":                {filled, []step{deletingLog, adding(3), committing}},
+		"reset a new log":       {[]step{booting}, []step{resetting, committing, adding(2), committing}},
 		"compact":               {[]step{booting, dirtying}, []step{func(s *subject) error { return s.tryCompact() }}},
 	}
 }
@@ -162,16 +193,19 @@ func (s *subject) goesOn(template *node) {
 
 func eachCrashWork(t *testing.T, test func(t *testing.T, template *node, prepared func() *subject, work []step)) {
 	for name, c := range crashWork() {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			template := newNode(t)
-			template.config.RetentionMs, template.config.SegmentMs = -1, math.MaxInt64/2
-			test(t, template, func() *subject {
-				s := newSubject(t, template, newCrashDisk())
-				check(t, s.run(c.prepare))
-				return s
-			}, c.work)
-		})
+		for _, journaled := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s, journal %t", name, journaled), func(t *testing.T) {
+				t.Parallel()
+				template := newNode(t)
+				template.journaled = journaled
+				template.config.RetentionMs, template.config.SegmentMs = -1, math.MaxInt64/2
+				test(t, template, func() *subject {
+					s := newSubject(t, template, newCrashDisk())
+					check(t, s.run(c.prepare))
+					return s
+				}, c.work)
+			})
+		}
 	}
 }
 
@@ -186,7 +220,7 @@ func TestScenario11PowerLossAtEveryFileOperation(t *testing.T) {
 					break // the next operation finds the same disk
 				}
 				disk := s.memory.afterPowerCut(fate)
-				if key := fmt.Sprint(s.endMin, s.startMin, len(s.written), disk.root.describe(new(strings.Builder), true)); !seen[key] {
+				if key := fmt.Sprint(s.deleting, s.endMin, s.startMin, len(s.written), disk.root.describe(new(strings.Builder), true)); !seen[key] {
 					seen[key] = true
 					crashes = append(crashes, crash{s.promise, disk, "before " + op + " " + path})
 				}
@@ -233,7 +267,7 @@ func TestScenario11AnErrorAtEveryFileOperation(t *testing.T) {
 			if where == "" {
 				return
 			}
-			if s.log != nil {
+			if s.log != nil && s.store != nil {
 				_ = s.sync() // if it succeeds, it has promised
 			}
 			crash{s.promise, s.memory.afterPowerCut(byChance(random)), where}.recover(t, template)

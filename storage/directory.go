@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/storage/journal"
+
 	"github.com/rs/zerolog"
 
 	"sazava/internal/metadata"
@@ -20,9 +22,13 @@ import (
 // A directory is a log directory with its logs.
 type directory struct {
 	*logdir.Dir
-	store  *Store
-	logger zerolog.Logger
-	env    Env
+	store           *Store
+	logger          zerolog.Logger
+	env             Env
+	journal         *journal.Journal[*Log]
+	journalFilesMax int
+	// retiring is taken before any Log's lock.
+	retiring sync.Mutex
 	// volume is nil where logs can only be synced one by one.
 	volume vfs.Volume
 	// stopNote is what the last clean stop wrote, or "".
@@ -33,8 +39,9 @@ type directory struct {
 	unopened bool
 
 	failing, syncDue, checkpointDue, removalDue, verifyDue, seenDue wake.Signal
-	// recordedRevision can be read while meta.properties is being written.
+	// These can be read while meta.properties is being written.
 	recordedRevision atomic.Int64
+	recordedLevel    atomic.Int32
 
 	// checkpointing is taken before mu, and after a Log's append lock.
 	checkpointing sync.Mutex
@@ -135,6 +142,9 @@ func (d *directory) open(tp metadata.TopicPartition, config *settings.Topic) (*L
 		}
 		e.log, e.hasFolder = log, true
 	}
+	if !e.configured {
+		e.log.member = journal.Member[*Log]{Log: e.log, Key: journal.Key{TopicID: e.id, Partition: tp.Partition}, Topic: tp.Topic}
+	}
 	e.log.Configure(config)
 	e.configured = true
 	d.put(tp, e)
@@ -200,6 +210,9 @@ func (d *directory) delete(tp metadata.TopicPartition) error {
 	}
 	if e.log != nil {
 		e.log.Abandon()
+		if err := d.voidDeleted(e.log); err != nil {
+			return err
+		}
 		path, err := d.SetAside(tp)
 		if IsShortage(err) { // a new name may take space
 			path, err = "", d.Remove(tp)

@@ -42,6 +42,8 @@ type node struct {
 	dirs   []string
 	server *settings.Server
 	config settings.Topic
+	// journaled gives the node a journal of tiny files, and memory for tails.
+	journaled bool
 
 	disk *testDisk
 	// fs, if set, takes the place of disk.
@@ -71,7 +73,11 @@ func startNode(t *testing.T) *node {
 }
 
 func (n *node) options() Options {
-	return Options{Dirs: n.dirs, NodeID: 1, FS: cmp.Or[vfs.FS](n.fs, n.disk), Settings: func() *settings.Storage { return &n.server.Storage }, OpenFiles: 1024}
+	o := Options{Dirs: n.dirs, NodeID: 1, FS: cmp.Or[vfs.FS](n.fs, n.disk), Settings: func() *settings.Storage { return &n.server.Storage }, OpenFiles: 1024}
+	if n.journaled {
+		o.journalFileBytes, o.TailBytes = 2560, 1<<20
+	}
+	return o
 }
 
 func (n *node) bind() {
@@ -80,6 +86,18 @@ func (n *node) bind() {
 	n.store, err = Open(n.options())
 	check(n.t, err)
 	check(n.t, n.store.Bind("cluster", "store"))
+	check(n.t, n.allowJournal())
+}
+
+func (n *node) allowJournal() error {
+	if !n.journaled {
+		return nil
+	}
+	n.store.RecordLevel(metadata.Level2)
+	for _, d := range n.store.dirs {
+		d.recordSeen()
+	}
+	return n.store.errIfAllFailed()
 }
 
 func (n *node) start() {
@@ -144,7 +162,7 @@ func appendOne(log *Log) error {
 	var builder batch.Builder
 	end := log.Offsets().End
 	builder.Add(testTime.UnixMilli()+end, nil, valueAt(end))
-	_, err := log.Append(builder.Finish(nil), producers.AppendOptions{Now: time.Now()})
+	_, err := log.Append(builder.Finish(nil), producers.AppendOptions{Now: time.Now(), AwaitsSync: true})
 	return err
 }
 

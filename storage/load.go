@@ -34,7 +34,10 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 		entries:      make(map[metadata.TopicPartition]entry),
 		toSync:       make(map[*Log]struct{}),
 	}
+	d.newJournal()
+	d.recordedLevel.Store(int32(dir.Meta().Level))
 	d.env = Env{
+		Journal: d.journal, JournalAllowed: d.journalAllowed,
 		Path: path, VerifySoon: d.verifyDue.Notify,
 		Files: s.files, Logger: s.options.Logger, Fail: d.fail, SyncSoon: d.syncSoon,
 		Reserve: d.Reserve, Spare: d.Spare, Refused: d.Refused, Full: d.Full,
@@ -108,7 +111,6 @@ func (d *directory) surveyFolder(tp metadata.TopicPartition) error {
 
 // load opens every log that has a folder, and recovers those that no clean stop vouches for.
 func (d *directory) load() {
-	d.openVolume()
 	if err := d.DiscardLeftovers(); err != nil {
 		d.fail(err)
 	}
@@ -126,6 +128,11 @@ func (d *directory) load() {
 		e.log = log
 		d.put(tp, e)
 	})
+	if d.Err() == nil {
+		if err := d.Spend(d.syncLoaded); err != nil {
+			d.fail(err)
+		}
+	}
 	// A recovery point above a log that was cut would vouch for whatever is appended next.
 	if err := d.checkpoint(); err != nil {
 		d.fail(err)

@@ -11,6 +11,9 @@ import (
 	"syscall"
 	"time"
 
+	"sazava/storage/internal/logdir"
+	"sazava/storage/journal"
+
 	"github.com/rs/zerolog"
 
 	"sazava/internal/settings"
@@ -44,6 +47,9 @@ type Env struct {
 	VerifySoon func()
 	// CheckpointNow stores every Log's Offsets durably.
 	CheckpointNow func() error
+	// Journal takes small writes once JournalAllowed holds.
+	Journal        *journal.Journal[*Log]
+	JournalAllowed func() bool
 	// Discard removes files after a delay.
 	Discard func(paths []string, delay time.Duration)
 }
@@ -53,6 +59,7 @@ type Log struct {
 	env    *Env
 	dir    string
 	config atomic.Pointer[settings.Topic]
+	member journal.Member[*Log]
 
 	syncing sync.Mutex
 	// sealedSyncedBelow is the base of the first segment that may have unsynced indexes.
@@ -75,7 +82,9 @@ type Log struct {
 	producers *producers.State
 	marks     recentMarks
 
+	// synced is the recovery point: the segments themselves are durable below it.
 	start, highWatermark, synced int64
+	durability                   durability
 	unsynced                     unsynced
 	// generation rises before and after stored batches or indexes change, so it is odd meanwhile.
 	generation uint64
@@ -110,10 +119,20 @@ func (l *Log) Configure(config *settings.Topic) { l.config.Store(config) }
 func (l *Log) Offsets() Offsets {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	end := l.active().Next
+	// An entry may be synced before its append has returned.
+	synced := min(max(l.synced, l.durability.durable), end)
 	return Offsets{
 		Start: l.start, LastStable: l.lastStableLocked(), HighWatermark: l.highWatermark,
-		End: l.active().Next, Synced: l.synced,
+		End: end, Synced: synced, Journaled: synced < end && l.synced >= l.durability.bypassedTo && l.err == nil,
 	}
+}
+
+// checkpointMarks returns what a checkpoint stores.
+func (l *Log) checkpointMarks() logdir.Marks {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return logdir.Marks{Start: l.start, HighWatermark: l.highWatermark, RecoveryPoint: l.synced}
 }
 
 // Size returns the bytes of all batches.
@@ -238,4 +257,8 @@ func isFault(err error) bool {
 }
 
 // Offsets is a log's marks at one instant. Records below Synced survive a power cut.
-type Offsets struct{ Start, LastStable, HighWatermark, End, Synced int64 }
+type Offsets struct {
+	Start, LastStable, HighWatermark, End, Synced int64
+	// Journaled says that there are records above Synced, and that they will be durable without a call of Sync.
+	Journaled bool
+}

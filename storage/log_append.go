@@ -63,7 +63,7 @@ func (l *Log) Append(b batch.Batch, options producers.AppendOptions) (producers.
 	if b.IsLogAppendTime() {
 		at.LogAppendTime = b.MaxTimestamp()
 	}
-	err := l.write(b, b.LastOffset(), options.Now, func(b batch.Batch) (*producers.Aborted, error) {
+	err := l.write(b, b.LastOffset(), options.AwaitsSync, options.Now, func(b batch.Batch) (*producers.Aborted, error) {
 		at.LogStartOffset = l.start
 		return l.producers.Appended(b, options)
 	})
@@ -104,7 +104,7 @@ func (l *Log) AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) err
 		if len(run) == 0 {
 			return err
 		}
-		err = l.write(run, lastOffset, now, func(b batch.Batch) (*producers.Aborted, error) { return l.producers.Replay(b, seen) })
+		err = l.write(run, lastOffset, true, now, func(b batch.Batch) (*producers.Aborted, error) { return l.producers.Replay(b, seen) })
 		if err != nil {
 			return err
 		}
@@ -187,8 +187,9 @@ func contradicts(b batch.Batch, rest []byte) bool {
 // A tracker tells the producer state of a batch that is now in the log. It runs under mu.
 type tracker func(batch.Batch) (*producers.Aborted, error)
 
-// write appends whole batches with one system call. The caller holds writing.
-func (l *Log) write(batches []byte, lastOffset int64, now time.Time, track tracker) error {
+// write appends whole batches. They may wait in memory if nobody is answered before they are synced.
+// The caller holds writing.
+func (l *Log) write(batches []byte, lastOffset int64, awaitsSync bool, now time.Time, track tracker) error {
 	if err := l.env.Reserve(len(batches)); errors.Is(err, vfs.ErrDiskFull) {
 		return err
 	} else if err != nil {
@@ -213,20 +214,22 @@ func (l *Log) write(batches []byte, lastOffset int64, now time.Time, track track
 	if grown.Size == 0 {
 		l.firstTimestamp, l.jitter = timeOf(first, now), rand.Float64()
 	}
-	if err := grown.Append(batches, config.IndexIntervalBytes); err != nil {
+	journaled := l.usesJournal(config, len(batches))
+	if err := grown.Append(batches, config.IndexIntervalBytes, journaled && awaitsSync); err != nil {
 		if trimErr := l.active().Trim(); trimErr != nil && !IsShortage(trimErr) {
 			return l.fail(errors.Join(err, trimErr))
 		}
 		return l.refuse(err)
 	}
-	if err := l.publish(&grown, batches, now, track); err != nil {
+	journaled = journaled && l.env.Journal.Append(&l.member, grown.Base, l.active().Size, batches, grown.Next)
+	if err := l.publish(&grown, batches, journaled, now, track); err != nil {
 		return l.fail(err)
 	}
 	return nil
 }
 
 // publish makes written batches visible. An abort is indexed first, so no reader sees its marker without it.
-func (l *Log) publish(grown *segment.Segment, batches []byte, now time.Time, track tracker) error {
+func (l *Log) publish(grown *segment.Segment, batches []byte, journaled bool, now time.Time, track tracker) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for position := l.active().Size; len(batches) > 0; {
@@ -250,11 +253,14 @@ func (l *Log) publish(grown *segment.Segment, batches []byte, now time.Time, tra
 		position, batches = position+int64(len(b)), batches[len(b):]
 	}
 	*l.active() = *grown
+	if !journaled || l.durability.recovered {
+		l.durability.bypassedTo = grown.Next
+	}
 	if l.unsynced.since.IsZero() {
 		l.unsynced.since = now
 	}
-	// With flush.messages=1 the acknowledgement waits for a Sync of its own.
-	if config := l.config.Load(); config.FlushMessages > 1 && grown.Next-l.synced >= config.FlushMessages || l.overdueLocked(now) {
+	// The journal syncs sooner than any flush setting asks. With flush.messages=1 the acknowledgement waits for a Sync of its own.
+	if config := l.config.Load(); !journaled && config.FlushMessages > 1 && grown.Next-l.synced >= config.FlushMessages || l.overdueLocked(now) {
 		l.env.SyncSoon(l)
 	}
 	return nil

@@ -77,7 +77,7 @@ func (p *compactionPass) Swap(old, staged []segment.Segment) error {
 	if err := p.check(); err != nil {
 		return err
 	}
-	if err := l.allowGaps(); err != nil {
+	if err := errors.Join(l.allowGaps(), l.voidBelow(old[len(old)-1].Base+1)); err != nil {
 		return err
 	}
 	if err := l.commitSwap(plan); err != nil {

@@ -18,10 +18,13 @@ func (l *Log) Mend() error {
 		return err
 	}
 	l.MarkLost()
-	for i := range l.segments {
-		l.segments[i].Retire()
+	err := l.active().Data.Flush()
+	if err == nil {
+		for i := range l.segments {
+			l.segments[i].Retire()
+		}
+		err = l.reload()
 	}
-	err := l.reload()
 	switch {
 	case IsShortage(err):
 		return errors.Join(ErrNeedsMending, err)
@@ -38,9 +41,9 @@ func (l *Log) reload() error {
 	if err := l.env.CheckpointNow(); err != nil {
 		return err
 	}
-	env, offsets := *l.env, l.Offsets()
+	env, marks := *l.env, l.checkpointMarks()
 	env.SyncSoon = func(*Log) {}
-	checkpoint := Checkpoint{RecoveryPoint: offsets.Synced, HighWatermark: offsets.HighWatermark, Start: offsets.Start}
+	checkpoint := Checkpoint{RecoveryPoint: marks.RecoveryPoint, HighWatermark: marks.HighWatermark, Start: marks.Start}
 	loaded, err := openLog(&env, l.dir, l.config.Load(), checkpoint, time.Now(), l.unsynced.files...)
 	if err != nil {
 		return err
@@ -52,6 +55,7 @@ func (l *Log) reload() error {
 	l.segments, l.epochs, l.producers, l.marks = loaded.segments, loaded.epochs, loaded.producers, recentMarks{}
 	l.start, l.highWatermark, l.synced, l.unsynced = loaded.start, loaded.highWatermark, loaded.synced, loaded.unsynced
 	l.compaction.progress, l.damage = loaded.compaction.progress, loaded.damage
+	l.durability = durability{bypassedTo: l.active().Next, recovered: true, onSynced: l.durability.onSynced}
 	l.generation += 2
 	l.mu.Unlock()
 	// A recovery point above the cut would vouch for whatever is appended next.

@@ -70,7 +70,8 @@ func loadFiles(env *Env, dir string, config *settings.Topic, checkpoint Checkpoi
 		return nil, err
 	}
 	l.doubtTail()
-	l.damage.loadedEnd = l.active().Next
+	l.damage.loadedEnd, l.durability.bypassedTo = l.active().Next, l.active().Next
+	l.durability.recovered = !checkpoint.Clean
 	l.damage.checked = checked{freshFrom: l.active().Next, nextFreshFrom: l.active().Next}
 	if l.active().Next < checkpoint.RecoveryPoint {
 		l.lostRecords = true

@@ -120,6 +120,9 @@ func (l *Log) awaitReadable(readErr error) error {
 // fillHole writes in place if it can, and else through a copy of the segment.
 // If content is partial, some damaged bytes stay to mark the rest of the hole.
 func (l *Log) fillHole(i int, h segment.Hole, content []byte, partial bool) error {
+	if err := l.leaveJournal(); err != nil {
+		return err
+	}
 	end, staged := h.End, ""
 	if size := int64(len(content)); partial && size < h.End-h.Position {
 		end = h.Position + size

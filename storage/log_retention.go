@@ -52,6 +52,9 @@ func (l *Log) Retain(now time.Time) error {
 	// What follows the deleted segments must be durable first. If a full disk
 	// prevents that, those for which it already is still go.
 	postponed := errors.Join(l.rollIfExpired(now), l.sync(0, false))
+	if err := l.voidBelow(l.sealedSyncedBelow); err != nil {
+		return err
+	}
 	gone, err := l.detachExpired(now)
 	if err != nil {
 		return err

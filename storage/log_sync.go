@@ -32,7 +32,7 @@ type syncJob struct {
 	closing  bool
 }
 
-// Sync makes every batch appended so far durable. Callers that wait together share one fsync.
+// Sync makes every batch appended so far durable in its segment. Callers that wait together share one fsync.
 func (l *Log) Sync() error {
 	wanted := l.Offsets().End
 	l.syncing.Lock()
@@ -64,7 +64,7 @@ func (l *Log) planSync(wanted int64, closing bool) (*syncJob, error) {
 	for first > 0 && l.segments[first-1].Base >= l.sealedSyncedBelow {
 		first--
 	}
-	if l.err != nil || l.synced >= wanted && first == len(l.segments)-1 && !closing {
+	if l.err != nil || l.synced >= wanted && first == len(l.segments)-1 && !closing && !l.durability.recovered {
 		return nil, l.err
 	}
 	job := &syncJob{
@@ -79,6 +79,8 @@ func (l *Log) finishSync(job *syncJob, done bool) {
 	defer l.mu.Unlock()
 	if active := &job.segments[len(job.segments)-1]; done {
 		l.sealedSyncedBelow, l.synced = active.Base, max(l.synced, active.Next)
+		l.durability.recovered = false
+		l.durability.advance(l.synced)
 		return
 	}
 	l.unsynced = unsynced{
@@ -126,14 +128,14 @@ func (l *Log) syncMetadata(job *syncJob) (err error) {
 
 // overdueLocked reports whether a batch has waited flush.ms for its fsync.
 func (l *Log) overdueLocked(now time.Time) bool {
-	return !l.unsynced.since.IsZero() && now.Sub(l.unsynced.since).Milliseconds() >= l.config.Load().FlushMs
+	return l.synced < l.durability.bypassedTo && !l.unsynced.since.IsZero() && now.Sub(l.unsynced.since).Milliseconds() >= l.config.Load().FlushMs
 }
 
-// Tend does what appends and reads put off: it writes waiting index entries,
+// Tend does what appends and reads put off: it writes waiting batches and index entries,
 // syncs once flush.ms has passed, and tells of damage.
 func (l *Log) Tend(now time.Time) error {
 	l.mu.Lock()
-	overdue, untold, pending := l.overdueLocked(now), l.untold, l.active().HasPendingEntries()
+	overdue, untold, pending := l.overdueLocked(now), l.untold, l.active().NeedsTending()
 	l.untold = false
 	l.mu.Unlock()
 	if untold {
@@ -148,7 +150,7 @@ func (l *Log) Tend(now time.Time) error {
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	return l.changeActive((*segment.Segment).FlushIndexes)
+	return l.changeActive((*segment.Segment).Tend)
 }
 
 // changeActive runs a step that can be tried again on the active segment. The caller holds writing.

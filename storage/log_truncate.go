@@ -29,6 +29,9 @@ func (l *Log) TruncateTo(offset int64) error {
 	if offset < l.Offsets().Start || offset < l.segments[0].Base {
 		return l.reset(offset)
 	}
+	if err := l.leaveJournal(); err != nil {
+		return err
+	}
 	return l.rewrite(func(segments []segment.Segment) ([]segment.Segment, error) { return l.truncate(segments, offset) })
 }
 
@@ -103,6 +106,7 @@ func (l *Log) rewindMarks(offset int64) error {
 	l.mu.Lock()
 	stored := offset < max(l.synced, l.highWatermark)
 	l.synced, l.highWatermark, l.start = min(l.synced, offset), min(l.highWatermark, offset), min(l.start, offset)
+	l.durability.rewind(offset)
 	l.mu.Unlock()
 	if err := l.rewindCompaction(offset); err != nil {
 		return err
@@ -143,6 +147,9 @@ func (l *Log) ResetTo(offset int64) error {
 }
 
 func (l *Log) reset(offset int64) error {
+	if err := l.leaveJournal(); err != nil {
+		return err
+	}
 	return l.rewrite(func(segments []segment.Segment) ([]segment.Segment, error) {
 		if err := l.rewindMarks(min(offset, segments[0].Base)); err != nil {
 			return nil, err
@@ -158,6 +165,12 @@ func (l *Log) reset(offset int64) error {
 		}
 		if err := errors.Join(fresh[0].Create(), l.fs().SyncDir(l.dir)); err != nil {
 			return nil, err
+		}
+		// A replay makes no folder for a log whose recovery point is above 0.
+		if l.unsynced.folder {
+			if err := l.syncMetadata(&syncJob{unsynced: l.unsynced}); err != nil {
+				return nil, err
+			}
 		}
 		l.storedEpochs = nil
 		l.adopt(fresh, derived{producers: new(producers.State)})

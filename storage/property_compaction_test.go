@@ -45,6 +45,7 @@ func (m *machine) Compact(t *rapid.T) {
 
 // storedBatches reads the files, which also hold batches below the log's start.
 func (m *machine) storedBatches() (batches []batch.Batch) {
+	check(m.t, m.log.active().Data.Flush())
 	for _, path := range m.files("*.log") {
 		content, err := os.ReadFile(path)
 		check(m.t, err)

@@ -34,6 +34,7 @@ func TestLogFollowsModel(t *testing.T) {
 		m.config.SegmentMs = rapid.SampledFrom([]int64{1 << 40, 100}).Draw(rt, "segment.ms")
 		m.config.SegmentIndexBytes = rapid.SampledFrom([]int32{1 << 20, 48}).Draw(rt, "segment.index.bytes")
 		m.config.IndexIntervalBytes = rapid.Int32Range(0, 300).Draw(rt, "index.interval.bytes")
+		m.journaled = rapid.Bool().Draw(rt, "journal")
 		m.startQuiet()
 		rt.Repeat(rapid.StateMachineActions(m))
 	})
@@ -176,12 +177,16 @@ func (m *machine) Restart(t *rapid.T) {
 
 // Kill may leave half a batch behind. The start and the high watermark may fall back.
 func (m *machine) Kill(t *rapid.T) {
+	check(t, m.store.dirs[0].journal.Sync()) // as a follower does before it acknowledges
+	deferred := m.log.active().Data.HasTail()
 	m.kill()
 	segments := m.files("*.log")
 	torn := m.drawBatch(t, nil)
 	torn.SetBaseOffset(m.model.end)
 	torn = torn[:rapid.IntRange(0, len(torn)-1).Draw(t, "torn")]
-	editFile(t, segments[len(segments)-1], func(content []byte) []byte { return append(content, torn...) })
+	if !deferred { // else the file may end earlier than the log
+		editFile(t, segments[len(segments)-1], func(content []byte) []byte { return append(content, torn...) })
+	}
 	m.startQuiet()
 	got := m.log.Offsets()
 	if got.Start > m.model.start || got.HighWatermark > m.model.highWatermark || len(m.files("*.damaged")) > 0 {

@@ -70,6 +70,7 @@ func (d *directory) recordSeen() {
 		_ = d.refuse(err) // It logs a failure.
 		return
 	}
+	d.recordedLevel.Store(int32(d.Meta().Level))
 	for old := d.recordedRevision.Load(); old < revision; old = d.recordedRevision.Load() {
 		d.recordedRevision.CompareAndSwap(old, revision)
 	}

@@ -51,7 +51,7 @@ func Open(o Options) (*Store, error) {
 	s := &Store{
 		seen:    seen{recorded: wake.NewSignal()},
 		options: o, failed: make(chan error, 1),
-		files: openfile.NewCache(o.FS, o.OpenFiles),
+		files: openfile.NewCache(o.FS, o.OpenFiles, o.TailBytes),
 	}
 	if err := s.openDirectories(); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -134,9 +134,23 @@ func (s *Store) bind(clusterID, storeID string) error {
 		if err := d.Claim(clusterID, storeID); err != nil {
 			d.fail(err)
 		}
-		d.load()
+		d.openVolume()
 	})
+	// A folder may have been moved to another directory than its journal's, so each step ends everywhere before the next.
+	s.eachWorking((*directory).replayJournal)
+	s.eachWorking(func(d *directory) error { d.load(); return nil })
+	s.eachWorking((*directory).emptyJournal)
 	return s.errIfAllFailed()
+}
+
+func (s *Store) eachWorking(step func(*directory) error) {
+	inParallel(s.dirs, len(s.dirs), func(d *directory) {
+		if d.Err() == nil {
+			if err := step(d); err != nil {
+				d.fail(err)
+			}
+		}
+	})
 }
 
 // Failed receives an error once no directory is left in use.
@@ -226,7 +240,12 @@ type Options struct {
 	Settings func() *settings.Storage
 	// OpenFiles is how many files may stay open.
 	OpenFiles int
+	// TailBytes is the memory for the logs' newest batches.
+	TailBytes int64
 	// FS is the operating system's if nil.
 	FS     vfs.FS
 	Logger zerolog.Logger
+
+	// journalFileBytes, unless 0, replaces the size that suits the volume.
+	journalFileBytes int64
 }

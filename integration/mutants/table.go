@@ -39,7 +39,7 @@ func mutants() []mutant {
 		},
 		{
 			"a follower acknowledges before its fsync", "replication/partition/follow.go",
-			"if p.syncDue() {", "if false {", seeds,
+			"if p.flushes && p.syncIfDue(p.host.Scheduler.Now()) {", "if false {", seeds,
 		},
 		{
 			"the controller writes unfenced", "controller/round/plan_writes.go",

@@ -56,6 +56,7 @@ const (
 	logsPutOff
 	fullLeadersReplaced
 	fullDisksOutlived
+	journalSyncs
 	pathCount
 )
 
@@ -69,7 +70,7 @@ func (p path) String() string {
 		"transaction timeouts", "classic assignments", "epochs of the consumer protocol", "groups that changed protocol", "members expelled",
 		"commits of former owners refused", "topics deleted", "deletions under an open transaction", "markers for deleted topics",
 		"offsets of deleted topics removed", "appends refused by a full disk", "logs that a full disk put off", "full leaders replaced",
-		"runs that ended beside a full disk",
+		"runs that ended beside a full disk", "syncs of a journal",
 	}[p]
 }
 

@@ -25,6 +25,9 @@ type etcd struct {
 func (e *etcd) init(w *world) {
 	*e = etcd{w: w, keys: map[string]keys.Entry{}, view: keys.View{Image: &metadata.Image{}}, leases: []time.Duration{0}}
 	e.setMinISR(w.minISR)
+	if w.journal {
+		e.write([]keys.Op{{Key: keys.ClusterKey, Value: keys.Cluster("cluster", "store", metadata.Level2)}})
+	}
 }
 
 func (e *etcd) setMinISR(n int) {

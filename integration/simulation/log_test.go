@@ -74,8 +74,11 @@ type log struct {
 	producers *producers.State
 	// checkpoint is the high watermark that a crash leaves, and syncGoal where the running fsync ends.
 	highWatermark, checkpoint, synced, syncGoal int64
-	lost, damaged                               bool
-	err                                         error
+	// The journal has entries up to enteredTo, is syncing up to journalGoal, and has synced up to journaledTo.
+	enteredTo, journalGoal, journaledTo, bypassedTo int64
+	onSynced                                        func()
+	lost, damaged                                   bool
+	err                                             error
 	// start is the first offset that is served, and base the first that is on disk.
 	start, base int64
 	// leaders is the log of the leader that answered last, for what lies below start.
@@ -92,6 +95,7 @@ func (l *log) recovered(count int) *log {
 	found := &log{node: l.node, part: l.part, entries: slices.Clone(l.entries[:count]), overruled: l.overruled, damaged: l.damaged}
 	end := found.entries.end()
 	found.checkpoint, found.synced, found.lost = min(l.checkpoint, end), min(l.synced, end), l.lost || end < l.synced
+	found.bypassedTo = end
 	found.base, found.start = l.base, min(l.start, end)
 	found.highWatermark = max(found.checkpoint, found.start)
 	found.derive()
@@ -132,6 +136,7 @@ func (l *log) Check(buf []byte, _ producers.Origin, _ time.Time) (batch.Batch, e
 func (l *log) Offsets() storage.Offsets {
 	return storage.Offsets{
 		Start: l.start, LastStable: l.producers.LastStable(l.highWatermark), HighWatermark: l.highWatermark, End: l.entries.end(), Synced: l.synced,
+		Journaled: l.synced < l.entries.end() && l.synced >= l.bypassedTo,
 	}
 }
 
@@ -198,6 +203,7 @@ func (l *log) add(b batch.Batch) {
 			l.node.id, b.BaseOffset(), b.LeaderEpoch(), nameOf(l.part), l.entries.end(), l.epochs.Last())
 	}
 	l.entries = l.entries.with(b)
+	l.enterJournal()
 	l.changed()
 }
 
@@ -207,6 +213,7 @@ func (l *log) Sync() error {
 	l.node.awaitDisk()
 	if l.err == nil {
 		l.synced = max(l.synced, l.syncGoal)
+		l.coverJournaled()
 	}
 	return l.err
 }
@@ -230,7 +237,7 @@ func (l *log) TruncateTo(offset int64) error {
 func (l *log) cut(count int) {
 	l.node.w.logf("broker %d cuts %v from %d to %d", l.node.id, nameOf(l.part), l.entries.end(), l.entries.endOf(count))
 	l.entries = slices.Clip(l.entries[:count])
-	for _, mark := range []*int64{&l.highWatermark, &l.checkpoint, &l.synced, &l.syncGoal} {
+	for _, mark := range []*int64{&l.highWatermark, &l.checkpoint, &l.synced, &l.syncGoal, &l.enteredTo, &l.journalGoal, &l.journaledTo, &l.bypassedTo} {
 		*mark = min(*mark, l.entries.end())
 	}
 	l.derive()
@@ -257,9 +264,9 @@ func (l *log) Read(offset, limit int64, maxBytes int, _ bool) (storage.Read, err
 // A source is a copy of some batches.
 type source []byte
 
-func (source) Descriptor() (int, bool) { return 0, false }
-func (source) Truncations() uint64     { return 0 }
-func (source) Release()                {}
+func (source) Descriptor(int64) (int, bool) { return 0, false }
+func (source) Truncations() uint64          { return 0 }
+func (source) Release()                     {}
 
 func (s source) ReadAt(buf []byte, position int64) (int, error) {
 	if n := copy(buf, s[position:]); n < len(buf) {

@@ -45,6 +45,7 @@ func (l *log) ResetTo(offset int64) error {
 	l.adoptDeleted(offset)
 	l.epochs, l.producers = nil, new(producers.State)
 	l.base, l.start, l.highWatermark, l.checkpoint, l.synced, l.syncGoal = offset, offset, offset, offset, offset, offset
+	l.enteredTo, l.journalGoal, l.journaledTo, l.bypassedTo = offset, offset, offset, offset
 	l.changed()
 	return nil
 }

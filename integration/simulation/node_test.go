@@ -18,6 +18,7 @@ type node struct {
 	starts  int
 
 	logs             [partitionCount]*log
+	journal          journal
 	directory        int
 	cleanStop        bool
 	highestEpoch     int64

@@ -250,7 +250,7 @@ func (p *process) write() {
 func (p *process) settings() *settings.Server { return p.w.settingsIn(p.applied) }
 
 func (w *world) settingsIn(image *metadata.Image) *settings.Server {
-	return parsedSettings()[variant{image.ClusterConfigs()[minISRSetting], w.flush}]
+	return parsedSettings()[variant{image.ClusterConfigs()[minISRSetting], w.flush && !w.journal}]
 }
 
 type variant struct {

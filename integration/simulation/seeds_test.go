@@ -46,7 +46,8 @@ func (w *world) settle() {
 func simulate(seed uint64, trace io.Writer, reached *coverage) error {
 	w := newWorld(seed, trace, reached)
 	return w.attempt(func() {
-		w.boot(shape{brokers: 3 + w.rand.Int32N(2), minISR: []int{1, 2, 2, 2, 2, 3}[w.rand.IntN(6)], flush: w.chance(0.25)})
+		flush := w.chance(0.5)
+		w.boot(shape{brokers: 3 + w.rand.Int32N(2), minISR: []int{1, 2, 2, 2, 2, 3}[w.rand.IntN(6)], flush: flush, journal: flush && w.chance(0.75)})
 		w.startClients(150*ms + w.upTo(300*ms))
 		if w.chance(0.4) {
 			w.startMembers()

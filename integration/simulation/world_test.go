@@ -75,7 +75,8 @@ func stateIn(image *metadata.Image, part int) *metadata.Partition {
 type shape struct {
 	brokers int32
 	minISR  int
-	flush   bool
+	// flush has replicas count only synced records. With journal that is by default, and otherwise by flush.messages=1 at level 1.
+	flush, journal bool
 }
 
 type world struct {

@@ -21,6 +21,7 @@ type Topic struct {
 	MaxCompactionLagMs     int64
 	MinCleanableDirtyRatio float64
 
+	WriteCaching  bool
 	FlushMessages int64
 	FlushMs       int64
 
@@ -43,6 +44,9 @@ type Topic struct {
 	LeaderThrottledReplicas   ThrottledReplicas
 	FollowerThrottledReplicas ThrottledReplicas
 }
+
+// SyncsWrites reports whether acks=all waits for stable storage.
+func (t *Topic) SyncsWrites() bool { return !t.WriteCaching || t.FlushMessages == 1 }
 
 // ThrottledReplicas is a parsed list of partition:broker pairs, or "*".
 type ThrottledReplicas struct {

@@ -42,7 +42,9 @@ func (t *Topic) segmentRows() []setting {
 			fromAny(inherited{"log.roll.jitter.ms", unset, 0}, inherited{"log.roll.jitter.hours", "0", hourMs}),
 		row("segment.index.bytes", "10485760", integer(&t.SegmentIndexBytes, 4), "The index size at which a new segment is started.").from("log.index.size.max.bytes"),
 		row("index.interval.bytes", "4096", integer(&t.IndexIntervalBytes, 0), "The bytes of log between index entries.").from("log.index.interval.bytes"),
-		row("flush.messages", maxLong, long(&t.FlushMessages, 1), "The log is synced to disk after this many records. With 1, every in-sync replica syncs before the acknowledgement.").from("log.flush.interval.messages"),
+		row("write.caching", "false", boolean(&t.WriteCaching),
+			"Whether `acks=all` is answered once the record is in the page cache of every in-sync replica, as in Kafka, and not on its disk.").from("log.write.caching"),
+		row("flush.messages", maxLong, long(&t.FlushMessages, 1), "The log is synced to disk after this many records. With 1, `acks=1` waits for the leader's sync, and `acks=all` for every in-sync replica's.").from("log.flush.interval.messages"),
 		row("flush.ms", maxLong, long(&t.FlushMs, 0), "The log is synced to disk when it has held unsynced records for this long.").
 			fromAny(inherited{"log.flush.interval.ms", unset, 0}, inherited{"log.flush.scheduler.interval.ms", maxLong, 0}),
 	}

@@ -13,8 +13,8 @@ import "io"
 // A Source is a segment file that stays open while references remain.
 type Source interface {
 	io.ReaderAt
-	// Descriptor returns the file for sendfile, if it is an operating-system file.
-	Descriptor() (fd int, ok bool)
+	// Descriptor returns the file for sendfile, if the operating system has its bytes below end.
+	Descriptor(end int64) (fd int, ok bool)
 	// Truncations counts how often the file has been cut. It rises before the cut.
 	Truncations() uint64
 	Release()
@@ -39,4 +39,9 @@ func (r Region) Release() {
 	if r.Source != nil {
 		r.Source.Release()
 	}
+}
+
+// Descriptor returns the file from which the kernel can send the Region, if there is one.
+func (r Region) Descriptor() (fd int, ok bool) {
+	return r.Source.Descriptor(r.Position + int64(r.Size))
 }

@@ -30,12 +30,13 @@ func (p *Partition) Append(w Write) (Receipt, error) {
 		p.writeMu.Lock()
 	}
 	defer p.writeMu.Unlock()
-	epoch, err := p.beginAppend(&w)
+	epoch, flushes, err := p.beginAppend(&w)
 	if err != nil {
 		return Receipt{}, err
 	}
 	appended, err := p.log.Append(checked, producers.AppendOptions{
 		LeaderEpoch: epoch, Origin: w.Origin, Guard: w.Guard, TransactionV2: w.TransactionV2, Now: w.Now, Sender: w.Sender, Ending: w.Ending,
+		AwaitsSync: flushes && w.AcksAll,
 	})
 	if err != nil {
 		p.abandonAppend(w.Now)
@@ -59,15 +60,15 @@ func (p *Partition) ledByAnother() bool {
 	return p.core.State().Leader != p.host.NodeID
 }
 
-func (p *Partition) beginAppend(w *Write) (epoch int32, err error) {
+func (p *Partition) beginAppend(w *Write) (epoch int32, flushes bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.leadIfElected() // this append may have got writeMu ahead of leadLater
 	if err := p.core.BeginAppend(w.LeaderEpoch, w.AcksAll, w.Now); err != nil {
-		return 0, err
+		return 0, false, err
 	}
 	p.arm(w.Now)
-	return p.core.State().LeaderEpoch, nil
+	return p.core.State().LeaderEpoch, p.flushes, nil
 }
 
 func (p *Partition) endAppend(end int64, now time.Time) {
@@ -75,7 +76,7 @@ func (p *Partition) endAppend(end int64, now time.Time) {
 	defer p.mu.Unlock()
 	p.core.EndAppend(end, now)
 	p.followers.fire()
-	p.syncIfDue()
+	p.syncIfDue(now)
 	p.react(now)
 }
 

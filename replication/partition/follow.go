@@ -55,9 +55,8 @@ func (p *Partition) position(leader int32, synced wake.Signal) (Position, error)
 	if p.core.Source() != leader {
 		return Position{}, ErrNotFollowing
 	}
-	if p.syncDue() {
+	if p.flushes && p.syncIfDue(p.host.Scheduler.Now()) {
 		p.await(synced, onSync)
-		p.syncIfDue()
 		return Position{}, ErrSyncing
 	}
 	offsets := p.log.Offsets()
@@ -109,7 +108,7 @@ func (p *Partition) extend(epoch int32, answer *kmsg.FetchResponseTopicPartition
 	offsets := p.log.Offsets()
 	committed := min(answer.HighWatermark, offsets.End)
 	p.mu.Lock()
-	p.syncIfDue()
+	p.syncIfDue(now)
 	p.commit(committed)
 	p.setRemovalBound(records.CompactionOffset(&answer.UnknownTags))
 	p.mu.Unlock()

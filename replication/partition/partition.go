@@ -6,7 +6,8 @@
 //   - writeMu orders everything that changes the log's records, and each holder
 //     checks the role once it has it. mu comes second and is never held across
 //     I/O, so a stalled disk delays no fetch, timer or loss of leadership.
-//   - An fsync runs under neither lock, on a goroutine that exists only for it.
+//   - The journal syncs most records, and says so through LogSynced. Any other fsync runs
+//     under neither lock, on a goroutine that exists only for it.
 //   - Waiters are only signalled. None of them runs under a lock of this package.
 //   - An idle partition has no goroutine and no running timer.
 //   - Every error that leaves for a client carries a Kafka code.
@@ -61,6 +62,9 @@ type Partition struct {
 	core   *replica.Replica
 	config *settings.Topic
 	closed bool
+	// flushes makes only synced records count. awaitsJournal is set while some wait for the journal, and synced is how far the core knows them to be.
+	flushes, awaitsJournal bool
+	synced                 int64
 	// source is the leader whose fetcher knows of this partition, as of sourceEpoch.
 	source, sourceEpoch int32
 	// highWatermark and removalBound are what the log was last told.
@@ -102,7 +106,9 @@ func (p *Partition) Apply(state *metadata.Partition, config *settings.Topic, lag
 	reconfigure := p.config != nil && p.config != config && p.log != nil
 	now := p.host.Scheduler.Now()
 	p.config, p.lagMax = config, lagMax
-	p.core.Configure(replica.Config{MinISR: config.MinInSyncReplicas, LagMax: lagMax, Flush: p.flushes()})
+	// Below level 2 there is no journal, and the other replicas may be of a release that does not sync.
+	p.flushes = config.FlushMessages == 1 || config.SyncsWrites() && p.host.Cluster.Level() >= metadata.Level2
+	p.core.Configure(replica.Config{MinISR: config.MinInSyncReplicas, LagMax: lagMax, Flush: p.flushes, FlushAcksOne: config.FlushMessages == 1})
 	p.core.Apply(state, now)
 	p.announce(now)
 	if reconfigure {
@@ -129,7 +135,7 @@ func (p *Partition) leadIfElected() {
 		return
 	}
 	now, offsets := p.host.Scheduler.Now(), p.log.Offsets()
-	p.highWatermark = offsets.HighWatermark
+	p.highWatermark, p.awaitsJournal = offsets.HighWatermark, false
 	p.core.Lead(replica.Log{HighWatermark: offsets.HighWatermark, Synced: offsets.Synced, End: offsets.End}, now)
 	p.announce(now)
 }
@@ -211,8 +217,6 @@ func (p *Partition) Closed() bool {
 	defer p.mu.Unlock()
 	return p.closed
 }
-
-func (p *Partition) flushes() bool { return p.config.FlushMessages == 1 }
 
 // throttled never holds for an in-sync replica: slowing it would slow the producers.
 func (p *Partition) throttled(list settings.ThrottledReplicas, follower int32) bool {

@@ -7,9 +7,6 @@ import (
 	"sazava/internal/metadata"
 )
 
-// shortageWait spaces the syncs of a log that lacks the space or descriptors to begin one.
-const shortageWait = 50 * time.Millisecond
-
 // announce follows a change of role, ISR or settings, after which everyone must look again.
 func (p *Partition) announce(now time.Time) {
 	if p.log != nil {
@@ -20,7 +17,7 @@ func (p *Partition) announce(now time.Time) {
 		p.boundRemoval()
 	}
 	if p.core.Leads() || p.core.Stands() {
-		p.syncIfDue()
+		p.syncIfDue(now)
 	}
 	p.mendIfDue()
 	p.react(now)
@@ -44,8 +41,8 @@ func (p *Partition) react(now time.Time) {
 	if p.core.Leads() {
 		p.commit(p.core.HighWatermark())
 	}
-	// The best log becomes the whole ISR, so with flush.messages=1 it is synced before it is reported.
-	if !p.syncing || !p.core.Stands() {
+	// The best log becomes the whole ISR, so it is synced before it is reported.
+	if !p.syncing && !p.awaitsJournal || !p.core.Stands() {
 		if proposal, ok := p.core.NextProposal(p.host.BrokerEpoch(), now); ok {
 			p.propose(proposal)
 		}
@@ -150,70 +147,4 @@ func (p *Partition) logOutcome(kind metadata.ProposalKind, stored *metadata.Part
 	case kind == metadata.ProposeResign:
 		log.Warn().Stringer("partition", p.Name).Msg("gave up leadership because the disk is stalled")
 	}
-}
-
-// syncIfDue starts the one goroutine whose fsyncs serve all who wait.
-func (p *Partition) syncIfDue() {
-	switch {
-	case p.syncing:
-	case p.syncDue():
-		p.syncing = true
-		p.host.Scheduler.Go(p.syncAll)
-	default:
-		p.noteSynced()
-	}
-}
-
-// noteSynced also counts the fsyncs that the log made by itself, as for a roll.
-func (p *Partition) noteSynced() {
-	if p.flushes() && !p.closed && !p.core.Failed() {
-		p.core.EndSync(p.log.Offsets().Synced)
-		p.wakeWaiters(onSync)
-	}
-}
-
-func (p *Partition) syncDue() bool {
-	if !p.flushes() || p.closed || p.core.Failed() || p.core.Mending() {
-		return false
-	}
-	offsets := p.log.Offsets()
-	return offsets.Synced < offsets.End
-}
-
-func (p *Partition) syncAll() {
-	for p.beginSync() {
-		p.host.SyncSlots <- struct{}{}
-		err := p.log.Sync()
-		<-p.host.SyncSlots
-		p.endSync()
-		if err != nil && p.log.Err() == nil {
-			time.Sleep(shortageWait)
-		}
-	}
-}
-
-func (p *Partition) beginSync() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	now := p.host.Scheduler.Now()
-	p.syncing = p.syncDue()
-	if p.syncing {
-		p.core.BeginSync(now)
-	} else {
-		p.noteSynced()
-	}
-	p.react(now)
-	return p.syncing
-}
-
-// endSync gives up a log whose fsync failed: the kernel may have dropped the pages.
-func (p *Partition) endSync() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed || p.checkHealth() {
-		return
-	}
-	p.core.EndSync(p.log.Offsets().Synced)
-	p.react(p.host.Scheduler.Now())
-	p.wakeWaiters(onSync)
 }

@@ -103,7 +103,7 @@ func (r *Replica) Settled(epoch int32, end int64, acksAll bool) (bool, error) {
 	case r.term == nil, epoch != r.state.LeaderEpoch:
 		return false, kerr.NotLeaderForPartition
 	case !acksAll:
-		return end <= r.Held(), nil
+		return !r.config.FlushAcksOne || end <= r.Held(), nil
 	case end <= r.term.highWatermark:
 		return true, nil
 	case r.belowMinISR():

@@ -38,6 +38,8 @@ type Config struct {
 	LagMax time.Duration
 	// Flush makes only synced records count as held.
 	Flush bool
+	// FlushAcksOne makes acks=1 wait until the leader holds the record.
+	FlushAcksOne bool
 }
 
 type health int8

@@ -73,7 +73,7 @@ func (s *stage) act(verb string) {
 	switch verb {
 	case "config":
 		_, flush := s.args["flush"]
-		r.Configure(Config{MinISR: int32(s.number("min", 2)), LagMax: 10 * time.Second, Flush: flush})
+		r.Configure(Config{MinISR: int32(s.number("min", 2)), LagMax: 10 * time.Second, Flush: flush, FlushAcksOne: flush})
 	case "open":
 		s.replica = New(1, s.brokers, int32(s.number("epoch", -1)))
 	case "log":

@@ -30,7 +30,7 @@ func (s *Set) Apply(image *metadata.Image, brokerEpoch int64) {
 	}
 	topics := *s.topics.Load()
 	current := s.settings()
-	reconfigured := current != s.applied
+	reconfigured := current != s.applied || previous != nil && previous.Level() != image.Level()
 	s.applied = current
 	if reconfigured {
 		names = slices.AppendSeq(names, maps.Keys(topics))
@@ -59,7 +59,7 @@ func (s *Set) reconcile(topics map[string]*topic, names []string, image *metadat
 			continue
 		}
 		topics[name] = after
-		s.assignReplicas(before, after)
+		s.assignReplicas(before, after, reconfigured)
 	}
 	s.topics.Store(&topics)
 }
@@ -97,10 +97,10 @@ func (s *Set) dropReplicas(before, after *topic) {
 	}
 }
 
-func (s *Set) assignReplicas(before, after *topic) {
+func (s *Set) assignReplicas(before, after *topic, reconfigured bool) {
 	for i, state := range after.stored.Partitions {
 		switch p := after.partitions[i].Load(); {
-		case p != nil && (after.config != before.config || state != before.stored.Partitions[i]):
+		case p != nil && (reconfigured || after.config != before.config || state != before.stored.Partitions[i]):
 			p.Apply(state, after.config, s.applied.ReplicaLagTimeMax)
 		case p == nil && s.holds(state) && !s.holdsIn(before, after.stored.ID, i):
 			s.tasks.order(metadata.TopicPartition{Topic: after.stored.Name, Partition: int32(i)})

@@ -109,6 +109,7 @@ func (s *Set) open(t *task) (putOff bool) {
 	p.DoubtLastEpoch(local.stored.Partitions[t.name.Partition])
 	if s.enter(t, p, log) {
 		log.OnChange(p.LogChanged)
+		log.OnSynced(p.LogSynced)
 		p.LogChanged() // for what happened before anyone listened
 	}
 	return false

@@ -46,6 +46,7 @@ type Store interface {
 type Log interface {
 	partition.Log
 	OnChange(notify func())
+	OnSynced(notify func())
 }
 
 // A Set is the replicas of one broker.

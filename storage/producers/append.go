@@ -23,7 +23,9 @@ type AppendOptions struct {
 	Origin        Origin
 	Guard         Guard
 	TransactionV2 bool
-	Now           time.Time
+	// AwaitsSync says that the writer is answered only once the batch is durable.
+	AwaitsSync bool
+	Now        time.Time
 	// Sender is nil unless a client sent the batch.
 	Sender Sender
 	// Ending, unless 0, numbers a marker of the first protocol. It rises with each of a producer's transactions.

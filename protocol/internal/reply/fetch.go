@@ -126,7 +126,7 @@ func (e *fetchEncoder) partition(p *records.FetchedPartition) error {
 func (e *fetchEncoder) records(region records.Region) (err error) {
 	e.length(region.Size)
 	if region.Size >= spliceBytesMin || region.Size > 0 && len(e.out) >= gatherBytesMax {
-		if _, ok := region.Source.Descriptor(); ok {
+		if _, ok := region.Descriptor(); ok {
 			e.splices = append(e.splices, splice{len(e.out), region})
 			e.splicedBytes += region.Size
 			return nil

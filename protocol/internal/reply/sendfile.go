@@ -32,7 +32,7 @@ type sender struct {
 
 // send writes head and then the region. After errNoSendfile, head is sent, and position and left say what is not.
 func (s *sender) send(raw syscall.RawConn, head []byte, region records.Region) error {
-	s.file, _ = region.Source.Descriptor()
+	s.file, _ = region.Descriptor()
 	s.head, s.position, s.left, s.err = head, region.Position, region.Size, nil
 	err := raw.Write(s.try)
 	s.head = nil

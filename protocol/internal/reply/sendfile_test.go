@@ -21,9 +21,9 @@ type source struct {
 	file *os.File
 }
 
-func (s source) Descriptor() (int, bool) { return int(s.file.Fd()), true }
-func (source) Truncations() uint64       { return 0 }
-func (source) Release()                  {}
+func (s source) Descriptor(int64) (int, bool) { return int(s.file.Fd()), true }
+func (source) Truncations() uint64            { return 0 }
+func (source) Release()                       {}
 
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {

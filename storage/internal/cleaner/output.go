@@ -44,7 +44,7 @@ func (o *output) flush() error {
 	if err := o.pass.reserve(len(pending)); err != nil {
 		return err
 	}
-	return o.current().Append(pending, o.pass.Topic.IndexIntervalBytes)
+	return o.current().Append(pending, o.pass.Topic.IndexIntervalBytes, false)
 }
 
 // seal makes the current segment whole and durable.

@@ -28,7 +28,7 @@ func TestSorterKeepsEachKeysNewestInAnyMemory(t *testing.T) {
 		{1000, 20_000, 5000, true},
 		{3 * firstWindow, 30_000, firstWindow, false},
 	} {
-		pass := &Pass{Log: unhurried{}, Files: openfile.NewCache(vfs.OS{}, 1), Dir: t.TempDir()}
+		pass := &Pass{Log: unhurried{}, Files: openfile.NewCache(vfs.OS{}, 1, 0), Dir: t.TempDir()}
 		s := newSorter(make([]keyed, c.memory), compareKeys, sameKey, pass.spillFile("keys"))
 		newest := map[int]keyed{}
 		for offset := range int64(c.entries) {

@@ -140,3 +140,6 @@ func (d *Dir) hasTrash() bool {
 
 // Space returns the size of the directory's file system, and how much of it is left.
 func (d *Dir) Space() (total, usable int64, err error) { return d.fs.Space(d.path) }
+
+// Spend repeats a write that finds no room, and gives back some of the reserve each time.
+func (d *Dir) Spend(write func() error) error { return d.reserve.Spend(write) }

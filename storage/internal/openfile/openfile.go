@@ -5,11 +5,13 @@
 //   - A file is never closed while it is acquired, so it can still be read
 //     after its name has gone.
 //   - A file that nobody has acquired between two sweeps is closed.
+//   - An append may wait in memory, where every read finds it. Whatever else touches the file writes it first.
 //   - Using an open file takes no lock that another file shares.
 package openfile
 
 import (
 	"errors"
+	"math"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -24,14 +26,18 @@ var ErrRetired = errors.New("the file is no longer part of its log")
 type Cache struct {
 	fs    vfs.FS
 	limit int
+	tails tailMemory
 
 	mu   sync.Mutex // taken before a File's
 	open map[*File]struct{}
 }
 
 // NewCache returns a Cache that passes limit only while that many files are acquired.
-func NewCache(fs vfs.FS, limit int) *Cache {
-	return &Cache{fs: fs, limit: limit, open: make(map[*File]struct{})}
+// It keeps up to tailBytes of the files' last appends in memory.
+func NewCache(fs vfs.FS, limit int, tailBytes int64) *Cache {
+	c := &Cache{fs: fs, limit: limit, open: make(map[*File]struct{})}
+	c.tails.free.Store(tailBytes)
+	return c
 }
 
 // FS returns the file system of the Cache's files.
@@ -73,6 +79,7 @@ type File struct {
 	cache       *Cache
 	path        string
 	truncations atomic.Uint64
+	tail        tail
 
 	mu         sync.Mutex
 	file       vfs.File
@@ -119,8 +126,11 @@ func (f *File) Release() {
 	}
 }
 
-// Retire refuses new users, and closes the file once its last one is done.
+// Retire refuses new users, and closes the file once its last one is done. Appends that wait are dropped.
 func (f *File) Retire() {
+	f.tail.mu.Lock()
+	defer f.tail.mu.Unlock()
+	f.dropTail()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.retired = true
@@ -146,17 +156,24 @@ func (f *File) closeLocked() {
 	}
 }
 
-// ReadAt reads from an acquired file.
-func (f *File) ReadAt(p []byte, position int64) (int, error) { return f.file.ReadAt(p, position) }
-
-// Descriptor returns an acquired file's number.
-func (f *File) Descriptor() (int, bool) { return f.file.Descriptor() }
-
 // Truncations counts the calls of Truncate.
 func (f *File) Truncations() uint64 { return f.truncations.Load() }
 
-// With runs use on the open file.
+func (f *File) isRetired() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.retired
+}
+
+// With runs use on the open file, which has all its appends.
 func (f *File) With(use func(vfs.File) error) error {
+	if err := f.Flush(); err != nil {
+		return err
+	}
+	return f.withOpen(use)
+}
+
+func (f *File) withOpen(use func(vfs.File) error) error {
 	if err := f.Acquire(); err != nil {
 		return err
 	}
@@ -164,9 +181,16 @@ func (f *File) With(use func(vfs.File) error) error {
 	return use(f.file)
 }
 
-// Write writes all of p at a position.
+// Write writes all of p at a position, at once.
 func (f *File) Write(p []byte, position int64) error {
-	return f.With(func(file vfs.File) error {
+	if err := f.forgetTail(math.MaxInt64); err != nil {
+		return err
+	}
+	return f.writeAt(p, position)
+}
+
+func (f *File) writeAt(p []byte, position int64) error {
+	return f.withOpen(func(file vfs.File) error {
 		_, err := file.WriteAt(p, position)
 		return err
 	})
@@ -174,8 +198,8 @@ func (f *File) Write(p []byte, position int64) error {
 
 // Read fills p from a position.
 func (f *File) Read(p []byte, position int64) error {
-	return f.With(func(file vfs.File) error {
-		_, err := file.ReadAt(p, position)
+	return f.withOpen(func(vfs.File) error {
+		_, err := f.ReadAt(p, position)
 		return err
 	})
 }
@@ -183,7 +207,10 @@ func (f *File) Read(p []byte, position int64) error {
 // Truncate cuts the file, after telling its readers.
 func (f *File) Truncate(size int64) error {
 	f.truncations.Add(1)
-	return f.With(func(file vfs.File) error { return file.Truncate(size) })
+	if err := f.forgetTail(size); err != nil {
+		return err
+	}
+	return f.withOpen(func(file vfs.File) error { return file.Truncate(size) })
 }
 
 // Sync makes the file's bytes durable.

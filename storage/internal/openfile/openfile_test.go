@@ -20,7 +20,7 @@ func makeFile(t *testing.T, cache *Cache, dir string, number int) *File {
 
 func TestLimitSparesAcquiredFiles(t *testing.T) {
 	const limit = 8
-	cache, dir := NewCache(vfs.OS{}, limit), t.TempDir()
+	cache, dir := NewCache(vfs.OS{}, limit, 0), t.TempDir()
 	held := makeFile(t, cache, dir, 0)
 	if err := errors.Join(held.Acquire(), os.Remove(held.Path())); err != nil {
 		t.Fatal(err)

@@ -129,10 +129,10 @@ func (s *Segment) Fits(bytes int, lastOffset int64, segmentBytes, indexBytes int
 		(s.times.len()+2)*timeEntryBytes <= int(indexBytes) // one more is kept for Seal
 }
 
-// Append writes whole batches, in one system call, and indexes one for each
-// interval bytes. After an error the caller drops this copy and calls Trim on the old one.
-func (s *Segment) Append(batches []byte, interval int32) error {
-	if err := s.Data.Write(batches, s.Size); err != nil {
+// Append adds whole batches, and indexes one for each interval bytes. If mayWait, they
+// may stay in memory until Tend. After an error the caller drops this copy and calls Trim on the old one.
+func (s *Segment) Append(batches []byte, interval int32, mayWait bool) error {
+	if err := s.Data.Append(batches, s.Size, mayWait); err != nil {
 		return err
 	}
 	for len(batches) > 0 {
@@ -195,8 +195,11 @@ func (s *Segment) FlushIndexes() error {
 	return errors.Join(s.offsets.flush(), s.times.flush(), s.flushAborts())
 }
 
-// Seal completes the indexes of a segment that gets no more batches for now.
-func (s *Segment) Seal() error { return errors.Join(s.sealTimes(), s.SealAborts()) }
+// Tend writes all that waits in memory.
+func (s *Segment) Tend() error { return errors.Join(s.Data.Tend(), s.FlushIndexes()) }
+
+// Seal completes the files of a segment that gets no more batches for now.
+func (s *Segment) Seal() error { return errors.Join(s.Data.Settle(), s.sealTimes(), s.SealAborts()) }
 
 func (s *Segment) sealTimes() error {
 	s.indexMaxTimestamp()
@@ -221,3 +224,8 @@ func (s *Segment) entryOffset(entry []byte) int64 {
 func entryPosition(entry []byte) int64                { return int64(binary.BigEndian.Uint32(entry[4:])) }
 func entryTimestamp(entry []byte) int64               { return int64(binary.BigEndian.Uint64(entry)) }
 func (s *Segment) timeEntryOffset(entry []byte) int64 { return s.entryOffset(entry[8:]) }
+
+// NeedsTending reports whether Tend has anything to do.
+func (s *Segment) NeedsTending() bool {
+	return len(s.offsets.tail)+len(s.times.tail)+len(s.aborts.tail) > 0 || s.Data.HasTail()
+}

@@ -1,0 +1,128 @@
+package storage
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"sazava/internal/metadata"
+	"sazava/storage/journal"
+)
+
+func journaledSubject(t *testing.T) (s *subject, template *node) {
+	template = newNode(t)
+	template.journaled, template.config.SegmentBytes = true, 1<<20
+	s = newSubject(t, template, newCrashDisk())
+	check(t, s.boot())
+	return s, template
+}
+
+func TestManyLogsShareOneWriteAndOneSync(t *testing.T) {
+	s, _ := journaledSubject(t)
+	var logs []*Log
+	for i := range int32(8) {
+		logs = append(logs, s.open(metadata.TopicPartition{Topic: "t", Partition: i}, eventsID))
+	}
+	fill(t, s.log, 1) // which makes the journal's file
+	check(t, s.sync())
+	var operations []string
+	s.memory.rule = func(op, path string) error {
+		if op != "open" {
+			operations = append(operations, op+" "+path)
+		}
+		return nil
+	}
+	for _, log := range logs {
+		fill(t, log, 1)
+	}
+	check(t, s.store.dirs[0].journal.Sync())
+	for _, log := range logs {
+		if wantRecords(t, log, 0, 1); log.Offsets().Synced != 1 {
+			t.Fatalf("a log has %+v", log.Offsets())
+		}
+	}
+	if got := strings.Join(operations, ", "); got != "write /data/journal.1, sync /data/journal.1" {
+		t.Errorf("appending to eight logs, and reading them, took: %s", got)
+	}
+}
+
+func TestRetiringManyLogsSyncsTheVolumeOnce(t *testing.T) {
+	s, template := journaledSubject(t)
+	names := s.crowd()
+	syncs := 0
+	s.memory.rule = func(op, path string) error {
+		if op == "sync" && (path == "the volume" || strings.Contains(path, "/many-")) {
+			syncs++
+		}
+		return nil
+	}
+	check(t, s.store.dirs[0].emptyJournal())
+	next := newSubject(t, template, s.memory.afterPowerCut(loseAll))
+	if check(t, next.boot()); syncs != 1 {
+		t.Errorf("%d syncs", syncs)
+	}
+	for _, name := range names {
+		wantRecords(t, next.open(name, eventsID), 0, 1)
+	}
+}
+
+func TestThereIsNoJournalBelowLevelTwoOrAfterACleanStop(t *testing.T) {
+	for journaled, want := range map[bool]int{false: 0, true: 1} {
+		n := newNode(t, t.TempDir())
+		n.journaled = journaled
+		n.start()
+		fill(t, n.log, 3)
+		during, _ := filepath.Glob(n.dirs[0] + "/journal*")
+		n.stop()
+		if after, _ := filepath.Glob(n.dirs[0] + "/journal*"); len(during) != want || len(after) > 0 {
+			t.Errorf("at level 2: %t; the journal is %q, and then %q", journaled, during, after)
+		}
+	}
+}
+
+func TestTheJournalFollowsAFolderThatWasMovedAfterACrash(t *testing.T) {
+	n := newNode(t, t.TempDir(), t.TempDir())
+	n.journaled = true
+	n.startQuiet()
+	fill(t, n.log, 3)
+	check(t, n.store.dirs[0].journal.Sync())
+	n.kill()
+	check(t, os.Rename(filepath.Join(n.dirs[0], "events-0"), filepath.Join(n.dirs[1], "events-0")))
+	n.start()
+	wantRecords(t, n.log, 0, 3)
+}
+
+func TestTheJournalDoesNotHideAFolderThatHasVanished(t *testing.T) {
+	n := newNode(t, t.TempDir())
+	n.journaled = true
+	n.startQuiet()
+	fill(t, n.log, 3)
+	n.checkpoint()
+	fill(t, n.log, 3)
+	check(t, n.store.dirs[0].journal.Sync())
+	n.kill()
+	check(t, os.RemoveAll(filepath.Join(n.dirs[0], "events-0")))
+	if n.start(); !n.log.LostRecords() || n.log.Offsets().End != 0 {
+		t.Errorf("the log has %+v", n.log.Offsets())
+	}
+}
+
+func TestWhenTheJournalIsRetired(t *testing.T) {
+	for _, c := range []struct {
+		files               int
+		age                 time.Duration
+		roomShort, due, all bool
+	}{
+		{files: 7, age: time.Second},
+		{files: 8, age: time.Second, due: true},
+		{files: 1, age: time.Second, roomShort: true, due: true},
+		{age: journalAgeMax, due: true, all: true},
+	} {
+		due, all := retireDue(journal.Backlog{Files: c.files, Since: testTime}, 32, c.roomShort, testTime.Add(c.age))
+		if due != c.due || all != c.all {
+			t.Errorf("%+v gives %t and %t", c, due, all)
+		}
+	}
+}
