@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -124,5 +125,23 @@ func TestWhenTheJournalIsRetired(t *testing.T) {
 		if due != c.due || all != c.all {
 			t.Errorf("%+v gives %t and %t", c, due, all)
 		}
+	}
+}
+
+func TestAFailedSyncOfTheJournalFailsTheDirectory(t *testing.T) {
+	s, _ := journaledSubject(t)
+	fill(t, s.log, 1)
+	d := s.store.dirs[0]
+	s.memory.rule = func(op, _ string) error {
+		if op == "sync" {
+			return syscall.ENOSPC // The pages are dropped whatever the reason.
+		}
+		return nil
+	}
+	d.runJournal(t.Context())
+	s.memory.rule = nil
+	fill(t, s.log, 1)
+	if d.journal.Sync() == nil || d.Err() == nil || s.log.Offsets().Synced > 0 {
+		t.Errorf("the directory has %v, and the log %+v", d.Err(), s.log.Offsets())
 	}
 }

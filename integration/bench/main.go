@@ -3,7 +3,8 @@
 //
 // # Invariants
 //
-//   - One cluster runs at a time, on loopback, and every load ends by itself.
+//   - One cluster is under load at a time, on loopback, and every load ends by itself.
+//   - The brokers take turns in the rounds that count, since the machine drifts by more than some ratios.
 //   - Both brokers run on their runtime's defaults.
 //   - The figure of a load that runs in rounds is the median of its last three
 //     samples, and Kafka's come after its JIT compiler has had time to warm up.
@@ -107,22 +108,26 @@ func (p plan) report(ctx context.Context, out io.Writer, chosen []suite, run fun
 
 func compare(ctx context.Context, suite suite, sazava product, wantLoad *regexp.Regexp) (table, error) {
 	t := table{title: suite.title, targets: targets()[suite.name]}
-	for _, contender := range suite.contenders(sazava) {
-		log.Printf("%s: %s", suite.title, contender.name)
-		result, err := measure(ctx, contender, suite, wantLoad)
-		if err != nil {
-			return table{}, fmt.Errorf("%s, %s: %w", suite.title, contender.name, err)
-		}
-		t.results = append(t.results, result)
+	var works []func(pass func() bool) error
+	for i, contender := range suite.contenders(sazava) {
+		t.results = append(t.results, nil)
+		works = append(works, func(pass func() bool) (err error) {
+			log.Printf("%s: %s", suite.title, contender.name)
+			if t.results[i], err = measure(ctx, contender, suite, wantLoad, pass); err != nil {
+				return fmt.Errorf("%s, %s: %w", suite.title, contender.name, err)
+			}
+			return nil
+		})
 	}
-	return t, nil
+	return t, takeTurns(works)
 }
 
-func measure(ctx context.Context, p product, suite suite, wantLoad *regexp.Regexp) (_ *samples, err error) {
+func measure(ctx context.Context, p product, suite suite, wantLoad *regexp.Regexp, pass func() bool) (_ *samples, err error) {
 	s, err := launch(ctx, p, suite.nodes, wantLoad)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
+	s.pass = pass
 	return &s.samples, suite.run(ctx, s)
 }

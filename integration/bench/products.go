@@ -13,6 +13,8 @@ const (
 	sazavaKind kind = iota
 	kafkaKind
 	bareKind
+	// diskKind runs no process: the benchmark writes the files itself.
+	diskKind
 )
 
 // A product is a broker that can be measured: one column of a table.
@@ -22,7 +24,8 @@ type product struct {
 	// binary is Sazava's. kafkaHome holds Kafka's broker and tools, if it is set.
 	binary, kafkaHome string
 	// scale multiplies the work of a suite that compares Sazava with itself.
-	scale int
+	scale    int
+	settings []string
 	// profiles is where Sazava's profiles go, if anywhere.
 	profiles string
 }
@@ -59,6 +62,7 @@ func besideKafka(sazava product) []product {
 }
 
 func besideBare(sazava product) []product {
+	sazava.settings = []string{"log.write.caching=true"} // The bare server does not sync either.
 	return []product{sazava, {name: "Bare server", kind: bareKind, scale: 1}}
 }
 
@@ -69,4 +73,19 @@ func besideItself(name string, scale int, baseName string, baseScale int) func(p
 		sazava.name, sazava.scale, base.name, base.scale = name, scale, baseName, baseScale
 		return []product{sazava, base}
 	}
+}
+
+// cachingBesideKafka has Sazava promise no more than Kafka does.
+func cachingBesideKafka(sazava product) []product {
+	sazava.settings = []string{"log.write.caching=true"}
+	return besideKafka(sazava)
+}
+
+// besideSyncingKafka has Kafka promise as much as Sazava does.
+func besideSyncingKafka(sazava product) []product {
+	products := besideKafka(sazava)
+	if len(products) > 1 {
+		products[1].settings = []string{"log.flush.interval.messages=1"}
+	}
+	return products
 }

@@ -25,6 +25,8 @@ type subject struct {
 	topicsMade int
 	sequences  map[shape][][]byte
 	secure     *secureListener
+	// pass gives the other contenders a turn, and reports whether to go on.
+	pass func() bool
 	// readErr is the first failure to read a figure of a process.
 	readErr error
 }
@@ -34,9 +36,9 @@ func launch(ctx context.Context, p product, nodes int, wantLoad *regexp.Regexp) 
 	if err != nil {
 		return nil, err
 	}
-	c, err := cluster.New(cluster.Config{Brokers: nodes, Serve: serve, Settings: []string{
+	c, err := cluster.New(cluster.Config{Brokers: nodes, Serve: serve, Settings: append([]string{
 		"log.segment.delete.delay.ms=0", "min.insync.replicas=" + strconv.Itoa(min(nodes, 2)),
-	}})
+	}, p.settings...)})
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +49,7 @@ func launch(ctx context.Context, p product, nodes int, wantLoad *regexp.Regexp) 
 	case sazavaKind:
 		err = s.openHTTP()
 	}
-	if start := time.Now(); err == nil {
+	if start := time.Now(); err == nil && p.kind != diskKind {
 		err = c.Start(ctx)
 		s.readyAfter = time.Since(start)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 	"time"
 )
 
@@ -19,12 +20,16 @@ func suites() []suite {
 	return []suite{
 		{"one", "One node", 1, besideKafka, oneNode},
 		{"three", "Three nodes", 3, besideKafka, threeNodes},
+		{"syncing", "Beside a Kafka that syncs", 1, besideSyncingKafka, wideOnly},
+		{"disk", "Beside the disk", 1, besideDisk, bulk},
+		{"caching-one", "One node, with write.caching", 1, cachingBesideKafka, oneNode},
+		{"caching-three", "Three nodes, with write.caching", 3, cachingBesideKafka, threeNodes},
 		{"many", "5,000 partitions", 1, besideKafka, manyPartitions},
 		{"failover", "Failover", 3, besideKafka, failover},
-		{"tls", "Over TLS", 1, besideKafka, overTLS},
+		{"tls", "Over TLS, with write.caching", 1, cachingBesideKafka, overTLS},
 		{"acls", "Under ACLs", 1, alone, underACLs},
 		{"bare", "Distance from a bare server", 1, besideBare, produceOnly},
-		{"wide", "Failover by partitions led", 3, besideItself("3,000", 300, "10", 1), failover},
+		{"led", "Failover by partitions led", 3, besideItself("3,000", 300, "10", 1), failover},
 		{"growth", "Growth", 1, besideItself("Ten times the work", growthScale, "Base", 1), growth},
 		{"crowd", "1,000 producers", 1, alone, crowd},
 		{"neighbours", "Latency beside other consumers", 1, alone, neighbours},
@@ -51,7 +56,7 @@ func produceLoads() []load {
 }
 
 func recordLoads() []load {
-	return append(produceLoads(), fetchLoad(largeShape()), load{"latency", latencyLoad})
+	return slices.Concat(clientLoads(), produceLoads(), []load{fetchLoad(largeShape()), {"latency", latencyLoad}})
 }
 
 // restTime is how long a broker is left alone before its footprint is read.
@@ -86,6 +91,10 @@ func threeNodes(ctx context.Context, s *subject) error {
 	return s.checkNeverShrank(ctx)
 }
 
+func wideOnly(ctx context.Context, s *subject) error {
+	return s.runRounds(ctx, s.wanted([]load{{"wide", wideLoad}}), 40*time.Second)
+}
+
 func produceOnly(ctx context.Context, s *subject) error {
 	return s.runRounds(ctx, s.wanted(produceLoads()), 0)
 }
@@ -107,14 +116,20 @@ func (s *subject) runRounds(ctx context.Context, loads []load, jitTime time.Dura
 	start := time.Now()
 	for round, counted := 1, 0; counted < countedSamples && len(loads) > 0; round++ {
 		if round > 1 && (s.kind != kafkaKind || time.Since(start) > jitTime) {
-			counted++
+			if counted++; !s.pass() {
+				return context.Canceled
+			}
 		}
-		log.Printf("  round %d", round)
+		log.Printf("  %s, round %d", s.name, round)
 		for _, l := range loads {
 			if err := s.profiled(ctx, l); err != nil {
 				return fmt.Errorf("%s: %w", l.name, err)
 			}
 		}
+	}
+	// The others' last round comes before whatever else this one is put through.
+	if !s.pass() {
+		return context.Canceled
 	}
 	return nil
 }

@@ -43,6 +43,30 @@ func (t target) String() string {
 func targets() map[string]map[string]target {
 	return map[string]map[string]target{
 		"one": {
+			"ready, ms":                         atMost(0.05),
+			"resident memory idle, MiB":         atMost(0.12),
+			"steady, p50, ms":                   atMost(0.8).of("steady"),
+			"steady, p99, ms":                   atMost(0.3).of("steady"),
+			"steady, broker CPU, % of a core":   atMost(0.3).of("steady"),
+			"wide, records a second":            atLeast(1).of("wide"),
+			"wide, records a broker CPU-second": atLeast(2).of("wide"),
+			"single, requests a second":         atLeast(3).of("single"),
+			"16k, MB a second":                  atLeast(1.2).of("16k"),
+		},
+		"three": {
+			"steady, p50, ms":                   atMost(0.05).of("steady"),
+			"steady, p99, ms":                   atMost(0.05).of("steady"),
+			"steady, broker CPU, % of a core":   atMost(0.4).of("steady"),
+			"wide, records a second":            atLeast(3).of("wide"),
+			"wide, records a broker CPU-second": atLeast(4).of("wide"),
+			"single, requests a second":         atLeast(8).of("single"),
+			"16k, MB a second":                  atLeast(2.5).of("16k"),
+		},
+		"syncing": {"wide, records a second": atLeast(12).of("wide")},
+		"disk":    {"1m, MB a second": atLeast(0.8).of("1m"), longRunRate: atLeast(0.8).of(longRun)},
+		"caching-one": {
+			"steady, broker CPU, % of a core":            atMost(0.2).of("steady"),
+			"wide, records a broker CPU-second":          atLeast(3).of("wide"),
 			"ready, ms":                                  atMost(0.05),
 			"resident memory idle, MiB":                  atMost(0.12),
 			"resident memory after the loads, MiB":       atMost(0.1),
@@ -62,7 +86,7 @@ func targets() map[string]map[string]target {
 			"Java producer, records a broker CPU-second": atLeast(3).of(javaLoad),
 			"Java consumer, records a second":            atLeast(1).of(javaLoad),
 		},
-		"three": {
+		"caching-three": {
 			"single, requests a second": atLeast(15).of("single"),
 			"16k, MB a second":          atLeast(6).of("16k"),
 			"zstd, MB a second":         atLeast(3).of("zstd"),
@@ -84,7 +108,7 @@ func targets() map[string]map[string]target {
 		},
 		"acls":       {aclCost: under(5)},
 		"failover":   {failoverMedian: atMost(0.07), failoverWorst: atMost(0.12)},
-		"wide":       {failoverMedian: atMost(2)},
+		"led":        {failoverMedian: atMost(2)},
 		"growth":     growthTargets(),
 		"neighbours": neighbourTargets(),
 		"crowd":      {crowdPeak: under(256)},

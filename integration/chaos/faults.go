@@ -39,15 +39,15 @@ type strike struct {
 }
 
 func (s *site) faults() []fault {
-	var network, disks, flush string
+	var network, disks, synced string
 	if s.network == nil {
 		network = "network namespaces"
 	}
 	if len(s.disks) == 0 {
 		disks = "disks of its own"
 	}
-	if flush = disks; !s.flush {
-		flush = "-flush"
+	if synced = disks; s.caching {
+		synced = "a run without -caching"
 	}
 	return []fault{
 		{name: "kill", inject: strike.kill, holds: 1, ends: 1, survivable: true},
@@ -67,8 +67,8 @@ func (s *site) faults() []fault {
 		{name: "partition replies to clients", inject: strike.dropReplies, lacking: network},
 		{name: "full disk", inject: strike.fill, holds: 1, lacking: disks},
 		{name: "stalled disk", inject: strike.stall, holds: 1, lacking: disks, survivable: true},
-		{name: "power cut", inject: strike.cutPower, holds: 1, forgets: !s.flush, lacking: disks, ends: 1, survivable: true},
-		{name: "power cut to all", inject: strike.cutAllPower, holds: nodes, lacking: flush, ends: nodes},
+		{name: "power cut", inject: strike.cutPower, holds: 1, forgets: s.caching, lacking: disks, ends: 1, survivable: true},
+		{name: "power cut to all", inject: strike.cutAllPower, holds: nodes, lacking: synced, ends: nodes},
 	}
 }
 

@@ -33,7 +33,7 @@ type options struct {
 	mode      string
 	minFaults int
 	only      string
-	flush     bool
+	caching   bool
 	calm      bool
 	upgrade   string
 	out       string
@@ -48,7 +48,7 @@ func main() {
 	flag.StringVar(&o.mode, "mode", "both", "where the metadata lives: embedded, external or both, one after the other")
 	flag.IntVar(&o.minFaults, "faults", 0, "go on until there have been this many rounds of faults too")
 	flag.StringVar(&o.only, "only", "", "a regular expression that picks the faults by name")
-	flag.BoolVar(&o.flush, "flush", false, "set flush.messages=1, and also cut the power of all nodes at once")
+	flag.BoolVar(&o.caching, "caching", false, "set write.caching, and never cut the power of all nodes at once")
 	flag.BoolVar(&o.calm, "calm", false, "no faults: saturate the cores, and demand that no leader or ISR changes")
 	flag.StringVar(&o.upgrade, "upgrade", "", "no faults: start on this commit, and replace the nodes one by one")
 	flag.StringVar(&o.out, "out", filepath.Join(".cache", "chaos"), "where the history, the samples and the logs go")

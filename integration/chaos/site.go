@@ -119,8 +119,8 @@ func (s *site) settings() []string {
 		// Level 1 has no safe default.
 		settings = append(settings, "min.insync.replicas=2")
 	}
-	if s.flush {
-		settings = append(settings, "log.flush.interval.messages=1")
+	if s.caching {
+		settings = append(settings, "log.write.caching=true")
 	}
 	return settings
 }

@@ -105,5 +105,45 @@ func mutants() []mutant {
 			"a failed fsync is retried", "storage/log_sync.go",
 			"return l.refuse(err) // a failed fsync", "return err // a failed fsync", []string{"./storage", "-run", "TestScenario11AnError", "-failfast"},
 		},
+		{
+			"the journal is not synced", "storage/journal/journal.go",
+			"if err := vfs.SyncData(f.handle); err != nil {", "if err := vfs.ErrLocked; false {", powerLoss,
+		},
+		{
+			"a journal file's name is not synced", "storage/journal/files.go",
+			"if err := disk.SyncDir(j.options.Dir); err != nil {", "if err := error(nil); err != nil {", powerLoss,
+		},
+		{
+			"a truncation voids no entries", "storage/log_journal.go",
+			"return l.voidBelow(math.MaxInt64)", "return nil", powerLoss,
+		},
+		{
+			"a deletion voids no entries", "storage/directory.go",
+			"if err := d.voidDeleted(e.log); err != nil {", "if err := error(nil); err != nil {", powerLoss,
+		},
+		{
+			"compaction voids no entries", "storage/log_compact_swap.go",
+			"l.voidBelow(old[len(old)-1].Base+1)", "nil", powerLoss,
+		},
+		{
+			"retention voids no entries", "storage/log_retention.go",
+			"if err := l.voidBelow(l.sealedSyncedBelow); err != nil {", "if err := error(nil); err != nil {", powerLoss,
+		},
+		{
+			"the journal is retired before its segments are synced", "storage/journal/files.go",
+			"if err := syncLogs(logs); err != nil {", "if err := syncLogs(logs[:0]); err != nil {", powerLoss,
+		},
+		{
+			"an entry counts behind an unsynced large batch", "storage/log_journal.go",
+			"if synced >= d.bypassedTo {", "if true {", powerLoss,
+		},
+		{
+			"a failed sync of the journal is retried", "storage/journal/journal.go",
+			"if err := vfs.SyncData(f.handle); err != nil {\n\t\treturn j.fail(err)", "if err := vfs.SyncData(f.handle); err != nil {\n\t\tj.told = nil\n\t\treturn err", []string{"./storage", "-run", "TestAFailedSyncOfTheJournal"},
+		},
+		{
+			"a leader's watermark does not wait for the journal", "replication/partition/sync.go",
+			"return offsets.Synced, waiting,", "return offsets.End, waiting,", seeds,
+		},
 	}
 }
