@@ -20,8 +20,12 @@ func TestDescribeLogDirs(t *testing.T) {
 	createTopic(t, b, "b", 1)
 	createTopic(t, b, "c", 1)
 	must(t, newClient(t, b).ProduceSync(testContext(t), &kgo.Record{Topic: "b", Value: []byte("hello")}).FirstErr())
-	segment, err := os.Stat(filepath.Join(second, "b-0", "00000000000000000000.log"))
-	must(t, err)
+	var segment os.FileInfo
+	eventually(t, "the record to reach its segment", func() bool {
+		var err error
+		segment, err = os.Stat(filepath.Join(second, "b-0", "00000000000000000000.log"))
+		return err == nil && segment.Size() > 0
+	})
 
 	wantSizes := func(topics []kmsg.DescribeLogDirsRequestTopic, want map[string]int64) {
 		t.Helper()

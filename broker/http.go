@@ -102,7 +102,7 @@ func (b *Broker) markServing() {
 	if b.static.IsBroker {
 		b.monitor.metrics.Watch(metrics.Broker{
 			Image: b.image, Settings: b.settings, Dirs: b.store.DescribeDirs, TakeTraffic: b.replicas.TakeTraffic,
-			Damage: b.replicas.DamageCounts,
+			Damage: b.replicas.DamageCounts, Journal: b.store.JournalStats,
 			Groups: b.coordinator.SummarizeGroups,
 			Watermarks: func(ctx context.Context, leader int32, partitions []metadata.TopicPartition) map[metadata.TopicPartition]int64 {
 				return b.peers.Watermarks(ctx, b.replicas, leader, partitions)

@@ -15,9 +15,9 @@ import (
 	"sazava/integration/internal/cluster"
 )
 
-// Nothing was synced, so a power cut may leave any part of each log. make chaos cuts the power for real.
+// With write.caching nothing is synced, so a power cut may leave any part of each log. make chaos cuts the power for real.
 func TestBestLogWinsAfterAPowerCutToAllAndTheLossIsReported(t *testing.T) {
-	inBothModes(t, cluster.Config{Brokers: 3}, func(t *testing.T, config cluster.Config) {
+	inBothModes(t, cluster.Config{Brokers: 3, Settings: []string{"log.write.caching=true"}}, func(t *testing.T, config cluster.Config) {
 		s := run(t, config)
 		s.create(t, [][]int32{{1, 2, 3}})
 		producer := s.newClient(t)

@@ -10,7 +10,10 @@ import (
 	"io"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"time"
+
+	"sazava/protocol/internal/frame"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -39,6 +42,12 @@ type client struct {
 	responseBytesMax int
 	correlationID    int32
 	buffer           []byte
+	fetchReply       frame.FetchReply
+
+	// watched is the context of the last call. Its end closes the socket only while busy is set.
+	watched context.Context
+	unwatch func() bool
+	busy    *atomic.Bool
 
 	login sasl.Mechanism
 	// renewAt is when to log in again, or zero.
@@ -65,6 +74,7 @@ func Dial(ctx context.Context, to Peer) (peer.Conn, error) {
 		in:               bufio.NewReaderSize(stream, clientReadBytes),
 		formatter:        kmsg.NewRequestFormatter(kmsg.FormatterClientID(peerClientIDPrefix + strconv.Itoa(int(to.From)))),
 		responseBytesMax: to.MaxResponseBytes,
+		unwatch:          func() bool { return false },
 	}
 	if err := c.greet(ctx, to); err != nil {
 		return nil, errors.Join(fmt.Errorf("greet broker %d at %s: %w", to.NodeID, to.Address, err), c.Close())
@@ -121,7 +131,8 @@ func (c *client) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, 
 			return nil, err
 		}
 	}
-	defer c.closeWhenDone(ctx)()
+	c.closeWhenDone(ctx)
+	defer c.busy.Store(false)
 	resp, err := c.exchange(req)
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -132,6 +143,7 @@ func (c *client) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, 
 func (c *client) exchange(req kmsg.Request) (kmsg.Response, error) {
 	if cap(c.buffer) > clientKeptBytesMax {
 		c.buffer = nil
+		c.fetchReply.Forget()
 	}
 	c.correlationID++
 	c.buffer = c.formatter.AppendRequest(c.buffer[:0], req, c.correlationID)
@@ -141,14 +153,22 @@ func (c *client) exchange(req kmsg.Request) (kmsg.Response, error) {
 	if err := c.readFrame(); err != nil {
 		return nil, err
 	}
-	resp := req.ResponseKind()
 	r := kbin.Reader{Src: c.buffer}
 	if got := r.Int32(); got != c.correlationID {
 		return nil, fmt.Errorf("got the reply to request %d, not to %d", got, c.correlationID)
 	}
-	if resp.IsFlexible() && resp.Key() != kmsg.ApiVersions.Int16() {
-		kmsg.SkipTags(&r)
+	if req.IsFlexible() && req.Key() != kmsg.ApiVersions.Int16() {
+		for left := r.Uvarint(); left > 0 && r.Ok(); left-- {
+			r.Uvarint()
+			r.Span(int(r.Uvarint()))
+		}
 	}
+	if req.Key() == kmsg.Fetch.Int16() {
+		if resp := c.fetchReply.Decode(req.GetVersion(), r.Src); resp != nil {
+			return resp, nil
+		}
+	}
+	resp := req.ResponseKind()
 	if err := resp.ReadFrom(r.Src); err != nil {
 		return nil, fmt.Errorf("decode %s reply: %w", kmsg.NameForKey(req.Key()), err)
 	}
@@ -172,16 +192,33 @@ func (c *client) readFrame() error {
 }
 
 func (c *client) AwaitClose(ctx context.Context) error {
-	defer c.closeWhenDone(ctx)()
+	c.closeWhenDone(ctx)
+	defer c.busy.Store(false)
 	_, _ = c.in.ReadByte() // nothing was asked, so whatever ends the read ends the connection
 	return ctx.Err()
 }
 
-func (c *client) closeWhenDone(ctx context.Context) (stop func() bool) {
-	return context.AfterFunc(ctx, func() { _ = c.socket.Close() })
+// closeWhenDone holds until busy is cleared. A follower's calls all have one context, which is watched once.
+func (c *client) closeWhenDone(ctx context.Context) {
+	if ctx != c.watched {
+		c.unwatch()
+		// Each watch has a flag of its own, since an earlier one may be firing just now.
+		busy := new(atomic.Bool)
+		c.watched, c.busy = ctx, busy
+		c.unwatch = context.AfterFunc(ctx, func() {
+			if busy.Load() {
+				_ = c.socket.Close()
+			}
+		})
+	}
+	c.busy.Store(true)
+	if ctx.Err() != nil {
+		_ = c.socket.Close()
+	}
 }
 
 func (c *client) Close() error {
+	c.unwatch()
 	if err := c.socket.Close(); !errors.Is(err, net.ErrClosed) {
 		return err
 	}

@@ -76,7 +76,7 @@ func TestDescribedTopicIsValid(t *testing.T) {
 	for _, entry := range entries {
 		configs[entry.Name] = *entry.Value
 	}
-	equal(t, "settings, as in Kafka 4.4", len(configs), 37)
+	equal(t, "Kafka 4.4's settings, and write.caching", len(configs), 38)
 	equal(t, "error", s.ValidateTopic(configs), nil)
 	equal(t, "effect", s.Topic(configs), s.Topic(pairs("min.insync.replicas=2")))
 }

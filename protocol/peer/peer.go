@@ -21,8 +21,8 @@ type Dialer interface {
 
 // A Conn is one connection to a broker.
 type Conn interface {
-	// Request sends req at the version set on it. Byte slices in the response
-	// are valid until the next call. It returns as soon as ctx ends.
+	// Request sends req at the version set on it. Byte slices in the response, and
+	// all of a follower's FetchResponse, are valid until the next call. It returns as soon as ctx ends.
 	Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error)
 	// AwaitClose returns nil once the other side closes the idle connection,
 	// or the error of ctx.

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/storage/journal"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -43,7 +45,8 @@ type Broker struct {
 	// TakeTraffic yields what each replica has carried since the last call.
 	TakeTraffic func(yield func(topic string, traffic partition.Traffic))
 	// Damage returns how many damaged stretches of logs were mended, and how many set aside.
-	Damage func() (mended, setAside int64)
+	Damage  func() (mended, setAside int64)
+	Journal func() journal.Stats
 	// Groups returns those that this broker coordinates.
 	Groups func(context.Context) ([]group.Summary, error)
 	// Watermarks returns the high watermarks that a leader gives before ctx ends.
@@ -103,6 +106,7 @@ func (m *Metrics) collect(out sink) {
 	damage := out.counter("log_damage_total", "Damaged stretches of logs that were mended from a sound copy, or set aside for lack of one.", "outcome")
 	damage.set(mended, "mended")
 	damage.set(setAside, "set_aside")
+	collectJournal(out, b.Journal())
 	m.topics.collect(out, b, image, dirs, m.options.Names)
 	m.groups.collect(ctx, out, b, m.options.Names)
 }

@@ -22,6 +22,7 @@ import (
 	"sazava/protocol/spec"
 	"sazava/replication/partition"
 	"sazava/storage"
+	"sazava/storage/journal"
 )
 
 // A rig is broker 1 of a cluster that a test describes.
@@ -49,8 +50,9 @@ func newRig(t *testing.T, names bool) *rig {
 	})
 	r.Watch(Broker{
 		Image: func() *metadata.Image { return r.image }, Settings: func() *settings.Server { return static },
-		Groups: func(context.Context) ([]group.Summary, error) { return r.groups, nil },
-		Damage: func() (int64, int64) { return 2, 1 },
+		Groups:  func(context.Context) ([]group.Summary, error) { return r.groups, nil },
+		Damage:  func() (int64, int64) { return 2, 1 },
+		Journal: func() journal.Stats { return journal.Stats{} },
 		Dirs: func() []storage.DirInfo {
 			dir := storage.DirInfo{Path: "/data\xff"}
 			for topic := range r.image.Topics() {

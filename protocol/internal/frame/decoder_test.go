@@ -46,6 +46,9 @@ func steadyRequests() (requests []kmsg.Request) {
 		req := kmsg.NewPtrFetchRequest()
 		req.Version, req.MaxWaitMillis, req.MinBytes, req.MaxBytes, req.IsolationLevel, req.SessionID, req.SessionEpoch, req.Rack = version, 7, 8, 9, 1, 10, 11, "rack"
 		req.Topics = []kmsg.FetchRequestTopic{{Topic: "a", TopicID: [16]byte{1}, Partitions: []kmsg.FetchRequestTopicPartition{p, p}}}
+		if version%2 == 1 {
+			req.ReplicaID, req.ReplicaState.ID, req.ReplicaState.Epoch = 2, 2, 12
+		}
 		requests = append(requests, req)
 	}
 	return requests
@@ -106,4 +109,25 @@ func checkAgainstKmsg(t *testing.T, frame []byte, got kmsg.Request) {
 	if err := want.ReadFrom(r.Src); err != nil || !bytes.Equal(got.AppendTo(nil), want.AppendTo(nil)) {
 		t.Fatalf("decoded %+v, and kmsg %+v (%v)", got, want, err)
 	}
+}
+
+// FuzzFetchReply holds whatever the steady decoder takes to kmsg's reading of it.
+func FuzzFetchReply(f *testing.F) {
+	p := kmsg.NewFetchResponseTopicPartition()
+	p.Partition, p.HighWatermark, p.LastStableOffset, p.LogStartOffset, p.RecordBatches = 1, 4, 3, 2, []byte("batches")
+	usual := (&kmsg.FetchResponse{Version: 17, SessionID: 5, Topics: []kmsg.FetchResponseTopic{
+		{TopicID: [16]byte{1}, Partitions: []kmsg.FetchResponseTopicPartition{p, p}},
+	}}).AppendTo(nil)
+	var reply FetchReply
+	if reply.Decode(17, usual) == nil || testing.AllocsPerRun(10, func() { reply.Decode(17, usual) }) > 0 {
+		f.Fatal("a usual reply is declined, or allocates")
+	}
+	f.Add(usual)
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if got, want := reply.Decode(17, body), (kmsg.FetchResponse{Version: 17}); got != nil {
+			if err := want.ReadFrom(body); err != nil || !bytes.Equal(got.AppendTo(nil), want.AppendTo(nil)) {
+				t.Errorf("got %+v, want %+v: %v", got, want, err)
+			}
+		}
+	})
 }

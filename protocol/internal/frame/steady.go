@@ -6,11 +6,11 @@ import (
 )
 
 // What a connection keeps for its next request: the items of each array, and of all.
-const steadyItemsMax, steadyKeptMax = 64, 512
+const steadyItemsMax, steadyKeptMax = freeItemsMax, 512
 
-// steady decodes the Produce and Fetch of a client in its stride into the memory
-// of the last one, where kmsg would allocate for each topic. It declines all
-// else: tags, old versions, long arrays, and anything malformed.
+// steady decodes the Produce and Fetch of a client or follower in its stride into the
+// memory of the last one, where kmsg would allocate for each topic. It declines all
+// else: other tags, old versions, long arrays, and anything malformed.
 type steady struct {
 	produce       kmsg.ProduceRequest
 	transactionID string
@@ -84,7 +84,15 @@ func (s *steady) decodeFetch(r *fields, version int16) bool {
 	}
 	forgotten := r.count()
 	r.text(&req.Rack, r.textLength())
-	r.noTags()
+	if tags := r.Uvarint(); tags > 0 {
+		// A follower names itself in a tag: its id, its broker epoch, and no tags of its own.
+		const withReplicaState, replicaStateTag, replicaStateBytes = 15, 1, 4 + 8 + 1
+		if tags > 1 || version < withReplicaState || r.Uvarint() != replicaStateTag || r.Uvarint() != replicaStateBytes {
+			return false
+		}
+		req.ReplicaState.ID, req.ReplicaState.Epoch = r.Int32(), r.Int64()
+		r.noTags()
+	}
 	return r.Ok() && forgotten == 0
 }
 
