@@ -13,12 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/protocol/internal/frame"
-
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/twmb/franz-go/pkg/sasl"
+	"sazava/protocol/internal/frame"
 
 	"sazava/protocol/internal/secure"
 	"sazava/protocol/internal/socket"

@@ -126,7 +126,7 @@ func (j *Journal[L]) failIfSync(err error) error {
 	return err
 }
 
-// exchange syncs and seals the current file. next is the first free one, or nil. It needs growing held.
+// exchange syncs and seals the current file. next is a free one, or nil. It needs growing held.
 func (j *Journal[L]) exchange(next *file) error {
 	j.syncing.Lock()
 	defer j.syncing.Unlock()
@@ -153,7 +153,7 @@ func (j *Journal[L]) exchange(next *file) error {
 		j.pending, j.writing = nil, nil
 		return nil
 	}
-	j.free, j.sequence = j.free[1:], j.sequence+1
+	j.free, j.sequence = slices.DeleteFunc(j.free, func(f *file) bool { return f == next }), j.sequence+1
 	next.sequence, next.begun, next.used = j.sequence, time.Now(), firstEntryAt
 	rand.Read(next.salt[:])
 	j.pending = appendHeaders(j.pending, next.sequence, next.salt)

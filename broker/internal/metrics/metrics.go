@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/storage/journal"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -19,6 +17,7 @@ import (
 	"sazava/internal/settings"
 	"sazava/replication/partition"
 	"sazava/storage"
+	"sazava/storage/journal"
 )
 
 const (

@@ -46,8 +46,10 @@ func steadyRequests() (requests []kmsg.Request) {
 		req := kmsg.NewPtrFetchRequest()
 		req.Version, req.MaxWaitMillis, req.MinBytes, req.MaxBytes, req.IsolationLevel, req.SessionID, req.SessionEpoch, req.Rack = version, 7, 8, 9, 1, 10, 11, "rack"
 		req.Topics = []kmsg.FetchRequestTopic{{Topic: "a", TopicID: [16]byte{1}, Partitions: []kmsg.FetchRequestTopicPartition{p, p}}}
-		if version%2 == 1 {
-			req.ReplicaID, req.ReplicaState.ID, req.ReplicaState.Epoch = 2, 2, 12
+		if version == 13 {
+			req.ReplicaID = 2
+		} else if version%2 == 1 {
+			req.ReplicaState.ID, req.ReplicaState.Epoch = 2, 12
 		}
 		requests = append(requests, req)
 	}
