@@ -16,10 +16,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/twmb/franz-go/pkg/sasl"
-	"sazava/protocol/internal/frame"
 
+	"sazava/protocol/internal/frame"
 	"sazava/protocol/internal/secure"
 	"sazava/protocol/internal/socket"
 	"sazava/protocol/peer"
