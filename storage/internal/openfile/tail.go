@@ -222,12 +222,12 @@ func (f *File) copyFromTail(p []byte, position int64) (int, error) {
 	}
 }
 
-// Descriptor returns an acquired file's number, if it has one and its bytes below end are written.
+// Descriptor returns an acquired file's number, if it has one. It first writes what waits below end, or a large reply would be copied whole.
 func (f *File) Descriptor(end int64) (int, bool) {
 	if t := &f.tail; f.HasTail() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if t.buffer != nil && end > t.start+int64(t.written) {
+		if t.buffer != nil && end > t.start+int64(t.written) && f.flushLocked() != nil {
 			return 0, false
 		}
 	}
