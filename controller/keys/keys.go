@@ -24,6 +24,8 @@ const (
 	CreationsKey = "/brokers/topic_creations"
 	// RestoredKey is written once after each restore from a backup.
 	RestoredKey = "/restored"
+	// RestoringKey stands in for ClusterKey until a restore has written all other keys.
+	RestoringKey = "/restoring"
 
 	clusterConfigKey = "/config/brokers/<default>"
 )

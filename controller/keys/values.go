@@ -1,7 +1,6 @@
 package keys
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -22,14 +21,6 @@ func (v versioned) format() int { return v.Version }
 
 type value interface{ format() int }
 
-// The version of a clusterValue is the cluster's level, so that a release that
-// knows nothing of levels refuses a cluster that has gone beyond it.
-type clusterValue struct {
-	Level     metadata.Level `json:"version"`
-	ClusterID string         `json:"cluster_id"`
-	StoreID   string         `json:"store_id"`
-}
-
 type brokerValue struct {
 	versioned
 	State       metadata.BrokerState `json:"state"`
@@ -40,6 +31,8 @@ type brokerValue struct {
 	Process     string               `json:"process"`
 	Level       metadata.Level       `json:"level,omitzero"`
 	IgnoresCase bool                 `json:"ignores_case,omitempty"`
+	Release     string               `json:"release,omitempty"`
+	Cordoned    bool                 `json:"cordoned,omitempty"`
 }
 
 type knownValue struct {
@@ -76,6 +69,9 @@ type stateValue struct {
 	LastKnown      []int32              `json:"last_known,omitempty"`
 	Adding         []int32              `json:"adding,omitempty"`
 	Removing       []int32              `json:"removing,omitempty"`
+	Planned        []int32              `json:"planned,omitempty"`
+	MoveBatch      int32                `json:"move_batch,omitempty"`
+	MoveRate       int64                `json:"move_rate,omitempty"`
 	Offline        []int32              `json:"offline,omitempty"`
 	Full           []int32              `json:"full,omitempty"`
 	Reports        []metadata.LogReport `json:"reports,omitempty"`
@@ -100,25 +96,6 @@ type suspicionValue struct {
 	Observer int32 `json:"observer"`
 }
 
-// Cluster is the value of ClusterKey.
-func Cluster(clusterID, storeID string, level metadata.Level) string {
-	return encode(clusterValue{level, clusterID, storeID})
-}
-
-// format is constant because the level has a check of its own.
-func (clusterValue) format() int { return version }
-
-func decodeCluster(text []byte) (clusterValue, error) {
-	v, err := decode[clusterValue](text)
-	return v, cmp.Or(v.Level.Check(), err)
-}
-
-// ClusterLevel reads the level from the value of ClusterKey.
-func ClusterLevel(text []byte) (metadata.Level, error) {
-	v, err := decodeCluster(text)
-	return v.Level, err
-}
-
 // Voter is the value of VoterKey, for a voter whose release can run at a level.
 func Voter(level metadata.Level) string { return encode(voterValue{versioned{version}, level}) }
 
@@ -130,7 +107,7 @@ func VoterLevel(text []byte) (metadata.Level, error) {
 
 // Broker is the value of BrokerKey.
 func Broker(b *metadata.Broker) string {
-	return encode(brokerValue{versioned{version}, b.State, b.Loss, b.Rack, b.Endpoints, b.Directory, b.Process, statedLevel(b), b.IgnoresCase})
+	return encode(brokerValue{versioned{version}, b.State, b.Loss, b.Rack, b.Endpoints, b.Directory, b.Process, statedLevel(b), b.IgnoresCase, b.Version, b.Cordoned})
 }
 
 // Known is the value of KnownKey for a broker that is becoming ready.
@@ -151,6 +128,7 @@ func State(p *metadata.Partition) string {
 		Replicas: p.Replicas, Adding: p.Adding, Removing: p.Removing, Offline: p.Offline, Full: p.Full,
 		ISR: append([]int32{}, p.ISR...), ELR: p.ELR, LastKnown: p.LastKnown,
 		Reports: p.Reports, AllMustReport: p.AllMustReport, Election: p.Election, SoleEpoch: p.SoleEpoch,
+		Planned: p.Planned, MoveBatch: p.MoveBatch, MoveRate: p.MoveRate,
 	})
 }
 
@@ -160,6 +138,7 @@ func (v stateValue) partition(revision int64) *metadata.Partition {
 		Replicas: v.Replicas, Adding: v.Adding, Removing: v.Removing, Offline: v.Offline, Full: v.Full,
 		ISR: v.ISR, ELR: v.ELR, LastKnown: v.LastKnown,
 		Reports: v.Reports, AllMustReport: v.AllMustReport, Election: v.Election, SoleEpoch: v.SoleEpoch,
+		Planned: v.Planned, MoveBatch: v.MoveBatch, MoveRate: v.MoveRate,
 		Revision: revision,
 	}
 }

@@ -19,8 +19,8 @@ type View struct {
 	Suspicions map[int64]int64
 	// Bookmarks maps a broker to the revision of its BookmarkKey.
 	Bookmarks map[int32]int64
-	// Cluster is the revision of ClusterKey.
-	Cluster int64
+	// Cluster is the revision of ClusterKey, and RevisionOffset is from its value.
+	Cluster, RevisionOffset int64
 	// Creations is the revision of CreationsKey.
 	Creations int64
 	// Restored is the revision of RestoredKey.
@@ -163,16 +163,19 @@ func (r *reader) cluster(e Entry) error {
 	if e.deleted() {
 		return errors.New("it is gone, so etcd was emptied")
 	}
-	v, err := decodeCluster(e.Value)
+	v, err := ReadCluster(e.Value)
 	if err != nil {
 		return err
 	}
 	if known := r.Image.StoreID; known != "" && known != v.StoreID {
 		return fmt.Errorf("it names store %q in place of %q, so etcd was emptied or replaced", v.StoreID, known)
 	}
+	if r.Image.StoreID != "" && r.RevisionOffset != v.RevisionOffset {
+		return errors.New("the metadata was restored from a backup while this node ran")
+	}
 	r.draft.SetIdentity(v.ClusterID, v.StoreID)
 	r.draft.SetLevel(v.Level)
-	r.Cluster = e.Revision
+	r.Cluster, r.RevisionOffset = e.Revision, v.RevisionOffset
 	return nil
 }
 
@@ -239,7 +242,7 @@ func (r *reader) broker(name string, e Entry) error {
 	r.draft.SetBroker(id, &metadata.Broker{
 		ID: id, Epoch: e.Created, State: v.State, Rack: v.Rack, Endpoints: v.Endpoints,
 		Directory: v.Directory, Process: v.Process, Loss: v.Loss, Revision: e.Revision, Lease: e.Lease,
-		Level: max(v.Level, metadata.Level1), IgnoresCase: v.IgnoresCase,
+		Level: max(v.Level, metadata.Level1), IgnoresCase: v.IgnoresCase, Version: v.Release, Cordoned: v.Cordoned,
 	})
 	return err
 }

@@ -54,7 +54,7 @@ func TestFormatOneIsReadAndWrittenAlike(t *testing.T) {
 		{SuspicionKey(image.Broker(1).Epoch), Suspicion(1, 2)},
 		{TopicKey(topic.Name), Topic(topic)},
 		{StateKey(topic.Name, 1), State(topic.Partitions[1])},
-		{ClusterKey, Cluster(image.ClusterID, image.StoreID, metadata.Level1)},
+		{ClusterKey, Cluster{ClusterID: image.ClusterID, StoreID: image.StoreID, Level: metadata.Level1}.Value()},
 		config(metadata.ConfigBroker, "1"), config(metadata.ConfigCluster, ""), config(metadata.ConfigGroup, "a/b"),
 	} {
 		if got != stored[i] {

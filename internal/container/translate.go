@@ -68,7 +68,7 @@ func Translate(machine Machine, file string, overrides []string) (Translation, e
 		d.readSecrets,
 		d.findJAAS,
 		func() error { return d.secureAsBitnami(bitnami) },
-		d.leaveZooKeeper,
+		d.weighZooKeeper,
 		d.addControllerListener,
 		d.placeData,
 	} {

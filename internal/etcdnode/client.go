@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"strings"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -22,21 +21,14 @@ const (
 )
 
 // startClient connects to members that run in other processes.
-func (n *Node) startClient(ctx context.Context, endpoints []string) error {
-	for _, endpoint := range endpoints {
-		n.endpoints = append(n.endpoints, strings.TrimPrefix(strings.TrimPrefix(endpoint, "http://"), "https://"))
-	}
-	open := &connections{link: n.link}
-	client, err := n.dial(n.endpoints, open.dial)
+func (n *Node) startClient(ctx context.Context) error {
+	endpoints, open := n.listed(), &connections{link: n.link}
+	client, err := n.dial(endpoints, open.dial)
 	if err != nil {
 		return err
 	}
 	n.adoptClient(client)
-	if len(n.endpoints) > 1 {
-		for _, endpoint := range n.endpoints {
-			n.background(func(ctx context.Context) { open.closeWhenSilent(ctx, endpoint) })
-		}
-	}
+	n.background(func(ctx context.Context) { open.closeWhenSilent(ctx, client) })
 	for waiting := newWaiting(n.log); ; {
 		try, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), askTimeout)
 		_, err := client.Get(try, n.settings.EtcdPrefix+"/"+birthKey)
@@ -45,9 +37,9 @@ func (n *Node) startClient(ctx context.Context, endpoints []string) error {
 			return nil
 		}
 		if waiting.due() { // gRPC does not say why it cannot connect
-			err = cmp.Or(n.link.probe(ctx, n.endpoints[0]), err)
+			err = cmp.Or(n.link.probe(ctx, endpoints[0]), err)
 		}
-		waiting.say("waiting for etcd", n.endpoints, err)
+		waiting.say("waiting for etcd", endpoints, err)
 		if err := waiting.pause(ctx); err != nil {
 			return err
 		}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
+
 	"sazava/internal/wake"
 )
 
@@ -52,18 +54,6 @@ func (c *connection) Close() error {
 	return c.Conn.Close()
 }
 
-// closeWhenSilent closes the connections to address whenever it stops
-// answering, which moves calls and watches to the other members.
-func (c *connections) closeWhenSilent(ctx context.Context, address string) {
-	client := c.link.httpClient(true)
-	defer client.CloseIdleConnections()
-	for wake.Sleep(ctx, checkEvery) == nil {
-		if hangs(ctx, client, address) {
-			c.closeAll(address)
-		}
-	}
-}
-
 // hangs is false for a refusal, which gRPC notices by itself.
 func hangs(ctx context.Context, client *http.Client, address string) bool {
 	try, cancel := context.WithTimeout(ctx, silenceMax)
@@ -84,5 +74,23 @@ func (c *connections) closeAll(address string) {
 		if conn.address == address {
 			conn.Conn.Close()
 		}
+	}
+}
+
+// closeWhenSilent closes the connections to an endpoint whenever it stops
+// answering, which moves calls and watches to the other members.
+func (c *connections) closeWhenSilent(ctx context.Context, of *clientv3.Client) {
+	client := c.link.httpClient(true)
+	defer client.CloseIdleConnections()
+	for wake.Sleep(ctx, checkEvery) == nil {
+		var asking sync.WaitGroup
+		for _, address := range ifSeveral(of.Endpoints()) {
+			asking.Go(func() {
+				if hangs(ctx, client, address) {
+					c.closeAll(address)
+				}
+			})
+		}
+		asking.Wait()
 	}
 }

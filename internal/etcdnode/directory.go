@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"reflect"
+	"sync"
+	"sync/atomic"
 
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
-	"go.etcd.io/etcd/pkg/v3/ioutil"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 
@@ -19,151 +19,167 @@ import (
 	"sazava/storage/vfs"
 )
 
-const recordFile = "quorum.json"
+const (
+	recordFile = "quorum.json"
+	// replacedSuffix marks the last member's files that a restore or damage has put out of use.
+	replacedSuffix = ".replaced"
+)
 
-// A record says whose member a directory holds. etcd's own list of members
-// cannot serve: it lacks a voter while that voter is being replaced.
+// A record says whose member a directory holds, and what must be known of it before etcd opens its files.
 type record struct {
 	// Version is the cluster's level, so that a release that is too old stops before it opens etcd's files.
 	Version metadata.Level `json:"version"`
 	NodeID  int32          `json:"nodeId"`
-	// Voters is empty for a lone member, whose address is therefore free to change.
+	// Voters is the settings' list, if that has several. At level 1 a node may go back to a release that compares it.
 	Voters []string `json:"voters"`
-	// TLS is set if the voters know one another by https URLs, which etcd stores.
+	// Members are the voters' addresses when last seen, if there were several.
+	Members []string `json:"members,omitempty"`
+	// TLS is set if several voters know one another by https URLs, which etcd stores.
 	TLS bool `json:"tls,omitempty"`
-	// Established is set once the member has been part of a quorum.
+	// Established is set once the member's files count. Until then a start begins afresh.
 	Established bool `json:"established"`
 	// Birth tells apart clusters that the same voters founded at different times.
 	Birth string `json:"birth,omitempty"`
+	// Removed keeps a node whose vote was taken from joining again because the settings still list it.
+	Removed bool `json:"removed,omitempty"`
+}
+
+func (r record) hasPeers() bool {
+	return len(r.Members) > 1 || len(r.Voters) > 1 && r.Version < metadata.Level2
 }
 
 // A directory is a member's data directory, locked by this process.
 type directory struct {
-	path   string
-	record record
-	room   *room
+	path string
+	room *room
+	// saving orders the changes of record.
+	saving sync.Mutex
+	record atomic.Pointer[record]
 }
 
-func (n *Node) openDirectory(path string, voters []string) (*directory, error) {
+func (n *Node) openDirectory() error {
+	path := n.options.Dir
 	if err := os.MkdirAll(path, 0o700); err != nil {
-		return nil, fmt.Errorf("making the metadata directory: %w; check log.dirs and metadata.log.dir", err)
+		return fmt.Errorf("making the metadata directory: %w; check log.dirs and metadata.log.dir", err)
 	}
 	lock, err := fileutil.TryLockFile(filepath.Join(path, ".lock"), os.O_WRONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, fileutil.ErrLocked) {
-		return nil, fmt.Errorf("%q is in use by another process: stop that one, or change log.dirs or metadata.log.dir", path)
+		return fmt.Errorf("%q is in use by another process: stop that one, or change log.dirs or metadata.log.dir", path)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("locking the metadata directory: %w; check log.dirs and metadata.log.dir", err)
+		return fmt.Errorf("locking the metadata directory: %w; check log.dirs and metadata.log.dir", err)
 	}
 	n.closers = append(n.closers, lock.Close)
 
-	d := &directory{path: path, room: newRoom(vfs.OS{}, path), record: record{Version: metadata.Level1, NodeID: n.settings.NodeID, Voters: voters}}
-	d.record.TLS = n.link.tls != nil && len(voters) > 0
-	if err := d.load(); err != nil {
-		return nil, fmt.Errorf("the metadata in %q: %w", path, err)
-	}
-	n.directory = d
-	return d, nil
-}
-
-func (d *directory) load() error {
-	text, err := os.ReadFile(filepath.Join(d.path, recordFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		if d.hasLog() {
-			return d.establish("") // restored from a snapshot
-		}
-		return nil
-	}
+	d := &directory{path: path, room: newRoom(vfs.OS{}, path)}
+	stored, err := d.load(n.settings.NodeID)
 	if err != nil {
-		return err
+		return fmt.Errorf("the metadata in %q: %w", path, err)
 	}
-	var stored record
-	if err := json.Unmarshal(text, &stored); err != nil {
-		return fmt.Errorf("%s is damaged: %w", recordFile, err)
-	}
-	if !d.hasLog() && stored.Version <= metadata.NewestLevel {
-		return nil
-	}
-	d.record.Version, d.record.Established, d.record.Birth = stored.Version, stored.Established, stored.Birth
-	return stored.admits(d.record)
-}
-
-// admits says why the member that r describes cannot run as wanted.
-func (r record) admits(wanted record) error {
-	switch {
-	case r.Version > metadata.NewestLevel:
-		return fmt.Errorf("it has format %d, and this release reads up to %d: run a newer release", r.Version, metadata.NewestLevel)
-	case r.NodeID != wanted.NodeID:
-		return fmt.Errorf("it belongs to node %d, but node.id is %d", r.NodeID, wanted.NodeID)
-	case !slices.Equal(r.Voters, wanted.Voters):
-		return fmt.Errorf("it was made for %s, but the settings give %s: %s", describeVoters(r.Voters), describeVoters(wanted.Voters), votersAreFixed)
-	case r.TLS != wanted.TLS:
-		return errors.New("its voters were founded with another protocol on the controller listener: put that back, or restore a backup of the metadata with the new peer URLs")
-	}
+	d.record.Store(&stored)
+	n.directory = d
 	return nil
 }
 
-const votersAreFixed = "a cluster's voters cannot change, so put controller.quorum.voters (or controller.quorum.bootstrap.servers) back as it was"
-
-func describeVoters(voters []string) string {
-	if len(voters) == 0 {
-		return "a single voter"
+func (d *directory) load(nodeID int32) (record, error) {
+	// With no record, a member's files were put there by etcd's own tools.
+	fresh := record{Version: metadata.Level1, NodeID: nodeID, Established: d.hasLog()}
+	text, err := os.ReadFile(filepath.Join(d.path, recordFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fresh, nil
+	} else if err != nil {
+		return fresh, err
 	}
-	return fmt.Sprintf("the voters %q", strings.Join(voters, ","))
+	var stored record
+	switch err := json.Unmarshal(text, &stored); {
+	case err != nil:
+		return fresh, fmt.Errorf("%s is damaged: %w: delete that file, and it is made anew", recordFile, err)
+	case stored.Version > metadata.NewestLevel:
+		return fresh, fmt.Errorf("it has format %d, and this release reads up to %d: run a newer release", stored.Version, metadata.NewestLevel)
+	case stored.NodeID != nodeID && d.hasLog():
+		return fresh, fmt.Errorf("it belongs to node %d, but node.id is %d", stored.NodeID, nodeID)
+	case stored.NodeID != nodeID:
+		return fresh, nil
+	case !d.hasLog():
+		stored.Established, stored.Birth = false, ""
+	}
+	return stored, nil
+}
+
+func (d *directory) read() record { return *d.record.Load() }
+
+// update durably changes the record.
+func (d *directory) update(change func(*record)) error {
+	d.saving.Lock()
+	defer d.saving.Unlock()
+	next := d.read()
+	if change(&next); reflect.DeepEqual(next, d.read()) {
+		return nil
+	}
+	text, err := json.Marshal(next)
+	if err == nil {
+		err = d.room.reserve.Spend(func() error { return vfs.ReplaceFile(vfs.OS{}, filepath.Join(d.path, recordFile), text) })
+	}
+	if err == nil {
+		d.record.Store(&next)
+	}
+	return err
 }
 
 func (d *directory) hasLog() bool { return wal.Exist(datadir.ToWALDir(d.path)) }
 
 // reset readies the directory for a new member.
 func (d *directory) reset() error {
-	if err := os.RemoveAll(datadir.ToMemberDir(d.path)); err != nil {
+	if err := d.update(func(r *record) { r.Established, r.Birth = false, "" }); err != nil {
 		return err
 	}
-	d.record.Established, d.record.Birth = false, ""
-	return d.save()
+	return os.RemoveAll(datadir.ToMemberDir(d.path))
 }
 
-func (d *directory) establish(birth string) error {
-	if d.record.Established && d.record.Birth == birth {
-		return nil
+// setAside is reset that keeps the member's files, in place of those that it kept before.
+func (d *directory) setAside() error {
+	member := datadir.ToMemberDir(d.path)
+	if _, err := os.Stat(member); err == nil {
+		if err := os.RemoveAll(member + replacedSuffix); err != nil {
+			return err
+		}
+		if err := errors.Join(os.Rename(member, member+replacedSuffix), vfs.OS{}.SyncDir(d.path)); err != nil {
+			return err
+		}
 	}
-	d.record.Established, d.record.Birth = true, birth
-	return d.save()
+	return d.reset()
 }
 
 // RecordLevel durably notes the cluster's level in the member's directory.
 func (n *Node) RecordLevel(level metadata.Level) error {
-	d := n.directory
-	if d == nil || d.record.Version >= level {
+	if n.directory == nil {
 		return nil
 	}
 	if n.gate != nil && level >= metadata.Level2 {
 		n.gate.shut.Store(true)
 	}
-	raised := *d
-	raised.record.Version = level
-	if err := d.room.reserve.Spend(raised.save); err != nil {
-		return err
-	}
-	d.record.Version = level
-	return nil
+	return n.directory.update(func(r *record) { r.Version = max(r.Version, level) })
 }
 
-func (d *directory) save() error {
-	text, err := json.Marshal(d.record)
-	if err != nil {
-		return err
+// recordVoters notes the addresses of the stored voters.
+func (n *Node) recordVoters(members []string) error {
+	return n.directory.update(func(r *record) {
+		r.Voters, r.Members = ifSeveral(n.listed()), ifSeveral(members)
+		r.TLS = n.link.tls != nil && r.hasPeers()
+	})
+}
+
+func ifSeveral(addresses []string) []string {
+	if len(addresses) <= 1 {
+		return nil
 	}
-	name := filepath.Join(d.path, recordFile)
-	if err := ioutil.WriteAndSyncFile(name+".tmp", text, 0o600); err != nil {
-		return err
-	}
-	if err := os.Rename(name+".tmp", name); err != nil {
-		return err
-	}
-	dir, err := os.Open(d.path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return addresses
+}
+
+// Holds says, without opening it, whether a directory has a member, and whether that has peers.
+func Holds(dir string) (member, peers bool) {
+	var stored record
+	text, _ := os.ReadFile(filepath.Join(dir, recordFile)) // Start reports what is wrong with it.
+	_ = json.Unmarshal(text, &stored)
+	return stored.Established && wal.Exist(datadir.ToWALDir(dir)), stored.hasPeers()
 }

@@ -2,159 +2,145 @@ package etcdnode
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
-	"time"
-
-	"go.etcd.io/etcd/client/pkg/v3/types"
-	"go.etcd.io/etcd/server/v3/config"
-	"go.etcd.io/etcd/server/v3/etcdserver"
 )
 
-// enterCluster starts the member that the directory holds, or else a new one.
-func (n *Node) enterCluster(ctx context.Context, dir *directory, port *port) (*etcdserver.EtcdServer, error) {
-	self := listedAddress(n.settings.NodeID, n.settings.Voters)
-	// A certificate that lacks the host would keep findSelf waiting.
-	if err := n.checkOwnName(self); self != "" && err != nil {
-		return nil, err
-	}
-	if self == "" || !dir.hasLog() {
-		var err error
-		if self, err = n.findSelf(ctx, port); err != nil {
-			return nil, err
+// enter returns once this node's member has a vote and a quorum, or once the node has found that it is to have no vote.
+func (n *Node) enter(ctx context.Context) error {
+	if n.directory.read().Established {
+		if resumed, err := n.resume(ctx); resumed || err != nil {
+			return err
 		}
 	}
-	if err := n.checkOwnName(self); err != nil {
-		return nil, err
-	}
-	if dir.hasLog() {
-		if err := sameBirth(dir, n.link.askAll(ctx, n.endpoints)); err != nil {
-			return nil, err
-		}
-		return n.startMember(n.memberConfig(dir, self))
+	if err := n.loadSeed(); err != nil {
+		return err
 	}
 	for waiting := newWaiting(n.log); ; {
-		answers := n.link.askAll(ctx, n.endpoints)
-		next, err := nextMove(port.self, answers)
-		if err != nil {
-			return nil, err
+		if entered, err := n.tryToEnter(ctx, waiting); entered || err != nil {
+			return err
 		}
-		switch next {
-		case awaitMajority:
-			waiting.say("waiting for a majority of the voters", silent(answers), nil)
-		case awaitLeader:
-			waiting.say("this voter has no data, and waits for a majority that has", silent(answers), nil)
-		case found, join:
-			if err := dir.reset(); err != nil {
-				return nil, err
-			}
-			server, err := n.newMember(ctx, next, dir, self, answers)
-			if err == nil || dir.hasLog() {
-				return server, err
-			}
-			waiting.say("waiting to be admitted by the other voters", silent(answers), err)
-		}
-		if err := waiting.pause(ctx); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func (n *Node) findSelf(ctx context.Context, port *port) (string, error) {
-	voters := n.settings.Voters
-	for waiting := newWaiting(n.log); ; {
-		answers := n.link.askAll(ctx, addresses(voters))
-		if self, err := ownAddress(port.self, voters, answers); self != "" || err != nil {
-			return self, err
-		}
-		waiting.say("waiting to reach this node's own controller listener at one of the voters' addresses", silent(answers), nil)
-		if err := waiting.pause(ctx); err != nil {
-			return "", err
-		}
-	}
-}
-
-func (n *Node) newMember(ctx context.Context, how move, dir *directory, self string, answers []answer) (*etcdserver.EtcdServer, error) {
-	cfg, members := n.memberConfig(dir, self), n.endpoints
-	if how == join {
-		var err error
-		if members, err = n.replaceMember(ctx, self, answers); err != nil {
-			return nil, err
-		}
-		cfg.NewCluster = false
-	}
-	n.addPeers(cfg, members, self)
-	return n.startMember(cfg)
-}
-
-// addPeers names the others by address. Each publishes its real name when it starts.
-func (n *Node) addPeers(cfg config.ServerConfig, members []string, self string) {
-	for _, address := range members {
-		if address != self {
-			cfg.InitialPeerURLsMap[address] = n.link.urlsOf(address)
-		}
-	}
-}
-
-// replaceMember puts a learner in the place of the member at self, and returns
-// the addresses of all members. It may be repeated after a failure at any step.
-func (n *Node) replaceMember(ctx context.Context, self string, answers []answer) ([]string, error) {
-	var led []string
-	for _, a := range answers {
-		if a.status != nil && a.HasLeader {
-			led = append(led, a.address)
-		}
-	}
-	client, err := n.dial(led, n.link.dialGRPC)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, 2*askTimeout)
-	defer cancel()
-
-	if n.gate != nil {
-		if err := n.gate.records.borrow(ctx, client); err != nil {
-			return nil, err
-		}
-	}
-	listed, err := client.MemberList(ctx)
-	if err != nil {
-		return nil, err
-	}
-	own := n.link.urlsOf(self).StringSlice()
-	for _, member := range listed.Members {
-		if slices.Equal(member.PeerURLs, own) {
-			if _, err := client.MemberRemove(ctx, member.ID); err != nil {
-				return nil, err
-			}
-		}
-	}
-	added, err := client.MemberAddAsLearner(ctx, own)
-	if err != nil {
-		return nil, err
-	}
-	n.log.Info().Msg("this voter has no data, and is copying the metadata from the others")
-	var members []string
-	for _, member := range added.Members {
-		urls, err := types.NewURLs(member.PeerURLs)
-		if err != nil {
-			return nil, err
-		}
-		members = append(members, urls[0].Host)
-	}
-	return members, nil
-}
-
-// promote gives a learner that has caught up its vote.
-func (n *Node) promote(ctx context.Context, server *etcdserver.EtcdServer) error {
-	for waiting := newWaiting(n.log); server.IsMemberExist(server.MemberID()) && server.IsLearner(); {
-		try, cancel := context.WithTimeout(ctx, time.Second)
-		_, err := server.PromoteMember(try, uint64(server.MemberID()))
-		cancel()
-		waiting.say("waiting to be given a vote", nil, err)
 		if err := waiting.pause(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+}
+
+// resume runs the member that the directory holds. It is false if that is damaged, or has been removed.
+func (n *Node) resume(ctx context.Context) (bool, error) {
+	self, err := n.findSelf(ctx)
+	if err != nil {
+		return false, err
+	}
+	m, err := n.reopenMember(n.memberConfig(self))
+	if m == nil {
+		return false, err
+	}
+	if err = n.serveAndVote(ctx, m, self); errors.Is(err, errRemoved) {
+		return false, n.giveUpVote()
+	}
+	return err == nil, err
+}
+
+// findSelf returns the address of a member that has data, and refuses one that must not run beside those who answer.
+func (n *Node) findSelf(ctx context.Context) (string, error) {
+	stored := n.directory.read()
+	if stored.hasPeers() && stored.TLS != (n.link.tls != nil) {
+		return "", fmt.Errorf("the voters of the metadata in %q use another protocol on the controller listener: put that back, or restore a backup on every voter", n.directory.path)
+	}
+	if only, ok := n.onlyVoter(); ok {
+		return only, nil
+	}
+	answers := n.link.askAll(ctx, n.known())
+	self, err := ownAddress(n.port.self, n.candidates(), answers)
+	if err = errors.Join(err, checkUnique(n.port.self, answers), sameBirth(stored.Birth, n.directory.path, answers)); err != nil {
+		return "", err
+	}
+	for _, a := range answers {
+		if self == "" && a.status != nil && a.Process == n.port.self.Process {
+			self = a.address
+		}
+	}
+	self = n.addressOr(self)
+	return self, n.checkOwnName(self)
+}
+
+// onlyVoter returns this node's address if it knows of no other voter. It then need not be able to reach itself.
+func (n *Node) onlyVoter() (address string, ok bool) {
+	listed := n.candidates()
+	if len(listed) != 1 || n.directory.read().hasPeers() {
+		return "", false
+	}
+	address = listed[0].Address()
+	return address, listed[0].ID == n.settings.NodeID || address == n.settings.AdvertisedControllerListener.Address()
+}
+
+// addressOr returns this node's address, given where it has answered or "".
+func (n *Node) addressOr(answered string) string {
+	if listed := listedAddress(n.settings.NodeID, n.candidates()); listed != "" {
+		return listed
+	} else if answered != "" {
+		return answered
+	}
+	return n.settings.AdvertisedControllerListener.Address()
+}
+
+// tryToEnter is for a node with no member. It is false while that has to wait.
+func (n *Node) tryToEnter(ctx context.Context, waiting *waiting) (bool, error) {
+	if only, ok := n.onlyVoter(); ok && n.client == nil {
+		return true, n.foundAlone(ctx, only)
+	}
+	// A certificate that lacks the host would keep the node from reaching itself.
+	listed := listedAddress(n.settings.NodeID, n.candidates())
+	if err := n.checkOwnName(listed); listed != "" && err != nil {
+		return false, err
+	}
+	answers, own := n.link.askAll(ctx, n.known()), n.port.status(nil)
+	self, err := ownAddress(own, n.candidates(), answers)
+	if err != nil {
+		return false, err
+	}
+	next, err := nextMove(own, answers)
+	switch {
+	case err != nil:
+		return false, err
+	case next == join && (self != "" || listed == ""):
+		err := n.joinIfWanted(ctx, self, answers)
+		if _, final := errors.AsType[finalError](err); err == nil || final || n.directory.read().Established {
+			return err == nil, err
+		}
+		waiting.say("waiting to be admitted by the voters", silent(answers), err)
+	case next == found && n.client == nil:
+		return true, n.found(ctx, n.addressOr(self))
+	case next == awaitBackup && own.HasData:
+		return false, n.errLost()
+	default:
+		waiting.say(reasonToWait(next), slices.Concat(silent(answers), established(answers)), nil)
+	}
+	return false, nil
+}
+
+func reasonToWait(next move) string {
+	switch next {
+	case awaitAll:
+		return "waiting for every voter, since any of them may hold the metadata"
+	case awaitLeader:
+		return "this voter has no metadata, and waits for a majority that has; if that is lost, run `sazava metadata restore` on every voter that still has any"
+	case awaitBackup:
+		return "the metadata is lost: waiting for a voter on which `sazava metadata restore` has been run"
+	case join:
+		return "waiting to reach this node's own controller listener at its listed address"
+	default:
+		return "waiting for another voter to found the cluster"
+	}
+}
+
+func established(answers []answer) (addresses []string) {
+	for _, a := range answers {
+		if a.status != nil && a.Established && !a.HasLeader {
+			addresses = append(addresses, a.address)
+		}
+	}
+	return addresses
 }

@@ -3,82 +3,98 @@ package etcdnode
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"sazava/internal/settings"
 )
 
-// A move is what a voter with no data does next.
+// discoveredVotersMax is how many of the nodes that find one another without a list become voters.
+const discoveredVotersMax = 3
+
+// A move is what a controller with no metadata does next.
 type move int
 
 const (
-	awaitMajority move = iota // too few voters answer to found a cluster
-	awaitLeader               // a cluster exists, but has no quorum to admit this voter
+	awaitAll     move = iota // a listed voter does not answer, and may hold the only copy
+	awaitLeader              // a cluster exists, but has no quorum to admit this voter
+	awaitBackup              // the metadata is lost, and a voter holds data that goes with it
+	awaitFounder             // another voter is to found the cluster
 	found
 	join
 )
 
-// nextMove decides from the answers of all the voters, this one included.
+// nextMove decides from the answers of the voters, in the order that all nodes agree on.
 func nextMove(self status, answers []answer) (move, error) {
-	var empty, established, led int
-	for _, a := range answers {
-		switch {
-		case a.status == nil:
-		case !slices.Equal(a.Voters, self.Voters):
-			return 0, fmt.Errorf("node %d at %q has %s, but the settings here give %s: %s",
-				a.NodeID, a.address, describeVoters(a.Voters), describeVoters(self.Voters), votersAreFixed)
-		case a.NodeID == self.NodeID && a.Process != self.Process:
-			return 0, duplicate(self.NodeID, a.address)
-		case a.HasLeader:
-			led++
-		case a.Established:
-			established++
-		default:
-			// A founder counts as empty until its first election, or the
-			// quickest would leave the others short of a majority.
-			empty++
-		}
+	if err := checkUnique(self, answers); err != nil {
+		return 0, err
+	}
+	anyHas := func(has func(*status) bool) bool {
+		return slices.ContainsFunc(answers, func(a answer) bool { return a.status != nil && has(a.status) })
 	}
 	switch {
-	case led > 0:
+	case anyHas(func(s *status) bool { return s.HasLeader }):
 		return join, nil
-	case established > 0:
+	case anyHas(func(s *status) bool { return s.Established }):
 		return awaitLeader, nil
-	case empty > len(answers)/2:
-		return found, nil
+	case len(silent(answers)) > 0:
+		return awaitAll, checkSameList(self, answers)
 	}
-	return awaitMajority, nil
+	founder := slices.MaxFunc(answers, func(a, b answer) int { return slices.Compare(a.Seed, b.Seed) })
+	switch err := checkSameList(self, answers); {
+	case err != nil:
+		return 0, err
+	case founder.Seed == nil && anyHas(func(s *status) bool { return s.HasData }):
+		return awaitBackup, nil
+	case founder.Process != self.Process:
+		return awaitFounder, nil
+	}
+	return found, nil
 }
 
-// sameBirth keeps a voter from a cluster that an empty majority founded in its
-// absence. Raft would take the two for one, and mix their logs.
-func sameBirth(dir *directory, answers []answer) error {
+func checkUnique(self status, answers []answer) error {
 	for _, a := range answers {
-		if own := dir.record.Birth; a.status != nil && own != "" && a.Birth != "" && a.Birth != own {
-			return fmt.Errorf("the voter at %q is part of another cluster than the metadata in %q, as happens when most voters lose their data: "+
-				"restore the wanted cluster's metadata on every voter, or give this node empty directories to join the other", a.address, dir.path)
+		if a.status != nil && a.NodeID == self.NodeID && a.Process != self.Process {
+			return duplicate(self.NodeID, a.address)
 		}
 	}
 	return nil
 }
 
-// ownAddress returns the voter's address at which this process answered, or ""
-// if it is too early to tell. A node that is not reached there must not take
-// the place of the one that is.
-func ownAddress(self status, voters []settings.Voter, answers []answer) (string, error) {
-	listed := listedAddress(self.NodeID, voters)
+// checkSameList keeps empty voters with different lists from founding a cluster each.
+func checkSameList(self status, answers []answer) error {
 	for _, a := range answers {
-		switch {
-		case a.status == nil:
-		case a.Process == self.Process && (listed == "" || listed == a.address):
-			return a.address, nil
-		case a.Process == self.Process:
-			return "", fmt.Errorf("controller.quorum.voters puts node %d at %q, but it listens at %q", self.NodeID, listed, a.address)
-		case a.NodeID == self.NodeID:
-			return "", duplicate(self.NodeID, a.address)
+		if a.status != nil && len(a.Voters) > 1 && len(self.Voters) > 1 && !slices.Equal(a.Voters, self.Voters) {
+			return fmt.Errorf("node %d at %q lists the voters %q, and this node %q: give the voters of a new cluster the same list",
+				a.NodeID, a.address, strings.Join(a.Voters, ","), strings.Join(self.Voters, ","))
 		}
 	}
-	if len(silent(answers)) == 0 {
-		return "", fmt.Errorf("node %d has the controller role, but other nodes answer at every voter's address: give it process.roles=broker", self.NodeID)
+	return nil
+}
+
+// sameBirth keeps a voter from another cluster that has taken its voters' addresses. Raft could take the two for one.
+func sameBirth(own, path string, answers []answer) error {
+	for _, a := range answers {
+		if a.status != nil && own != "" && a.Birth != "" && a.Birth != own {
+			return fmt.Errorf("the voter at %q is part of another cluster than the metadata in %q: "+
+				"correct the list of voters, or give one of the two nodes empty directories to join the other", a.address, path)
+		}
+	}
+	return nil
+}
+
+// ownAddress returns the listed address at which this process answered, or "". A node
+// that is not reached there must not take the place of the one that is.
+func ownAddress(self status, voters []settings.Voter, answers []answer) (string, error) {
+	listed := listedAddress(self.NodeID, voters)
+	for _, voter := range voters {
+		i := slices.IndexFunc(answers, func(a answer) bool { return a.address == voter.Address() })
+		switch {
+		case i < 0 || answers[i].status == nil || answers[i].Process != self.Process:
+		case listed == "" || listed == voter.Address():
+			return voter.Address(), nil
+		default:
+			return "", fmt.Errorf("controller.quorum.voters puts node %d at %q, but it listens at %q", self.NodeID, listed, voter.Address())
+		}
 	}
 	return "", nil
 }
@@ -94,5 +110,24 @@ func listedAddress(nodeID int32, voters []settings.Voter) string {
 }
 
 func duplicate(nodeID int32, address string) error {
-	return fmt.Errorf("node.id %d is in use by the voter at %q: give each node its own", nodeID, address)
+	return finalError{fmt.Errorf("node.id %d is in use by the voter at %q: give each node its own", nodeID, address)}
+}
+
+// A finalError is not worth another try.
+type finalError struct{ error }
+
+// A candidacy is what decides whether a controller with no metadata becomes a voter of a cluster that runs.
+type candidacy struct {
+	// stored is set if a member has its name or address: its earlier self, or one that a command has added for it.
+	stored bool
+	// wanted is set if the settings list it, or let it join by itself.
+	wanted, removed, discovered bool
+	voters                      int
+}
+
+func (c candidacy) votes() bool {
+	if c.discovered {
+		return c.stored || !c.removed && c.voters < discoveredVotersMax
+	}
+	return c.stored || c.wanted && !c.removed
 }

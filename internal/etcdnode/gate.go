@@ -73,7 +73,7 @@ func (n *Node) loadGate() error {
 		return nil
 	}
 	g := &gate{outer: n.link.tls, records: newRecords(s), refusals: n.refusals, admitted: map[*visitor]admission{}}
-	g.shut.Store(n.directory.record.Version >= metadata.Level2)
+	g.shut.Store(n.directory.read().Version >= metadata.Level2)
 	var err error
 	if g.login, err = security.NewControllerPort(s, g.records, g.records.bootstrapping, n.log); err != nil {
 		return err
@@ -198,7 +198,7 @@ func isBootstrapQuestion(r *http.Request, server *etcdserver.EtcdServer) bool {
 		slices.ContainsFunc(server.Cluster().Members(), func(m *membership.Member) bool { return len(m.ClientURLs) == 0 })
 }
 
-// leavesAtOnce spares the operator a report of the dials that a starting voter abandons in refitTransport.
+// leavesAtOnce spares the operator a report of the dials that a starting voter abandons in refit.
 func leavesAtOnce(r *http.Request) bool {
 	select {
 	case <-r.Context().Done():

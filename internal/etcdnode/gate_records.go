@@ -190,11 +190,11 @@ func (r *records) borrow(ctx context.Context, from clientv3.KV) error {
 
 // borrowRecordsMeanwhile asks the other voters in turn for as long as this one's start drags on.
 func (n *Node) borrowRecordsMeanwhile(ctx context.Context, self string) (stop func()) {
-	others := slices.DeleteFunc(slices.Clone(n.endpoints), func(address string) bool { return address == self })
+	others := slices.DeleteFunc(slices.Clone(n.known()), func(address string) bool { return address == self })
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		for turn := 0; n.gate != nil && wake.Sleep(ctx, checkEvery) == nil; turn++ {
+		for turn := 0; n.gate != nil && len(others) > 0 && wake.Sleep(ctx, checkEvery) == nil; turn++ {
 			if client, err := n.dial([]string{others[turn%len(others)]}, n.link.dialGRPC); err == nil {
 				try, cancel := context.WithTimeout(ctx, connectTimeout)
 				_ = n.gate.records.borrow(try, client) // the start says whom it waits for

@@ -49,7 +49,7 @@ func (s *site) withStores(t *testing.T, id *certtest.Identity) *site {
 }
 
 func (s *site) storeLevel(t *testing.T, level metadata.Level) {
-	s.put(t, "/sazava"+keys.ClusterKey, keys.Cluster("cluster", "store", level))
+	s.put(t, "/sazava"+keys.ClusterKey, keys.Cluster{ClusterID: "cluster", StoreID: "store", Level: level}.Value())
 }
 
 func (s *site) storeUser(t *testing.T, user, password string) {

@@ -3,6 +3,7 @@ package etcdnode
 import (
 	"context"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/raft/v3"
+	"google.golang.org/grpc"
 
 	"sazava/internal/security"
 	"sazava/internal/wake"
@@ -36,8 +38,8 @@ type Health struct {
 
 // Health never waits.
 func (n *Node) Health() Health {
-	if n.lone != nil {
-		return loneHealth(n.lone)
+	if m := n.member.Load(); m != nil && m.isAlone() {
+		return loneHealth(m.server)
 	}
 	if h := n.health.Load(); h != nil {
 		return *h
@@ -77,45 +79,6 @@ func ordersProgress(version string) bool {
 	return slices.Compare(have, []int{3, 5, 13}) >= 0 || major == 3 && minor == 4 && patch >= 31
 }
 
-// watchHealth keeps a connection to each member, since the client's own Status dials anew for each question.
-func (n *Node) watchHealth() error {
-	members := make([]pb.MaintenanceClient, len(n.endpoints))
-	for i, endpoint := range n.endpoints {
-		conn, err := n.client.Dial(endpoint)
-		if err != nil {
-			return fmt.Errorf("connecting to etcd at %q: %w", endpoint, err)
-		}
-		n.closers = append(n.closers, conn.Close)
-		members[i] = pb.NewMaintenanceClient(conn)
-	}
-	n.background(func(ctx context.Context) {
-		for ctx.Err() == nil {
-			n.health.Store(new(n.examine(ctx, members)))
-			_ = wake.Sleep(ctx, examineEvery)
-		}
-	})
-	return nil
-}
-
-func (n *Node) examine(ctx context.Context, members []pb.MaintenanceClient) Health {
-	ctx, cancel := context.WithTimeout(ctx, examineTimeout)
-	defer cancel()
-	states := make([]*pb.StatusResponse, len(members))
-	var wg sync.WaitGroup
-	for i, member := range members {
-		wg.Go(func() { states[i], _ = member.Status(ctx, new(pb.StatusRequest)) }) // nil is no answer
-	}
-	// The client takes turns among the members, and one that is cut off must not speak for all.
-	reads := make([]error, len(members))
-	for i := range reads {
-		wg.Go(func() {
-			_, reads[i] = n.client.Get(clientv3.WithRequireLeader(ctx), n.settings.EtcdPrefix+"/"+birthKey)
-		})
-	}
-	wg.Wait()
-	return judge(n.endpoints, states, slices.Contains(reads, nil))
-}
-
 // judge takes each endpoint's state, or nil, and whether a read that needs a quorum succeeded.
 func judge(endpoints []string, states []*pb.StatusResponse, readable bool) Health {
 	h := Health{versions: map[uint64]string{}}
@@ -131,4 +94,127 @@ func judge(endpoints []string, states []*pb.StatusResponse, readable bool) Healt
 	h.Unreachable = !readable && len(h.Down) == len(endpoints)
 	h.NoQuorum = !readable && !h.Unreachable
 	return h
+}
+
+// An examiner keeps a connection to each member, since the client's own Status dials anew for each question.
+type examiner struct {
+	*Node
+	conns map[string]*grpc.ClientConn
+	// stored is the members when they last could be listed.
+	stored []*pb.Member
+}
+
+// watchHealth also follows the changes of the voters.
+func (n *Node) watchHealth(ctx context.Context) {
+	e := &examiner{Node: n, conns: map[string]*grpc.ClientConn{}}
+	defer e.keepConnections(nil)
+	for ctx.Err() == nil {
+		m := n.member.Load()
+		if m != nil && m.hasVote() {
+			n.endpoints.Store(new(m.addresses()))
+			if err := n.recordVoters(m.addresses()); err != nil {
+				n.log.Warn().Err(err).Msg("cannot note the voters' addresses")
+			}
+		}
+		if m != nil && m.isAlone() {
+			n.health.Store(nil)
+			e.keepConnections(nil)
+		} else {
+			n.health.Store(new(e.examine(ctx, m != nil)))
+		}
+		_ = wake.Sleep(ctx, examineEvery)
+	}
+}
+
+func (e *examiner) keepConnections(endpoints []string) {
+	for endpoint, conn := range e.conns {
+		if !slices.Contains(endpoints, endpoint) {
+			_ = conn.Close() // Nothing was written on it.
+			delete(e.conns, endpoint)
+		}
+	}
+	for _, endpoint := range endpoints {
+		if e.conns[endpoint] == nil {
+			if conn, err := e.client.Dial(endpoint); err == nil {
+				e.conns[endpoint] = conn
+			}
+		}
+	}
+}
+
+func (e *examiner) examine(ctx context.Context, hasMember bool) Health {
+	ctx, cancel := context.WithTimeout(ctx, examineTimeout)
+	defer cancel()
+	if !e.isExternal() {
+		listing, cancel := context.WithTimeout(ctx, askTimeout/2)
+		if listed, err := e.client.MemberList(listing, clientv3.WithSerializable()); err == nil {
+			e.stored = listed.Members
+		}
+		cancel()
+	}
+	endpoints := e.probed(e.stored)
+	e.keepConnections(endpoints)
+	var wg sync.WaitGroup
+	// The client takes turns among the members, and one that is cut off must not speak for all.
+	reads := make([]error, len(endpoints))
+	for i := range reads {
+		wg.Go(func() {
+			_, reads[i] = e.client.Get(clientv3.WithRequireLeader(ctx), e.settings.EtcdPrefix+"/"+birthKey)
+		})
+	}
+	states := askStates(ctx, endpoints, func(ctx context.Context, endpoint string) (*pb.StatusResponse, error) {
+		if e.conns[endpoint] == nil {
+			return nil, net.ErrClosed
+		}
+		return pb.NewMaintenanceClient(e.conns[endpoint]).Status(ctx, new(pb.StatusRequest))
+	})
+	wg.Wait()
+	readable := slices.Contains(reads, nil)
+	if e.stored == nil {
+		return judge(endpoints, states, readable)
+	}
+	voters, reached, states := byVoter(e.stored, endpoints, states)
+	h := judge(voters, states, readable)
+	if h.Unreachable {
+		reached = union(reached, endpoints)
+	}
+	if !hasMember && len(reached) > 0 {
+		e.endpoints.Store(&reached)
+		e.route()
+	}
+	return h
+}
+
+// byVoter returns each voter's stored address, where it is best reached, and its state or nil.
+func byVoter(stored []*pb.Member, endpoints []string, states []*pb.StatusResponse) (voters, reached []string, own []*pb.StatusResponse) {
+	for _, member := range stored {
+		if member.IsLearner {
+			continue
+		}
+		voters = append(voters, addressOf(member))
+		if i := indexOf(states, member.ID); i >= 0 {
+			reached, own = append(reached, endpoints[i]), append(own, states[i])
+		} else {
+			reached, own = append(reached, addressOf(member)), append(own, nil)
+		}
+	}
+	return voters, reached, own
+}
+
+// Stats describe this node's member.
+type Stats struct {
+	HasMember, IsLeader bool
+	Term                uint64
+	DatabaseBytes       int64
+	// BackedUpAt is in seconds since 1970, or 0 if the node has made no backup since its start.
+	BackedUpAt int64
+}
+
+// Stats never waits.
+func (n *Node) Stats() Stats {
+	m := n.member.Load()
+	if m == nil {
+		return Stats{}
+	}
+	return Stats{true, m.server.Leader() == m.server.MemberID(), m.server.Term(), m.server.Backend().Size(), n.backups.takenAt.Load()}
 }

@@ -1,6 +1,7 @@
 package etcdnode
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 // errors are about what it will try again, such as each dial to a voter that is
 // down. What it cannot get over is fatal, and is always shown.
 func etcdLogger(log zerolog.Logger) *zap.Logger {
-	return zap.New(logBridge{log: log}, zap.WithPanicHook(panicUnlessBenign{}))
+	return zap.New(logBridge{log: log}, zap.WithFatalHook(panicWithCause{}), zap.WithPanicHook(panicWithCause{}))
 }
 
 type logBridge struct {
@@ -35,7 +36,7 @@ func quieter(level zapcore.Level) zerolog.Level {
 
 func (b logBridge) Enabled(level zapcore.Level) bool {
 	ours := quieter(level)
-	return ours != zerolog.Disabled && ours >= b.log.GetLevel()
+	return ours != zerolog.Disabled && ours >= max(b.log.GetLevel(), zerolog.GlobalLevel())
 }
 
 func (b logBridge) With(fields []zapcore.Field) zapcore.Core {
@@ -79,4 +80,16 @@ func (h handshakeLog) Write(line []byte) (int, error) {
 		h.log.Debug().Msg("the controller listener: " + text)
 	}
 	return len(line), nil
+}
+
+// panicWithCause lets newServer catch what etcd gives up on, with the error that says whether the files are to blame.
+type panicWithCause struct{}
+
+func (panicWithCause) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+	for _, field := range fields {
+		if cause, ok := field.Interface.(error); ok {
+			panic(fmt.Errorf("%s: %w", entry.Message, cause))
+		}
+	}
+	panic(entry.Message)
 }

@@ -2,77 +2,55 @@ package etcdnode
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
-	"go.etcd.io/raft/v3/raftpb"
 )
 
 const (
-	// loneAddress is never dialled. Being fixed, it lets the node's host change.
+	// loneAddress is never dialled.
 	loneAddress = "localhost:0"
 	// A lone member's clock has nothing to time, and each tick wakes the process.
 	loneTick          = 300 * time.Millisecond
 	loneElectionTicks = 2
 )
 
-// startLone runs the only member. It has a port only if it is named as a
-// voter, since brokers may then come to it.
-func (n *Node) startLone(ctx context.Context, path string) error {
-	dir, err := n.openDirectory(path, nil)
-	if err != nil {
+// startLone runs the only member, with no port.
+func (n *Node) startLone(ctx context.Context) error {
+	if err := n.openDirectory(); err != nil {
 		return err
 	}
-	cfg := n.memberConfig(dir, loneAddress)
-	cfg.PeerURLs = link{}.urlsOf(loneAddress) // so that TLS can come and go
-	cfg.InitialPeerURLsMap[cfg.Name] = cfg.PeerURLs
-	cfg.TickMs, cfg.ElectionTicks = uint(loneTick.Milliseconds()), loneElectionTicks
-	port, err := n.openLonePort(ctx)
-	if err != nil {
+	if stored := n.directory.read(); stored.hasPeers() {
+		return fmt.Errorf("the metadata in %q is shared with the voters %q, and the settings name none: set controller.quorum.voters",
+			n.directory.path, strings.Join(union(stored.Members, stored.Voters), ","))
+	}
+	n.onClose(n.stopMember)
+	if err := n.runLone(ctx); err != nil {
 		return err
 	}
-	if port != nil {
-		cfg.ClientURLs = n.link.urlsOf(n.settings.Voters[0].Address())
-	}
-	// A first start that was cut short stored nothing, and may have left a log that names no member.
-	if !dir.record.Established {
-		if err := dir.reset(); err != nil {
-			return err
+	m := n.member.Load()
+	n.adoptClient(v3client.New(m.server))
+	n.background(func(ctx context.Context) {
+		if err := m.awaitEnd(ctx); ctx.Err() == nil {
+			offer(n.failed, err)
 		}
-	}
-	server, err := n.startMember(cfg)
-	if err != nil {
-		return err
-	}
-	// Raft ignores the order until it has applied its list of members, and once it stands.
-	standNow := func() { tell(ctx, server, raftpb.MsgTimeoutNow, anyTerm) }
-	if err := n.awaitQuorum(ctx, server, time.Millisecond, standNow); err != nil {
-		return err
-	}
-	if err := dir.establish(""); err != nil {
-		return err
-	}
-	if port != nil {
-		port.publish(dir.record)
-		n.serveMember(port, server, nil)
-	}
-	n.lone = server
-	n.adoptClient(v3client.New(server))
-	return nil
+	})
+	return n.dropSeed()
 }
 
-func (n *Node) openLonePort(ctx context.Context) (*port, error) {
-	s := n.settings
-	if len(s.Voters) == 0 {
-		return nil, nil
+func (n *Node) runLone(ctx context.Context) error {
+	if n.directory.read().Established {
+		if m, err := n.reopenMember(n.memberConfig(loneAddress)); err != nil {
+			return err
+		} else if m != nil {
+			return errors.Join(m.awaitQuorum(ctx, func() {}), n.recordVoters(nil))
+		}
 	}
-	port, err := n.openPort(nil)
-	if err != nil {
-		return nil, err
+	if err := n.loadSeed(); err != nil {
+		return err
 	}
-	// Without this check, nodes that all name one bootstrap server would each found a cluster.
-	if only := s.Voters[0]; only.ID < 0 && only.Address() != s.AdvertisedControllerListener.Address() {
-		_, err = n.findSelf(ctx, port)
-	}
-	return port, err
+	return n.foundAlone(ctx, loneAddress)
 }

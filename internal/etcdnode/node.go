@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.etcd.io/etcd/server/v3/etcdserver"
 
 	"sazava/internal/settings"
 	"sazava/internal/trouble"
@@ -20,15 +18,28 @@ import (
 // Options configure a Node.
 type Options struct {
 	Settings *settings.Server
-	// Dir holds the member's data. A node that runs no member leaves it alone.
-	Dir    string
-	Logger zerolog.Logger
+	// Dir holds the member's data, and BackupDir its recent backups. A node that is no controller leaves both alone.
+	Dir, BackupDir string
+	Logs           Logs
+	// Discover, unless nil, takes the place of the settings' voters. It returns the nodes that may be
+	// voters, the oldest first, and never waits. The first few become voters.
+	Discover func() []settings.Voter
+	Logger   zerolog.Logger
 	// Refused, unless nil, is told of refusals at the controller port, also while Start waits.
 	Refused *trouble.Event
 }
 
+// Logs is what a node's log directories say of the metadata that they go with. It is zero if they are new.
+type Logs struct {
+	ClusterID, StoreID string
+	// Revision is the highest that they have seen.
+	Revision int64
+}
+
 // A Node is one process's access to etcd. It is safe for concurrent use.
 type Node struct {
+	scope
+	options  Options
 	settings *settings.Server
 	log      zerolog.Logger
 	client   *clientv3.Client
@@ -38,55 +49,63 @@ type Node struct {
 	refusals *refusals
 	// raftTLS is empty for PLAINTEXT.
 	raftTLS transport.TLSInfo
-	// endpoints are where the members take clients. A lone member has none.
-	endpoints []string
-	failed    chan error
-	// isOldCopy is set once the member is found to have forgotten what it acknowledged.
-	isOldCopy atomic.Bool
-	// lone is the only member, if it runs here. The health of any other etcd is polled.
-	lone   *etcdserver.EtcdServer
-	health atomic.Pointer[Health]
+	failed  chan error
+	health  atomic.Pointer[Health]
+	// endpoints are where the voters were last known to take clients.
+	endpoints atomic.Pointer[[]string]
 	// portFull notes the connections that the controller listener had no room for.
 	portFull trouble.Event
-	// directory is nil on a node that runs no member.
-	directory *directory
+	backups  backups
 
-	// closers undo the steps of Start, last first.
-	closers   []func() error
-	closeOnce sync.Once
-	closeErr  error
+	// directory is nil on a node that is no controller, and port also on a lone one.
+	directory *directory
+	port      *port
+	// member is nil while the node has no vote and is not about to get one.
+	member atomic.Pointer[member]
 }
 
 // Start waits for etcd to have a quorum, until ctx ends, and logs whom it is
 // waiting for. Once it has returned, ctx has no effect.
 func Start(ctx context.Context, options Options) (*Node, error) {
-	n := &Node{settings: options.Settings, log: options.Logger, failed: make(chan error, 1)}
-	n.refusals = newRefusals(n.log, options.Refused)
-	var err error
-	if n.link, err = newLink(n.settings, n.log); err != nil {
-		return nil, err
-	}
-	n.onClose(n.link.close)
-	if err := cmp.Or(n.checkOwnCertificate(), n.loadProver()); err != nil {
+	n, err := newNode(options)
+	if err != nil {
 		return nil, err
 	}
 	switch s := options.Settings; {
-	case len(s.EtcdEndpoints) > 0:
-		err = n.startClient(ctx, s.EtcdEndpoints)
 	case !s.IsController:
-		err = n.startClient(ctx, addresses(s.Voters))
-	case len(s.Voters) <= 1:
-		err = n.startLone(ctx, options.Dir)
+		err = n.startClient(ctx)
+	case len(s.Voters) == 0:
+		err = n.startLone(ctx)
 	default:
-		err = n.startVoter(ctx, options.Dir)
-	}
-	if err == nil && n.lone == nil {
-		err = n.watchHealth()
+		err = n.startVoter(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
+	if !n.isLone() {
+		n.background(n.watchHealth)
+	}
+	if n.directory != nil && options.BackupDir != "" {
+		n.background(n.keepBackups)
+	}
 	return n, nil
+}
+
+func newNode(options Options) (_ *Node, err error) {
+	n := &Node{options: options, settings: options.Settings, log: options.Logger, failed: make(chan error, 1)}
+	n.refusals = newRefusals(n.log, options.Refused)
+	n.endpoints.Store(new([]string))
+	if n.link, err = newLink(n.settings, n.log); err != nil {
+		return nil, err
+	}
+	n.onClose(n.link.close)
+	return n, cmp.Or(n.checkOwnCertificate(), n.loadProver())
+}
+
+// Check returns what Start would refuse in the settings and the files that they name. It changes nothing.
+func Check(s *settings.Server) error {
+	_, err := newNode(Options{Settings: s, Logger: zerolog.Nop()})
+	return err
 }
 
 // Client returns the client, which Close closes.
@@ -95,31 +114,12 @@ func (n *Node) Client() *clientv3.Client { return n.client }
 // PortFull tells when the controller listener last had no room for a connection.
 func (n *Node) PortFull() *trouble.Event { return &n.portFull }
 
-// Failed yields the reason if this node's member stops by itself.
+// Failed yields the reason if this node's member cannot go on.
 func (n *Node) Failed() <-chan error { return n.failed }
 
 // Close hands etcd's leadership over if it can, and returns once all work has
 // stopped. It needs no quorum. Repeat calls are safe.
-func (n *Node) Close() error {
-	n.closeOnce.Do(func() {
-		for _, undo := range slices.Backward(n.closers) {
-			n.closeErr = errors.Join(n.closeErr, undo())
-		}
-	})
-	return n.closeErr
-}
-
-func (n *Node) onClose(undo func()) {
-	n.closers = append(n.closers, func() error { undo(); return nil })
-}
-
-// background runs work until Close has undone every later step of Start.
-func (n *Node) background(work func(context.Context)) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var wg sync.WaitGroup
-	wg.Go(func() { work(ctx) })
-	n.onClose(func() { cancel(); wg.Wait() })
-}
+func (n *Node) Close() error { return n.close() }
 
 func (n *Node) adoptClient(client *clientv3.Client) {
 	n.client = client
@@ -127,12 +127,43 @@ func (n *Node) adoptClient(client *clientv3.Client) {
 	n.onClose(func() { _ = client.Close() })
 }
 
-// addresses returns the voters' addresses in the order that all nodes agree on.
-func addresses(voters []settings.Voter) []string {
-	all := make([]string, len(voters))
-	for i, voter := range voters {
-		all[i] = voter.Address()
+func (n *Node) isLone() bool { return n.directory != nil && n.port == nil }
+
+func (n *Node) isExternal() bool { return len(n.settings.EtcdEndpoints) > 0 }
+
+// candidates returns the listed voters, in the order that all nodes agree on.
+func (n *Node) candidates() []settings.Voter {
+	if n.options.Discover != nil {
+		return n.options.Discover()
 	}
-	slices.Sort(all)
-	return all
+	return slices.SortedFunc(slices.Values(n.settings.Voters), func(a, b settings.Voter) int { return cmp.Compare(a.Address(), b.Address()) })
+}
+
+// listed returns where the settings say that etcd is.
+func (n *Node) listed() (addresses []string) {
+	for _, endpoint := range n.settings.EtcdEndpoints {
+		addresses = append(addresses, hostOf(endpoint))
+	}
+	for _, voter := range n.candidates() {
+		addresses = append(addresses, voter.Address())
+	}
+	return addresses
+}
+
+// known returns the listed addresses, and then the others at which voters were last seen.
+func (n *Node) known() []string {
+	known := union(n.listed(), *n.endpoints.Load())
+	if n.directory != nil {
+		known = union(known, n.directory.read().Members)
+	}
+	return known
+}
+
+func union(first, more []string) []string {
+	for _, item := range more {
+		if !slices.Contains(first, item) {
+			first = append(slices.Clip(first), item)
+		}
+	}
+	return first
 }

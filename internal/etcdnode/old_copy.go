@@ -15,8 +15,7 @@ import (
 type oldCopyGuard struct {
 	*etcdserver.EtcdServer
 	log *raft.MemoryStorage
-	// stop ends the member, and found says that this is why.
-	stop  chan<- error
+	// found is set to have the member stopped.
 	found *atomic.Bool
 }
 
@@ -25,7 +24,6 @@ func (g oldCopyGuard) Process(ctx context.Context, m *raftpb.Message) error {
 	if m.GetType() == raftpb.MsgHeartbeat && m.GetTo() == uint64(g.MemberID()) {
 		if last, err := g.log.LastIndex(); err == nil && m.GetCommit() > last {
 			g.found.Store(true)
-			offer(g.stop, oldCopy(g.Cfg.DataDir))
 		}
 	}
 	if g.found.Load() {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -14,7 +15,6 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
-	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
@@ -32,39 +32,56 @@ const (
 // A port is the controller listener. It answers for the node's status from the
 // start, and carries Raft over HTTP/1 and gRPC over HTTP/2 once a member runs.
 type port struct {
-	server *http.Server
-	self   status // the fields that never change
-	gate   *gate
-	record atomic.Pointer[record]
-	member atomic.Pointer[servedMember]
+	server    *http.Server
+	self      status // the fields that never change
+	gate      *gate
+	directory *directory
+	// holdings is nil until the node knows whether it has a member, or what it could found a cluster from.
+	holdings atomic.Pointer[holdings]
+	member   atomic.Pointer[servedMember]
+	// observes is set while the node has no vote, and reaches voters that have a quorum.
+	observes atomic.Bool
+	// conns holds each open net.Conn as a key.
+	conns sync.Map
 	// open is read-locked by requests that may touch the member's database.
 	open sync.RWMutex
 }
 
 type servedMember struct {
-	server *etcdserver.EtcdServer
-	grpc   *grpc.Server
-	peers  http.Handler
+	*member
+	grpc  *grpc.Server
+	peers http.Handler
 }
 
-func (n *Node) openPort(voters []string) (*port, error) {
+func (n *Node) openPort() error {
 	if err := n.loadGate(); err != nil {
-		return nil, err
+		return err
 	}
 	bound := n.settings.ControllerListener
 	listener, err := transport.NewTimeoutListener(bound.Address(), "http", nil, 0, rafthttp.ConnWriteTimeout)
 	if err != nil {
-		return nil, fmt.Errorf("the controller listener %q: %w; free that address or change listeners", bound.Name, err)
+		return fmt.Errorf("the controller listener %q: %w; free that address or change listeners", bound.Name, err)
 	}
-	p := &port{gate: n.gate, self: status{Process: rand.Text(), NodeID: n.settings.NodeID, Voters: voters}}
+	p := &port{gate: n.gate, directory: n.directory, self: status{Process: rand.Text(), NodeID: n.settings.NodeID}}
+	if n.options.Discover == nil {
+		p.self.Voters = ifSeveral(n.listed())
+	}
+	limit := descriptors.NewHTTPLimit("the controller listener", descriptors.Of(n.settings).ControllerPort, &n.portFull)
 	p.server = &http.Server{
 		Handler:           p,
 		Protocols:         new(http.Protocols),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
-		ConnState:         descriptors.NewHTTPLimit("the controller listener", descriptors.Of(n.settings).ControllerPort, &n.portFull).ConnState,
-		ErrorLog:          log.New(handshakeLog{n.log, n.refusals}, "", 0),
-		ConnContext:       withVisitor,
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			limit.ConnState(conn, state)
+			if state == http.StateNew {
+				p.conns.Store(conn, struct{}{})
+			} else if state == http.StateClosed {
+				p.conns.Delete(conn)
+			}
+		},
+		ErrorLog:    log.New(handshakeLog{n.log, n.refusals}, "", 0),
+		ConnContext: withVisitor,
 	}
 	p.server.Protocols.SetHTTP1(true)
 	p.server.Protocols.SetHTTP2(true)
@@ -75,31 +92,8 @@ func (n *Node) openPort(voters []string) (*port, error) {
 		}
 	})
 	n.closers = append(n.closers, p.server.Close)
-	return p, nil
-}
-
-// serveMember puts the member on the port. A lone member has no election.
-func (n *Node) serveMember(p *port, server *etcdserver.EtcdServer, election *election) *grpc.Server {
-	member := &servedMember{server: server, peers: etcdhttp.NewPeerHandler(server.Logger(), server)}
-	var intercept grpc.UnaryServerInterceptor
-	if election != nil {
-		member.peers, intercept = election.observe(renewAtOnce(server, member.peers)), election.failOnNewLeader
-	}
-	if n.gate != nil {
-		intercept = n.gate.takePasswords(intercept)
-		n.gate.records.readFrom(server)
-		n.onClose(func() { n.gate.records.readFrom(nil) })
-	}
-	member.grpc = v3rpc.Server(server, nil, intercept, grpc.WaitForHandlers(true))
-	p.member.Store(member)
-	n.onClose(func() {
-		_ = p.server.Close() // its own closer reports the error
-		member.grpc.Stop()
-		p.open.Lock()
-		defer p.open.Unlock()
-		p.member.Store(nil)
-	})
-	return member.grpc
+	n.port = p
+	return nil
 }
 
 func (p *port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -118,6 +112,8 @@ func (p *port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer p.open.RUnlock()
 	}
 	switch member := p.member.Load(); {
+	case r.URL.Path == statusPath && !p.knowsItself():
+		panic(http.ErrAbortHandler)
 	case r.URL.Path == statusPath:
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(p.status(member)) // the asker has gone
@@ -131,16 +127,42 @@ func (p *port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (p *port) publish(r record) { p.record.Store(&r) }
-
-func (p *port) status(member *servedMember) status {
-	s := p.self
-	if r := p.record.Load(); r != nil {
-		s.Established, s.Birth = r.Established, r.Birth
+// attach puts a member on the port until it closes.
+func (n *Node) attach(m *member, election *election) *grpc.Server {
+	p, server := n.port, m.server
+	served := &servedMember{member: m, peers: election.observe(renewAtOnce(server, etcdhttp.NewPeerHandler(server.Logger(), server)))}
+	var intercept grpc.UnaryServerInterceptor = election.failOnNewLeader
+	if n.gate != nil {
+		intercept = n.gate.takePasswords(intercept)
+		n.gate.records.readFrom(server)
+		m.onClose(func() { n.gate.records.readFrom(nil) })
 	}
-	if member != nil {
-		s.Member, s.Applied = uint64(member.server.MemberID()), member.server.AppliedIndex()
-		s.HasLeader = member.server.Lead() != raft.None
+	served.grpc = v3rpc.Server(server, nil, intercept, grpc.WaitForHandlers(true))
+	p.member.Store(served)
+	m.onClose(func() {
+		p.member.Store(nil)
+		for conn := range p.conns.Range {
+			_ = conn.(net.Conn).Close() //nolint:errcheck,forcetypeassert // see conns
+		}
+		served.grpc.Stop()
+		p.open.Lock()
+		defer p.open.Unlock()
+	})
+	return served.grpc
+}
+
+// knowsItself keeps a node that has yet to look at its files from passing for an empty one.
+func (p *port) knowsItself() bool { return p.holdings.Load() != nil || p.directory.read().Established }
+
+func (p *port) status(served *servedMember) status {
+	s, stored := p.self, p.directory.read()
+	s.Established, s.Birth, s.Observes = stored.Established, stored.Birth, p.observes.Load()
+	if held := p.holdings.Load(); held != nil {
+		s.holdings = *held
+	}
+	if served != nil {
+		s.Member, s.Applied = uint64(served.server.MemberID()), served.server.AppliedIndex()
+		s.HasLeader = served.server.Lead() != raft.None && served.hasVote()
 	}
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/url"
 	"slices"
 	"strconv"
@@ -24,6 +25,8 @@ type Quorum struct {
 
 // A Member is one copy of the metadata.
 type Member struct {
+	// ID is etcd's, and is new for each copy.
+	ID uint64
 	// NodeID counts from 1 for the members of an external etcd. It is -1 for a
 	// voter that was listed without an id and has never run.
 	NodeID  int32
@@ -31,23 +34,35 @@ type Member struct {
 	Index   int64 // the member's commit index, or -1 if it does not answer
 	Host    string
 	Port    int32 // 0 for a lone member with no port
+	// endpoint is where it answered.
+	endpoint string
 }
+
+// Address returns host:port.
+func (m Member) Address() string { return net.JoinHostPort(m.Host, strconv.Itoa(int(m.Port))) }
 
 // Members asks every member for its state, and waits up to a second for each.
 func (n *Node) Members(ctx context.Context) (Quorum, error) {
-	listed, err := n.client.MemberList(ctx, clientv3.WithSerializable())
+	stored, err := n.storedMembers(ctx)
 	if err != nil {
 		return Quorum{}, fmt.Errorf("listing etcd's members: %w", err)
 	}
-	states := n.memberStates(ctx)
+	endpoints := n.probed(stored)
+	if m := n.member.Load(); m != nil && len(stored) == 1 {
+		endpoints = []string{inProcess}
+	}
+	states := askStates(ctx, endpoints, func(ctx context.Context, endpoint string) (*pb.StatusResponse, error) {
+		state, err := n.client.Status(ctx, endpoint)
+		return (*pb.StatusResponse)(state), err
+	})
 	quorum := Quorum{LeaderID: -1}
-	for i, stored := range listed.Members {
-		member := n.describe(stored, i)
-		if state := states[stored.ID]; state != nil {
-			member.Index = int64(state.RaftIndex)
+	for position, one := range stored {
+		member := n.describe(one, position)
+		if i := indexOf(states, one.ID); i >= 0 {
+			member.Index, member.endpoint = int64(states[i].RaftIndex), endpoints[i]
 			quorum.CommitIndex = max(quorum.CommitIndex, member.Index)
-			if state.Leader == stored.ID && state.RaftTerm >= quorum.Term {
-				quorum.LeaderID, quorum.Term = member.NodeID, state.RaftTerm
+			if states[i].Leader == one.ID && states[i].RaftTerm >= quorum.Term {
+				quorum.LeaderID, quorum.Term = member.NodeID, states[i].RaftTerm
 			}
 		}
 		quorum.Members = append(quorum.Members, member)
@@ -56,24 +71,41 @@ func (n *Node) Members(ctx context.Context) (Quorum, error) {
 	return quorum, nil
 }
 
-func (n *Node) memberStates(ctx context.Context) map[uint64]*clientv3.StatusResponse {
+// storedMembers is current if there is a quorum, and otherwise what one member last knew.
+func (n *Node) storedMembers(ctx context.Context) ([]*pb.Member, error) {
+	current, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), askTimeout)
+	defer cancel()
+	listed, err := n.client.MemberList(current)
+	if err != nil {
+		listed, err = n.client.MemberList(ctx, clientv3.WithSerializable())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return listed.Members, nil
+}
+
+// probed returns where to ask for the members' states. The settings may know a voter by another name than it has stored.
+func (n *Node) probed(stored []*pb.Member) []string {
+	endpoints := n.listed()
+	for _, member := range stored {
+		if address := addressOf(member); !n.isExternal() && address != loneAddress {
+			endpoints = union(endpoints, []string{address})
+		}
+	}
+	return endpoints
+}
+
+// askStates returns nil for an endpoint that gives no answer.
+func askStates(ctx context.Context, endpoints []string, ask func(context.Context, string) (*pb.StatusResponse, error)) []*pb.StatusResponse {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	endpoints := n.endpoints
-	if len(endpoints) == 0 {
-		endpoints = []string{inProcess}
-	}
-	var (
-		mu     sync.Mutex
-		wg     sync.WaitGroup
-		states = map[uint64]*clientv3.StatusResponse{}
-	)
-	for _, endpoint := range endpoints {
+	states := make([]*pb.StatusResponse, len(endpoints))
+	var wg sync.WaitGroup
+	for i, endpoint := range endpoints {
 		wg.Go(func() {
-			if state, err := n.client.Status(ctx, endpoint); err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				states[state.Header.MemberId] = state
+			if state, err := ask(ctx, endpoint); err == nil {
+				states[i] = state
 			}
 		})
 	}
@@ -81,18 +113,22 @@ func (n *Node) memberStates(ctx context.Context) map[uint64]*clientv3.StatusResp
 	return states
 }
 
+func indexOf(states []*pb.StatusResponse, member uint64) int {
+	return slices.IndexFunc(states, func(s *pb.StatusResponse) bool { return s != nil && s.Header.GetMemberId() == member })
+}
+
 func (n *Node) describe(stored *pb.Member, position int) Member {
-	member := Member{NodeID: -1, Learner: stored.IsLearner, Index: -1}
+	member := Member{ID: stored.ID, NodeID: -1, Learner: stored.IsLearner, Index: -1}
 	if address, err := url.Parse(slices.Concat(stored.ClientURLs, stored.PeerURLs)[0]); err == nil {
 		port, _ := strconv.ParseInt(address.Port(), 10, 32) // 0 if there is none
 		member.Host, member.Port = address.Hostname(), int32(port)
 	}
-	for _, voter := range n.settings.Voters {
+	for _, voter := range n.candidates() {
 		if voter.Host == member.Host && voter.Port == member.Port {
 			member.NodeID = voter.ID
 		}
 	}
-	if len(n.settings.EtcdEndpoints) > 0 {
+	if n.isExternal() {
 		member.NodeID = int32(position + 1)
 	} else if id, err := strconv.ParseInt(strings.TrimPrefix(stored.Name, namePrefix), 10, 32); err == nil {
 		member.NodeID = int32(id)

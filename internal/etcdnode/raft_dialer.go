@@ -7,33 +7,36 @@ import (
 	"net/http"
 	"reflect"
 
-	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
 	"go.etcd.io/raft/v3"
 )
 
 var errTransportMoved = errors.New("this build's etcd hides its Raft transport, which voters must reach")
 
-// refitTransport puts an oldCopyGuard before a member that has not started, and makes it log in to its peers.
+// refit puts an oldCopyGuard before a member that has not started, makes it log in to its peers,
+// and takes over the trimming of its log and the news of its removal.
 //
-// etcd has no setting for either, and no other way to prove a member but a certificate
+// etcd has no setting for these, and no other way to prove a member but a certificate
 // with https URLs, which are fixed when a cluster is founded. So this reaches its private
 // transports. If a new etcd moves them, the start fails, and so do the tests.
-func (n *Node) refitTransport(server *etcdserver.EtcdServer) error {
+func (n *Node) refit(m *member) error {
+	server := m.server
 	whole := reflect.ValueOf(server).Elem()
 	peers, ok1 := privateField[*rafthttp.Transport](whole, "r", "transport")
 	log, ok2 := privateField[*raft.MemoryStorage](whole, "r", "raftStorage")
-	if !ok1 || !ok2 {
+	node, ok3 := privateField[raft.Node](whole, "r", "Node")
+	if !ok1 || !ok2 || !ok3 {
 		return errTransportMoved
 	}
+	m.transport, m.log, m.raft = peers, log, node
 	// NewServer has already set it dialling. Start makes transports that nothing uses yet.
 	peers.Stop()
-	peers.Raft = oldCopyGuard{EtcdServer: server, log: log, stop: peers.ErrorC, found: &n.isOldCopy}
+	peers.Raft, peers.ErrorC = oldCopyGuard{EtcdServer: server, log: log, found: &m.isOldCopy}, m.refused
 	if err := peers.Start(); err != nil {
 		return err
 	}
 	if n.link.prover != nil {
-		if err := n.replaceRaftDialer(whole, peers); err != nil {
+		if err := n.replaceRaftDialer(whole, m); err != nil {
 			return err
 		}
 	}
@@ -50,7 +53,8 @@ func (n *Node) refitTransport(server *etcdserver.EtcdServer) error {
 	return nil
 }
 
-func (n *Node) replaceRaftDialer(whole reflect.Value, peers *rafthttp.Transport) error {
+func (n *Node) replaceRaftDialer(whole reflect.Value, m *member) error {
+	peers := m.transport
 	questions, ok1 := privateField[*http.Transport](whole, "peerRt")
 	streams, ok2 := privateField[*http.Transport](reflect.ValueOf(peers).Elem(), "streamRt")
 	posts, ok3 := privateField[*http.Transport](reflect.ValueOf(peers).Elem(), "pipelineRt")
@@ -64,7 +68,7 @@ func (n *Node) replaceRaftDialer(whole reflect.Value, peers *rafthttp.Transport)
 	}
 	// A joining member's first questions have left connections that did not log in.
 	questions.CloseIdleConnections()
-	n.onClose(questions.CloseIdleConnections)
+	m.onClose(questions.CloseIdleConnections)
 	for _, transport := range []*http.Transport{questions, streams, posts} {
 		transport.Proxy, transport.DialContext, transport.DialTLSContext = nil, dial, dial
 	}

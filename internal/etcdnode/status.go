@@ -14,6 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"sazava/controller/backup"
 	"sazava/internal/settings"
 )
 
@@ -36,6 +37,24 @@ type status struct {
 	// Member and Applied are 0 until the node runs a member.
 	Member  uint64 `json:"member"`
 	Applied uint64 `json:"applied"`
+	// Observes is set for a controller that has no vote, and reaches voters that have a quorum.
+	Observes bool `json:"observes,omitempty"`
+	holdings
+}
+
+// holdings are what a voter with no member has instead.
+type holdings struct {
+	// HasData is set if it has logs or backups, which an empty cluster would disown.
+	HasData bool `json:"hasData,omitempty"`
+	// Seed is the epoch and revision of the metadata that it could found a cluster with.
+	Seed []int64 `json:"seed,omitempty"`
+}
+
+func holdingsOf(seed *backup.Backup, hasData bool) *holdings {
+	if seed == nil {
+		return &holdings{HasData: hasData}
+	}
+	return &holdings{hasData, []int64{seed.Epoch, seed.Revision}}
 }
 
 // An answer is the status of the voter at address, or nil if it gave none.
@@ -106,7 +125,7 @@ func silent(answers []answer) []string {
 	return addresses
 }
 
-// CheckVoter returns nil if this node's voter, which listens at address, follows a leader or is one.
+// CheckVoter returns nil if this node's voter, which listens at address, follows a leader or is one, or needs no vote.
 func CheckVoter(ctx context.Context, s *settings.Server, address string) error {
 	own, err := newLink(s, zerolog.Nop())
 	if err != nil {
@@ -116,7 +135,7 @@ func CheckVoter(ctx context.Context, s *settings.Server, address string) error {
 	switch a := own.askAll(ctx, []string{address})[0]; {
 	case a.status == nil:
 		return fmt.Errorf("no voter answers at %q", address)
-	case !a.Established || !a.HasLeader:
+	case !a.Observes && (!a.Established || !a.HasLeader):
 		return fmt.Errorf("the voter at %q is not part of a quorum", address)
 	}
 	return nil

@@ -77,11 +77,11 @@ func (n *Node) checkOwnName(self string) error {
 }
 
 // lendCertificate keeps the files for Raft current until Close.
-func (n *Node) lendCertificate(dir *directory) error {
+func (n *Node) lendCertificate() error {
 	if n.link.tls == nil {
 		return nil
 	}
-	key, trusted := filepath.Join(dir.path, raftKeyFile), filepath.Join(dir.path, raftTrustedFile)
+	key, trusted := filepath.Join(n.directory.path, raftKeyFile), filepath.Join(n.directory.path, raftTrustedFile)
 	n.raftTLS = transport.TLSInfo{CertFile: key, KeyFile: key, TrustedCAFile: trusted}
 	n.onClose(func() { _, _ = os.Remove(key), os.Remove(trusted) }) // the next start replaces what is left
 	lent := n.link.tls.Stores()

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -48,7 +49,8 @@ func (s *Server) AlterBroker(current map[string]string, changes []Change) (map[s
 		if err := validateDynamic(next, perBroker); err != nil {
 			return err
 		}
-		return invalidConfig(s.WithDynamic(s.layers.cluster, next).checkTogether())
+		changed := s.WithDynamic(s.layers.cluster, next)
+		return invalidConfig(errors.Join(changed.checkTogether(), changed.checkScopes()))
 	})
 }
 

@@ -9,6 +9,7 @@ type Network struct {
 	SocketRequestMaxBytes        int32
 	QueuedMaxRequestBytes        int64 // -1 leaves the bound to the broker
 	MaxConnections               int32
+	MaxConnectionCreationRate    int32
 	MaxConnectionsPerIP          int32
 	MaxConnectionsPerIPOverrides []HostLimit
 	MaxRequestPartitionSizeLimit int32
@@ -19,6 +20,8 @@ type Storage struct {
 	topicDefaults
 	LogDirs                                []string
 	MetadataLogDir                         string // the first of LogDirs unless given
+	CordonedLogDirs                        []string
+	AlterLogDirsBytesPerSecond             int64
 	LogRetentionCheckInterval              time.Duration
 	LogFlushOffsetCheckpointInterval       time.Duration
 	ReplicaHighWatermarkCheckpointInterval time.Duration

@@ -79,6 +79,11 @@ func (s *Server) DescribeBroker() []Entry {
 		entry.ReadOnly = row.scope == static
 		entries = append(entries, entry)
 	}
+	for _, v := range s.security.scoped {
+		if row, _, _ := findScoped(v.given); v.dynamic {
+			entries = append(entries, row.entry(v.text, []Synonym{{v.given, v.text, kmsg.ConfigSourceDynamicBrokerConfig}}))
+		}
+	}
 	return byName(entries)
 }
 
@@ -145,4 +150,13 @@ func canonical(kind kmsg.ConfigType, text string) string {
 func byName(entries []Entry) []Entry {
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries
+}
+
+// IsSecret reports whether a broker setting's value is never shown.
+func IsSecret(key string) bool {
+	row, ok := find(new(Server).table(), key)
+	if !ok {
+		row, _, ok = findScoped(key)
+	}
+	return ok && row.sensitive
 }

@@ -145,6 +145,7 @@ func (s *Server) accept(given map[string]string) (warnings []string, err error) 
 			err = errors.Join(err, prefixed.parse(text))
 			scoped.text = text
 			s.security.scoped = append(s.security.scoped, scoped)
+			s.security.given = s.security.scoped
 		case asksForSecurity(key, text):
 			err = errors.Join(err, fmt.Errorf("%q asks for security: %s", key, notImplemented))
 		default:

@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -64,8 +65,9 @@ type Logins struct {
 type securityText struct {
 	logins              Logins
 	interBrokerProtocol string
-	scoped              []scopedValue
-	httpProxies         []netip.Prefix
+	// scoped has the run-time values before those given at the start.
+	scoped, given []scopedValue
+	httpProxies   []netip.Prefix
 }
 
 // A scopedValue is a setting that was given under a prefix.
@@ -74,6 +76,8 @@ type scopedValue struct {
 	scope string // the prefix, as scopeOf spells it
 	key   string
 	text  string
+	// dynamic is set for a run-time value.
+	dynamic bool
 }
 
 const (
@@ -209,4 +213,22 @@ func (s *Server) checkScopes() error {
 		}
 	}
 	return nil
+}
+
+// isStoreKey reports whether a key with a prefix is of a listener's key or trust store.
+func isStoreKey(key string) bool {
+	_, scoped, ok := findScoped(key)
+	return ok && strings.HasPrefix(key, listenerPrefix) &&
+		(strings.HasPrefix(scoped.key, "ssl.keystore.") || strings.HasPrefix(scoped.key, "ssl.truststore.") || scoped.key == "ssl.key.password")
+}
+
+// scopedStores returns the listeners' stores among a broker's run-time settings.
+func scopedStores(stored map[string]string) (values []scopedValue) {
+	for _, key := range slices.Sorted(maps.Keys(stored)) {
+		if _, scoped, _ := findScoped(key); isStoreKey(key) {
+			scoped.text, scoped.dynamic = stored[key], true
+			values = append(values, scoped)
+		}
+	}
+	return values
 }

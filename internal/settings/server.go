@@ -28,13 +28,17 @@ type Server struct {
 	ControllerListener           *Listener
 	AdvertisedControllerListener *Listener
 
-	Voters        []Voter // empty for a lone node and with EtcdEndpoints
-	EtcdEndpoints []string
-	EtcdPrefix    string // starts with a slash and does not end with one
+	Voters            []Voter // empty for a lone node and with EtcdEndpoints
+	VoterAutoJoin     bool
+	ZooKeeper         ZooKeeper
+	ZooKeeperRequired bool
+	EtcdEndpoints     []string
+	EtcdPrefix        string // starts with a slash and does not end with one
 
 	Network
 	Storage
 	Controller
+	Moves
 	Replication
 	Coordinator
 	HTTP
@@ -71,9 +75,11 @@ func (s *Server) WithDynamic(clusterDefaults, broker map[string]string) *Server 
 	next.layers.broker = usable(broker, perBroker)
 	for _, row := range next.table() {
 		if row.scope != static {
+			row.value.set("") // A list with no default would keep its last run-time value.
 			next.assign(row)
 		}
 	}
+	next.security.scoped = append(scopedStores(broker), s.security.given...)
 	next.setTopicDefaults()
 	return &next
 }

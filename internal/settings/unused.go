@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	noThreadPools = "Sazava has no thread pools to size."
-	noTiering     = "Sazava has no tiered storage."
-	noShareGroups = "Sazava has no share or streams groups."
-	kernelBuffers = "The kernel sizes socket buffers."
+	noThreadPools  = "Sazava has no thread pools to size."
+	noTiering      = "Sazava has no tiered storage."
+	noShareGroups  = "Sazava has no share or streams groups."
+	cleanerBuffers = "Compaction sizes its own buffers, within `log.cleaner.dedupe.buffer.size`."
+	kernelBuffers  = "The kernel sizes socket buffers."
 )
 
 // noEffectRows are the Kafka settings that operators' scripts are known to read
@@ -30,8 +31,9 @@ func noEffectRows() []setting {
 		row("log.cleaner.threads", "1", integer(new(int32), 0), noThreadPools).dynamic().ignored(),
 		row("socket.send.buffer.bytes", "102400", integer(new(int32), -1), kernelBuffers).ignored(),
 		row("socket.receive.buffer.bytes", "102400", integer(new(int32), -1), kernelBuffers).ignored(),
-		row("replica.alter.log.dirs.io.max.bytes.per.second", maxLong, long(new(int64), 0),
-			"Replicas do not move between the directories of one broker.").dynamic().ignored(),
+		row("log.cleaner.io.buffer.size", "524288", integer(new(int32), 0), cleanerBuffers).dynamic().ignored(),
+		row("log.cleaner.io.buffer.load.factor", "0.9", rate(new(float64)), cleanerBuffers).dynamic().ignored(),
+		row("metric.reporters", "", list(new([]string), "a list of classes"), "These configure Java's metrics reporters.").dynamic().ignored(),
 		row("sasl.kerberos.min.time.before.relogin", "60000", long(new(int64), 0),
 			"Sazava never logs in to Kerberos.").dynamic().ignored(),
 	}
@@ -46,7 +48,7 @@ type family struct {
 
 func unusedFamilies() []family {
 	return []family{
-		{`zookeeper\..*`, "zookeeper.*", "Sazava does not use ZooKeeper. Nodes form a cluster through `controller.quorum.voters` or `etcd.endpoints`."},
+		{`zookeeper\..*|broker\.id\.generation\.enable|reserved\.broker\.max\.id`, "zookeeper.*", "Sazava keeps nothing in ZooKeeper but its brokers' addresses."},
 		{`controller\.quorum\..*\.(ms|bytes|enable)|metadata\.(log\.(max|segment)|max)\..*`, "controller.quorum.*.ms, metadata.max.*", "The metadata is in etcd, not in a KRaft log."},
 		{`(group\.(share|streams)|share|errors\.deadletterqueue)\..*`, "share.*, group.share.*, group.streams.*", noShareGroups},
 		{`remote\..*`, "remote.*", noTiering},

@@ -57,9 +57,16 @@ func validateDynamic(configs map[string]string, at scope) error {
 	table := new(Server).table()
 	for _, key := range slices.Sorted(maps.Keys(configs)) {
 		row, ok := find(table, key)
+		scoped, _, isScoped := findScoped(key)
 		switch {
+		case isScoped && (!isStoreKey(key) || at != perBroker):
+			return kafkaerr.New(kerr.InvalidRequest, "of a listener's settings, only one broker's key and trust stores can change at run time, and not %.200q", key)
+		case isScoped:
+			row = scoped
 		case !ok:
 			return unknownKey("broker", table, key)
+		case key == CordonKey && at != perBroker:
+			return kafkaerr.New(kerr.InvalidRequest, "%s is set on one broker, not for the cluster", key)
 		case row.scope == static:
 			return kafkaerr.New(kerr.InvalidRequest, "%s is read at start-up and cannot change at run time", key)
 		case row.scope < at:
@@ -95,6 +102,7 @@ func (t *Topic) checkLags(prefix string) error {
 func (s *Server) checkTogether() error {
 	return errors.Join(
 		s.checkACLs(),
+		s.checkCordon(),
 		s.topic.checkLags("log.cleaner."),
 		s.checkGroup("group.consumer.", s.Group(nil)),
 		notAbove("group.min.session.timeout.ms", s.GroupMinSessionTimeout, "group.max.session.timeout.ms", s.GroupMaxSessionTimeout),

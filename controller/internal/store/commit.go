@@ -27,7 +27,7 @@ func (s *Store) Commit(ctx context.Context, pace Pace, txn keys.Txn) (bool, erro
 	if err != nil {
 		return false, err
 	}
-	return response.Succeeded, s.awaitRevision(ctx, response.Header.Revision)
+	return response.Succeeded, s.awaitRevision(ctx, s.fromEtcd(response.Header.Revision))
 }
 
 // Stamp writes a key, and returns a revision that no other call gets.
@@ -36,7 +36,7 @@ func (s *Store) Stamp(ctx context.Context, op keys.Op) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return response.Header.Revision, nil
+	return s.fromEtcd(response.Header.Revision), nil
 }
 
 // CommitEach is Commit for many transactions, of which each succeeds or fails
@@ -113,7 +113,7 @@ func (s *Store) commitBatch(ctx context.Context, pace Pace, batch []keys.Txn, he
 	for i, answer := range response.Responses {
 		held[i] = answer.GetResponseTxn().Succeeded
 	}
-	s.want(response.Header.Revision)
+	s.want(s.fromEtcd(response.Header.Revision))
 	return nil
 }
 
@@ -136,7 +136,7 @@ func (s *Store) compares(guards []keys.Guard) []clientv3.Cmp {
 		if guard.Created {
 			target = clientv3.CreateRevision
 		}
-		compares[i] = clientv3.Compare(target(s.prefix+guard.Key), "=", guard.Revision)
+		compares[i] = clientv3.Compare(target(s.prefix+guard.Key), "=", s.toEtcd(guard.Revision))
 	}
 	return compares
 }

@@ -28,9 +28,10 @@ func (s *Store) askProgress(ctx context.Context, member uint64) (advanced bool, 
 // and there are as many as there were, then none has been deleted either.
 func (s *Store) advanceIfUnchanged(ctx context.Context) (bool, error) {
 	old, all := s.Snapshot(), s.prefix+"/"
+	through := s.toEtcd(old.Through)
 	response, err := s.client.Txn(ctx).Then(
-		clientv3.OpGet(all, clientv3.WithPrefix(), clientv3.WithCountOnly(), clientv3.WithRev(old.Through)),
-		clientv3.OpGet(all, clientv3.WithPrefix(), clientv3.WithKeysOnly(), clientv3.WithMinModRev(old.Through+1), clientv3.WithLimit(1)),
+		clientv3.OpGet(all, clientv3.WithPrefix(), clientv3.WithCountOnly(), clientv3.WithRev(through)),
+		clientv3.OpGet(all, clientv3.WithPrefix(), clientv3.WithKeysOnly(), clientv3.WithMinModRev(through+1), clientv3.WithLimit(1)),
 	).Commit()
 	if errors.Is(err, rpctypes.ErrCompacted) {
 		return false, errCompacted
@@ -39,9 +40,9 @@ func (s *Store) advanceIfUnchanged(ctx context.Context) (bool, error) {
 	}
 	// Count takes no notice of the filter or the limit.
 	then, now := response.Responses[0].GetResponseRange(), response.Responses[1].GetResponseRange()
-	if len(now.Kvs) > 0 || now.Count != then.Count || response.Header.Revision <= old.Through {
+	if len(now.Kvs) > 0 || now.Count != then.Count || response.Header.Revision <= through {
 		return false, nil
 	}
-	s.publish(old.View, response.Header.Revision)
+	s.publish(old.View, s.fromEtcd(response.Header.Revision))
 	return true, nil
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -39,3 +40,27 @@ func (s *Store) noteRestore(ctx context.Context) error {
 	}
 	return s.load(listing)
 }
+
+// readOffset comes before any other use of a listing.
+func (s *Store) readOffset(listing *clientv3.GetResponse) error {
+	for _, kv := range listing.Kvs {
+		switch string(kv.Key) {
+		case s.prefix + keys.ClusterKey:
+			cluster, _ := keys.ReadCluster(kv.Value) // Loading reports an error.
+			s.offset = cluster.RevisionOffset
+		case s.prefix + keys.RestoringKey:
+			return errors.New("a restore of the metadata has not finished: wait for it, or run `sazava metadata restore` again")
+		}
+	}
+	return nil
+}
+
+// fromEtcd leaves 0, which stands for an absent key, as it is. So does toEtcd.
+func (s *Store) fromEtcd(revision int64) int64 {
+	if revision == 0 {
+		return 0
+	}
+	return revision + s.offset
+}
+
+func (s *Store) toEtcd(revision int64) int64 { return max(revision-s.offset, 0) }

@@ -6,6 +6,7 @@
 //   - A snapshot may be arbitrarily old, so every write carries guards.
 //   - When a write returns without an error its outcome is certain, and the
 //     current snapshot shows it.
+//   - Every revision that leaves this package is etcd's plus the cluster's offset.
 //
 // A Store is safe for concurrent use.
 package store
@@ -49,6 +50,8 @@ type Store struct {
 	fail   func(error)
 	// ordersProgress is Config.OrdersProgress.
 	ordersProgress func(member uint64) bool
+	// offset is the cluster's RevisionOffset, and does not change after Open.
+	offset int64
 	// Refused notes the writes that etcd turned down for good.
 	Refused trouble.Event
 
@@ -158,12 +161,15 @@ func (s *Store) initialise(ctx context.Context, clusterID string) error {
 		}
 		if _, err = s.send(ctx, Steady, keys.Txn{
 			Guards: []keys.Guard{{Key: keys.ClusterKey}},
-			Ops:    []keys.Op{{Key: keys.ClusterKey, Value: keys.Cluster(clusterID, NewID().String(), metadata.NewestLevel)}},
+			Ops:    []keys.Op{{Key: keys.ClusterKey, Value: keys.Cluster{ClusterID: clusterID, StoreID: NewID().String(), Level: metadata.NewestLevel}.Value()}},
 		}); err == nil {
 			listing, err = s.list(ctx)
 		}
 	}
 	if err != nil {
+		return err
+	}
+	if err := s.readOffset(listing); err != nil {
 		return err
 	}
 	if err := s.load(listing); err != nil {
@@ -190,7 +196,7 @@ func (s *Store) list(ctx context.Context) (*clientv3.GetResponse, error) {
 }
 
 func (s *Store) load(listing *clientv3.GetResponse) error {
-	old, revision := s.Snapshot(), listing.Header.Revision
+	old, revision := s.Snapshot(), s.fromEtcd(listing.Header.Revision)
 	if revision < old.Through {
 		return rewound(revision, old.Through)
 	}
@@ -208,7 +214,7 @@ func (s *Store) load(listing *clientv3.GetResponse) error {
 func (s *Store) entry(kv *mvccpb.KeyValue) keys.Entry {
 	return keys.Entry{
 		Key:   strings.TrimPrefix(string(kv.Key), s.prefix),
-		Value: kv.Value, Created: kv.CreateRevision, Revision: kv.ModRevision, Lease: kv.Lease,
+		Value: kv.Value, Created: s.fromEtcd(kv.CreateRevision), Revision: s.fromEtcd(kv.ModRevision), Lease: kv.Lease,
 	}
 }
 

@@ -76,7 +76,7 @@ func (s *Store) readRevision(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	s.reads.Add(1)
-	identity, revision := keys.Entry{Key: keys.ClusterKey}, response.Header.Revision
+	identity, revision := keys.Entry{Key: keys.ClusterKey}, s.fromEtcd(response.Header.Revision)
 	if len(response.Kvs) > 0 {
 		identity = s.entry(response.Kvs[0])
 	}

@@ -66,7 +66,7 @@ func (s *Store) watch(ctx context.Context, stallLimit time.Duration, watching wa
 	stalled := time.AfterFunc(stallLimit, cancel)
 	defer stalled.Stop()
 	responses := s.client.Watch(ctx, s.prefix+"/",
-		clientv3.WithPrefix(), clientv3.WithRev(s.Snapshot().Through+1), clientv3.WithCreatedNotify())
+		clientv3.WithPrefix(), clientv3.WithRev(s.toEtcd(s.Snapshot().Through)+1), clientv3.WithCreatedNotify())
 	stalled.Stop()
 
 	var ask <-chan time.Time // nil unless the watch is behind
@@ -114,7 +114,7 @@ func (s *Store) watch(ctx context.Context, stallLimit time.Duration, watching wa
 func (s *Store) take(response clientv3.WatchResponse) error {
 	old := s.Snapshot()
 	// A key that came and went may be reported after advanceIfUnchanged has passed over it.
-	events := slices.DeleteFunc(response.Events, func(event *clientv3.Event) bool { return event.Kv.ModRevision <= old.Through })
+	events := slices.DeleteFunc(response.Events, func(event *clientv3.Event) bool { return s.fromEtcd(event.Kv.ModRevision) <= old.Through })
 	switch {
 	case response.CompactRevision != 0:
 		return errCompacted
@@ -130,7 +130,7 @@ func (s *Store) take(response clientv3.WatchResponse) error {
 			}
 		}
 		// The header's revision may be ahead of a watch that is catching up.
-		revision := events[len(entries)-1].Kv.ModRevision
+		revision := s.fromEtcd(events[len(entries)-1].Kv.ModRevision)
 		view, err := old.Advance(entries, revision)
 		if err != nil {
 			return err
@@ -139,8 +139,8 @@ func (s *Store) take(response clientv3.WatchResponse) error {
 	case response.IsProgressNotify() && !s.ordersProgress(response.Header.GetMemberId()):
 		// The stream has moved to an old member, and the client would resume after this notice.
 		return errInterrupted
-	case response.IsProgressNotify() && response.Header.Revision > old.Through:
-		s.publish(old.View, response.Header.Revision)
+	case response.IsProgressNotify() && s.fromEtcd(response.Header.Revision) > old.Through:
+		s.publish(old.View, s.fromEtcd(response.Header.Revision))
 	}
 	return nil
 }
