@@ -66,7 +66,11 @@ func (c *Controller) UnregisterBroker(ctx context.Context, id int32) error {
 			return keys.Txn{}, kafkaerr.New(kerr.BrokerIDNotRegistered, "broker %d is not in this cluster", id)
 		}
 		sent = true
-		return keys.Txn{Guards: []keys.Guard{known, live}, Ops: []keys.Op{{Key: known.Key}, {Key: live.Key}}}, nil
+		txn := keys.Txn{Guards: []keys.Guard{known, live}, Ops: []keys.Op{{Key: known.Key}, {Key: live.Key}}}
+		if live.Revision == 0 { // A later broker with this id must not inherit its cordon.
+			txn.Ops = append(txn.Ops, keys.Op{Key: keys.ConfigKey(metadata.BrokerResource(id))})
+		}
+		return txn, nil
 	})
 }
 

@@ -16,7 +16,7 @@ const (
 	// recordTimeout keeps a stalled disk from holding up requests. The other brokers' bookmarks stand in.
 	recordTimeout = time.Second
 
-	restoreAdvice = "put the newer metadata back, or restore the backup with --bump-revision and --mark-compacted"
+	restoreAdvice = "put the newer metadata back, or restore a backup with `sazava metadata restore`"
 )
 
 // A bookmark ties a broker's logs to the metadata that they go with. After each change the broker writes

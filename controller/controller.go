@@ -14,6 +14,7 @@ import (
 	"sazava/controller/internal/member"
 	"sazava/controller/internal/store"
 	"sazava/controller/internal/writer"
+	"sazava/controller/moves"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 )
@@ -26,6 +27,8 @@ type Controller struct {
 	effective atomic.Pointer[effectiveSettings]
 	log       zerolog.Logger
 	opened    time.Time
+
+	sizes func(context.Context) (moves.Sizes, bool)
 
 	client *clientv3.Client
 	store  *store.Store
@@ -53,7 +56,7 @@ type Controller struct {
 // Once it has returned, ctx has no effect.
 func Open(ctx context.Context, o Options) (*Controller, error) {
 	c := &Controller{
-		client: o.Client, static: o.Settings, log: o.Logger, failed: make(chan error, 1), creating: make(chan struct{}, 1),
+		client: o.Client, sizes: o.Sizes, static: o.Settings, log: o.Logger, failed: make(chan error, 1), creating: make(chan struct{}, 1),
 		producerIDs: producerIDs{turn: make(chan struct{}, 1)},
 		bookmark:    bookmark{turn: make(chan struct{}, 1), record: o.RecordRevision},
 		slowDiskLog: o.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: waitingLogPeriod}),
@@ -101,7 +104,7 @@ func (c *Controller) CheckDirectory(storeID, clusterID string, highestBrokerEpoc
 			"restore it, or start with an empty log directory", storeID, now.Image.StoreID)
 	case highestBrokerEpoch > now.Through:
 		return fmt.Errorf("the log directory has seen revision %d of the metadata, which is only at %d: "+
-			"restore a backup with --bump-revision and --mark-compacted", highestBrokerEpoch, now.Through)
+			"restore a backup with `sazava metadata restore`", highestBrokerEpoch, now.Through)
 	}
 	return c.checkBookmark(bookmark)
 }

@@ -33,6 +33,7 @@ func (c *Controller) Join(ctx context.Context, self registration.Broker) error {
 	c.wg.Go(func() { c.member.WatchPeers(c.life) })
 	c.wg.Go(func() { c.writer.Run(c.life) })
 	c.wg.Go(c.raiseLevel)
+	c.wg.Go(c.runMover)
 	c.wg.Go(func() { c.applyImages(self.Apply) })
 	for {
 		select {

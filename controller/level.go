@@ -49,9 +49,10 @@ func (c *Controller) tryToRaiseLevel() error {
 	if level = min(level, voters); err != nil || level <= image.Level() {
 		return err
 	}
+	cluster := keys.Cluster{ClusterID: image.ClusterID, StoreID: image.StoreID, Level: level, RevisionOffset: now.RevisionOffset}
 	raised, err := c.store.Commit(ctx, store.Steady, keys.Txn{
 		Guards: []keys.Guard{{Key: keys.ClusterKey, Revision: now.Cluster}},
-		Ops:    []keys.Op{{Key: keys.ClusterKey, Value: keys.Cluster(image.ClusterID, image.StoreID, level)}},
+		Ops:    []keys.Op{{Key: keys.ClusterKey, Value: cluster.Value()}},
 	})
 	if raised {
 		c.log.Info().Int16("cluster_level", int16(level)).Msg("raised the cluster's level; older releases can no longer join")
@@ -86,20 +87,20 @@ func (c *Controller) votersLevel(ctx context.Context) (metadata.Level, error) {
 }
 
 // FollowLevel is a voter's part in an upgrade. It tells the cluster what this release can read,
-// and passes the cluster's level to record. It returns nil once that is the newest or ctx
+// and passes the cluster's identity and level to record. It returns nil once that is the newest or ctx
 // has ended, and an error if the cluster is beyond this release.
-func FollowLevel(ctx context.Context, client *clientv3.Client, s *settings.Server, log zerolog.Logger, record func(metadata.Level) error) error {
+func FollowLevel(ctx context.Context, client *clientv3.Client, s *settings.Server, log zerolog.Logger, record func(keys.Cluster) error) error {
 	v := voter{client: client, settings: s}
 	log = log.Sample(&zerolog.BurstSampler{Burst: 1, Period: waitingLogPeriod})
 	for {
-		level, err := v.exchangeLevels(ctx)
-		if tooNew := level.Check(); tooNew != nil {
+		cluster, err := v.exchangeLevels(ctx)
+		if tooNew := cluster.Level.Check(); tooNew != nil {
 			return tooNew
 		}
-		if err == nil {
-			err = record(level)
+		if err == nil && cluster.StoreID != "" {
+			err = record(cluster)
 		}
-		if err == nil && level == metadata.NewestLevel {
+		if err == nil && cluster.Level == metadata.NewestLevel {
 			return nil
 		}
 		if err != nil && ctx.Err() == nil {
@@ -115,24 +116,6 @@ type voter struct {
 	client   *clientv3.Client
 	settings *settings.Server
 	lease    clientv3.LeaseID
-}
-
-// exchangeLevels returns 0 for a cluster that no broker has named yet.
-func (v *voter) exchangeLevels(ctx context.Context) (metadata.Level, error) {
-	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
-	defer cancel()
-	found, err := v.client.Get(ctx, v.settings.EtcdPrefix+keys.ClusterKey)
-	if err != nil || len(found.Kvs) == 0 {
-		return 0, err
-	}
-	level, err := keys.ClusterLevel(found.Kvs[0].Value)
-	if err != nil || level == metadata.NewestLevel || len(v.settings.Voters) == 0 {
-		return level, err
-	}
-	if err := v.stateLevel(ctx); err != nil {
-		return level, fmt.Errorf("state this voter's level: %w", err)
-	}
-	return level, nil
 }
 
 // stateLevel hangs the key on a lease, because an older release that takes this one's place would not remove it.
@@ -153,4 +136,22 @@ func (v *voter) stateLevel(ctx context.Context) error {
 	}
 	v.lease = granted.ID
 	return nil
+}
+
+// exchangeLevels returns the zero Cluster if no broker has named it yet.
+func (v *voter) exchangeLevels(ctx context.Context) (keys.Cluster, error) {
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
+	defer cancel()
+	found, err := v.client.Get(ctx, v.settings.EtcdPrefix+keys.ClusterKey)
+	if err != nil || len(found.Kvs) == 0 {
+		return keys.Cluster{}, err
+	}
+	cluster, err := keys.ReadCluster(found.Kvs[0].Value)
+	if err != nil || cluster.Level == metadata.NewestLevel || len(v.settings.Voters) == 0 {
+		return cluster, err
+	}
+	if err := v.stateLevel(ctx); err != nil {
+		return cluster, fmt.Errorf("state this voter's level: %w", err)
+	}
+	return cluster, nil
 }

@@ -33,7 +33,7 @@ func TestLevelWaitsForABrokerThatIsDown(t *testing.T) {
 
 func TestLevelBeyondThisReleaseIsRefused(t *testing.T) {
 	c := newCluster(t, 0)
-	_, err := c.etcd.Put(c.ctx, "/sazava"+keys.ClusterKey, keys.Cluster("c", "s", metadata.NewestLevel+1))
+	_, err := c.etcd.Put(c.ctx, "/sazava"+keys.ClusterKey, keys.Cluster{ClusterID: "c", StoreID: "s", Level: metadata.NewestLevel + 1}.Value())
 	must(t, err)
 	_, err = c.open(1)
 	wantMention(t, err, "run a newer release")

@@ -6,6 +6,7 @@ import (
 	"github.com/rs/zerolog"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"sazava/controller/moves"
 	"sazava/internal/settings"
 	"sazava/protocol/peer"
 )
@@ -20,6 +21,8 @@ type Options struct {
 	Settings *settings.Server
 	// RecordRevision returns once a log directory has durably noted the revision of the broker's bookmark.
 	RecordRevision func(context.Context, int64) error
+	// Sizes asks every ready broker for the sizes of its logs, and reports whether all have answered.
+	Sizes func(context.Context) (moves.Sizes, bool)
 	// Peers is not used before Join.
 	Peers  peer.Dialer
 	Logger zerolog.Logger

@@ -34,7 +34,9 @@ func (c *Controller) AlterReassignments(ctx context.Context, moves []metadata.Re
 	requests := make([]round.Request, len(moves))
 	for i, move := range moves {
 		requests[i] = round.Request{TopicPartition: move.TopicPartition, Change: transition.CancelReassignment{}}
-		if move.Replicas != nil {
+		if move.Replicas != nil && move.Batch > 0 {
+			requests[i].Change = transition.Plan{Target: move.Replicas, Rate: max(move.Rate, 0), Batch: move.Batch}
+		} else if move.Replicas != nil {
 			requests[i].Change = transition.Reassign{Target: move.Replicas, KeepFactor: move.KeepFactor}
 		}
 	}

@@ -15,8 +15,7 @@ func (l *layout) levelReplicas(movable func(p int, id int32) bool) {
 	v := leveller{
 		brokers: l.brokers, load: l.load, partitions: len(l.now), apply: l.move,
 		allowed: func(p int, from, to int32) bool {
-			return slices.Contains(l.now[p], from) && !slices.Contains(l.now[p], to) && movable(p, from) &&
-				(l.rackMates(p, to, from) == 0 || l.rackMates(p, from, from) > 0)
+			return l.mayMove(p, from, to) && movable(p, from)
 		},
 		// Few copies, then each topic spread out, then few bytes.
 		compare: func(p, q int, from, to int32) int {

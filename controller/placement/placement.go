@@ -6,7 +6,7 @@
 //   - A partition's replicas are on different brokers, and on as many racks as
 //     the ready brokers allow.
 //   - The first replica is on a ready broker. One that is down gets a replica
-//     only when too few are ready.
+//     only when too few are ready, and one that is cordoned gets none.
 package placement
 
 import (
@@ -59,9 +59,9 @@ func (p *Placer) Place(count, factor int) ([][]int32, error) {
 	n := len(p.ready)
 	switch {
 	case n == 0:
-		return nil, kafkaerr.New(kerr.InvalidReplicationFactor, "no broker is ready")
+		return nil, kafkaerr.New(kerr.InvalidReplicationFactor, "no broker is ready and takes new replicas")
 	case factor > n+len(p.down):
-		return nil, kafkaerr.New(kerr.InvalidReplicationFactor, "replication factor %d needs more brokers than the %d of this cluster", factor, n+len(p.down))
+		return nil, kafkaerr.New(kerr.InvalidReplicationFactor, "replication factor %d needs more brokers than the %d of this cluster that take new replicas", factor, n+len(p.down))
 	case factor > MaxReplicas:
 		return nil, kafkaerr.New(kerr.InvalidReplicationFactor, "replication factor %d is above the limit of %d", factor, MaxReplicas)
 	}
@@ -94,10 +94,10 @@ func (p *Placer) start(count int) int {
 // Widen returns replicas with ready brokers added, up to factor, in an order
 // that spreads the preferred leaders of a topic's partitions.
 func Widen(image *metadata.Image, replicas []int32, index, factor int) []int32 {
-	ready, down := split(image)
+	ready, _ := split(image)
 	holds := func(b *metadata.KnownBroker) bool { return slices.Contains(replicas, b.ID) }
 	var chosen []*metadata.KnownBroker
-	for _, b := range slices.Concat(ready, down) {
+	for _, b := range image.KnownBrokers() {
 		if holds(b) {
 			chosen = append(chosen, b)
 		}
@@ -110,14 +110,20 @@ func Widen(image *metadata.Image, replicas []int32, index, factor int) []int32 {
 	return rotated(slices.Sorted(slices.Values(slices.Concat(replicas, ids(chosen[held:])))), index)
 }
 
-// Check vets replicas that an operator chose.
-func Check(image *metadata.Image, replicas []int32) error {
+// Check vets the replicas that an operator chose for a new partition.
+func Check(image *metadata.Image, replicas []int32) error { return CheckMove(image, nil, replicas) }
+
+// CheckMove is Check for a partition that has replicas already.
+func CheckMove(image *metadata.Image, present, replicas []int32) error {
 	if len(replicas) == 0 || len(replicas) > MaxReplicas {
 		return kafkaerr.New(kerr.InvalidReplicaAssignment, "a partition has 1 to %d replicas, not %d", MaxReplicas, len(replicas))
 	}
 	for i, id := range replicas {
 		if image.KnownBroker(id) == nil {
 			return kafkaerr.New(kerr.InvalidReplicaAssignment, "replicas %v name broker %d, which is not in this cluster", replicas, id)
+		}
+		if image.IsCordoned(id) && !slices.Contains(present, id) {
+			return kafkaerr.New(kerr.InvalidReplicaAssignment, "replicas %v name broker %d, whose log directories are all cordoned", replicas, id)
 		}
 		if slices.Contains(replicas[:i], id) {
 			return kafkaerr.New(kerr.InvalidReplicaAssignment, "replicas %v name broker %d twice", replicas, id)
@@ -142,6 +148,9 @@ func extend(chosen, candidates []*metadata.KnownBroker, factor int) []*metadata.
 func split(image *metadata.Image) (ready, down []*metadata.KnownBroker) {
 	rank := map[int32]int{} // within the broker's rack
 	for _, b := range image.KnownBrokers() {
+		if image.IsCordoned(b.ID) {
+			continue
+		}
 		if image.Broker(b.ID).IsReady() {
 			rank[b.ID] = onRack(ready, b.Rack)
 			ready = append(ready, b)

@@ -93,7 +93,7 @@ func (in Input) step(topic *metadata.Topic, index int, env transition.Env) trans
 	p := topic.Partitions[index]
 	// A refused change gives a step that changes nothing, which is all that matters here.
 	step, _ := transition.Next(p, env, transition.Repair{Rebalance: in.Rebalance})
-	if step.Changed() || len(p.Replicas) >= metadata.WideFactor || p.IsReassigning() ||
+	if step.Changed() || len(p.Replicas) >= metadata.WideFactor || p.IsReassigning() || p.Planned != nil ||
 		!in.Image.Broker(p.Leader).IsReady() || !topics.Widens(topic.Name, in.Settings) {
 		return step
 	}

@@ -22,6 +22,8 @@ type History struct {
 	ID int32
 	// Process is new at every start.
 	Process string
+	// Cordoned is as its settings say now.
+	Cordoned bool
 
 	wasRegistered, wasReady bool
 }
@@ -63,7 +65,7 @@ func (h *History) Register(image *metadata.Image, lease int64, stopping bool) ke
 func (h *History) registration(image *metadata.Image, stopping bool) *metadata.Broker {
 	b := &metadata.Broker{
 		ID: h.ID, State: metadata.Ready, Rack: h.Rack, Endpoints: h.Endpoints, Directory: h.DirectoryID, Process: h.Process,
-		Level: metadata.NewestLevel, IgnoresCase: h.IgnoresCase,
+		Level: metadata.NewestLevel, IgnoresCase: h.IgnoresCase, Version: h.Version, Cordoned: h.Cordoned,
 	}
 	if h.wasReady {
 		if stopping {
@@ -109,11 +111,21 @@ func Stop(own *metadata.Broker) keys.Txn {
 	}
 }
 
+// Cordon returns the write that says whether a broker takes new replicas.
+func Cordon(own *metadata.Broker, cordoned bool) keys.Txn {
+	b := *own
+	b.Cordoned = cordoned
+	return keys.Txn{
+		Guards: []keys.Guard{{Key: keys.BrokerKey(b.ID), Revision: b.Revision}},
+		Ops:    []keys.Op{{Key: keys.BrokerKey(b.ID), Value: keys.Broker(&b), Lease: b.Lease}},
+	}
+}
+
 // RestateLevel returns the write that puts back the level, and what came with it, that a controller of
 // an older release dropped when it admitted this process.
-func RestateLevel(own *metadata.Broker, ignoresCase bool) keys.Txn {
+func RestateLevel(own *metadata.Broker, self Broker) keys.Txn {
 	b := *own
-	b.Level, b.IgnoresCase = metadata.NewestLevel, ignoresCase
+	b.Level, b.IgnoresCase, b.Version = metadata.NewestLevel, self.IgnoresCase, self.Version
 	return keys.Txn{
 		Guards: []keys.Guard{{Key: keys.BrokerKey(b.ID), Revision: b.Revision}},
 		Ops: []keys.Op{
@@ -167,6 +179,7 @@ type Broker struct {
 	Endpoints   []metadata.Endpoint
 	Rack        string
 	DirectoryID string
+	Version     string
 	IgnoresCase bool
 	// CleanStop promises that the logs hold all that they held when the broker was last ready.
 	CleanStop bool

@@ -16,15 +16,23 @@ type Reassign struct {
 }
 
 func (r Reassign) apply(d *draft) error {
-	if err := placement.Check(d.Image, r.Target); err != nil {
+	if err := placement.CheckMove(d.Image, d.Replicas, r.Target); err != nil {
 		return err
 	}
 	if factor := len(Target(&d.Partition)); r.KeepFactor && factor != len(r.Target) {
 		return kafkaerr.New(kerr.InvalidReplicationFactor, "the request forbids changing the replication factor from %d to %d", factor, len(r.Target))
 	}
-	d.Adding = without(r.Target, without(d.Replicas, d.Adding...)...)
-	d.Removing = without(d.Replicas, r.Target...)
-	d.Replicas = union(r.Target, d.Removing)
+	return d.reassign(r.Target, 0)
+}
+
+func (d *draft) reassign(target []int32, rate int64) error {
+	d.dropPlan()
+	d.Adding = without(target, without(d.Replicas, d.Adding...)...)
+	d.Removing = without(d.Replicas, target...)
+	d.Replicas = union(target, d.Removing)
+	if len(d.Adding) > 0 {
+		d.MoveRate = rate
+	}
 	d.finishReassignment()
 	return nil
 }
@@ -33,6 +41,10 @@ func (r Reassign) apply(d *draft) error {
 type CancelReassignment struct{}
 
 func (CancelReassignment) apply(d *draft) error {
+	if d.Planned != nil {
+		d.dropPlan()
+		return nil
+	}
 	if !d.IsReassigning() {
 		return kafkaerr.New(kerr.NoReassignmentInProgress, "the partition is not being reassigned")
 	}
@@ -63,7 +75,7 @@ func (d *draft) finishReassignment() {
 }
 
 func (d *draft) endReassignment(dropped []int32) {
-	d.Adding, d.Removing = nil, nil
+	d.Adding, d.Removing, d.MoveRate = nil, nil, 0
 	if len(dropped) == 0 {
 		return
 	}

@@ -75,7 +75,8 @@ func Equal(a, b *metadata.Partition) bool {
 		slices.Equal(a.Replicas, b.Replicas) && slices.Equal(a.Adding, b.Adding) && slices.Equal(a.Removing, b.Removing) &&
 		slices.Equal(a.ISR, b.ISR) && slices.Equal(a.ELR, b.ELR) && slices.Equal(a.LastKnown, b.LastKnown) &&
 		slices.Equal(a.Offline, b.Offline) && slices.Equal(a.Full, b.Full) && slices.Equal(a.Reports, b.Reports) &&
-		a.AllMustReport == b.AllMustReport && a.Election == b.Election && a.SoleEpoch == b.SoleEpoch
+		a.AllMustReport == b.AllMustReport && a.Election == b.Election && a.SoleEpoch == b.SoleEpoch &&
+		slices.Equal(a.Planned, b.Planned) && a.MoveBatch == b.MoveBatch && a.MoveRate == b.MoveRate
 }
 
 // A draft shares its slices with published images, so it only ever replaces them.

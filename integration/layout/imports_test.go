@@ -25,7 +25,7 @@ var mayImport = map[string][]string{
 	"storage":     {"protocol/batch", "protocol/records"},
 	"controller":  {"protocol/peer"},
 	"protocol":    {},
-	"internal":    {"storage/vfs", "storage/reserve", "controller/keys", "controller/balance"},
+	"internal":    {"storage/vfs", "storage/reserve", "controller/keys", "controller/balance", "controller/backup"},
 }
 
 // reachEtcd are the folders that may import etcd, or a package that does.
@@ -33,7 +33,7 @@ var reachEtcd = []string{"cmd", "broker", "brokertest", "controller", "internal/
 
 // rules are the packages that use no clock, lock or goroutine.
 var rules = []string{
-	"controller/balance", "controller/internal/topics", "controller/keys", "controller/placement", "controller/reconcile",
+	"controller/backup", "controller/balance", "controller/moves", "controller/internal/topics", "controller/keys", "controller/placement", "controller/reconcile",
 	"controller/registration", "controller/round", "controller/transition",
 	"coordinator/group", "coordinator/internal/deadline", "coordinator/txn",
 	"replication/replica", "storage/epochs", "storage/producers",

@@ -26,7 +26,7 @@ func (e *etcd) init(w *world) {
 	*e = etcd{w: w, keys: map[string]keys.Entry{}, view: keys.View{Image: &metadata.Image{}}, leases: []time.Duration{0}}
 	e.setMinISR(w.minISR)
 	if w.journal {
-		e.write([]keys.Op{{Key: keys.ClusterKey, Value: keys.Cluster("cluster", "store", metadata.Level2)}})
+		e.write([]keys.Op{{Key: keys.ClusterKey, Value: keys.Cluster{ClusterID: "cluster", StoreID: "store", Level: metadata.Level2}.Value()}})
 	}
 }
 

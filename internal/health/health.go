@@ -75,7 +75,7 @@ func checkMember(ctx context.Context, s *settings.Server, address string, opts [
 	if err != nil {
 		return fmt.Errorf("no broker answers at %q: %w", address, err)
 	}
-	if !slices.ContainsFunc(response.Brokers, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == s.NodeID }) {
+	if !slices.ContainsFunc(response.Brokers, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == s.NodeID || s.GeneratesID() }) {
 		return fmt.Errorf("the broker at %q does not list node %d in its cluster", address, s.NodeID)
 	}
 	return nil

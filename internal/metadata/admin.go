@@ -38,4 +38,7 @@ type Reassignment struct {
 	Replicas []int32
 	// KeepFactor refuses a move that changes the number of replicas.
 	KeepFactor bool
+	// Batch, unless 0, leaves it to the controller when the move begins. It then copies at Rate, unless that is 0.
+	Batch int32
+	Rate  int64
 }

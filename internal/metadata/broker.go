@@ -30,6 +30,9 @@ type Broker struct {
 	Level Level
 	// IgnoresCase is set if a log directory takes names that differ only in case for one name.
 	IgnoresCase bool
+	// Version names its release. Cordoned is set if its settings leave it no directory for a new replica.
+	Version  string
+	Cordoned bool
 
 	// Directory is the id of the broker's log directory, and Process is new at every start.
 	Directory string
@@ -79,4 +82,10 @@ func (b *Broker) Endpoint(listener string) (Endpoint, bool) {
 		}
 	}
 	return Endpoint{}, false
+}
+
+// IsCordoned reports whether a broker takes no new replicas. One that is down does not say so, but its settings may.
+func (i *Image) IsCordoned(id int32) bool {
+	b := i.Broker(id)
+	return b != nil && b.Cordoned || i.BrokerConfigs(id)["cordoned.log.dirs"] == "*"
 }

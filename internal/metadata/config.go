@@ -1,5 +1,7 @@
 package metadata
 
+import "strconv"
+
 // A ConfigKind is a kind of thing that has run-time settings.
 type ConfigKind int8
 
@@ -23,4 +25,9 @@ type Configs struct {
 	Values map[string]string
 	// Revision is that of the last change, and 0 if nothing is stored.
 	Revision int64
+}
+
+// BrokerResource names one broker's own run-time settings.
+func BrokerResource(id int32) ConfigResource {
+	return ConfigResource{ConfigBroker, strconv.Itoa(int(id))}
 }

@@ -2,7 +2,6 @@ package metadata
 
 import (
 	"iter"
-	"strconv"
 )
 
 // NoController is the controller's id while no broker is registered.
@@ -115,7 +114,7 @@ func (i *Image) ClusterConfigs() map[string]string {
 
 // BrokerConfigs returns one broker's own run-time settings.
 func (i *Image) BrokerConfigs(id int32) map[string]string {
-	return i.Configs(ConfigResource{ConfigBroker, strconv.Itoa(int(id))}).Values
+	return i.Configs(BrokerResource(id)).Values
 }
 
 // GroupConfigs returns one group's settings.

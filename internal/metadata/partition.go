@@ -11,6 +11,11 @@ type Partition struct {
 	Replicas []int32
 	Adding   []int32
 	Removing []int32
+	// Planned holds the replicas of a move that begins once fewer than MoveBatch are under way.
+	Planned   []int32
+	MoveBatch int32
+	// MoveRate, unless 0, is the bytes a second at which a broker copies for this move and those like it.
+	MoveRate int64
 
 	Leader      int32
 	LeaderEpoch int32

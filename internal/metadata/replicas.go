@@ -6,7 +6,13 @@ const WideFactor = 3
 // DefaultReplicationFactor returns the replicas of a new topic when no setting names them.
 // A broker that is down counts, or a topic made during a restart would stay short of copies.
 func (i *Image) DefaultReplicationFactor() int16 {
-	return int16(min(max(len(i.known), 1), WideFactor))
+	open := 0
+	for _, b := range i.known {
+		if !i.IsCordoned(b.ID) {
+			open++
+		}
+	}
+	return int16(min(max(open, 1), WideFactor))
 }
 
 // Factor returns the number of replicas, without those that a reassignment is still adding.

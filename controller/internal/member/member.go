@@ -77,6 +77,7 @@ func (m *Member) Stay(ctx context.Context, self registration.Broker) error {
 	for ctx.Err() == nil {
 		image := m.Store.Image()
 		past.Observe(image)
+		past.Cordoned = m.isCordoned(image)
 		var err error
 		switch holder := image.Broker(m.id); {
 		case past.Displaced(image):
@@ -84,7 +85,9 @@ func (m *Member) Stay(ctx context.Context, self registration.Broker) error {
 		case holder == nil:
 			err = m.register(ctx, image, past)
 		case holder.Process == m.process && holder.Level < metadata.NewestLevel:
-			_, err = m.Store.Commit(ctx, store.Steady, registration.RestateLevel(holder, self.IgnoresCase))
+			_, err = m.Store.Commit(ctx, store.Steady, registration.RestateLevel(holder, self))
+		case holder.Process == m.process && holder.Cordoned != past.Cordoned:
+			_, err = m.Store.Commit(ctx, store.Steady, registration.Cordon(holder, past.Cordoned))
 		case holder.Process == m.process:
 			err = m.hold(ctx, holder)
 		case holder.Directory == self.DirectoryID:
@@ -120,11 +123,11 @@ func (m *Member) register(ctx context.Context, image *metadata.Image, past regis
 func (m *Member) hold(ctx context.Context, own *metadata.Broker) error {
 	m.lease.Store(own.Lease)
 	snapshot, err := m.Store.Await(ctx, func(s *store.Snapshot) bool {
-		return s.Image.Broker(m.id) != own || s.Suspicions[own.Epoch] != 0
+		return s.Image.Broker(m.id) != own || s.Suspicions[own.Epoch] != 0 || m.isCordoned(s.Image) != own.Cordoned
 	})
 	switch {
 	case err != nil:
-	case snapshot.Image.Broker(m.id) == own:
+	case snapshot.Image.Broker(m.id) == own && snapshot.Suspicions[own.Epoch] != 0:
 		key := keys.SuspicionKey(own.Epoch)
 		_, err = m.Store.Commit(ctx, store.Urgent, keys.Txn{
 			Guards: []keys.Guard{{Key: key, Revision: snapshot.Suspicions[own.Epoch]}},
@@ -178,4 +181,8 @@ func (m *Member) Stop(ctx context.Context) error {
 func isRegistered(s *store.Snapshot, b *metadata.Broker) bool {
 	now := s.Image.Broker(b.ID)
 	return now != nil && now.Epoch == b.Epoch
+}
+
+func (m *Member) isCordoned(image *metadata.Image) bool {
+	return m.Settings.CordonsAll(image.BrokerConfigs(m.id))
 }

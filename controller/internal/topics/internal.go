@@ -23,7 +23,7 @@ func Automatic(name string, image *metadata.Image, s *settings.Server) metadata.
 	if Widens(name, s) {
 		var ready int16
 		for _, b := range image.Brokers() {
-			if b.IsReady() {
+			if b.IsReady() && !image.IsCordoned(b.ID) {
 				ready++
 			}
 		}

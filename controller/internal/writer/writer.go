@@ -61,6 +61,7 @@ func (w *Writer) Submit(requests ...round.Request) {
 // Run works until ctx ends. Requests that are then unanswered stay so.
 func (w *Writer) Run(ctx context.Context) {
 	var rebalance <-chan time.Time
+	var rebalanced *metadata.Image
 	if s := w.Settings(w.Store.Image()); s.AutoLeaderRebalanceEnable {
 		ticker := time.NewTicker(s.LeaderImbalanceCheckInterval)
 		defer ticker.Stop()
@@ -86,7 +87,10 @@ func (w *Writer) Run(ctx context.Context) {
 		case <-snapshot.Replaced:
 		case <-w.submitted:
 		case <-rebalance:
-			w.planner.Rebalance()
+			if image != rebalanced { // Each look is one at every partition.
+				rebalanced = image
+				w.planner.Rebalance()
+			}
 		case <-ctx.Done():
 		}
 	}
