@@ -64,6 +64,7 @@ func New(o Options, store *storage.Store) *Manager {
 		Review: m.fetchers.Review, Repair: m.mender.Add, SyncSlots: make(chan struct{}, concurrentSyncsMax), Logger: o.Logger,
 		ISRLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: isrLinesMax, Period: time.Minute}),
 	}, logStore{store}, o.Settings)
+	store.StartMoves(m.replicas.Reopen)
 	m.server = fetch.NewServer(m.replicas, o.Settings)
 	return m
 }
@@ -72,6 +73,11 @@ func New(o Options, store *storage.Store) *Manager {
 // Logs are made and deleted in the background: see AwaitLogs.
 func (m *Manager) Apply(image *metadata.Image, brokerEpoch int64) {
 	m.replicas.Apply(image, brokerEpoch)
+	if m.fetchers.Resize() {
+		for p := range m.replicas.All {
+			p.ReviewSource()
+		}
+	}
 }
 
 // Partition returns this broker's replica, whatever its role. It takes no lock and does

@@ -70,7 +70,7 @@ func (s *Store) OpenLog(tp metadata.TopicPartition, id metadata.TopicID, config 
 }
 
 // place enters a new log in the working directory that has the fewest, among those
-// in which its name is free and that have room, if there are such.
+// in which its name is free, that are not cordoned and that have room, if there are such.
 func (s *Store) place(tp metadata.TopicPartition, id metadata.TopicID) *directory {
 	s.placing.Lock()
 	defer s.placing.Unlock()
@@ -78,11 +78,16 @@ func (s *Store) place(tp metadata.TopicPartition, id metadata.TopicID) *director
 	if len(working) == 0 {
 		return nil
 	}
+	wished := s.moves.takeWish(tp)
 	hindrance := func(d *directory) int {
 		switch {
 		case d.checkName(tp) != nil:
-			return 2
+			return 4
+		case s.options.Settings().IsCordoned(d.Path()):
+			return 3
 		case d.Full() != nil:
+			return 2
+		case d != wished:
 			return 1
 		}
 		return 0

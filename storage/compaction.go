@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sazava/internal/metadata"
@@ -67,7 +68,9 @@ func (s *Store) clean(ctx context.Context, limits cleanerLimits) {
 		case <-time.After(max(limits.backoff, cleanerBackoffMin)):
 		}
 		maps.DeleteFunc(retryAt, func(_ *Log, at time.Time) bool { return time.Now().After(at) })
-		for _, dirty := range s.dirtyLogs() {
+		due := s.dirtyLogs()
+		s.cleaning.due.Store(int64(len(due)))
+		for _, dirty := range due {
 			if _, resting := retryAt[dirty.log]; !resting && ctx.Err() == nil && !s.compact(ctx, dirty, limits) {
 				retryAt[dirty.log] = time.Now().Add(cleanerRetryDelay)
 			}
@@ -112,11 +115,29 @@ func (s *Store) compact(ctx context.Context, dirty dirtyLog, limits cleanerLimit
 	logger := dirty.directory.logger.With().Stringer("partition", dirty.TopicPartition).Logger()
 	switch {
 	case err == nil:
+		s.cleaning.passes.Add(1)
+		s.cleaning.removed.Add(max(result.BytesBefore-result.BytesAfter, 0))
 		logger.Info().Int64("records", result.Records).Int64("keys", result.Keys).Int64("bytesBefore", result.BytesBefore).
 			Int64("bytesAfter", result.BytesAfter).Dur("took", time.Since(started)).Msg("compacted a log")
 	case ctx.Err() == nil && !errors.Is(err, ErrOvertaken) && !errors.Is(err, ErrClosed):
+		s.cleaning.failures.Add(1)
 		logger.Error().Err(err).Dur("retryIn", cleanerRetryDelay).Msg("cannot compact a log")
 		return false
 	}
 	return true
+}
+
+type cleaning struct{ passes, failures, removed, due atomic.Int64 }
+
+// CleanerStats count the cleaner's work.
+type CleanerStats struct {
+	Passes, Failures, RemovedBytes int64
+	// Due is how many logs were due when it last looked.
+	Due int64
+}
+
+// CleanerStats never waits.
+func (s *Store) CleanerStats() CleanerStats {
+	c := &s.cleaning
+	return CleanerStats{c.passes.Load(), c.failures.Load(), c.removed.Load(), c.due.Load()}
 }

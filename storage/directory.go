@@ -8,14 +8,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sazava/storage/journal"
-
 	"github.com/rs/zerolog"
 
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/internal/wake"
 	"sazava/storage/internal/logdir"
+	"sazava/storage/journal"
 	"sazava/storage/vfs"
 )
 
@@ -224,11 +223,15 @@ func (d *directory) delete(tp metadata.TopicPartition) error {
 			d.discard([]string{path}, e.log.DeleteDelay())
 		}
 	}
+	d.forget(tp)
+	return nil
+}
+
+func (d *directory) forget(tp metadata.TopicPartition) {
 	d.freeName(tp)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.entries, tp)
-	return nil
 }
 
 func (d *directory) discard(paths []string, delay time.Duration) {

@@ -43,11 +43,15 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 		Reserve: d.Reserve, Spare: d.Spare, Refused: d.Refused, Full: d.Full,
 		CheckpointSoon: d.checkpointDue.Notify, CheckpointNow: d.checkpoint, Discard: d.discard,
 	}
+	return d, nil
+}
+
+func (d *directory) surveyOrFail() error {
 	if d.Err() == nil {
 		if err := d.survey(); logdir.IsFault(err) {
 			d.Fail(fmt.Errorf("%w: %s", err, repairAdvice))
 		} else if err != nil {
-			return nil, errors.Join(fmt.Errorf("log directory %q: %w: %s", path, err, repairAdvice), d.Close())
+			return fmt.Errorf("log directory %q: %w: %s", d.Path(), err, repairAdvice)
 		}
 	}
 	d.unopened = d.Err() != nil
@@ -55,7 +59,7 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 		d.stopNote = ""
 		clear(d.entries)
 	}
-	return d, nil
+	return nil
 }
 
 func (d *directory) checkCluster(clusterID, storeID string) error {

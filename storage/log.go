@@ -11,16 +11,15 @@ import (
 	"syscall"
 	"time"
 
-	"sazava/storage/internal/logdir"
-	"sazava/storage/journal"
-
 	"github.com/rs/zerolog"
 
 	"sazava/internal/settings"
 	"sazava/protocol/records"
 	"sazava/storage/epochs"
+	"sazava/storage/internal/logdir"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/internal/segment"
+	"sazava/storage/journal"
 	"sazava/storage/producers"
 	"sazava/storage/vfs"
 )

@@ -16,7 +16,9 @@ import (
 
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/internal/trouble"
 	"sazava/internal/wake"
+	"sazava/storage/internal/logdir"
 	"sazava/storage/internal/openfile"
 	"sazava/storage/vfs"
 )
@@ -31,6 +33,10 @@ type Store struct {
 	// admitted is set once the cluster has acted on what identity says.
 	admitted atomic.Bool
 	seen     seen
+	moves    moves
+	cleaning cleaning
+	// MoveFailures notes the logs that could not be moved to another directory.
+	MoveFailures trouble.Event
 
 	// placing makes the choice of a new log's directory one step.
 	placing sync.Mutex
@@ -42,7 +48,8 @@ type Store struct {
 	closeErr  error
 }
 
-// Open locks the directories and checks that this node may use them. It leaves their content untouched.
+// Open locks the directories and checks that this node may use them. It leaves their content untouched,
+// except to finish the move of a log that a crash has interrupted.
 // One that does not work has failed from the start, and is an error only if all have.
 func Open(o Options) (*Store, error) {
 	if o.FS == nil {
@@ -60,6 +67,7 @@ func Open(o Options) (*Store, error) {
 }
 
 func (s *Store) openDirectories() error {
+	var opened []*logdir.Dir
 	for _, path := range s.options.Dirs {
 		path, err := filepath.Abs(path)
 		if err != nil {
@@ -72,7 +80,15 @@ func (s *Store) openDirectories() error {
 		if err != nil {
 			return err
 		}
-		s.dirs = append(s.dirs, d)
+		s.dirs, opened = append(s.dirs, d), append(opened, d.Dir)
+	}
+	if len(opened) > 1 {
+		logdir.FinishMoves(opened)
+	}
+	for _, d := range s.dirs {
+		if err := d.surveyOrFail(); err != nil {
+			return err
+		}
 	}
 	if err := s.errIfAllFailed(); err != nil {
 		return err
@@ -115,7 +131,7 @@ func (s *Store) Bind(clusterID, storeID string) error {
 		return err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s.stop = stop
+	s.stop, s.moves.life = stop, ctx
 	s.startWorkers(ctx)
 	return nil
 }
@@ -177,7 +193,7 @@ func (s *Store) DescribeDirs() []DirInfo {
 			d.fail(err)
 		}
 		if info.Path, info.Err = d.Path(), d.Err(); info.Err == nil {
-			info.Logs = d.stored()
+			info.Logs, info.Futures, info.Cordoned = d.stored(), s.moves.futures(d), s.options.Settings().IsCordoned(d.Path())
 		}
 	}
 	return infos
@@ -221,6 +237,8 @@ type StoredLog struct {
 	metadata.TopicPartition
 	TopicID metadata.TopicID
 	Size    int64
+	// Lag is about how many records a copy still lacks.
+	Lag int64
 }
 
 // DirInfo describes one log directory.
@@ -231,6 +249,9 @@ type DirInfo struct {
 	TotalBytes, UsableBytes int64
 	// Logs are in order of topic and partition.
 	Logs []StoredLog
+	// Futures are the copies of logs that are being moved here.
+	Futures  []StoredLog
+	Cordoned bool
 }
 
 // Options configure a broker's logs.

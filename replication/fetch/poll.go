@@ -151,8 +151,8 @@ func (p *poll) read(e *entry, view partition.View) error {
 		p.weigh(e, e.maxBytes)
 		return nil
 	}
-	rate := p.settings.LeaderReplicationThrottledRate
-	throttled := view.Throttled && rate != throttle.Unlimited
+	rate := view.Throttle.Rate(p.settings.LeaderReplicationThrottledRate)
+	throttled := rate != throttle.Unlimited
 	if throttled {
 		if wait := p.server.throttle.Wait(rate, p.now); wait > 0 {
 			if retry := p.now.Add(wait); retry.Before(p.deadline) {

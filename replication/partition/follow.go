@@ -25,7 +25,7 @@ var (
 type Position struct {
 	LeaderEpoch, LastEpoch int32
 	Start, End, Cleaned    int64
-	Throttled              bool
+	Throttle               Throttle
 }
 
 // Position returns where to fetch from. With ErrSyncing, synced is notified when it is worth asking again.
@@ -63,7 +63,7 @@ func (p *Partition) position(leader int32, synced wake.Signal) (Position, error)
 	return Position{
 		LeaderEpoch: p.core.State().LeaderEpoch, LastEpoch: p.log.LastEpoch(),
 		Start: offsets.Start, End: offsets.End, Cleaned: p.log.CleanedThrough(),
-		Throttled: p.throttled(p.config.FollowerThrottledReplicas, p.host.NodeID),
+		Throttle: p.throttle(p.config.FollowerThrottledReplicas, p.host.NodeID),
 	}, nil
 }
 

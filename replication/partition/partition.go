@@ -22,7 +22,6 @@ import (
 
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
-	"sazava/replication/internal/throttle"
 	"sazava/replication/replica"
 	"sazava/storage"
 )
@@ -159,6 +158,17 @@ func (p *Partition) LogChanged() {
 		p.boundRemoval()
 	}
 	p.wakeAll()
+	p.reviewSource()
+}
+
+// ReviewSource has the fetchers look at a follower again.
+func (p *Partition) ReviewSource() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reviewSource()
+}
+
+func (p *Partition) reviewSource() {
 	if p.source != metadata.NoLeader {
 		p.host.Review(p, p.source, false)
 	}
@@ -203,6 +213,10 @@ func (p *Partition) Close() {
 func (p *Partition) Retire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.retire()
+}
+
+func (p *Partition) retire() {
 	p.closed = true
 	p.core.Retire()
 	p.announce(p.host.Scheduler.Now())
@@ -218,10 +232,23 @@ func (p *Partition) Closed() bool {
 	return p.closed
 }
 
-// throttled never holds for an in-sync replica: slowing it would slow the producers.
-func (p *Partition) throttled(list settings.ThrottledReplicas, follower int32) bool {
-	return !p.core.InSync(follower) && throttle.Covers(list, p.Name.Partition, p.host.NodeID)
-}
-
 // ErrNotFollowing tells a fetcher that the partition is no longer its own.
 var ErrNotFollowing = errors.New("the replica does not follow this leader in this epoch")
+
+// RetireIfSettled is Retire for a replica that a new one, given that state, could stand in for.
+func (p *Partition) RetireIfSettled(state *metadata.Partition) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || !p.core.SettledAt(state) {
+		return false
+	}
+	p.retire()
+	return true
+}
+
+// AddFollowerLags adds, by broker, the records that each follower lacks.
+func (p *Partition) AddFollowerLags(lags map[int32]int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.core.AddFollowerLags(lags)
+}

@@ -43,9 +43,9 @@ type View struct {
 	// Limit is the offset below which it may read.
 	Limit int64
 	// Urgent asks for a reply at once, with no records.
-	Urgent    bool
-	Throttled bool
-	epoch     int32
+	Urgent   bool
+	Throttle Throttle
+	epoch    int32
 }
 
 // Inspect fills in all of answer but its records, and sets the watch. For a
@@ -79,7 +79,7 @@ func (p *Partition) Inspect(r *Reader, c *Cursor, arriving bool, w *Watch, answe
 	case r.IsFollower():
 		answer.RemovalBound = p.removalBound
 		view.Limit, view.Urgent = offsets.End, p.core.AwaitsFetch(r.ID)
-		view.Throttled = p.throttled(p.config.LeaderThrottledReplicas, r.ID)
+		view.Throttle = p.throttle(p.config.LeaderThrottledReplicas, r.ID)
 		p.followers.add(w)
 	default:
 		if r.ReadCommitted {

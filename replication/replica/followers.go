@@ -134,3 +134,18 @@ func (r *Replica) admissible(f *follower, now time.Time) bool {
 func (r *Replica) lagging(f *follower, now time.Time) bool {
 	return !f.behindSince.IsZero() && now.Sub(f.behindSince) >= r.config.LagMax
 }
+
+// AddFollowerLags adds, by broker, the records that each follower lacks. For one that has not fetched
+// in this epoch, or since it left the ISR, it counts those since the epoch began.
+func (r *Replica) AddFollowerLags(lags map[int32]int64) {
+	if r.term == nil {
+		return
+	}
+	for _, f := range r.term.followers {
+		end := f.end
+		if end == unknown {
+			end = r.term.epochStart
+		}
+		lags[f.id] += max(r.term.end-end, 0)
+	}
+}

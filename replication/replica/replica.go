@@ -186,3 +186,8 @@ func (r *Replica) CheckConsumer(epoch int32) error {
 	}
 	return nil
 }
+
+// SettledAt reports whether the replica is sound, acts on that stored state, and waits to hear of no other.
+func (r *Replica) SettledAt(state *metadata.Partition) bool {
+	return r.active() && !r.damaged && r.proposal == nil && r.storedEpoch == state.PartitionEpoch
+}

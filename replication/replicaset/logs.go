@@ -20,11 +20,14 @@ func (s *Set) startTasks() {
 		if t == nil {
 			return
 		}
-		deletes, retired := t.deletes, t.retired
-		t.deletes, t.retired = false, nil
+		deletes, retired, between := t.deletes, t.retired, t.between
+		t.deletes, t.retired, t.between = false, nil, nil
 		s.host.Scheduler.Go(func() {
 			if retired != nil {
 				retired.Close()
+			}
+			if between != nil {
+				between()
 			}
 			if deletes {
 				s.deleteLog(t.name)

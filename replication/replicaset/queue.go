@@ -24,6 +24,8 @@ type task struct {
 	// deletes says that the log there is must go first, after retired, if set, has stopped writing.
 	deletes bool
 	retired *partition.Partition
+	// between, unless nil, is called once retired has stopped writing.
+	between func()
 	// due is a task that has been ordered since it last began.
 	due, running bool
 	// done is nil until the task is hurried.

@@ -169,7 +169,7 @@ func (f *fetcher) apply(resp *kmsg.FetchResponse) {
 				continue
 			}
 			if _, throttled := f.throttled[e]; throttled {
-				f.throttle.Spend(len(answer.RecordBatches), f.config.Settings().FollowerReplicationThrottledRate, now)
+				f.throttle.Spend(len(answer.RecordBatches), f.rate, now)
 			}
 			err := e.partition.Replicate(f.leader, e.position, answer, now)
 			if e.refused, e.refusedAt = errors.Is(err, partition.ErrRefused), e.position.End; err != nil {

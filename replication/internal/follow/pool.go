@@ -46,31 +46,66 @@ type Pool struct {
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
 
-	mu       sync.Mutex
+	mu   sync.Mutex
+	crew *crew
+}
+
+// A crew is the fetchers of one value of num.replica.fetchers.
+type crew struct {
+	lanes    int32
 	fetchers map[fetcherKey]*fetcher
+	ctx      context.Context
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
+	// awaitPrevious keeps two fetchers from serving one partition.
+	awaitPrevious func()
+}
+
+// Resize follows num.replica.fetchers. If that has changed it ends all fetchers, and every partition needs a Review.
+func (p *Pool) Resize() (changed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	old, lanes := p.crew, p.config.Settings().NumReplicaFetchers
+	if old != nil && old.lanes == lanes {
+		return false
+	}
+	ctx, cancel := context.WithCancel(p.ctx)
+	p.crew = &crew{lanes: lanes, fetchers: map[fetcherKey]*fetcher{}, ctx: ctx, cancel: cancel, awaitPrevious: func() {}}
+	if old != nil {
+		old.cancel()
+		p.crew.awaitPrevious = sync.OnceFunc(func() { old.awaitPrevious(); old.running.Wait() })
+	}
+	return true
 }
 
 // NewPool returns a Pool that starts its fetchers as they are needed.
 func NewPool(config Config) *Pool {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Pool{config: config, ctx: ctx, cancel: cancel, fetchers: map[fetcherKey]*fetcher{}}
+	p := &Pool{config: config, ctx: ctx, cancel: cancel}
+	p.Resize()
+	return p
 }
 
 // Review makes the leader's fetcher look at the partition again: with its next
 // request or, if urgent, at once. It never blocks.
 func (p *Pool) Review(replica *partition.Partition, leader int32, urgent bool) {
-	lane := (uint32(replica.TopicID[0]) + uint32(replica.Name.Partition)) % uint32(p.config.Settings().NumReplicaFetchers)
-	key := fetcherKey{leader, int32(lane), replica.Disk()}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
 		return
 	}
-	f := p.fetchers[key]
+	c := p.crew
+	key := fetcherKey{leader, int32((uint32(replica.TopicID[0]) + uint32(replica.Name.Partition)) % uint32(c.lanes)), replica.Disk()}
+	f := c.fetchers[key]
 	if f == nil {
 		f = newFetcher(p, leader)
-		p.fetchers[key] = f
-		p.running.Go(func() { f.run(p.ctx) })
+		c.fetchers[key] = f
+		c.running.Add(1)
+		p.running.Go(func() {
+			defer c.running.Done()
+			c.awaitPrevious()
+			f.run(c.ctx)
+		})
 	}
 	f.inbox.add(replica, urgent)
 }

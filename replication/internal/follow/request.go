@@ -31,8 +31,12 @@ func (f *fetcher) locate(ctx context.Context) {
 	if len(f.throttled) == 0 {
 		return
 	}
-	now := time.Now()
-	if wait := f.throttle.Wait(f.config.Settings().FollowerReplicationThrottledRate, now); wait > 0 {
+	now, setting := time.Now(), f.config.Settings().FollowerReplicationThrottledRate
+	f.rate = throttle.Unlimited
+	for e := range f.throttled {
+		f.rate = min(f.rate, e.position.Throttle.Rate(setting))
+	}
+	if wait := f.throttle.Wait(f.rate, now); wait > 0 {
 		for e := range f.throttled {
 			f.pause(e, now.Add(wait))
 		}
@@ -44,7 +48,7 @@ func (f *fetcher) locateOne(e *entry, patient bool) (done bool) {
 	switch {
 	case err == nil:
 		f.join(e, at)
-		if at.Throttled && f.config.Settings().FollowerReplicationThrottledRate != throttle.Unlimited {
+		if at.Throttle.Rate(f.config.Settings().FollowerReplicationThrottledRate) != throttle.Unlimited {
 			f.throttled[e] = struct{}{}
 		} else {
 			delete(f.throttled, e)
@@ -94,7 +98,7 @@ func (f *fetcher) ask(e *entry, current *settings.Replication) {
 	asked.FetchOffset, asked.LastFetchedEpoch, asked.LogStartOffset = e.position.End, e.position.LastEpoch, e.position.Start
 	asked.PartitionMaxBytes = current.ReplicaFetchMaxBytes
 	if _, throttled := f.throttled[e]; throttled {
-		share := throttle.Portion(current.FollowerReplicationThrottledRate)/len(f.throttled) + 1
+		share := throttle.Portion(f.rate)/len(f.throttled) + 1
 		asked.PartitionMaxBytes = int32(min(int(asked.PartitionMaxBytes), share))
 	}
 	records.SetCompactionOffset(&asked.UnknownTags, e.position.Cleaned)

@@ -42,6 +42,8 @@ type session struct {
 	changed   []*entry
 	paused    map[*entry]time.Time
 	throttled map[*entry]struct{}
+	// rate is the lowest that any of them has.
+	rate int64
 	// resumeAt is no later than any time in paused.
 	resumeAt time.Time
 

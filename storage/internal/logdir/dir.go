@@ -159,3 +159,22 @@ func (d *Dir) Claim(clusterID, storeID string) error {
 	}
 	return d.editMeta(func(m *Meta) { m.ClusterID, m.StoreID = clusterID, storeID })
 }
+
+// Check is Open that takes no lock and writes nothing.
+func Check(disk vfs.FS, path string, nodeID int32) error {
+	const mayWrite = 2
+	existing := path
+	for _, err := os.Stat(existing); errors.Is(err, fs.ErrNotExist) && existing != filepath.Dir(existing); _, err = os.Stat(existing) {
+		existing = filepath.Dir(existing)
+	}
+	err := syscall.Access(existing, mayWrite)
+	if err != nil {
+		err = unusable(err)
+	} else if existing == path {
+		_, err = (&Dir{fs: disk, path: path}).readMeta(nodeID)
+	}
+	if err != nil {
+		return fmt.Errorf("log directory %q: %w", path, err)
+	}
+	return nil
+}

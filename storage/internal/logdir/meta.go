@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"github.com/magiconair/properties"
@@ -128,4 +129,18 @@ func random() []byte {
 	var id [16]byte
 	rand.Read(id[:])
 	return id[:]
+}
+
+// NodeID reads whose a directory is, be it Sazava's or Kafka's.
+func NodeID(disk vfs.FS, path string) (int32, bool) {
+	text, err := vfs.ReadFile(disk, filepath.Join(path, metaFile))
+	if err != nil {
+		return 0, false
+	}
+	values, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(text)
+	if err != nil {
+		return 0, false
+	}
+	id := values.GetInt("node.id", values.GetInt("broker.id", -1))
+	return int32(id), id >= 0
 }

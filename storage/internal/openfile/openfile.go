@@ -76,10 +76,10 @@ func (c *Cache) admit(f *File) {
 
 // A File opens when it is acquired. ReadAt and Descriptor need it acquired.
 type File struct {
-	cache       *Cache
-	path        string
-	truncations atomic.Uint64
-	tail        tail
+	cache               *Cache
+	path                string
+	truncations, writes atomic.Uint64
+	tail                tail
 
 	mu         sync.Mutex
 	file       vfs.File
@@ -159,6 +159,9 @@ func (f *File) closeLocked() {
 // Truncations counts the calls of Truncate.
 func (f *File) Truncations() uint64 { return f.truncations.Load() }
 
+// Changes counts the calls of Truncate and Write that have ended, and so all that is not an Append.
+func (f *File) Changes() uint64 { return f.writes.Load() }
+
 func (f *File) isRetired() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -183,6 +186,7 @@ func (f *File) withOpen(use func(vfs.File) error) error {
 
 // Write writes all of p at a position, at once.
 func (f *File) Write(p []byte, position int64) error {
+	defer f.writes.Add(1)
 	if err := f.forgetTail(math.MaxInt64); err != nil {
 		return err
 	}
@@ -207,6 +211,7 @@ func (f *File) Read(p []byte, position int64) error {
 // Truncate cuts the file, after telling its readers.
 func (f *File) Truncate(size int64) error {
 	f.truncations.Add(1)
+	defer f.writes.Add(1)
 	if err := f.forgetTail(size); err != nil {
 		return err
 	}
