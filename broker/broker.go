@@ -16,9 +16,11 @@ import (
 	"sazava/broker/internal/troubles"
 	"sazava/controller"
 	"sazava/coordinator"
+	"sazava/internal/discovery"
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/internal/wake"
 	"sazava/replication"
 	"sazava/storage"
 )
@@ -40,6 +42,8 @@ type Config struct {
 	DefaultHTTPListener string
 
 	Logger zerolog.Logger
+	// SetLogLevel, unless nil, is told log.level at the start and whenever it changes. Otherwise Logger gets the level of the start.
+	SetLogLevel func(zerolog.Level)
 }
 
 // A Broker is a running node.
@@ -48,7 +52,11 @@ type Broker struct {
 	static    *settings.Server
 	effective atomic.Pointer[settings.Server]
 	// applied belongs to the goroutine that calls apply.
-	applied applied
+	applied      applied
+	reconfigured wake.Signal
+	setLogLevel  func(zerolog.Level)
+	// directory is nil unless the node finds the others through ZooKeeper.
+	directory *discovery.Directory
 
 	store       *storage.Store
 	etcd        *etcdnode.Node
@@ -78,20 +86,25 @@ type Broker struct {
 // Start returns once the node serves. A node of a cluster waits for enough of
 // the others, until ctx ends. Once Start has returned, ctx has no effect.
 func Start(ctx context.Context, config Config) (*Broker, error) {
-	static, warnings, err := settings.Load(settings.Sources{
-		File: config.File, Environ: config.Environ, Overrides: config.Overrides, Settings: config.Settings,
-	})
+	static, warnings, err := config.load(nil)
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{log: config.Logger, static: static, failed: make(chan error, 1)}
-	if static.IsSet("log.level") {
+	b := &Broker{log: config.Logger, static: static, failed: make(chan error, 1), setLogLevel: config.SetLogLevel, reconfigured: wake.NewSignal()}
+	if static.IsSet("log.level") && b.setLogLevel != nil {
+		b.setLogLevel(static.LogLevel)
+	} else if static.IsSet("log.level") {
 		b.log = b.log.Level(static.LogLevel)
 	}
 	for _, warning := range warnings {
 		b.log.Warn().Msg(warning)
 	}
-	b.effective.Store(static)
+	if static.Discovers() {
+		if err := b.discover(ctx, config); err != nil {
+			return nil, errors.Join(err, b.Close())
+		}
+	}
+	b.effective.Store(b.static)
 	b.monitor.fallback = config.DefaultHTTPListener
 	if err := b.start(ctx, settings.VariablePrefix(config.Environ)); err != nil {
 		return nil, errors.Join(err, b.Close())
@@ -107,6 +120,9 @@ func (b *Broker) Addr() string {
 	}
 	return b.listeners[0].advertised.Address()
 }
+
+// NodeID returns the node's id, which may have come from ZooKeeper.
+func (b *Broker) NodeID() int32 { return b.static.NodeID }
 
 // Failed yields the reason why the node cannot go on. Call Close after that.
 func (b *Broker) Failed() <-chan error { return b.failed }

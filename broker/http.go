@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"sazava/broker/internal/httpserver"
 	"sazava/broker/internal/metrics"
 	"sazava/internal/descriptors"
-	"sazava/internal/health"
 	"sazava/internal/metadata"
 	"sazava/internal/security"
 	"sazava/internal/trouble"
@@ -22,6 +22,8 @@ type monitor struct {
 	metrics *metrics.Metrics
 	// fallback is the address to try if none is set, and address the one that was bound.
 	fallback, address string
+
+	caughtUp atomic.Bool
 
 	board *trouble.Board
 	// stopBoard returns once no condition is being observed. Repeat calls are safe.
@@ -53,11 +55,15 @@ func (b *Broker) serveHTTP() error {
 		return nil
 	}
 	b.monitor.address = socket.Addr().String()
-	b.monitor.metrics = metrics.New(metrics.Options{NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.readiness, Troubles: b.monitor.board.All})
-	routes := httpserver.Routes{Ready: b.readiness, Troubles: b.publicTroubles, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTPPprof}
+	b.monitor.metrics = metrics.New(metrics.Options{
+		NodeID: b.static.NodeID, Names: b.namesInMetrics(), Ready: b.membership, Troubles: b.monitor.board.All,
+		Certificates: b.troubles.Certificates, Etcd: b.troubles.Etcd.Load,
+	})
+	routes := httpserver.Routes{Ready: b.readiness, Stoppable: b.stoppable, Troubles: b.publicTroubles, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTPPprof}
 	routes.Limit = descriptors.NewHTTPLimit("http.listener", descriptors.Of(b.static).HTTP, &b.troubles.HTTPFull)
 	if encryption != nil {
 		routes.TLS = encryption.Server
+		b.troubles.HTTPS.Store(encryption)
 	}
 	if b.static.HTTPConsole {
 		console, err := b.newConsole(encryption != nil)
@@ -102,7 +108,8 @@ func (b *Broker) markServing() {
 	if b.static.IsBroker {
 		b.monitor.metrics.Watch(metrics.Broker{
 			Image: b.image, Settings: b.settings, Dirs: b.store.DescribeDirs, TakeTraffic: b.replicas.TakeTraffic,
-			Damage: b.replicas.DamageCounts, Journal: b.store.JournalStats,
+			Damage: b.replicas.DamageCounts, Journal: b.store.JournalStats, Cleaner: b.store.CleanerStats,
+			FailedLogins: b.troubles.Server.FailedLogins, Denials: b.authorizer.Denials, FollowerLags: b.replicas.FollowerLags, Transactions: b.coordinator.OpenTransactions,
 			Groups: b.coordinator.SummarizeGroups,
 			Watermarks: func(ctx context.Context, leader int32, partitions []metadata.TopicPartition) map[metadata.TopicPartition]int64 {
 				return b.peers.Watermarks(ctx, b.replicas, leader, partitions)
@@ -114,24 +121,4 @@ func (b *Broker) markServing() {
 		b.monitor.stopBoard() // first, or it would log that every trouble is over
 		b.troubles.Serving.Store(false)
 	})
-}
-
-// readiness returns why clients should not be sent to this node, or nil.
-func (b *Broker) readiness(ctx context.Context) error {
-	switch err := b.checkServing(); {
-	case err != nil:
-		return err
-	case !b.static.IsBroker:
-		return health.Check(ctx, b.static)
-	case !b.image().Broker(b.static.NodeID).IsReady():
-		return errors.New("the broker is not a ready member of its cluster")
-	}
-	return nil
-}
-
-func (b *Broker) checkServing() error {
-	if !b.troubles.Serving.Load() {
-		return errors.New("the node is starting or stopping")
-	}
-	return nil
 }

@@ -82,25 +82,25 @@ func (b *Broker) serve() {
 			Msg("the limit of open files leaves room for fewer connections than max.connections: raise ulimit -n")
 	}
 	server := protocol.NewServer(protocol.Options{
-		APIs:                     b.api.APIs(),
-		MaxRequestBytes:          int(b.static.SocketRequestMaxBytes),
-		MaxRequestBytesChosen:    b.static.IsSet("socket.request.max.bytes"),
-		HeapBytes:                heapLimit(),
-		ProduceBudgetBytes:       b.static.QueuedMaxRequestBytes,
-		MaxConnections:           shares.Clients,
-		MaxProbations:            shares.Probations,
-		LimitReached:             &b.troubles.ClientsRefused,
-		MaxConnectionsPerAddress: int(b.static.MaxConnectionsPerIP),
-		MaxConnectionsByAddress:  b.addressLimits,
-		IdleTimeout:              b.static.ConnectionsMaxIdle,
-		PeerListener:             b.static.InterBrokerListener,
-		MayBePeer:                b.api.MayBePeer,
-		Security:                 b.logins.Listeners,
-		Sessions:                 &b.logins.Sessions,
-		LoginTimeout:             logins.Timeout,
-		Logger:                   b.log,
+		APIs:                  b.api.APIs(),
+		MaxRequestBytes:       int(b.static.SocketRequestMaxBytes),
+		MaxRequestBytesChosen: b.static.IsSet("socket.request.max.bytes"),
+		HeapBytes:             heapLimit(),
+		ProduceBudgetBytes:    b.static.QueuedMaxRequestBytes,
+		Limits:                b.limits(b.settings()),
+		MaxProbations:         shares.Probations,
+		LimitReached:          &b.troubles.ClientsRefused,
+		IdleTimeout:           b.static.ConnectionsMaxIdle,
+		PeerListener:          b.static.InterBrokerListener,
+		MayBePeer:             b.api.MayBePeer,
+		Security:              b.logins.Listeners,
+		Sessions:              &b.logins.Sessions,
+		LoginTimeout:          logins.Timeout,
+		Logger:                b.log,
 	}, b.api.Connect)
 	b.troubles.Server = server
+	b.logins.UseStores(b.settings())
+	b.runUntilClose(func(ctx context.Context) { b.followSettings(ctx, server) })
 	for _, l := range b.listeners {
 		b.runUntilClose(func(ctx context.Context) { server.Serve(ctx, l.advertised.Name, l.socket) })
 	}

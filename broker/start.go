@@ -16,19 +16,16 @@ import (
 	"sazava/broker/internal/logins"
 	"sazava/broker/internal/peers"
 	"sazava/controller"
+	"sazava/controller/keys"
+	"sazava/controller/moves"
 	"sazava/controller/registration"
 	"sazava/coordinator"
-	"sazava/internal/descriptors"
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/internal/version"
 	"sazava/replication"
 	"sazava/storage"
-)
-
-const (
-	// metadataFolder holds the embedded etcd member's files, inside a log directory.
-	metadataFolder = "__metadata"
 )
 
 // start takes all that can be refused before it writes anything.
@@ -37,10 +34,7 @@ func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 	if b.logins, err = logins.Load(b.static, func() string { return b.image().StoreID }, b.log); err != nil {
 		return err
 	}
-	b.store, err = storage.Open(storage.Options{
-		Dirs: b.static.LogDirs, NodeID: b.static.NodeID, OpenFiles: descriptors.Of(b.static).Files, TailBytes: tailBytes(), Logger: b.log,
-		Settings: func() *settings.Storage { return &b.settings().Storage },
-	})
+	b.store, err = openStore(b.static, func() *settings.Storage { return &b.settings().Storage }, b.log)
 	if err != nil {
 		return err
 	}
@@ -58,22 +52,8 @@ func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 	if err := checkMetadataPlace(b.static); err != nil {
 		return err
 	}
-	b.etcd, err = etcdnode.Start(ctx, etcdnode.Options{
-		Settings: b.static, Dir: filepath.Join(b.static.MetadataLogDir, metadataFolder), Logger: b.log,
-		Refused: &b.troubles.RefusedAtController,
-	})
-	if err != nil {
+	if err := b.startEtcd(ctx); err != nil {
 		return err
-	}
-	b.closers = append(b.closers, b.etcd.Close)
-	b.watchFailure(b.etcd.Failed())
-	b.troubles.Etcd.Store(b.etcd)
-	if b.static.IsController {
-		b.runUntilClose(func(ctx context.Context) {
-			if err := controller.FollowLevel(ctx, b.etcd.Client(), b.static, b.log, b.etcd.RecordLevel); err != nil {
-				b.fail(err)
-			}
-		})
 	}
 	if b.static.IsBroker {
 		if err := b.startBroker(ctx); err != nil {
@@ -82,6 +62,45 @@ func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 	}
 	b.markServing()
 	b.announce(time.Since(began))
+	return nil
+}
+
+func (b *Broker) startEtcd(ctx context.Context) (err error) {
+	options := etcdOptions(b.static, b.store.Identity())
+	options.Logger, options.Refused = b.log, &b.troubles.RefusedAtController
+	if b.directory != nil {
+		options.Discover = b.directory.Voters
+	}
+	if b.etcd, err = etcdnode.Start(ctx, options); err != nil {
+		return err
+	}
+	if b.directory != nil {
+		b.directory.Establish()
+	}
+	b.closers = append(b.closers, b.etcd.Close)
+	b.watchFailure(b.etcd.Failed())
+	b.troubles.Etcd.Store(b.etcd)
+	if b.static.IsController {
+		b.runUntilClose(func(ctx context.Context) {
+			if err := controller.FollowLevel(ctx, b.etcd.Client(), b.static, b.log, b.recordCluster); err != nil {
+				b.fail(err)
+			}
+		})
+	}
+	return nil
+}
+
+// recordCluster also gives a controller a meta.properties beside its metadata, where Kafka's tool for adding it looks.
+func (b *Broker) recordCluster(cluster keys.Cluster) error {
+	err := b.etcd.RecordLevel(cluster.Level)
+	switch {
+	case err != nil, len(b.static.Voters) == 0:
+		return err
+	case !b.store.Has(b.static.MetadataLogDir):
+		return storage.Claim(b.static.MetadataLogDir, b.static.NodeID, cluster.ClusterID, cluster.StoreID)
+	case !b.static.IsBroker:
+		return b.store.Claim(cluster.ClusterID, cluster.StoreID)
+	}
 	return nil
 }
 
@@ -104,6 +123,7 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	b.peers = &peers.Dialer{Static: b.static, Logins: b.logins}
 	b.controller, err = controller.Open(ctx, controller.Options{
 		RecordRevision: b.store.RecordRevision,
+		Sizes:          func(ctx context.Context) (moves.Sizes, bool) { return b.peers.Sizes(ctx, b.store.Stored()) },
 		Client:         b.etcd.Client(), OrdersProgress: b.etcd.OrdersProgress, Settings: b.static, Peers: b.peers, Logger: b.log,
 	})
 	if err != nil {
@@ -133,7 +153,7 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	b.watchFailure(b.store.Failed())
 
 	err = b.controller.Join(ctx, registration.Broker{
-		Endpoints: b.endpoints(), Rack: b.static.Rack, IgnoresCase: b.store.IgnoresCase(), Apply: b.apply,
+		Endpoints: b.endpoints(), Rack: b.static.Rack, IgnoresCase: b.store.IgnoresCase(), Apply: b.apply, Version: version.String(),
 		DirectoryID: identity.DirectoryID, CleanStop: identity.CleanStop, HighestBrokerEpoch: identity.HighestBrokerEpoch,
 	})
 	if err != nil {
@@ -204,6 +224,7 @@ func (b *Broker) apply(image *metadata.Image, brokerEpoch int64) {
 	defaults, own := image.ClusterConfigs(), image.BrokerConfigs(b.static.NodeID)
 	if !maps.Equal(defaults, b.applied.defaults) || !maps.Equal(own, b.applied.own) {
 		b.effective.Store(b.static.WithDynamic(defaults, own))
+		b.reconfigured.Notify()
 	}
 	b.applied = applied{defaults, own}
 	if err := b.authorizer.Apply(image); err != nil {
@@ -239,7 +260,7 @@ func (b *Broker) announce(took time.Duration) {
 	if address := b.HTTPAddr(); address != "" {
 		line.Str("http", "http://"+address)
 	}
-	line.Int32("node", b.static.NodeID).Strs("listeners", listeners).Strs("data", b.static.LogDirs).
+	line.Str("version", version.String()).Int32("node", b.static.NodeID).Strs("listeners", listeners).Strs("data", b.static.LogDirs).
 		Stringer("took", took.Round(time.Millisecond)).Msg("ready")
 }
 

@@ -24,14 +24,15 @@ var (
 
 // An admission counts the connections of clients.
 type admission struct {
-	limit, addressLimit int
-	overrides           map[netip.Addr]int
 	// unsettled has an entry for each connection that is neither admitted nor a broker's.
 	unsettled chan struct{}
 
-	mu    sync.Mutex
-	total int
-	open  map[netip.Addr]int
+	mu     sync.Mutex
+	limits Limits
+	// acceptAt is when the next connection may be accepted, with a second's worth to spare.
+	acceptAt time.Time
+	total    int
+	open     map[netip.Addr]int
 	// probations is a ring in which the newest ends the oldest, so that silent clients cannot keep a broker out.
 	probations []*time.Timer
 	next       int
@@ -41,8 +42,7 @@ func newAdmission(opts Options) *admission {
 	probations := cmp.Or(opts.MaxProbations, probationsMax)
 	return &admission{
 		probations: make([]*time.Timer, probations), unsettled: make(chan struct{}, probations+arrivalsMax),
-		limit: opts.MaxConnections, addressLimit: opts.MaxConnectionsPerAddress,
-		overrides: opts.MaxConnectionsByAddress, open: map[netip.Addr]int{},
+		limits: opts.Limits, open: map[netip.Addr]int{},
 	}
 }
 
@@ -69,15 +69,15 @@ type pass struct {
 func (a *admission) enter(from netip.Addr, mayBePeer bool, abort func(error), settle func()) pass {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	limit, overridden := a.overrides[from]
+	limit, overridden := a.limits.ByAddress[from]
 	if !overridden {
-		limit = a.addressLimit
+		limit = a.limits.PerAddress
 	}
 	var refusal error
 	switch {
 	case a.open[from] >= limit:
 		refusal = errAddressFull
-	case a.total >= a.limit:
+	case a.total >= a.limits.Connections:
 		refusal = errFull
 	default:
 		settle()
@@ -109,4 +109,25 @@ func (a *admission) leave(from netip.Addr) {
 	if a.open[from]--; a.open[from] == 0 {
 		delete(a.open, from)
 	}
+}
+
+// pace returns how long a listener waits after a connection before it accepts the next.
+func (a *admission) pace(ofBrokers bool, now time.Time) time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.limits.PerSecond == 0 || ofBrokers && !a.limits.OnlyListener {
+		return 0
+	}
+	if spare := now.Add(-time.Second); a.acceptAt.Before(spare) {
+		a.acceptAt = spare
+	}
+	a.acceptAt = a.acceptAt.Add(time.Second / time.Duration(a.limits.PerSecond))
+	return a.acceptAt.Sub(now)
+}
+
+// SetLimits ends no connection that is open.
+func (s *Server) SetLimits(limits Limits) {
+	s.admission.mu.Lock()
+	defer s.admission.mu.Unlock()
+	s.admission.limits = limits
 }

@@ -257,6 +257,9 @@ func (c *connection) logEnd(err error) {
 	log := &c.server.endLog
 	if errors.Is(err, errLogin) {
 		log = &c.server.loginLog
+		if level >= zerolog.WarnLevel { // A probe that only connects has not tried.
+			c.server.failedLogins.Add(1)
+		}
 	}
 	log.WithLevel(level).Err(err).
 		Stringer("remote", c.call.RemoteAddr).Str("listener", c.call.Listener).Str("client_id", c.call.ClientID[:min(len(c.call.ClientID), loggedIDBytesMax)]).

@@ -23,11 +23,8 @@ type Options struct {
 	// HeapBytes is the memory limit that the budgets of requests follow, or 0 for none.
 	HeapBytes int64
 	// ProduceBudgetBytes bounds the large Produce requests that are being read; 0 or less picks a bound.
-	ProduceBudgetBytes       int64
-	MaxConnections           int
-	MaxConnectionsPerAddress int
-	// MaxConnectionsByAddress replaces MaxConnectionsPerAddress for some addresses.
-	MaxConnectionsByAddress map[netip.Addr]int
+	ProduceBudgetBytes int64
+	Limits             Limits
 	// MaxProbations bounds the connections beyond a limit that may yet turn out to be a broker's; 0 picks a bound.
 	MaxProbations int
 	// LimitReached, unless nil, notes each connection that a limit or a want of descriptors turns away.
@@ -45,4 +42,14 @@ type Options struct {
 	// LoginTimeout bounds a TLS handshake and a SASL login together.
 	LoginTimeout time.Duration
 	Logger       zerolog.Logger
+}
+
+// Limits bound the connections of clients, and can change while they are served.
+type Limits struct {
+	Connections, PerAddress int
+	// ByAddress replaces PerAddress for some addresses.
+	ByAddress map[netip.Addr]int
+	// PerSecond, unless 0, paces accepting. The brokers' listener is exempt unless it is the OnlyListener.
+	PerSecond    int
+	OnlyListener bool
 }

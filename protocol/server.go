@@ -5,10 +5,12 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"sazava/internal/wake"
 	"sazava/protocol/internal/backlog"
 	"sazava/protocol/internal/frame"
 	"sazava/protocol/internal/secure"
@@ -32,6 +34,7 @@ type Server struct {
 	tlsBuffers     secure.Buffers
 	// Anyone can cause these warnings. Failed logins have a ration of their own.
 	loginLog, endLog zerolog.Logger
+	failedLogins     atomic.Int64
 }
 
 func rationed(log zerolog.Logger) zerolog.Logger {
@@ -78,6 +81,9 @@ func (s *Server) Serve(ctx context.Context, name string, listener *net.TCPListen
 				defer settle()
 				s.serveConnection(ctx, name, socket, settle)
 			})
+			if wait := s.admission.pace(name == s.opts.PeerListener, time.Now()); wait > 0 {
+				_ = wake.Sleep(ctx, wait) // The next accept ends the loop.
+			}
 		}
 	}
 }
@@ -87,3 +93,6 @@ func (s *Server) noteLimit(detail string) {
 		s.opts.LimitReached.Note(time.Now(), detail)
 	}
 }
+
+// FailedLogins counts the connections that ended in a failed TLS handshake or SASL login.
+func (s *Server) FailedLogins() int64 { return s.failedLogins.Load() }

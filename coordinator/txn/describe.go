@@ -95,3 +95,13 @@ func (m *Machine) Describe(id string) (kmsg.DescribeTransactionsResponseTransact
 	}
 	return d, nil
 }
+
+// Open counts the transactions that have not ended, and returns the age of the oldest.
+func (m *Machine) Open(now time.Time) (count int, oldest time.Duration) {
+	for _, e := range m.entries {
+		if e.state == ongoing || e.ending() {
+			count, oldest = count+1, max(oldest, now.Sub(time.UnixMilli(e.startedMs)))
+		}
+	}
+	return count, oldest
+}

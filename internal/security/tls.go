@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,7 +35,9 @@ type TLS struct {
 	// expiry is that of the certificate in stores, for those who may not wait for a reload.
 	expiry atomic.Pointer[time.Time]
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// source says where the stores are. It starts as the settings'.
+	source   keystore.Config
 	stores   *keystore.Stores
 	stamp    string
 	lookedAt time.Time
@@ -42,7 +45,7 @@ type TLS struct {
 
 // NewTLS reads the stores. Only a side that serves needs a key.
 func NewTLS(s settings.TLS, serves bool, log zerolog.Logger) (*TLS, error) {
-	t := &TLS{settings: s, log: log, stamp: stamp(s.Stores)}
+	t := &TLS{settings: s, log: log, source: s.Stores, stamp: stamp(s.Stores)}
 	var err error
 	if t.limits, err = limits(s); err != nil {
 		return nil, err
@@ -104,13 +107,30 @@ func (t *TLS) Stores() *keystore.Stores {
 	return t.stores
 }
 
+// UseStores reads the stores from another place from now on, if that is another.
+func (t *TLS) UseStores(s settings.TLS) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if reflect.DeepEqual(s.Stores, t.source) {
+		return
+	}
+	fresh, err := NewTLS(s, true, t.log)
+	if err != nil {
+		t.log.Error().Err(err).Msg("keeping the old certificates: the new ones cannot be used")
+		return
+	}
+	t.source, t.stores, t.stamp = s.Stores, fresh.stores, fresh.stamp
+	t.log.Info().Msg("read new certificates")
+	t.noteExpiry()
+}
+
 func (t *TLS) reload() {
-	now := stamp(t.settings.Stores)
+	now := stamp(t.source)
 	if now == t.stamp {
 		return
 	}
 	t.stamp = now
-	stores, err := t.settings.Stores.Load()
+	stores, err := t.source.Load()
 	if err != nil {
 		t.log.Warn().Err(err).Msg("keeping the old certificates: the new ones cannot be read")
 		return

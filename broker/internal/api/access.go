@@ -2,6 +2,7 @@ package api
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,11 +20,16 @@ const (
 	operationsOmitted = math.MinInt32
 )
 
+type denials struct {
+	log   zerolog.Logger
+	count atomic.Int64
+}
+
 // An access judges one caller by the ACLs as they stood when it was made.
 type access struct {
 	policy  *acl.Policy
 	who     acl.Subject
-	denials *zerolog.Logger
+	denials *denials
 }
 
 func (s *Server) access(call *protocol.Call) access {
@@ -55,7 +61,8 @@ func (a access) check(r acl.Right, name string) error {
 }
 
 func (a access) deny(r acl.Right, name string) error {
-	if event := a.denials.Info(); event.Enabled() {
+	a.denials.count.Add(1)
+	if event := a.denials.log.Info(); event.Enabled() {
 		event.Str("principal", a.who.Principal[:min(len(a.who.Principal), loggedTextMax)]).Stringer("host", a.who.Address).
 			Stringer("operation", r.Operation()).Stringer("resource", r.Resource()).Str("name", name[:min(len(name), loggedTextMax)]).Msg("denied")
 	}

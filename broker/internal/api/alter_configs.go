@@ -2,13 +2,16 @@ package api
 
 import (
 	"context"
+	"reflect"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
+	"sazava/internal/security"
 	"sazava/internal/settings"
 	"sazava/protocol"
 )
@@ -33,7 +36,7 @@ func (s *Server) alterConfigs(ctx context.Context, call *protocol.Call, req *kms
 		}
 	}
 	resp := kmsg.NewPtrAlterConfigsResponse()
-	for i, err := range s.alterEach(ctx, s.access(call), all, req.ValidateOnly) {
+	for i, err := range s.alterEach(ctx, call, all, req.ValidateOnly) {
 		resp.Resources = append(resp.Resources, kmsg.AlterConfigsResponseResource{
 			ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err), ResourceType: all[i].kind, ResourceName: all[i].name,
 		})
@@ -50,7 +53,7 @@ func (s *Server) incrementalAlterConfigs(ctx context.Context, call *protocol.Cal
 		}
 	}
 	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
-	for i, err := range s.alterEach(ctx, s.access(call), all, req.ValidateOnly) {
+	for i, err := range s.alterEach(ctx, call, all, req.ValidateOnly) {
 		resp.Resources = append(resp.Resources, kmsg.IncrementalAlterConfigsResponseResource{
 			ErrorCode: kafkaerr.Code(err), ErrorMessage: kafkaerr.Message(err), ResourceType: all[i].kind, ResourceName: all[i].name,
 		})
@@ -59,7 +62,7 @@ func (s *Server) incrementalAlterConfigs(ctx context.Context, call *protocol.Cal
 }
 
 // alterEach returns one outcome for each alteration. Each succeeds or fails alone.
-func (s *Server) alterEach(ctx context.Context, access access, all []alteration, validateOnly bool) []error {
+func (s *Server) alterEach(ctx context.Context, call *protocol.Call, all []alteration, validateOnly bool) []error {
 	ctx, cancel := context.WithTimeout(ctx, alterConfigsTimeout)
 	defer cancel()
 	mentions := map[configTarget]int{}
@@ -70,12 +73,15 @@ func (s *Server) alterEach(ctx context.Context, access access, all []alteration,
 	if validateOnly {
 		commit = s.configView(ctx).rehearse
 	}
-	outcomes := make([]error, len(all))
+	outcomes, access := make([]error, len(all)), s.access(call)
 	for i, a := range all {
 		if mentions[a.configTarget] > 1 {
 			outcomes[i] = kafkaerr.New(kerr.InvalidRequest, "the request names %.200q more than once", a.name)
 		} else if outcomes[i] = a.check(access, kmsg.ACLOperationAlterConfigs); outcomes[i] == nil {
 			outcomes[i] = s.alter(ctx, a, commit)
+		}
+		if outcomes[i] == nil && !validateOnly {
+			s.auditor(call).logAlteration(a)
 		}
 	}
 	return outcomes
@@ -95,7 +101,12 @@ func (v configView) rehearse(_ context.Context, resource metadata.ConfigResource
 	return err
 }
 
-func (s *Server) alter(ctx context.Context, a alteration, commit configCommit) error {
+func (s *Server) alter(ctx context.Context, a alteration, commit configCommit) (err error) {
+	if a.kind == kmsg.ConfigResourceTypeBrokerLogger {
+		if a, err = asLogLevel(a); err != nil {
+			return err
+		}
+	}
 	if a.kind == kmsg.ConfigResourceTypeTopic && a.name == "" {
 		return kafkaerr.New(kerr.InvalidRequest, "the topic has no name; defaults for topics are broker settings")
 	}
@@ -107,8 +118,27 @@ func (s *Server) alter(ctx context.Context, a alteration, commit configCommit) e
 		if a.replace {
 			current = nil
 		}
-		return alterRules(s.Settings(), resource)(current, a.changes)
+		next, err := alterRules(s.Settings(), resource)(current, a.changes)
+		if err == nil && resource.Kind == metadata.ConfigBroker {
+			err = s.checkStores(next)
+		}
+		return next, err
 	})
+}
+
+// checkStores reads the key and trust stores that a broker's run-time settings would change.
+func (s *Server) checkStores(own map[string]string) error {
+	current, next := s.Settings(), s.Static.WithDynamic(nil, own)
+	for _, listener := range s.Static.Listeners {
+		asked := next.Security(listener.Name)
+		if !asked.UsesTLS || reflect.DeepEqual(asked.TLS.Stores, current.Security(listener.Name).TLS.Stores) {
+			continue
+		}
+		if _, err := security.NewTLS(asked.TLS, true, zerolog.Nop()); err != nil {
+			return kafkaerr.New(kerr.InvalidConfig, "listener %s: %w", listener.Name, err)
+		}
+	}
+	return nil
 }
 
 func alterRules(s *settings.Server, resource metadata.ConfigResource) settings.Alter {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/extension"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/security/acl"
@@ -17,6 +18,7 @@ func (s *Server) alterPartitionReassignments(ctx context.Context, call *protocol
 	defer cancel()
 	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
 	resp.AllowReplicationFactorChange = req.AllowReplicationFactorChange
+	pace, _ := extension.Get[extension.Pace](&req.UnknownTags)
 	var moves []metadata.Reassignment
 	for _, topic := range req.Topics {
 		for _, p := range topic.Partitions {
@@ -24,6 +26,7 @@ func (s *Server) alterPartitionReassignments(ctx context.Context, call *protocol
 				TopicPartition: metadata.TopicPartition{Topic: topic.Topic, Partition: p.Partition},
 				Replicas:       p.Replicas,
 				KeepFactor:     !req.AllowReplicationFactorChange,
+				Batch:          pace.Batch, Rate: pace.Rate,
 			})
 		}
 	}

@@ -27,6 +27,8 @@ func features(level metadata.Level) []feature {
 	return []feature{
 		{"eligible.leader.replicas.version", 0, 1, 1},
 		{"group.version", 0, 1, 1},
+		// Level 1 says that voters can be added and removed.
+		{"kraft.version", 0, 1, 1},
 		// Level 25 is Kafka 4.0's. Tools refuse a level that is newer than they are.
 		{"metadata.version", 7, 25, 25},
 		{"sazava.level", int16(metadata.Level1), int16(metadata.NewestLevel), int16(level)},
@@ -40,11 +42,12 @@ func (s *Server) apiVersions(_ context.Context, call *protocol.Call, req *kmsg.A
 		resp.ErrorCode = err.Code
 		return resp
 	}
-	for _, key := range slices.Sorted(maps.Keys(s.routes)) {
-		versions := s.routes[key].API
-		resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key, MinVersion: versions.Min, MaxVersion: versions.Max})
-	}
 	level := s.image().Level()
+	for _, key := range slices.Sorted(maps.Keys(s.routes)) {
+		if route := s.routes[key]; route.Level <= level {
+			resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key, MinVersion: route.Min, MaxVersion: route.Max})
+		}
+	}
 	all := features(level)
 	// Clients keep the answer with the highest epoch, so the epoch rises with the level.
 	resp.FinalizedFeaturesEpoch = int64(len(all)) + int64(level)

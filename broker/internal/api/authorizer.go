@@ -20,14 +20,14 @@ type Authorizer struct {
 	static *settings.Server
 	// policy is nil if ACLs are off.
 	policy  atomic.Pointer[acl.Policy]
-	denials zerolog.Logger
+	denials denials
 	// applied belongs to the goroutine that calls Apply.
 	applied metadata.Entries
 }
 
 // NewAuthorizer returns an Authorizer that needs an Apply before the broker serves.
 func NewAuthorizer(static *settings.Server, log zerolog.Logger) *Authorizer {
-	return &Authorizer{static: static, denials: log.Sample(&zerolog.BurstSampler{Burst: denialsLoggedPerSecond, Period: time.Second})}
+	return &Authorizer{static: static, denials: denials{log: log.Sample(&zerolog.BurstSampler{Burst: denialsLoggedPerSecond, Period: time.Second})}}
 }
 
 // Apply fails on an ACL that it cannot read. That may be a denial, so it then lets nobody in.
@@ -93,3 +93,6 @@ func (a *Authorizer) MemberMayDescribe(client group.Client, topic string) bool {
 	address, _ := netip.ParseAddr(strings.TrimPrefix(client.Host, "/"))
 	return a.accessOf(client.Principal, address).has(acl.TopicDescribe, topic)
 }
+
+// Denials counts the operations that the ACLs have refused.
+func (a *Authorizer) Denials() int64 { return a.denials.count.Load() }

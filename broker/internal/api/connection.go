@@ -2,10 +2,12 @@ package api
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/broker/internal/metrics"
+	"sazava/internal/metadata"
 	"sazava/protocol"
 	"sazava/replication/fetch"
 )
@@ -24,6 +26,9 @@ type connection struct {
 
 func (c *connection) Handle(ctx context.Context, req kmsg.Request) (protocol.Reply, error) {
 	route := c.server.routes[req.Key()]
+	if route.Level > metadata.Level1 && route.Level > c.server.image().Level() {
+		return protocol.Reply{}, fmt.Errorf("%s is served once every node runs this release", route.Key.Name())
+	}
 	timing := c.meter.Begin(req, &route.API)
 	reply, err := c.serveWithinQuotas(ctx, route, req)
 	if pending, ok := reply.Pending.(*produceReply); ok {
@@ -31,6 +36,13 @@ func (c *connection) Handle(ctx context.Context, req kmsg.Request) (protocol.Rep
 	} else {
 		c.server.Advertiser.direct(c.call, reply.Message)
 		timing.End()
+		c.server.Metrics.CountErrors(reply.Message)
+	}
+	c.server.Metrics.CountThrottle(reply.Throttle)
+	if reply.Fetched != nil {
+		c.countFetchErrors(reply.Fetched)
+	} else if route.audit != nil && reply.Message != nil {
+		route.audit(c.server.auditor(c.call), req, reply.Message)
 	}
 	return reply, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/checkup"
+	"sazava/internal/extension"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/security/acl"
@@ -19,7 +20,7 @@ const (
 	controllerEndpoints = 2
 )
 
-func (s *Server) describeCluster(_ context.Context, call *protocol.Call, req *kmsg.DescribeClusterRequest) *kmsg.DescribeClusterResponse {
+func (s *Server) describeCluster(ctx context.Context, call *protocol.Call, req *kmsg.DescribeClusterRequest) *kmsg.DescribeClusterResponse {
 	resp := kmsg.NewPtrDescribeClusterResponse()
 	if req.EndpointType != brokerEndpoints {
 		err := kafkaerr.New(kerr.UnsupportedEndpointType, "endpoint type %d is unknown", req.EndpointType)
@@ -28,6 +29,11 @@ func (s *Server) describeCluster(_ context.Context, call *protocol.Call, req *km
 		}
 		resp.ErrorCode, resp.ErrorMessage = kafkaerr.Code(err), kafkaerr.Message(err)
 		return resp
+	}
+	if question, asked := extension.Get[extension.Question](&req.UnknownTags); asked {
+		answer, err := s.answer(ctx, call, question)
+		resp.ErrorCode, resp.ErrorMessage = kafkaerr.Code(err), kafkaerr.Message(err)
+		extension.Set(&resp.UnknownTags, answer)
 	}
 	image := s.image()
 	resp.ClusterID, resp.ControllerID = image.ClusterID, s.adminBroker(image, call.Listener)

@@ -70,6 +70,9 @@ func (s *Server) configEntries(access access, view configView, target configTarg
 	if err := target.check(access, kmsg.ACLOperationDescribeConfigs); err != nil {
 		return nil, err
 	}
+	if target.kind == kmsg.ConfigResourceTypeBrokerLogger {
+		return s.describeLoggers(target.name)
+	}
 	resource, err := s.configResource(target)
 	if err != nil {
 		return nil, err

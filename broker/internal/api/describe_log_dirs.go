@@ -16,8 +16,10 @@ import (
 
 // describeLogDirs lists every directory, with all its logs unless the request names some.
 func (s *Server) describeLogDirs(_ context.Context, call *protocol.Call, req *kmsg.DescribeLogDirsRequest) *kmsg.DescribeLogDirsResponse {
-	if err := s.access(call).checkCluster(acl.ClusterDescribe); err != nil {
-		return &kmsg.DescribeLogDirsResponse{ErrorCode: kafkaerr.Code(err)}
+	if access := s.access(call); !access.hasOnCluster(acl.ClusterAction) {
+		if err := access.checkCluster(acl.ClusterDescribe); err != nil {
+			return &kmsg.DescribeLogDirsResponse{ErrorCode: kafkaerr.Code(err)}
+		}
 	}
 	named := make(map[metadata.TopicPartition]bool)
 	for _, topic := range req.Topics {
@@ -28,7 +30,8 @@ func (s *Server) describeLogDirs(_ context.Context, call *protocol.Call, req *km
 	resp := kmsg.NewPtrDescribeLogDirsResponse()
 	for _, info := range s.Store.DescribeDirs() {
 		if req.Topics != nil {
-			info.Logs = slices.DeleteFunc(info.Logs, func(log storage.StoredLog) bool { return !named[log.TopicPartition] })
+			unnamed := func(log storage.StoredLog) bool { return !named[log.TopicPartition] }
+			info.Logs, info.Futures = slices.DeleteFunc(info.Logs, unnamed), slices.DeleteFunc(info.Futures, unnamed)
 		}
 		resp.Dirs = append(resp.Dirs, describeLogDir(info))
 	}
@@ -43,12 +46,16 @@ func describeLogDir(info storage.DirInfo) kmsg.DescribeLogDirsResponseDir {
 		return dir
 	}
 	dir.TotalBytes, dir.UsableBytes = info.TotalBytes, info.UsableBytes
-	for i, log := range info.Logs {
-		if i == 0 || log.Topic != info.Logs[i-1].Topic {
+	dir.IsCordoned = info.Cordoned
+	logs := slices.Concat(info.Logs, info.Futures)
+	for i, log := range logs {
+		if i == 0 || log.Topic != logs[i-1].Topic {
 			dir.Topics = append(dir.Topics, kmsg.DescribeLogDirsResponseDirTopic{Topic: log.Topic})
 		}
 		topic := &dir.Topics[len(dir.Topics)-1]
-		topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: log.Partition, Size: log.Size})
+		topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{
+			Partition: log.Partition, Size: log.Size, OffsetLag: log.Lag, IsFuture: i >= len(info.Logs),
+		})
 	}
 	return dir
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/binary"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -61,6 +62,8 @@ func quorumState(quorum etcdnode.Quorum, now time.Time) kmsg.DescribeQuorumRespo
 	}
 	for _, member := range quorum.Members {
 		replica := quorumReplica{ReplicaID: member.NodeID, LogEndOffset: member.Index, LastFetchTimestamp: -1, LastCaughtUpTimestamp: -1}
+		// Kafka's tool asks for this id to remove a voter.
+		binary.BigEndian.PutUint64(replica.ReplicaDirectoryID[8:], member.ID)
 		if member.Index >= 0 {
 			replica.LastFetchTimestamp = now.UnixMilli()
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/kafkaerr"
 	"sazava/internal/security/acl"
 	"sazava/protocol"
 	"sazava/protocol/records"
@@ -56,4 +57,15 @@ func (c *connection) refuseReplica(req *kmsg.FetchRequest) *records.Fetched {
 	}
 	c.server.reportUnproven(c.call, kmsg.Fetch)
 	return c.openReader().Refuse(req, kerr.NotLeaderForPartition)
+}
+
+func (c *connection) countFetchErrors(fetched *records.Fetched) {
+	if fetched.Err != nil {
+		c.server.Metrics.CountError(kmsg.Fetch, kafkaerr.Code(fetched.Err))
+	}
+	for i := range fetched.Partitions {
+		if err := fetched.Partitions[i].Err; err != nil {
+			c.server.Metrics.CountError(kmsg.Fetch, kafkaerr.Code(err))
+		}
+	}
 }

@@ -40,6 +40,7 @@ func (s *Server) listConfigResources(ctx context.Context, call *protocol.Call, r
 	}
 	for _, broker := range image.Brokers() {
 		list(kmsg.ConfigResourceTypeBroker, strconv.Itoa(int(broker.ID)))
+		list(kmsg.ConfigResourceTypeBrokerLogger, strconv.Itoa(int(broker.ID)))
 	}
 	for _, group := range image.GroupsWithConfigs() {
 		list(kmsg.ConfigResourceTypeGroupConfig, group)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/controller/transition"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/security/acl"
@@ -33,7 +34,7 @@ func (s *Server) listPartitionReassignments(ctx context.Context, call *protocol.
 	for topic := range image.Topics() {
 		out := kmsg.ListPartitionReassignmentsResponseTopic{Topic: topic.Name}
 		for index, p := range topic.Partitions {
-			if p.IsReassigning() && (req.Topics == nil || wanted[metadata.TopicPartition{Topic: topic.Name, Partition: int32(index)}]) {
+			if p = transition.AsBegun(p); p.IsReassigning() && (req.Topics == nil || wanted[metadata.TopicPartition{Topic: topic.Name, Partition: int32(index)}]) {
 				out.Partitions = append(out.Partitions, kmsg.ListPartitionReassignmentsResponseTopicPartition{
 					Partition: int32(index), Replicas: p.Replicas, AddingReplicas: p.Adding, RemovingReplicas: p.Removing,
 				})

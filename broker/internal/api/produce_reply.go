@@ -95,6 +95,7 @@ func (r *produceReply) answer(w *write, out *kmsg.ProduceResponseTopicPartition)
 		return
 	}
 	out.BaseOffset, out.ErrorCode, out.ErrorMessage = -1, kafkaerr.Code(w.err), kafkaerr.Message(w.err)
+	r.server.Metrics.CountError(kmsg.Produce, out.ErrorCode)
 	if w.replica != nil {
 		out.LogStartOffset = w.replica.Offsets().Start
 	}
@@ -133,6 +134,7 @@ func (r *produceReply) nameLeader(w *write, out *kmsg.ProduceResponseTopicPartit
 func (r *produceReply) firstError() error {
 	for i := range r.writes {
 		if w := &r.writes[i]; w.err != nil {
+			r.server.Metrics.CountError(kmsg.Produce, kafkaerr.Code(w.err))
 			return fmt.Errorf("produce to %q with acks=0: %w", w.TopicPartition, w.err)
 		}
 	}

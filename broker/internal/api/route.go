@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/metadata"
 	"sazava/internal/security/acl"
 	"sazava/protocol"
 	"sazava/protocol/spec"
@@ -56,6 +57,10 @@ type Route struct {
 	throttled handler
 	// byBroker, unless nil, reports whether a request has a form that only brokers send, and comes from one.
 	byBroker func(*connection, kmsg.Request) bool
+	// audit, unless nil, logs what a request has changed.
+	audit func(auditor, kmsg.Request, kmsg.Response)
+	// Level is the cluster's level from which the API is served.
+	Level metadata.Level
 }
 
 type handler func(context.Context, *connection, kmsg.Request) (protocol.Reply, error)
@@ -69,6 +74,8 @@ func typed[Request kmsg.Request](handle func(*connection, context.Context, Reque
 func (r Route) parks() Route      { r.Parks = true; return r }
 func (r Route) lists() Route      { r.Lists = true; return r }
 func (r Route) bootstraps() Route { r.Bootstraps = true; return r }
+
+func (r Route) from(level metadata.Level) Route { r.Level = level; return r }
 
 func (r Route) weighs(items int) Route { r.ItemWeight = items; return r }
 

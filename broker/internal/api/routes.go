@@ -3,6 +3,7 @@ package api
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/metadata"
 	"sazava/internal/security/acl"
 )
 
@@ -28,7 +29,7 @@ func (s *Server) table() []Route {
 		serve(kmsg.ListOffsets, 0, 11, s.listOffsets, needs(acl.TopicDescribe)),
 		serve(kmsg.OffsetForLeaderEpoch, 0, 4, s.offsetForLeaderEpoch, needs(acl.TopicDescribe).
 			but("ClusterAction also does.")),
-		serve(kmsg.DeleteRecords, 0, 2, s.deleteRecords, needs(acl.TopicDelete)),
+		audited(serve(kmsg.DeleteRecords, 0, 2, s.deleteRecords, needs(acl.TopicDelete)), auditDeletedRecords),
 		serve(kmsg.DescribeProducers, 0, 0, s.describeProducers, needs(acl.TopicRead)).lists(),
 
 		serve(kmsg.FindCoordinator, 0, 6, s.findCoordinator, needs(acl.GroupDescribe).
@@ -42,10 +43,10 @@ func (s *Server) table() []Route {
 		serve(kmsg.DescribeGroups, 0, 6, s.describeGroups, needs(acl.GroupDescribe)).lists(),
 		serve(kmsg.ListGroups, 0, 5, s.listGroups, needs(acl.GroupDescribe).
 			but("Describe on the cluster lists all.")).lists(),
-		serve(kmsg.DeleteGroups, 0, 3, s.deleteGroups, needs(acl.GroupDelete)),
+		audited(serve(kmsg.DeleteGroups, 0, 3, s.deleteGroups, needs(acl.GroupDelete)), auditDeletedGroups),
 		serve(kmsg.OffsetCommit, 0, 10, s.offsetCommit, needs(acl.GroupRead, acl.TopicRead)),
 		serve(kmsg.OffsetFetch, 0, 10, s.offsetFetch, needs(acl.GroupDescribe, acl.TopicDescribe)),
-		serve(kmsg.OffsetDelete, 0, 0, s.offsetDelete, needs(acl.GroupDelete, acl.TopicRead)),
+		audited(serve(kmsg.OffsetDelete, 0, 0, s.offsetDelete, needs(acl.GroupDelete, acl.TopicRead)), auditDeletedOffsets),
 
 		serve(kmsg.InitProducerID, 0, 5, s.initProducerID, needs(acl.TransactionWrite).
 			but("With no id, Write on some topic or IdempotentWrite on the cluster.")),
@@ -60,16 +61,21 @@ func (s *Server) table() []Route {
 			but("Lists the topics on which the caller has Describe.")),
 		serve(kmsg.ListTransactions, 0, 2, s.listTransactions, needs(acl.TransactionDescribe)).lists(),
 
-		serve(kmsg.CreateTopics, 0, 7, s.createTopics, needs(acl.TopicCreate).
-			but("Create on the cluster also does.")),
-		serve(kmsg.DeleteTopics, 0, 6, s.deleteTopics, needs(acl.TopicDelete).
-			but("Delete on the cluster also does.")),
-		serve(kmsg.CreatePartitions, 0, 3, s.createPartitions, needs(acl.TopicAlter)),
-		serve(kmsg.ElectLeaders, 0, 2, s.electLeaders, needs(acl.ClusterAlter)),
-		serve(kmsg.AlterPartitionAssignments, 0, 1, s.alterPartitionReassignments, needs(acl.ClusterAlter)),
+		audited(serve(kmsg.CreateTopics, 0, 7, s.createTopics, needs(acl.TopicCreate).
+			but("Create on the cluster also does.")), auditCreatedTopics),
+		audited(serve(kmsg.DeleteTopics, 0, 6, s.deleteTopics, needs(acl.TopicDelete).
+			but("Delete on the cluster also does.")), auditDeletedTopics),
+		audited(serve(kmsg.CreatePartitions, 0, 3, s.createPartitions, needs(acl.TopicAlter)), auditCreatedPartitions),
+		audited(serve(kmsg.ElectLeaders, 0, 2, s.electLeaders, needs(acl.ClusterAlter)), auditElections),
+		audited(serve(kmsg.AlterPartitionAssignments, 0, 1, s.alterPartitionReassignments, needs(acl.ClusterAlter)), auditReassignments),
 		serve(kmsg.ListPartitionReassignments, 0, 0, s.listPartitionReassignments, needs(acl.ClusterDescribe)),
-		serve(kmsg.UnregisterBroker, 0, 0, s.unregisterBroker, needs(acl.ClusterAlter)),
-		serve(kmsg.DescribeLogDirs, 0, 5, s.describeLogDirs, needs(acl.ClusterDescribe)).lists(),
+		audited(serve(kmsg.UnregisterBroker, 0, 0, s.unregisterBroker, needs(acl.ClusterAlter)), auditUnregistered),
+		serve(kmsg.DescribeLogDirs, 0, 5, s.describeLogDirs, needs(acl.ClusterDescribe).
+			but("ClusterAction also does.")).lists(),
+		audited(serve(kmsg.AlterReplicaLogDirs, 0, 2, s.alterReplicaLogDirs, needs(acl.ClusterAlter)).from(metadata.Level2), auditLogDirs),
+		audited(serve(kmsg.AddRaftVoter, 0, 1, s.addRaftVoter, needs(acl.ClusterAlter)), auditAddedVoter),
+		audited(serve(kmsg.RemoveRaftVoter, 0, 0, s.removeRaftVoter, needs(acl.ClusterAlter)), auditRemovedVoter),
+		serve(kmsg.UpdateFeatures, 0, 2, s.updateFeatures, needs(acl.ClusterAlter)),
 
 		serve(kmsg.DescribeConfigs, 0, 4, s.describeConfigs, needs(acl.TopicDescribeConfigs).
 			but("Likewise on a group, and on the cluster for a broker.")).weighs(30),
@@ -80,12 +86,12 @@ func (s *Server) table() []Route {
 		serve(kmsg.ListConfigResources, 0, 1, s.listConfigResources, needs(acl.ClusterDescribeConfigs)).lists(),
 
 		serve(kmsg.DescribeUserSCRAMCredentials, 0, 0, s.describeUserScramCredentials, needs(acl.ClusterDescribe)).lists(),
-		serve(kmsg.AlterUserSCRAMCredentials, 0, 0, s.alterUserScramCredentials, needs(acl.ClusterAlter)),
+		audited(serve(kmsg.AlterUserSCRAMCredentials, 0, 0, s.alterUserScramCredentials, needs(acl.ClusterAlter)), auditUsers),
 		serve(kmsg.DescribeACLs, 0, 3, s.describeACLs, needs(acl.ClusterDescribe)).lists(),
-		serve(kmsg.CreateACLs, 0, 3, s.createACLs, needs(acl.ClusterAlter)),
-		serve(kmsg.DeleteACLs, 0, 3, s.deleteACLs, needs(acl.ClusterAlter)),
+		audited(serve(kmsg.CreateACLs, 0, 3, s.createACLs, needs(acl.ClusterAlter)), auditCreatedACLs),
+		audited(serve(kmsg.DeleteACLs, 0, 3, s.deleteACLs, needs(acl.ClusterAlter)), auditDeletedACLs),
 		serve(kmsg.DescribeClientQuotas, 0, 1, s.describeClientQuotas, needs(acl.ClusterDescribeConfigs)).lists(),
-		serve(kmsg.AlterClientQuotas, 0, 1, s.alterClientQuotas, needs(acl.ClusterAlterConfigs)),
+		audited(serve(kmsg.AlterClientQuotas, 0, 1, s.alterClientQuotas, needs(acl.ClusterAlterConfigs)), auditQuotas),
 	}
 }
 

@@ -41,6 +41,8 @@ const (
 type Routes struct {
 	// Ready returns why clients should not be sent to the node, or nil.
 	Ready func(context.Context) error
+	// Stoppable returns what the node's stop costs, or why it should wait.
+	Stoppable func(context.Context) ([]string, error)
 	// Troubles returns the lines that follow the verdict of /readyz. It may be nil.
 	Troubles func() []string
 	Metrics  http.Handler
@@ -90,6 +92,7 @@ func (r Routes) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", check(func(context.Context) error { return nil }))
 	mux.Handle("GET /readyz", r.withTroubles(check(r.Ready)))
+	mux.HandleFunc("GET /stoppable", r.stoppable)
 	mux.Handle("GET /metrics", r.Metrics)
 	if r.Pprof {
 		runtime.SetMutexProfileFraction(mutexSampling)
@@ -125,5 +128,14 @@ func (r Routes) withTroubles(verdict http.HandlerFunc) http.HandlerFunc {
 		for _, line := range r.Troubles() {
 			_, _ = io.WriteString(w, line+"\n")
 		}
+	}
+}
+
+func (r Routes) stoppable(w http.ResponseWriter, request *http.Request) {
+	costs, err := r.Stoppable(request.Context())
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	check(func(context.Context) error { return err })(w, request)
+	for _, line := range costs {
+		_, _ = io.WriteString(w, line+"\n")
 	}
 }

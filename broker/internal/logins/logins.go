@@ -75,3 +75,12 @@ func (l *Logins) Watch(user, mechanism string) (holds func() bool) {
 }
 
 func (u scramUsers) Secret() string { return u.storeID() }
+
+// UseStores follows the key and trust stores among a broker's run-time settings.
+func (l *Logins) UseStores(current *settings.Server) {
+	for name, listener := range l.Listeners {
+		if listener.TLS != nil {
+			listener.TLS.UseStores(current.Security(name).TLS)
+		}
+	}
+}

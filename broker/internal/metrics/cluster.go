@@ -77,7 +77,7 @@ func collectCluster(out sink, image *metadata.Image, s *settings.Server, self in
 			leaders++
 			underReplicated += oneIf(len(p.ISR) < p.Factor())
 			underMinISR += oneIf(len(p.ISR) < min(p.MinISR(minISR, image.Level()), p.Factor()))
-			reassigning += oneIf(p.IsReassigning())
+			reassigning += oneIf(p.IsReassigning() || p.Planned != nil)
 		}
 	}
 	out.gauge("controller", "1 on the broker that is the controller.").set(oneIf(image.ControllerID() == self))

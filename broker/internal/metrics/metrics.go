@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"sazava/coordinator/group"
+	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/replication/partition"
@@ -34,6 +35,10 @@ type Options struct {
 	Ready func(context.Context) error
 	// Troubles yields every condition's name, and whether it holds.
 	Troubles iter.Seq2[string, bool]
+	// Certificates yields when each of the node's certificates ends, by listener.
+	Certificates iter.Seq2[string, time.Time]
+	// Etcd returns nil until the node has it.
+	Etcd func() *etcdnode.Node
 }
 
 // Broker is what a scrape asks of a broker that serves.
@@ -44,8 +49,13 @@ type Broker struct {
 	// TakeTraffic yields what each replica has carried since the last call.
 	TakeTraffic func(yield func(topic string, traffic partition.Traffic))
 	// Damage returns how many damaged stretches of logs were mended, and how many set aside.
-	Damage  func() (mended, setAside int64)
-	Journal func() journal.Stats
+	Damage                func() (mended, setAside int64)
+	Journal               func() journal.Stats
+	Cleaner               func() storage.CleanerStats
+	FailedLogins, Denials func() int64
+	FollowerLags          func() map[int32]int64
+	// Transactions returns how many are open, and the age of the oldest.
+	Transactions func(context.Context) (int, time.Duration)
 	// Groups returns those that this broker coordinates.
 	Groups func(context.Context) ([]group.Summary, error)
 	// Watermarks returns the high watermarks that a leader gives before ctx ends.
@@ -58,6 +68,7 @@ type Metrics struct {
 	broker  atomic.Pointer[Broker]
 
 	requests requests
+	refusals refusals
 	changes  changes
 	topics   topics
 	groups   groups
@@ -87,18 +98,21 @@ const scrapePatience = 2 * time.Second
 func (m *Metrics) collect(out sink) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
 	defer cancel()
-	out.gauge("ready", "1 if /readyz succeeds.").set(oneIf(m.options.Ready(ctx) == nil))
+	out.gauge("ready", "1 while the node is a working member of its cluster.").set(oneIf(m.options.Ready(ctx) == nil))
 	troubles := out.gauge("trouble", "1 while the node is in that trouble.", "condition")
 	for name, holds := range m.options.Troubles {
 		troubles.set(oneIf(holds), name)
 	}
+	m.collectNode(out)
 	b := m.broker.Load()
 	if b == nil {
 		return
 	}
 	image, dirs := b.Image(), b.Dirs()
 	m.requests.collect(out)
+	m.refusals.collect(out, b)
 	m.changes.collect(out)
+	collectWork(ctx, out, b)
 	collectCluster(out, image, b.Settings(), m.options.NodeID)
 	collectDirs(out, dirs)
 	mended, setAside := b.Damage()
@@ -137,11 +151,13 @@ func (s sink) counter(name, help string, labels ...string) family {
 	return family{s, describe(name, help, labels), prometheus.CounterValue}
 }
 
-func (f family) set(value int64, labels ...string) {
+func (f family) set(value int64, labels ...string) { f.setFloat(float64(value), labels...) }
+
+func (f family) setFloat(value float64, labels ...string) {
 	for i, label := range labels {
 		labels[i] = strings.ToValidUTF8(label, "?") // or the library panics
 	}
-	f.out <- prometheus.MustNewConstMetric(f.desc, f.kind, float64(value), labels...)
+	f.out <- prometheus.MustNewConstMetric(f.desc, f.kind, value, labels...)
 }
 
 func oneIf(holds bool) int64 {

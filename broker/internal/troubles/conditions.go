@@ -48,7 +48,7 @@ func (n *Node) Conditions() []trouble.Condition {
 	}, {
 		Name: "etcd_corrupt", Severity: trouble.Critical,
 		Meaning: "etcd has found that its members differ, and takes no writes. Nothing can fail over.",
-		Remedy:  "Replace the member that `etcdctl alarm list` names, then run `etcdctl alarm disarm`.",
+		Remedy:  "With voters, back the metadata up and restore it. With an external etcd, replace the member that `etcdctl alarm list` names, and disarm the alarm.",
 		Observe: n.onEtcd(etcdCorrupt),
 	}, {
 		Name: "etcd_refuses_writes", Severity: trouble.Critical,
@@ -73,7 +73,7 @@ func (n *Node) Conditions() []trouble.Condition {
 	}, {
 		Name: "broker_down", Severity: trouble.Warning, After: 30 * time.Second,
 		Meaning: "A broker of the cluster is not running, or is not ready.",
-		Remedy:  "Start it. If it has gone for good, drain it and run `sazava cluster forget`.",
+		Remedy:  "Start it. If it has gone for good, drain it or wait for `auto.repair.delay.ms`, and run `sazava cluster forget`.",
 		Observe: n.onBroker(n.observeBrokersDown),
 	}, {
 		Name: "under_min_isr", Severity: trouble.Critical, After: 3 * time.Second, Alert: "SazavaPartitionsUnderMinISR",
@@ -115,6 +115,26 @@ func (n *Node) Conditions() []trouble.Condition {
 		Meaning: "The volume of this voter's metadata is nearly full. The node lives on its reserve, and stops if that runs out.",
 		Remedy:  "Free some space on it.",
 		Observe: n.onNode(func(time.Time) string { return n.Etcd.Load().Shortage() }),
+	}, {
+		Name: "metadata_backup_failed", Severity: trouble.Warning,
+		Meaning: "This voter cannot write its own backup of the metadata.",
+		Remedy:  "Free some space in `metadata.log.dir`, and run `sazava metadata backup` meanwhile.",
+		Observe: n.onNode(func(now time.Time) string { return n.Etcd.Load().BackupFailure().Observe(now) }),
+	}, {
+		Name: "metadata_damaged", Severity: trouble.Warning,
+		Meaning: "This voter found its copy of the metadata damaged, and has replaced it from the other voters or from its own backup.",
+		Remedy:  "Look at the disk.",
+		Observe: n.onNode(func(now time.Time) string { return n.Etcd.Load().Damage().Observe(now) }),
+	}, {
+		Name: "controller_without_vote", Severity: trouble.Warning, After: 30 * time.Second,
+		Meaning: "The settings make this node a controller, but it has no vote and holds no copy of the metadata.",
+		Remedy:  "Give it `process.roles=broker` and take it out of the list of voters, or run `sazava cluster voters add`.",
+		Observe: n.onNode(func(time.Time) string { return n.Etcd.Load().WithoutVote() }),
+	}, {
+		Name: "log_move_failed", Severity: trouble.Warning,
+		Meaning: "A replica could not be moved to another log directory, and stays where it was.",
+		Remedy:  "Mend the cause, and ask for the move again.",
+		Observe: n.onBroker(func(now time.Time) string { return n.Parts.Store.MoveFailures.Observe(now) }),
 	}, {
 		Name: "log_name_taken", Severity: trouble.Critical, After: 5 * time.Second,
 		Meaning: "Replicas are offline because their disk ignores case, and another topic's name differs from theirs only in case.",

@@ -13,6 +13,7 @@ import (
 	"sazava/broker/internal/logins"
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
+	"sazava/internal/security"
 	"sazava/internal/settings"
 	"sazava/internal/trouble"
 	"sazava/protocol"
@@ -24,6 +25,8 @@ type Node struct {
 	Logins *logins.Logins
 	// Etcd is nil until the node has it.
 	Etcd atomic.Pointer[etcdnode.Node]
+	// HTTPS is nil unless the HTTP port has a certificate.
+	HTTPS atomic.Pointer[security.TLS]
 	// Serving is set from the end of the start to the beginning of the stop. A broker has set its parts and Server before.
 	Serving atomic.Bool
 	Parts   api.Parts

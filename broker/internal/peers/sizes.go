@@ -1,0 +1,57 @@
+package peers
+
+import (
+	"context"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/controller/moves"
+	"sazava/internal/metadata"
+	"sazava/storage"
+)
+
+// Sizes returns each partition's largest replica, and whether every ready broker has answered.
+func (p *Dialer) Sizes(ctx context.Context, own []storage.StoredLog) (moves.Sizes, bool) {
+	sizes, whole := moves.Sizes{}, true
+	for _, log := range own {
+		sizes[log.TopicPartition] = log.Size
+	}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, broker := range p.Controller.Latest().Brokers() {
+		if broker.ID == p.Static.NodeID || !broker.IsReady() {
+			continue
+		}
+		asking.Go(func() {
+			dirs, err := p.describeLogDirs(ctx, broker.ID)
+			mu.Lock()
+			defer mu.Unlock()
+			whole = whole && err == nil
+			for _, dir := range dirs {
+				for _, topic := range dir.Topics {
+					for _, log := range topic.Partitions {
+						name := metadata.TopicPartition{Topic: topic.Topic, Partition: log.Partition}
+						sizes[name] = max(sizes[name], log.Size)
+					}
+				}
+			}
+		})
+	}
+	asking.Wait()
+	return sizes, whole
+}
+
+func (p *Dialer) describeLogDirs(ctx context.Context, id int32) ([]kmsg.DescribeLogDirsResponseDir, error) {
+	conn, err := p.Dial(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	resp, err := (&kmsg.DescribeLogDirsRequest{Version: 4}).RequestWith(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	return resp.Dirs, kerr.ErrorForCode(resp.ErrorCode)
+}

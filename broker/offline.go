@@ -1,0 +1,62 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rs/zerolog"
+
+	"sazava/broker/internal/logins"
+	"sazava/internal/descriptors"
+	"sazava/internal/etcdnode"
+	"sazava/internal/settings"
+	"sazava/storage"
+	"sazava/storage/vfs"
+)
+
+// Check returns the warnings about a node's settings, or why it would not start: a bad setting, a
+// key store or login that cannot be read, or a log directory that is not its own. It changes
+// nothing and takes no port, so it can be run beside the node.
+func Check(config Config) (warnings []string, err error) {
+	static, warnings, err := config.loadStopped()
+	if err != nil {
+		return nil, err
+	}
+	b := &Broker{static: static, log: zerolog.Nop()}
+	_, loginsErr := logins.Load(static, nil, b.log)
+	_, httpErr := b.httpTLS()
+	return warnings, errors.Join(loginsErr, httpErr, etcdnode.Check(static), checkMetadataPlace(static), storage.Check(static.LogDirs, static.NodeID))
+}
+
+// RestoreMetadata makes the backup in a file the metadata of the stopped node that has these settings.
+// It changes nothing if the node runs, or if the backup is damaged or is of another cluster.
+func RestoreMetadata(ctx context.Context, config Config, file string) (err error) {
+	static, _, err := config.loadStopped()
+	if err != nil {
+		return err
+	}
+	taken, err := etcdnode.ReadBackup(file)
+	if err != nil {
+		return err
+	}
+	store, err := openStore(static, func() *settings.Storage { return &static.Storage }, config.Logger)
+	if errors.Is(err, vfs.ErrLocked) {
+		return fmt.Errorf("the node is running, and must be stopped first: %w", err)
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	options := etcdOptions(static, store.Identity())
+	options.Logger = config.Logger
+	if err := checkMetadataPlace(static); err != nil {
+		return err
+	}
+	return etcdnode.Restore(ctx, options, taken)
+}
+
+func openStore(static *settings.Server, current func() *settings.Storage, log zerolog.Logger) (*storage.Store, error) {
+	return storage.Open(storage.Options{
+		Dirs: static.LogDirs, NodeID: static.NodeID, OpenFiles: descriptors.Of(static).Files, TailBytes: tailBytes(), Logger: log, Settings: current,
+	})
+}
