@@ -9,12 +9,18 @@ import (
 
 	"sazava/internal/health"
 	"sazava/internal/settings"
+	"sazava/internal/wake"
 )
 
-const healthTimeout = 3 * time.Second
+const (
+	healthTimeout = 3 * time.Second
+	healthPause   = 250 * time.Millisecond
+)
 
 func healthCommand() *cobra.Command {
 	var sources settings.Sources
+	var stoppable bool
+	var wait time.Duration
 	command := &cobra.Command{
 		Use:   "health [server.properties]",
 		Short: "Exit with 0 if the node on this machine serves",
@@ -39,11 +45,22 @@ controller must be part of a quorum.`,
 			if err != nil {
 				return err
 			}
-			ctx, cancel := context.WithTimeout(command.Context(), healthTimeout)
-			defer cancel()
-			return health.Check(ctx, node)
+			check := health.Check
+			if stoppable {
+				check = health.CheckStoppable
+			}
+			for began := time.Now(); ; {
+				ctx, cancel := context.WithTimeout(command.Context(), healthTimeout)
+				err := check(ctx, node)
+				cancel()
+				if err == nil || time.Since(began) >= wait || wake.Sleep(command.Context(), healthPause) != nil {
+					return err
+				}
+			}
 		},
 	}
 	command.Flags().StringArrayVar(&sources.Overrides, "override", nil, "a setting as `key=value`; may be repeated")
+	command.Flags().BoolVar(&stoppable, "stoppable", false, "ask instead whether it has caught up, and the others can do without it")
+	command.Flags().DurationVar(&wait, "wait", 0, "ask again for this long")
 	return command
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,25 +33,29 @@ func imageConfig(ctx context.Context, given broker.Config) (broker.Config, error
 	for _, note := range translation.Notes {
 		given.Logger.Warn().Msg(note)
 	}
-	if err := container.CheckWritable(translation.Settings); err != nil {
-		return given, err
+	// The variables have all been read. One with no value still tells the broker how to spell its advice.
+	spelling := []string{settings.VariablePrefix(given.Environ) + "LISTENERS="}
+	return broker.Config{Settings: translation.Settings, Environ: spelling, DefaultHTTPListener: ":9644", Logger: given.Logger, SetLogLevel: given.SetLogLevel}, nil
+}
+
+// prepareImage comes before a broker starts.
+func prepareImage(config broker.Config) error {
+	if err := container.CheckWritable(config.Settings); err != nil {
+		return err
 	}
-	encoded, err := json.Marshal(translation.Settings)
+	encoded, err := json.Marshal(config.Settings)
 	if err == nil {
 		err = os.WriteFile(runningSettings, encoded, 0o600)
 	}
 	if err != nil {
-		given.Logger.Warn().Err(err).Msg("sazava health will not find this broker")
+		config.Logger.Warn().Err(err).Msg("sazava health will not find this broker")
 	}
-	// The variables have all been read. One with no value still tells the broker how to spell its advice.
-	spelling := []string{settings.VariablePrefix(given.Environ) + "LISTENERS="}
-	return broker.Config{Settings: translation.Settings, Environ: spelling, DefaultHTTPListener: ":9644", Logger: given.Logger}, nil
+	return nil
 }
 
 // announceInImage says, at any log level, the words that test containers wait for.
-func announceInImage(config broker.Config) {
-	config.Logger.Log().Msgf("Kafka Server started: Transitioning from RECOVERY to RUNNING, [KafkaServer id=%s] started",
-		cmp.Or(config.Settings["node.id"], config.Settings["broker.id"], "1"))
+func announceInImage(config broker.Config, nodeID int32) {
+	config.Logger.Log().Msgf("Kafka Server started: Transitioning from RECOVERY to RUNNING, [KafkaServer id=%d] started", nodeID)
 }
 
 // runningSources returns the settings of the broker in this container, under the overrides.

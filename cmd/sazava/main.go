@@ -41,8 +41,15 @@ func rootCommand() *cobra.Command {
 		Short:         "A Kafka broker, and its command line, in one binary",
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Version:       versionLine(),
 	}
-	root.AddCommand(serveCommand(), healthCommand(), versionCommand())
+	root.SetVersionTemplate("{{.Version}}")
+	root.AddCommand(serveCommand(), healthCommand(), versionCommand(), nodeLabelCommand())
 	root.AddCommand(cli.Commands(os.Getenv)...)
+	for _, command := range root.Commands() {
+		if command.Name() == "metadata" {
+			command.AddCommand(restoreCommand())
+		}
+	}
 	return root
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -14,7 +16,6 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	var config broker.Config
 	command := &cobra.Command{
 		Use:   "serve [server.properties]",
 		Short: "Run a broker",
@@ -27,25 +28,57 @@ and keeps its data in ./sazava-data.`,
   sazava serve server.properties --override log.level=debug
   KAFKA_NUM_PARTITIONS=3 sazava serve`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) == 1 {
-				config.File = args[0]
-			}
-			config.Environ = os.Environ()
-			config.DefaultHTTPListener = "localhost:9644"
-			config.Logger = newLogger(command.ErrOrStderr())
-			outliveLogReader()
-			return serve(command.Context(), config)
-		},
 	}
-	// An array, not a slice, since values hold commas.
-	command.Flags().StringArrayVar(&config.Overrides, "override", nil, "a setting as `key=value`; may be repeated")
+	overrides := declareOverrides(command)
+	checkOnly := command.Flags().Bool("check", false, "only check the settings and the files that they name; change nothing")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		config, err := nodeConfig(command, args, *overrides)
+		if err != nil {
+			return err
+		}
+		if *checkOnly {
+			return check(command.OutOrStdout(), config)
+		}
+		outliveLogReader()
+		return serve(command.Context(), config)
+	}
 	return command
 }
 
-func serve(ctx context.Context, config broker.Config) (err error) {
+func declareOverrides(command *cobra.Command) *[]string {
+	// An array, not a slice, since values hold commas.
+	return command.Flags().StringArray("override", nil, "a setting as `key=value`; may be repeated")
+}
+
+// nodeConfig returns the settings of the node on this machine. args is empty, or its settings file.
+func nodeConfig(command *cobra.Command, args, overrides []string) (broker.Config, error) {
+	config := broker.Config{
+		Environ: os.Environ(), Overrides: overrides, DefaultHTTPListener: "localhost:9644",
+		Logger: newLogger(command.ErrOrStderr()), SetLogLevel: zerolog.SetGlobalLevel,
+	}
+	if len(args) == 1 {
+		config.File = args[0]
+	}
 	if inImage() {
-		if config, err = imageConfig(ctx, config); err != nil {
+		return imageConfig(command.Context(), config)
+	}
+	return config, nil
+}
+
+func check(out io.Writer, config broker.Config) error {
+	warnings, err := broker.Check(config)
+	for _, warning := range warnings {
+		config.Logger.Warn().Msg(warning)
+	}
+	if err == nil {
+		_, err = fmt.Fprintln(out, "The settings are sound.")
+	}
+	return err
+}
+
+func serve(ctx context.Context, config broker.Config) error {
+	if inImage() {
+		if err := prepareImage(config); err != nil {
 			return err
 		}
 	}
@@ -59,12 +92,14 @@ func serve(ctx context.Context, config broker.Config) (err error) {
 		return err
 	}
 	if inImage() {
-		announceInImage(config)
+		announceInImage(config, b.NodeID())
 	}
+	tellSystemd(config.Logger, daemon.SdNotifyReady)
 	select {
 	case <-ctx.Done():
 	case err = <-b.Failed():
 	}
+	tellSystemd(config.Logger, daemon.SdNotifyStopping)
 	return errors.Join(err, b.Close())
 }
 
@@ -74,5 +109,6 @@ func newLogger(out io.Writer) zerolog.Logger {
 	if file, ok := out.(*os.File); ok && isatty.IsTerminal(file.Fd()) {
 		out = zerolog.ConsoleWriter{Out: file, TimeFormat: "15:04:05.000"}
 	}
-	return zerolog.New(out).Level(zerolog.InfoLevel).With().Timestamp().Logger()
+	zerolog.SetGlobalLevel(zerolog.InfoLevel)
+	return zerolog.New(out).With().Timestamp().Logger()
 }

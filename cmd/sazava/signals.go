@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"sazava/internal/cli"
 )
 
 // untilSignal returns a context that the first signal ends, which asks for a clean
@@ -13,7 +15,10 @@ func untilSignal() context.Context {
 	ctx := context.Background()
 	// Asking for SIGHUP would undo nohup. It stays caught, since a terminal that closes may send two.
 	if !signal.Ignored(syscall.SIGHUP) {
-		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
+		hungUp, _ := signal.NotifyContext(ctx, syscall.SIGHUP)
+		var end context.CancelCauseFunc
+		ctx, end = context.WithCancelCause(ctx)
+		context.AfterFunc(hungUp, func() { end(cli.ErrHangup) })
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

@@ -1,16 +1,17 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"sazava/internal/version"
 )
 
-// release is set by the linker, for the archives and the image.
-var release string
+func versionLine() string {
+	return fmt.Sprintf("sazava %s %s/%s %s\n", version.String(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+}
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -18,11 +19,7 @@ func versionCommand() *cobra.Command {
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			version := release
-			if info, ok := debug.ReadBuildInfo(); ok {
-				version = cmp.Or(version, info.Main.Version)
-			}
-			_, err := fmt.Fprintf(command.OutOrStdout(), "sazava %s %s/%s %s\n", version, runtime.GOOS, runtime.GOARCH, runtime.Version())
+			_, err := fmt.Fprint(command.OutOrStdout(), versionLine())
 			return err
 		},
 	}

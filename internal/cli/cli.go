@@ -28,6 +28,7 @@ func Commands(getenv func(string) string) []*cobra.Command {
 	a.declareConnection()
 	commands := []*cobra.Command{
 		a.topicCommand(), a.groupCommand(), a.produceCommand(), a.consumeCommand(), a.aclCommand(), a.userCommand(), a.clusterCommand(),
+		a.metadataCommand(), a.bundleCommand(),
 	}
 	for _, command := range commands {
 		command.PersistentFlags().AddFlagSet(a.connection)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"sazava/controller/balance"
 	"sazava/internal/cli/client"
+	"sazava/internal/extension"
 	"sazava/internal/wake"
 )
 
@@ -23,35 +25,46 @@ const (
 	logProgress      = 10 * time.Second
 )
 
-// A mover carries out a plan, one wave of partitions after another. However a
-// wave ends, none of its moves is left running and its throttle is removed.
+// ErrHangup is the cause of a context that has ended because the terminal has closed.
+var ErrHangup = errors.New("the terminal has closed")
+
+var errLeftRunning = errors.New("the moves go on, until they end or `sazava cluster cancel`")
+
+// A mover sees a plan through. Sazava's controller takes all of it at once. For Kafka the
+// mover sets the throttles itself, one wave of partitions after another.
 type mover struct {
 	*session
-	rate                  int64
+	pace                  extension.Pace
+	delegates, detached   bool
 	done, total           int
 	doneBytes, totalBytes int64
 }
 
+func (m *mover) carryOutAll(ctx context.Context, moves []balance.Move) error {
+	size := int(m.pace.Batch)
+	if m.delegates {
+		size = math.MaxInt
+	}
+	for wave := range slices.Chunk(moves, size) {
+		if err := m.carryOut(ctx, wave); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// carryOut leaves none of a wave's moves running and no throttle on, unless the controller has them in hand and nobody has objected.
 func (m *mover) carryOut(ctx context.Context, wave []balance.Move) error {
 	// A change that an interrupt cut short could take effect after it was undone.
 	steady := context.WithoutCancel(ctx)
 	t := &throttle{session: m.session}
-	err := cmp.Or(ctx.Err(), t.apply(steady, wave, m.rate))
+	err := ctx.Err()
+	if err == nil && !m.delegates {
+		err = t.apply(steady, wave, m.pace.Rate)
+	}
 	if err == nil {
-		targets := map[client.Partition][]int32{}
-		for _, move := range wave {
-			targets[partitionOf(move)] = move.To
-		}
-		if err = m.reassign(steady, targets); err == nil {
-			err = m.await(ctx, wave)
-		}
-		if err != nil {
-			for p := range targets {
-				targets[p] = nil
-			}
-			if failure := m.reassign(steady, targets); failure != nil {
-				return fmt.Errorf("%w\nthe moves and their throttle are still on, until `sazava cluster cancel`: %w", err, failure)
-			}
+		if err = m.see(ctx, wave); errors.Is(err, errLeftRunning) || err == nil && m.detached {
+			return err
 		}
 	}
 	if failure := t.remove(steady); failure != nil {
@@ -68,28 +81,40 @@ func (m *mover) carryOut(ctx context.Context, wave []balance.Move) error {
 	return m.electPreferred(ctx, setOf(wave))
 }
 
+// see asks for a wave's moves, waits for them, and cancels them after an error.
+func (m *mover) see(ctx context.Context, wave []balance.Move) error {
+	steady, targets := context.WithoutCancel(ctx), map[client.Partition][]int32{}
+	for _, move := range wave {
+		targets[partitionOf(move)] = move.To
+	}
+	var pace *extension.Pace
+	if m.delegates {
+		pace = &m.pace
+	}
+	err := m.reassign(steady, targets, pace)
+	if err == nil && !m.detached {
+		err = m.await(ctx, wave)
+		if err != nil && m.delegates && (ctx.Err() == nil || errors.Is(context.Cause(ctx), ErrHangup)) {
+			return fmt.Errorf("%w; %w", cmp.Or(context.Cause(ctx), err), errLeftRunning)
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	for p := range targets {
+		targets[p] = nil
+	}
+	if failure := m.reassign(steady, targets, nil); failure != nil {
+		return fmt.Errorf("%w\n%w: %w", err, errLeftRunning, failure)
+	}
+	return err
+}
+
 func setOf(moves []balance.Move) (set kadm.TopicsSet) {
 	for _, move := range moves {
 		set.Add(move.Topic, move.Index)
 	}
 	return set
-}
-
-// reassign cancels the move of a partition whose replicas are nil.
-func (s *session) reassign(ctx context.Context, targets map[client.Partition][]int32) error {
-	ctx, cancel := s.limit(ctx)
-	defer cancel()
-	var req kadm.AlterPartitionAssignmentsReq
-	for p, replicas := range targets {
-		req.Assign(p.Topic, p.Index, replicas)
-	}
-	results, err := s.Admin.AlterPartitionAssignments(ctx, req)
-	for _, r := range results.Sorted() {
-		if r.Err != nil && !errors.Is(r.Err, kerr.NoReassignmentInProgress) && !errors.Is(r.Err, kerr.UnknownTopicOrPartition) {
-			err = cmp.Or(err, fmt.Errorf("%s-%d: %w", r.Topic, r.Partition, client.Explained(r.Err, r.ErrMessage)))
-		}
-	}
-	return err
 }
 
 // await waits for as long as the cluster says that it is moving them.

@@ -103,7 +103,7 @@ func cancelEverything(ctx context.Context, s *session, _ []string) error {
 	for p := range moves {
 		targets[p] = nil
 	}
-	if err := s.reassign(ctx, targets); err != nil {
+	if err := s.reassign(ctx, targets, nil); err != nil {
 		return err
 	}
 	m, err := s.Metadata(ctx)

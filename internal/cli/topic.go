@@ -117,23 +117,37 @@ func (a *app) topicCreate() *cobra.Command {
 
 func (a *app) topicAlter() *cobra.Command {
 	command := &cobra.Command{
-		Use: "alter TOPIC", Short: "Change a topic's settings, or add partitions", Args: cobra.ExactArgs(1), ValidArgsFunction: a.complete(topicNames),
+		Use: "alter TOPIC", Short: "Change a topic's settings or replicas, or add partitions", Args: cobra.ExactArgs(1), ValidArgsFunction: a.complete(topicNames),
 		Example: "  sazava topic alter orders -p 12 -c cleanup.policy=compact --unset retention.ms",
 	}
 	partitions := command.Flags().Int32P("partitions", "p", 0, "the new number of partitions")
 	pairs := command.Flags().StringArrayP("config", "c", nil, "a setting, as `key=value`")
 	unset := command.Flags().StringSlice("unset", nil, "put a `setting` back to its default")
-	command.MarkFlagsOneRequired("partitions", "config", "unset")
-	command.RunE = a.brief(func(ctx context.Context, s *session, args []string) error {
+	replicas := command.Flags().IntP("replicas", "r", 0, "the new number of replicas; it waits until they are copied")
+	moving := declareMoves(command)
+	command.MarkFlagsOneRequired("partitions", "replicas", "config", "unset")
+	for _, other := range []string{"partitions", "config", "unset"} {
+		command.MarkFlagsMutuallyExclusive("dry-run", other)
+	}
+	command.RunE = a.long(func(ctx context.Context, s *session, args []string) error {
+		resizes := command.Flags().Changed("replicas")
+		if resizes && *replicas < 1 {
+			return errors.New("--replicas must be at least 1")
+		}
+		brief, cancel := s.limit(ctx)
+		defer cancel()
 		configs := client.Properties{}
 		err := configs.Read("", *pairs...)
 		if err == nil && len(configs)+len(*unset) > 0 {
-			err = s.AlterConfigs(ctx, kmsg.ConfigResourceTypeTopic, args[0], configs, *unset)
+			err = s.AlterConfigs(brief, kmsg.ConfigResourceTypeTopic, args[0], configs, *unset)
 		}
 		if err == nil && command.Flags().Changed("partitions") {
-			err = s.GrowTopic(ctx, args[0], *partitions, nil)
+			err = s.GrowTopic(brief, args[0], *partitions, nil)
 		}
-		if err != nil {
+		if err == nil && resizes {
+			err = moving.resize(ctx, s, args[0], *replicas)
+		}
+		if err != nil || moving.dryRun {
 			return err
 		}
 		return show(s, map[string]string{"altered": args[0]}, func() { s.sayf("Altered topic %s.", args[0]) })
