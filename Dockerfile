@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION
-RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X main.release=$VERSION" -o /sazava ./cmd/sazava
+RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X sazava/internal/version.release=$VERSION" -o /sazava ./cmd/sazava
 
 # Not scratch: compose files and test containers start a broker through a shell.
 FROM bash:5

@@ -15,7 +15,7 @@ RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning 
 .PHONY: dist build run test linter lint vet cross-build compat compose-test chaos upgrade-test bench pgo docs simulate mutants fuzz vulncheck
 
 build:
-	CGO_ENABLED=0 go build -o bin/sazava ./cmd/sazava
+	CGO_ENABLED=0 go build -ldflags='-X sazava/internal/version.release=$(VERSION)' -o bin/sazava ./cmd/sazava
 
 run: build
 	bin/sazava serve $(ARGS)
@@ -93,8 +93,8 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 		name=sazava-$(VERSION)-$$platform; \
 		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
-			go build -trimpath -ldflags='-s -w -X main.release=$(VERSION)' -o dist/$$name/sazava ./cmd/sazava; \
-		cp -R README.md LICENSE docs dist/$$name; \
+			go build -trimpath -ldflags='-s -w -X sazava/internal/version.release=$(VERSION)' -o dist/$$name/sazava ./cmd/sazava; \
+		cp -R README.md LICENSE CHANGELOG.md docs deploy dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
