@@ -90,6 +90,8 @@ func probes() []probe {
 		asks(kmsg.CreatePartitions, 3, named), asks(kmsg.ElectLeaders, 2, indexes), asks(kmsg.ElectLeaders, 2, ``),
 		asks(kmsg.AlterPartitionAssignments, 1, partitions), asks(kmsg.ListPartitionReassignments, 0, ``),
 		asks(kmsg.UnregisterBroker, 0, `"BrokerID":77`), asks(kmsg.DescribeLogDirs, 4, indexes),
+		asks(kmsg.AlterReplicaLogDirs, 2, `"Dirs":[{"Dir":"/absent",`+indexes+`}]`), asks(kmsg.UpdateFeatures, 1, ``),
+		asks(kmsg.AddRaftVoter, 0, `"VoterID":77`), asks(kmsg.RemoveRaftVoter, 0, `"VoterID":77`),
 
 		asks(kmsg.DescribeConfigs, 4, topicRef), asks(kmsg.AlterConfigs, 2, topicRef), asks(kmsg.IncrementalAlterConfigs, 1, topicRef),
 		asks(kmsg.DescribeConfigs, 4, groupRef, acl.RightTo(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeGroup)),

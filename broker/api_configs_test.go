@@ -152,7 +152,7 @@ func TestConfigRefusals(t *testing.T) {
 		{brokerTarget("1"), "log.dirs=/", nil, kerr.InvalidRequest},
 		{groupTarget(""), "consumer.session.timeout.ms=50000", kerr.InvalidRequest, kerr.InvalidRequest},
 		{groupTarget("g"), "consumer.session.timeout.ms=1", nil, kerr.InvalidConfig},
-		{configTarget{kmsg.ConfigResourceTypeBrokerLogger, "1"}, "root=INFO", kerr.InvalidRequest, kerr.InvalidRequest},
+		{configTarget{kmsg.ConfigResourceTypeBrokerLogger, "1"}, "root=LOUD", nil, kerr.InvalidConfig},
 	} {
 		t.Run(fmt.Sprint(c.target), func(t *testing.T) {
 			wantCode(t, request(t, b, describeRequest(c.target)).Resources[0].ErrorCode, c.describe)
@@ -222,7 +222,7 @@ func TestListConfigResources(t *testing.T) {
 		want    []string
 		code    *kerr.Error
 	}{
-		{1, nil, []string{"2:t", "4:1", "32:g"}, nil},
+		{1, nil, []string{"2:t", "4:1", "8:1", "32:g"}, nil},
 		{1, []int8{32, 16}, []string{"32:g"}, nil},
 		{1, []int8{2, 3}, nil, kerr.UnsupportedVersion},
 		{0, nil, nil, nil},

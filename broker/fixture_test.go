@@ -66,7 +66,8 @@ func unpackFixture(t *testing.T, fixture string) string {
 		for revision := empty.Header.Revision + 1; revision <= last; revision++ {
 			puts := []clientv3.Op{clientv3.OpPut("/filler", "")}
 			for _, key := range keys {
-				if key.Revision == revision {
+				// Founding takes a revision, which the cluster's own key may have had.
+				if max(key.Revision, empty.Header.Revision+1) == revision {
 					puts = append(puts, clientv3.OpPut(key.Key, string(key.Value)))
 				}
 			}

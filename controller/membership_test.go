@@ -117,7 +117,7 @@ func TestForeignDirectoriesAreRefused(t *testing.T) {
 	must(t, n.CheckDirectory(image.StoreID, image.ClusterID, n.epoch.Load(), 0))
 	wantMention(t, n.CheckDirectory(image.StoreID, "other", 0, 0), `belongs to cluster "other"`)
 	wantMention(t, n.CheckDirectory("other", image.ClusterID, 0, 0), "emptied or replaced")
-	wantMention(t, n.CheckDirectory(image.StoreID, image.ClusterID, 1<<40, 0), "--bump-revision")
+	wantMention(t, n.CheckDirectory(image.StoreID, image.ClusterID, 1<<40, 0), "sazava metadata restore")
 }
 
 func TestEmptiedStoreStopsTheBrokerBeforeAnyTopicLooksDeleted(t *testing.T) {

@@ -1,33 +1,27 @@
 package integration
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.etcd.io/etcd/etcdutl/v3/snapshot"
-	"go.uber.org/zap"
 
 	"sazava/integration/internal/cluster"
 )
 
-// A drill follows docs/operate/operations.md, with the library behind etcdctl and etcdutl.
+// A drill follows docs/operate/operations.md.
 type drill struct {
 	*site
 	backup string
-	// etcdPeer is the peer URL of an external etcd.
-	etcdPeer string
 	// acked holds each topic's records. Each came from a new producer, in a new leader epoch.
 	acked map[string][]*kgo.Record
 }
@@ -47,7 +41,7 @@ func TestRestoredMetadataLosesAndReusesNothing(t *testing.T) {
 			d.create(t, "old", d.everyBroker()...)
 			d.create(t, "remade", 1)
 			d.write(t, "old")
-			d.save(t)
+			d.do(t, "metadata backup "+d.backup)
 
 			_, err := d.admin.DeleteTopic(patient(t), "remade")
 			check(t, err)
@@ -82,7 +76,7 @@ func newDrill(t *testing.T, config cluster.Config) *drill {
 	if len(c.Nodes) == 1 {
 		check(t, c.Node(1).Set("listeners=PLAINTEXT://"+c.Node(1).Address))
 	}
-	d := &drill{site: siteOf(t, c), backup: filepath.Join(t.TempDir(), "metadata.db"), acked: map[string][]*kgo.Record{}}
+	d := &drill{site: siteOf(t, c), backup: filepath.Join(t.TempDir(), "backup"), acked: map[string][]*kgo.Record{}}
 	d.heal(t)
 	return d
 }
@@ -149,70 +143,71 @@ func (d *drill) holdsAll(t *testing.T, name string) {
 
 func memberDir(n *cluster.Node) string { return filepath.Join(n.DataDir(), "__metadata") }
 
-func (d *drill) save(t *testing.T) {
-	t.Helper()
-	if len(d.Nodes) == 1 {
-		check(t, d.Node(1).Stop(patient(t)))
-		database, err := os.ReadFile(filepath.Join(memberDir(d.Node(1)), "member", "snap", "db"))
-		check(t, err)
-		check(t, os.WriteFile(d.backup, database, 0o600))
-		d.heal(t)
-		return
-	}
-	address := d.Node(1).ControllerAddress
-	if d.Etcd != nil {
-		address = d.Etcd.Address
-		members, err := etcdAt(t, address).MemberList(patient(t))
-		check(t, err)
-		d.etcdPeer = members.Members[0].PeerURLs[0]
-	}
-	_, err := snapshot.NewV3(zap.NewNop()).Save(patient(t), clientv3.Config{Endpoints: []string{address}, Logger: zap.NewNop()}, d.backup)
-	check(t, err)
-}
-
 func (d *drill) restore(t *testing.T) {
 	t.Helper()
 	for _, n := range d.Nodes {
 		check(t, n.Kill())
 	}
 	if d.Etcd != nil {
-		check(t, d.Etcd.Kill())
-	}
-	d.restoreMembers(t)
-	if d.Etcd != nil {
-		check(t, d.Etcd.Start())
+		d.do(t, d.restoreOn(d.Node(2)))
 		d.nobodyLeadsAlone(t)
+	} else {
+		for _, n := range d.Nodes {
+			d.do(t, d.restoreOn(n))
+		}
 	}
 	d.heal(t)
 }
 
-func (d *drill) restoreMembers(t *testing.T) {
-	t.Helper()
-	type member struct{ name, peer, dir string }
-	var members []member
-	switch {
-	case d.Etcd != nil:
-		members = []member{{"default", d.etcdPeer, filepath.Join(d.Etcd.Dir, "data")}}
-	case len(d.Nodes) == 1:
-		members = []member{{"node-1", "http://localhost:0", memberDir(d.Node(1))}}
-	default:
-		for _, n := range d.Voters() {
-			members = append(members, member{fmt.Sprint("node-", n.ID), "http://" + n.ControllerAddress, memberDir(n)})
-		}
+func (d *drill) restoreOn(n *cluster.Node) string {
+	return "metadata restore " + d.backup + " " + n.SettingsFile()
+}
+
+func TestABadRestoreChangesNothing(t *testing.T) {
+	t.Parallel()
+	d, other := newDrill(t, loneNode), newDrill(t, loneNode)
+	d.do(t, "metadata backup "+d.backup)
+	other.do(t, "metadata backup "+other.backup)
+	d.create(t, "young", 1)
+	d.write(t, "young")
+	d.refuses(t, d.restoreOn(d.Node(1)), "the node is running")
+
+	check(t, d.Node(1).Stop(patient(t)))
+	d.refuses(t, other.restoreOn(d.Node(1)), "another cluster")
+	whole, err := os.ReadFile(d.backup)
+	check(t, err)
+	flipped := slices.Clone(whole)
+	flipped[len(whole)/2] ^= 1
+	for _, damaged := range [][]byte{nil, whole[:len(whole)-1], flipped} {
+		check(t, os.WriteFile(d.backup, damaged, 0o600))
+		d.refuses(t, d.restoreOn(d.Node(1)), "damaged")
 	}
-	var all []string
-	for _, m := range members {
-		all = append(all, m.name+"="+m.peer)
+	d.heal(t)
+	d.holdsAll(t, "young")
+}
+
+func TestALoneNodeOutlivesDamageToItsMetadata(t *testing.T) {
+	t.Parallel()
+	d := newDrill(t, loneNode)
+	member := filepath.Join(memberDir(d.Node(1)), "member")
+	database := filepath.Join(member, "snap", "db")
+	for i, damage := range []func() error{
+		func() error { return os.Truncate(database, 0) },
+		func() error { return os.Truncate(database, 9000) },
+		func() error { return os.WriteFile(database, bytes.Repeat([]byte("noise"), 20_000), 0o600) },
+		func() error { return os.RemoveAll(filepath.Join(member, "wal")) },
+		func() error { return os.RemoveAll(memberDir(d.Node(1))) },
+	} {
+		name := fmt.Sprint("t", i)
+		d.create(t, name, 1)
+		d.write(t, name)
+		check(t, d.Node(1).Stop(patient(t)))
+		check(t, damage())
+		d.heal(t)
+		d.write(t, name)
+		d.holdsAll(t, name)
 	}
-	bump := time.Now().UnixMilli()
-	for _, m := range members {
-		check(t, os.RemoveAll(m.dir))
-		check(t, snapshot.NewV3(zap.NewNop()).Restore(snapshot.RestoreConfig{
-			SnapshotPath: d.backup, SkipHashCheck: len(d.Nodes) == 1, OutputDataDir: m.dir,
-			Name: m.name, PeerURLs: []string{m.peer}, InitialCluster: strings.Join(all, ","),
-			InitialClusterToken: fmt.Sprint(bump), RevisionBump: uint64(bump), MarkCompacted: true,
-		}))
-	}
+	d.holdsAll(t, "t0")
 }
 
 // nobodyLeadsAlone starts the backup's leader before the replicas that have more.

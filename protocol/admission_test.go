@@ -9,10 +9,10 @@ import (
 
 func TestClientsAtTheLimitDoNotLockBrokersOut(t *testing.T) {
 	for name, limit := range map[string]func(*Options){
-		"in all":     func(o *Options) { o.MaxConnections = 1 },
-		"by address": func(o *Options) { o.MaxConnectionsPerAddress = 1 },
+		"in all":     func(o *Options) { o.Limits.Connections = 1 },
+		"by address": func(o *Options) { o.Limits.PerAddress = 1 },
 		"overridden": func(o *Options) {
-			o.MaxConnectionsByAddress = map[netip.Addr]int{netip.MustParseAddr("127.0.0.1"): 1}
+			o.Limits.ByAddress = map[netip.Addr]int{netip.MustParseAddr("127.0.0.1"): 1}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

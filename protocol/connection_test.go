@@ -152,7 +152,7 @@ func TestIdleClientIsClosedButAnIdlePeerIsNot(t *testing.T) {
 }
 
 func TestConnectionsOfOneAddressAreBounded(t *testing.T) {
-	s := startServer(t, answerEmpty, func(o *Options) { o.MaxConnectionsPerAddress, o.PeerListener = 1, "OTHER" })
+	s := startServer(t, answerEmpty, func(o *Options) { o.Limits.PerAddress, o.PeerListener = 1, "OTHER" })
 	first := s.connect(t)
 	first.send(encode(1, &kmsg.MetadataRequest{}))
 	first.receive(1)

@@ -62,7 +62,7 @@ func startServer(t *testing.T, handle handlerFunc, edits ...func(*Options)) *tes
 		APIs: map[int16]spec.API{
 			0: {Min: 3, Max: 13, Records: true}, 1: {Min: 4, Max: 18, Records: true, Parks: true}, 3: {Max: 13, Bootstraps: true}, 18: {Max: 5},
 		},
-		MaxRequestBytes: 20 << 20, MaxConnections: 100, MaxConnectionsPerAddress: 100,
+		MaxRequestBytes: 20 << 20, Limits: Limits{Connections: 100, PerAddress: 100},
 		IdleTimeout: patience, PeerListener: "TEST", Logger: zerolog.New(s).Level(zerolog.WarnLevel),
 	}
 	for _, edit := range edits {

@@ -7,7 +7,7 @@ import (
 
 func TestStrangersCannotFloodTheLog(t *testing.T) {
 	for name, perAddress := range map[string]int{"bad frames": 100, "refused connections": 0} {
-		s, began := startServer(t, answerEmpty, func(o *Options) { o.MaxConnectionsPerAddress, o.PeerListener = perAddress, "OTHER" }), time.Now()
+		s, began := startServer(t, answerEmpty, func(o *Options) { o.Limits.PerAddress, o.PeerListener = perAddress, "OTHER" }), time.Now()
 		for range 100 {
 			c := s.connect(t)
 			if perAddress > 0 {

@@ -19,13 +19,13 @@ func drawCluster(t *rapid.T, racks, spare int) cluster {
 	var c cluster
 	var ids []int32
 	for id := range int32(rapid.IntRange(1+spare, 7).Draw(t, "brokers")) {
-		c.brokers, ids = append(c.brokers, Broker{id, fmt.Sprint(rapid.IntRange(1, racks).Draw(t, "rack"))}), append(ids, id)
+		c.brokers, ids = append(c.brokers, Broker{ID: id, Rack: fmt.Sprint(rapid.IntRange(1, racks).Draw(t, "rack"))}), append(ids, id)
 	}
 	used := ids[:rapid.IntRange(1, len(ids)).Draw(t, "used")]
 	for topic := range rapid.IntRange(0, 4).Draw(t, "topics") {
 		replicas := rapid.IntRange(1, min(4, len(used), len(ids)-spare)).Draw(t, "replicas")
 		for index := range int32(rapid.IntRange(1, 12).Draw(t, "partitions")) {
-			c.partitions = append(c.partitions, Partition{fmt.Sprint("t", topic), index, rapid.Permutation(used).Draw(t, "on")[:replicas], int64(index)})
+			c.partitions = append(c.partitions, Partition{Topic: fmt.Sprint("t", topic), Index: index, Replicas: rapid.Permutation(used).Draw(t, "on")[:replicas], Bytes: int64(index)})
 		}
 	}
 	return c
@@ -148,7 +148,10 @@ func TestDrainCopiesOnlyWhatLeaves(t *testing.T) {
 }
 
 func grown(topics, partitions int) cluster {
-	c := cluster{brokers: []Broker{{0, "a"}, {1, "b"}, {2, "c"}, {3, "a"}, {4, "b"}, {5, "c"}}}
+	var c cluster
+	for id, rack := range []string{"a", "b", "c", "a", "b", "c"} {
+		c.brokers = append(c.brokers, Broker{ID: int32(id), Rack: rack})
+	}
 	for i := range topics * partitions {
 		c.partitions = append(c.partitions, Partition{Topic: fmt.Sprint("t", i/partitions), Index: int32(i % partitions), Replicas: []int32{0, 1, 2}})
 	}
@@ -182,5 +185,51 @@ func BenchmarkRebalanceOf10000Partitions(b *testing.B) {
 		if _, err := Rebalance(c.brokers, c.partitions); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestBytesAreLevelledAndThenRest(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := drawCluster(t, 1, 0)
+		for i := range c.partitions {
+			c.partitions[i].Bytes = rapid.Int64Range(0, 100).Draw(t, "gigabytes") << 30
+		}
+		moves, err := Rebalance(c.brokers, c.partitions)
+		c, _ = c.after(t, moves, err)
+		if counts := c.counts(replicas); spread(counts) > 1 {
+			t.Fatalf("the brokers hold %v replicas", counts)
+		}
+		if again, _ := Rebalance(c.brokers, c.partitions); len(again)+len(Upkeep(c.brokers, c.partitions)) > 0 {
+			t.Fatalf("a second plan moves %+v", again)
+		}
+	})
+}
+
+func TestLargePartitionsAreSpread(t *testing.T) {
+	c := cluster{brokers: []Broker{{ID: 0}, {ID: 1}, {ID: 2}}}
+	for i := range int32(9) {
+		c.partitions = append(c.partitions, Partition{Topic: "t", Index: i, Replicas: []int32{i / 3}, Bytes: 1 << 20})
+	}
+	for i := range 3 {
+		c.partitions[i].Bytes = 1 << 30
+	}
+	moves, err := Rebalance(c.brokers, c.partitions)
+	c, copies := c.after(t, moves, err)
+	large := cluster{brokers: c.brokers, partitions: c.partitions[:3]}
+	if counts := large.counts(replicas); spread(counts) > 0 || copies != 4 {
+		t.Errorf("after %d copies the brokers hold %v large partitions", copies, counts)
+	}
+}
+
+func TestResizeKeepsLeadersAndAvoidsTheCordoned(t *testing.T) {
+	brokers := []Broker{{ID: 0}, {ID: 1}, {ID: 2}, {ID: 3, Cordoned: true}}
+	partitions := []Partition{{Topic: "t", Replicas: []int32{1, 0}}, {Topic: "other", Replicas: []int32{0}}}
+	for factor, want := range map[int][]int32{1: {1}, 3: {1, 0, 2}} {
+		if moves, err := Resize(brokers, partitions, "t", factor); err != nil || len(moves) != 1 || !slices.Equal(moves[0].To, want) {
+			t.Errorf("to %d replicas: %+v, %v", factor, moves, err)
+		}
+	}
+	if _, err := Resize(brokers, partitions, "t", 4); err == nil {
+		t.Error("a cordoned broker was given a replica")
 	}
 }

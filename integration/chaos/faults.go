@@ -24,7 +24,7 @@ type fault struct {
 	ends int
 	// holds is how many nodes' processes or disks it handles, which no second fault may touch.
 	holds int
-	// forgets marks a fault that takes acknowledged records from a node. Two copies are promised, so it may come only once.
+	// forgets marks a fault that takes acknowledged records or metadata from a node. Two copies are promised, so it may come only once.
 	forgets bool
 	// survivable faults must not stop the writers, even if they last.
 	survivable bool
@@ -39,7 +39,10 @@ type strike struct {
 }
 
 func (s *site) faults() []fault {
-	var network, disks, synced string
+	var network, disks, synced, voters string
+	if s.Etcd != nil {
+		voters = "embedded etcd"
+	}
 	if s.network == nil {
 		network = "network namespaces"
 	}
@@ -59,6 +62,7 @@ func (s *site) faults() []fault {
 		{name: "kill two", inject: strike.killTwo, holds: 2, ends: 2},
 		{name: "kill all", inject: strike.killAll, holds: nodes, ends: nodes},
 		{name: "lose etcd's quorum", inject: strike.loseQuorum, holds: 2},
+		{name: "remove and add a voter", inject: strike.takeVote, forgets: true, lacking: voters, survivable: true},
 		{name: "partition from peers", inject: strike.cutFromPeers, lacking: network, survivable: true},
 		{name: "partition from all", inject: strike.cutFromAll, lacking: network, survivable: true},
 		{name: "partition a pair", inject: strike.cutPair, lacking: network},

@@ -15,6 +15,7 @@ import (
 	"sazava/integration/chaos/internal/load"
 	"sazava/integration/chaos/internal/rig"
 	"sazava/integration/internal/cluster"
+	"sazava/integration/internal/workload"
 )
 
 const (
@@ -31,6 +32,8 @@ type site struct {
 	disks   map[int32]*rig.Disk // empty if the nodes share the machine's
 	journal *load.Journal
 	load    *load.Load
+	// roaming is nil in a run that moves no replicas.
+	roaming *workload.Load
 	// pairs counts the rounds with two faults at once.
 	pairs int
 
@@ -100,6 +103,11 @@ func (s *site) start(ctx context.Context, isolated bool) (err error) {
 		return err
 	}
 	s.onClose(func() error { s.load.Close(); return nil })
+	if s.roams() {
+		if err := s.startRoaming(ctx); err != nil {
+			return err
+		}
+	}
 	return s.awaitWhole(ctx)
 }
 
@@ -118,6 +126,9 @@ func (s *site) settings() []string {
 	if s.upgrade != "" {
 		// Level 1 has no safe default.
 		settings = append(settings, "min.insync.replicas=2")
+	}
+	if s.roams() {
+		settings = append(settings, roamingSettings()...)
 	}
 	if s.caching {
 		settings = append(settings, "log.write.caching=true")
@@ -170,6 +181,11 @@ func (s *site) awaitWhole(ctx context.Context) error {
 	if err := s.load.AwaitProgress(ctx); err != nil {
 		return errors.Join(err, s.Crashed())
 	}
+	if s.roaming != nil {
+		if err := s.roaming.AwaitProgress(ctx); err != nil {
+			return errors.Join(err, s.Crashed())
+		}
+	}
 	if err := s.load.Ask(ctx, s.inSync); err != nil {
 		return errors.Join(err, s.Crashed())
 	}
@@ -179,7 +195,7 @@ func (s *site) awaitWhole(ctx context.Context) error {
 func (s *site) inSync(ctx context.Context, admin *kadm.Client) error {
 	described, err := admin.Metadata(ctx)
 	described.Topics.EachPartition(func(p kadm.PartitionDetail) {
-		if p.Leader < 0 || len(p.ISR) < nodes {
+		if p.Leader < 0 || len(p.ISR) < len(p.Replicas) {
 			err = errors.Join(err, fmt.Errorf("%s-%d has the leader %d and the ISR %v", p.Topic, p.Partition, p.Leader, p.ISR))
 		}
 	})
@@ -195,5 +211,5 @@ func (s *site) audit(ctx context.Context) error {
 func (s *site) finish(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return errors.Join(s.load.Finish(ctx), load.Await(ctx, s.replicasAgree), s.Crashed())
+	return errors.Join(s.load.Finish(ctx), s.finishRoaming(ctx), load.Await(ctx, s.replicasAgree), s.Crashed())
 }

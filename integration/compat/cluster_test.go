@@ -45,6 +45,19 @@ func TestClusterAndQuorumTools(t *testing.T) {
 	eventually(t, "three replicas are too many", func() bool { return errors.Is(placeThree(), kerr.InvalidReplicationFactor) })
 }
 
+func TestControllersAreRemovedAndAddedWithKafkasTool(t *testing.T) {
+	c := startSite(t, 3)
+	quorum := func(args ...string) string { return c.tool(t, "metadata-quorum", args...).run() }
+	listed := regexp.MustCompile(`"id": 3, "directoryId": "([^"]+)"`).FindStringSubmatch(quorum("describe", "--status"))
+	if listed == nil {
+		t.Fatal("voter 3 has no directory id")
+	}
+	shows(t, quorum("remove-controller", "--controller-id", "3", "--controller-directory-id", listed[1]), `Removed .*controller 3`)
+	shows(t, must(c.Command(patient(t), "cluster", "voters"))(t), `\A.*\n1 .*\n2 .*\n\z`)
+	shows(t, quorum("--command-config", c.Node(3).SettingsFile(), "add-controller"), `Added controller 3`)
+	shows(t, must(c.Command(patient(t), "cluster", "voters"))(t), `^3 \S+ follower`)
+}
+
 func TestReassignPartitionsTool(t *testing.T) {
 	c := startSite(t, 3, "log.segment.delete.delay.ms=0")
 	c.createTopic(t, "moved", 1, 1)

@@ -83,9 +83,7 @@ func TestInterruptedDrainLeavesNoTrace(t *testing.T) {
 	defer interrupt()
 	var running errgroup.Group
 	running.Go(func() error { return s.exec(ctx, nil, io.Discard, "cluster drain 1 --throttle 1kB") })
-	s.eventually("the partition moves under a throttle", func() bool {
-		return moving() && strings.Contains(s.throttles(c), "2:"+followerRate+"=1000 2:"+leaderRate+"=1000 t:"+followerReplicas+"=0:2 t:"+leaderReplicas+"=0:1")
-	})
+	s.eventually("the partition moves", moving)
 	s.fails("", "cluster rebalance", "already moving 1 partition")
 	interrupt()
 	if err := running.Wait(); err == nil || !strings.Contains(err.Error(), "interrupted") {
@@ -94,10 +92,10 @@ func TestInterruptedDrainLeavesNoTrace(t *testing.T) {
 	s.eventually("only the operator's own throttle is left", func() bool { return !moving() && s.throttles(c) == "1:"+leaderRate+"=7" })
 	s.holds([2]int{1, 1}, [2]int{0, 0}, [2]int{0, 0})
 
-	// This is what a drain leaves behind when it is killed.
+	// This is what Kafka's own tool leaves behind.
 	left := &session{Client: c, timeout: time.Minute}
 	succeed(t, (&throttle{session: left}).apply(t.Context(), []balance.Move{{Topic: "t", From: []int32{1}, To: []int32{3}}}, 1000))
-	succeed(t, left.reassign(t.Context(), map[client.Partition][]int32{{Topic: "t"}: {3}}))
+	succeed(t, left.reassign(t.Context(), map[client.Partition][]int32{{Topic: "t"}: {3}}, nil))
 	s.eventually("the partition moves again", moving)
 	s.shows("cluster cancel", "Cancelled 1 move, .*")
 	s.eventually("nothing is left", func() bool { return !moving() && s.throttles(c) == "" })

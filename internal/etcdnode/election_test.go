@@ -14,8 +14,6 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/raft/v3"
-
-	"sazava/internal/settings"
 )
 
 // A timeless voter has a Raft clock that never ticks, so whatever election it
@@ -27,24 +25,21 @@ type timeless struct {
 }
 
 func startTimeless(t *testing.T, s *site) timeless {
-	parsed, _, err := settings.FromMap(s.settings)
-	check(t, err)
-	n := &Node{settings: parsed, log: zerolog.Nop(), failed: make(chan error, 1), endpoints: addresses(parsed.Voters)}
-	t.Cleanup(func() { check(t, n.Close()) })
-	dir, err := n.openDirectory(s.dir, n.endpoints)
-	check(t, err)
-	port, err := n.openPort(n.endpoints)
-	check(t, err)
-	cfg := n.memberConfig(dir, s.address())
+	n := newBareNode(t, s.settings, s.dir)
+	check(t, n.openPort())
+	n.onClose(n.stopMember)
+	cfg := n.memberConfig(s.address())
 	// Heartbeats go on, but no follower loses patience within the test.
 	cfg.ElectionTicks = 100_000
-	n.addPeers(cfg, n.endpoints, s.address())
-	server, err := n.startMember(cfg)
+	for _, voter := range n.candidates() {
+		cfg.InitialPeerURLsMap[memberName(voter.ID)] = n.link.urlsOf(voter.Address())
+	}
+	m, err := n.startMember(cfg)
 	check(t, err)
-	e := newElection(server, n.log)
-	n.background(e.run)
-	check(t, n.connectInProcess(n.serveMember(port, server, e)))
-	return timeless{n, server, e}
+	e := newElection(m.server, n.log)
+	n.serveMember(m, e)
+	check(t, n.connect())
+	return timeless{n, m.server, e}
 }
 
 func startTimelessVoters(t *testing.T) (leader timeless, followers []timeless) {
@@ -63,7 +58,7 @@ func startTimelessVoters(t *testing.T) (leader timeless, followers []timeless) {
 	for _, v := range all {
 		// ReadyNotify could wait for hours here: etcd repeats a lost proposal only after two election timeouts.
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
-		check(t, v.awaitQuorum(ctx, v.server, tick, func() {}))
+		check(t, v.member.Load().awaitQuorum(ctx, func() {}))
 		cancel()
 		eventually(t, "the voters are connected", func(context.Context) bool {
 			return !slices.ContainsFunc(all, func(peer timeless) bool { return peer != v && !v.election.isConnected(peer.server.MemberID()) })
@@ -120,7 +115,7 @@ func TestFalseAlarmDeposesNobody(t *testing.T) {
 func TestLeadershipIsHandedOver(t *testing.T) {
 	leader, _ := startTimelessVoters(t)
 	eventually(t, "another member leads", func(context.Context) bool {
-		leader.link.handOver(leader.server, leader.endpoints)
+		leader.link.handOver(leader.server, leader.listed())
 		return leader.server.Leader() != leader.server.MemberID()
 	})
 }
@@ -134,8 +129,11 @@ func TestConnectionsToAHungMemberAreClosed(t *testing.T) {
 	conn, err := open.dial(t.Context(), hung.Addr().String())
 	check(t, err)
 	defer conn.Close()
-	n.background(func(ctx context.Context) { open.closeWhenSilent(ctx, hung.Addr().String()) })
 	defer n.Close()
+	client, err := n.dial([]string{hung.Addr().String(), inProcess}, func(context.Context, string) (net.Conn, error) { return nil, net.ErrClosed })
+	check(t, err)
+	n.adoptClient(client)
+	n.background(func(ctx context.Context) { open.closeWhenSilent(ctx, client) })
 	if _, err := io.ReadAll(conn); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("the read gave %v", err)
 	}
@@ -144,7 +142,7 @@ func TestConnectionsToAHungMemberAreClosed(t *testing.T) {
 func TestTidyShrinksTheDatabase(t *testing.T) {
 	t.Parallel()
 	leader := startTimeless(t, newVoters(t, 1, votersKey)[0])
-	check(t, new(Node).awaitQuorum(t.Context(), leader.server, tick, func() { leader.election.standIfLeaderless(t.Context(), 0) }))
+	check(t, leader.member.Load().awaitQuorum(t.Context(), func() {}))
 	var revision int64
 	for range wasteMin>>20 + 4 {
 		put, err := leader.Client().Put(t.Context(), "k", strings.Repeat("v", 1<<20))

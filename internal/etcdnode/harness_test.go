@@ -141,3 +141,15 @@ func check(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+// newBareNode returns a node with its directory open, and nothing running.
+func newBareNode(t *testing.T, given map[string]string, dir string) *Node {
+	parsed, _, err := settings.FromMap(given)
+	check(t, err)
+	n, err := newNode(Options{Settings: parsed, Dir: dir, Logger: zerolog.Nop()})
+	check(t, err)
+	t.Cleanup(func() { check(t, n.Close()) })
+	check(t, n.openDirectory())
+	n.onClose(n.stopMember)
+	return n
+}

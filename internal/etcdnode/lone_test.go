@@ -22,7 +22,7 @@ func TestLoneMemberKeepsItsDataAndIsQuiet(t *testing.T) {
 
 	quorum, err := s.Members(t.Context())
 	check(t, err)
-	want := []Member{{NodeID: 7, Index: quorum.CommitIndex, Host: "localhost"}}
+	want := []Member{{ID: quorum.Members[0].ID, endpoint: inProcess, NodeID: 7, Index: quorum.CommitIndex, Host: "localhost"}}
 	if quorum.LeaderID != 7 || quorum.CommitIndex == 0 || !reflect.DeepEqual(quorum.Members, want) {
 		t.Errorf("the quorum is %+v", quorum)
 	}

@@ -12,14 +12,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rs/zerolog"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/config"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
-	"go.etcd.io/raft/v3/raftpb"
 
-	"sazava/internal/settings"
 	"sazava/storage/reserve"
 	"sazava/storage/vfs"
 )
@@ -67,17 +64,13 @@ func TestAMemberHoldsRoomForItsComingWrites(t *testing.T) {
 	if err := vfs.With(disk, filepath.Join(path, "probe"), os.O_WRONLY|os.O_CREATE, func(f vfs.File) error { return vfs.HoldBlocks(f, 1) }); errors.Is(err, errors.ErrUnsupported) {
 		t.Skip("this file system cannot set blocks aside")
 	}
-	parsed, _, err := settings.FromMap(nil)
+	n := newBareNode(t, nil, path)
+	cfg := n.memberConfig(loneAddress)
+	cfg.SnapshotCount, cfg.MaxSnapFiles, n.directory.room = 20, 0, newRoom(disk, path)
+	m, err := n.startMember(cfg)
 	check(t, err)
-	n := &Node{settings: parsed, log: zerolog.Nop(), failed: make(chan error, 1)}
-	t.Cleanup(func() { check(t, n.Close()) })
-	dir, err := n.openDirectory(path, nil)
-	check(t, err)
-	cfg := n.memberConfig(dir, loneAddress)
-	cfg.SnapshotCount, cfg.MaxSnapFiles, dir.room = 20, 0, newRoom(disk, path)
-	server, err := n.startMember(cfg)
-	check(t, err)
-	check(t, new(Node).awaitQuorum(t.Context(), server, tick, func() { tell(t.Context(), server, raftpb.MsgTimeoutNow, anyTerm) }))
+	check(t, m.awaitQuorum(t.Context(), func() {}))
+	server := m.server
 	put := func(bytes int) {
 		_, err := server.Put(t.Context(), &pb.PutRequest{Key: []byte("k"), Value: []byte(strings.Repeat("v", bytes))})
 		check(t, err)

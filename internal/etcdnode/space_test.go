@@ -3,27 +3,20 @@ package etcdnode
 import (
 	"context"
 	"testing"
-	"time"
 
 	"github.com/rs/zerolog"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-
-	"sazava/internal/settings"
 )
 
 func TestASpaceAlarmLastsAsLongAsItsCause(t *testing.T) {
 	t.Parallel()
-	defaults, _, err := settings.FromMap(nil)
+	n, ctx := newBareNode(t, nil, t.TempDir()), t.Context()
+	cfg := n.memberConfig(loneAddress)
+	cfg.QuotaBackendBytes = 1 << 20
+	m, err := n.startMember(cfg)
 	check(t, err)
-	n, ctx := &Node{settings: defaults, failed: make(chan error, 1)}, t.Context()
-	defer n.Close()
-	dir, err := n.openDirectory(t.TempDir(), nil)
-	check(t, err)
-	cfg := n.memberConfig(dir, loneAddress)
-	cfg.QuotaBackendBytes, cfg.ElectionTicks = 1<<20, loneElectionTicks
-	server, err := n.startMember(cfg)
-	check(t, err)
-	check(t, new(Node).awaitQuorum(ctx, server, time.Millisecond, func() {}))
+	check(t, m.awaitQuorum(ctx, func() {}))
+	server := m.server
 	put := func(key byte, size int) error {
 		_, err := server.Put(ctx, &pb.PutRequest{Key: []byte{key}, Value: make([]byte, size)})
 		server.Backend().ForceCommit()

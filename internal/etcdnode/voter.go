@@ -47,7 +47,7 @@ func (n *Node) startVoter(ctx context.Context) error {
 
 // serveAndVote puts a member on the port, and returns once it has a quorum, a vote, and its present address.
 func (n *Node) serveAndVote(ctx context.Context, m *member, self string) error {
-	n.serveMember(m)
+	n.serveMember(m, newElection(m.server, n.log))
 	defer n.borrowRecordsMeanwhile(ctx, self)()
 	waiting := newWaiting(n.log)
 	var lookedAt time.Time
@@ -157,8 +157,7 @@ func (n *Node) recordBirth(ctx context.Context, m *member) error {
 
 // serveMember puts the member on the port, and on a listener in memory. That speaks gRPC too,
 // since etcd's direct client would skip the checks that end calls and watches when the leader is lost.
-func (n *Node) serveMember(m *member) {
-	election := newElection(m.server, n.log)
+func (n *Node) serveMember(m *member, election *election) {
 	m.background(election.run)
 	rpc, listener := n.attach(m, election), bufconn.Listen(inProcessBuffer)
 	m.background(func(context.Context) { _ = rpc.Serve(listener) }) // ends with the listener

@@ -55,16 +55,21 @@ func newBrokerOf(t *testing.T, voter *site) *site {
 
 func (s *site) address() string { return strings.TrimPrefix(s.settings["listeners"], "CONTROLLER://") }
 
-// awaitWhole returns the quorum once it has a leader and the voters 1, 2 and 3, all answering.
-func (s *site) awaitWhole(t *testing.T) (quorum Quorum) {
+// awaitVoters returns the quorum once it has a leader and just these voters, all answering.
+func (s *site) awaitVoters(t *testing.T, ids ...int32) (quorum Quorum) {
 	t.Helper()
-	eventually(t, "three voters answer", func(ctx context.Context) bool {
+	eventually(t, fmt.Sprint("the voters are ", ids), func(ctx context.Context) bool {
 		quorum, _ = s.Members(ctx)
-		return quorum.LeaderID > 0 && slices.EqualFunc(quorum.Members, []int32{1, 2, 3}, func(m Member, id int32) bool {
+		return quorum.LeaderID > 0 && slices.EqualFunc(quorum.Members, ids, func(m Member, id int32) bool {
 			return m.NodeID == id && !m.Learner && m.Index > 0
 		})
 	})
 	return quorum
+}
+
+func (s *site) awaitWhole(t *testing.T) Quorum {
+	t.Helper()
+	return s.awaitVoters(t, 1, 2, 3)
 }
 
 func TestVotersStartInAnyOrder(t *testing.T) {
@@ -77,11 +82,12 @@ func TestVotersStartInAnyOrder(t *testing.T) {
 			early := begin(t, broker, v[2])
 			v[2].awaitLog(t, v[0].address())
 			broker.awaitLog(t, "waiting for etcd")
-			start(t, v[0])
-			early()
-			broker.put(t, "k", "v")
-
+			second := begin(t, v[0])
+			v[0].awaitLog(t, "waiting for every voter")
 			start(t, v[1])
+			early()
+			second()
+			broker.put(t, "k", "v")
 			v[1].has(t, "k", "v")
 			broker.awaitWhole(t)
 
@@ -110,7 +116,10 @@ func TestWipedVoterReplacesItsMember(t *testing.T) {
 
 	check(t, v[0].Close())
 	v[0].dir = old
-	v[0].refused(t, "have replaced the member")
+	// Its old member has been removed, so the node comes back as yet another.
+	start(t, v[0])
+	v[0].has(t, "k", "v")
+	v[0].awaitWhole(t)
 }
 
 func TestVoterWithAnOldCopyIsRefusedOrCatchesUp(t *testing.T) {
@@ -173,8 +182,13 @@ func TestVoterStaysOutOfAClusterFoundedInItsAbsence(t *testing.T) {
 	for _, s := range v {
 		check(t, s.Close())
 	}
-	v[0].dir, v[1].dir = t.TempDir(), t.TempDir()
-	start(t, v[0], v[1])
+	old := v[2].dir
+	for _, s := range v {
+		s.dir = t.TempDir()
+	}
+	start(t, v...)
+	check(t, v[2].Close())
+	v[2].dir = old
 	v[2].refused(t, "part of another cluster")
 }
 
@@ -191,12 +205,8 @@ func TestOtherVotersAreRefused(t *testing.T) {
 
 	check(t, v[0].Close())
 	changed := newSite(t, v[0].settings)
-	changed.settings[votersKey] += ",4@" + freeAddress(t)
-	changed.refused(t, "voters cannot change")
-	changed.dir = v[0].dir
-	changed.refused(t, "voters cannot change")
-	changed.settings = map[string]string{"node.id": "1"}
-	changed.refused(t, "but the settings give a single voter")
+	changed.dir, changed.settings = v[0].dir, map[string]string{"node.id": "1"}
+	changed.refused(t, "the settings name none")
 
 	start(t, v[0])
 	v[0].has(t, "k", "v")
@@ -220,5 +230,7 @@ func TestSingleVoterServesBrokersAndMayMove(t *testing.T) {
 	second := newSite(t, moved.settings)
 	delete(second.settings, "advertised.listeners")
 	second.settings["node.id"], second.settings["listeners"] = "2", "CONTROLLER://"+freeAddress(t)
-	second.refused(t, "process.roles=broker")
+	start(t, second)
+	second.has(t, "k", "v")
+	moved.awaitVoters(t, 1)
 }

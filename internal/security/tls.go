@@ -86,9 +86,9 @@ func limits(s settings.TLS) (*tls.Config, error) {
 	return config, nil
 }
 
-// stamp changes when either file does.
+// stamp changes when any of the files does.
 func stamp(c keystore.Config) (text string) {
-	for _, path := range []string{c.KeystoreLocation, c.TruststoreLocation} {
+	for _, path := range []string{c.KeystoreLocation, c.KeystoreKeyLocation, c.TruststoreLocation} {
 		if info, err := os.Stat(path); err == nil {
 			text += fmt.Sprintln(path, info.ModTime().UnixNano(), info.Size())
 		}

@@ -56,7 +56,7 @@ func (s *Server) HTTPSecurity() (c Security, own bool) {
 	}
 	for _, source := range []string{"ssl.keystore.location", "ssl.keystore.key"} {
 		if _, ok := s.scopedText(source, httpPrefix); ok {
-			stores.KeystoreLocation, stores.KeystoreKey, stores.KeystoreCertificateChain = "", "", ""
+			stores.KeystoreLocation, stores.KeystoreKey, stores.KeystoreCertificateChain, stores.KeystoreKeyLocation = "", "", "", ""
 		}
 	}
 	for _, row := range c.TLS.rows() {

@@ -23,6 +23,7 @@ func (t *TLS) rows() []setting {
 	format := func() value { return anyCase(oneOf(new(string), "jks", "pkcs12", "pem")) }
 	return []setting{
 		row("ssl.keystore.location", unset, anyText(&k.KeystoreLocation), "A file with this node's key and its certificates. It is read again when it changes."),
+		row("ssl.keystore.key.location", unset, anyText(&k.KeystoreKeyLocation), "A PEM file with the key, if `ssl.keystore.location` has only the certificates. It is read again too."),
 		row("ssl.keystore.type", "JKS", format(), "The format is told from the file's contents, whatever this says."),
 		row("ssl.keystore.password", unset, password(&k.KeystorePassword), "The password of a JKS or PKCS12 key store.").secret(),
 		row("ssl.key.password", unset, password(&k.KeyPassword), "The password of an encrypted PEM key, or of a JKS key that has its own.").secret(),

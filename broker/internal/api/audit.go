@@ -44,15 +44,18 @@ func audited[Request kmsg.Request, Response kmsg.Response](r Route, changes func
 }
 
 func auditCreatedTopics(a auditor, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) {
-	configs := map[string]string{}
+	configs, asked := map[string]string{}, map[string]kmsg.CreateTopicsRequestTopic{}
 	for _, topic := range req.Topics {
+		asked[topic.Topic] = topic
 		for _, config := range topic.Configs {
 			configs[topic.Topic] += ", " + config.Name + "=" + textOf(config.Value)
 		}
 	}
 	for _, t := range resp.Topics {
 		if !req.ValidateOnly {
-			a.logIfDone(t.ErrorCode, "topic", t.Topic, fmt.Sprintf("created with %d partitions of %d replicas%s", t.NumPartitions, t.ReplicationFactor, configs[t.Topic]))
+			// The answer has no counts for a caller who may not see the topic's settings.
+			partitions, replicas := max(t.NumPartitions, asked[t.Topic].NumPartitions), max(t.ReplicationFactor, asked[t.Topic].ReplicationFactor)
+			a.logIfDone(t.ErrorCode, "topic", t.Topic, fmt.Sprintf("created with %d partitions of %d replicas%s", partitions, replicas, configs[t.Topic]))
 		}
 	}
 }
@@ -125,16 +128,20 @@ func auditLogDirs(a auditor, _ *kmsg.AlterReplicaLogDirsRequest, resp *kmsg.Alte
 func (a auditor) logAlteration(altered alteration) {
 	var changes []string
 	for _, change := range altered.changes {
-		value := textOf(change.Value)
-		if settings.IsSecret(change.Key) {
-			value = "[hidden]"
+		value := "=" + textOf(change.Value)
+		if change.Op == kmsg.IncrementalAlterConfigOpDelete {
+			value = ""
+		} else if settings.IsSecret(change.Key) {
+			value = "=[hidden]"
 		}
-		changes = append(changes, strings.ToLower(change.Op.String())+" "+change.Key+"="+value)
+		changes = append(changes, strings.ToLower(change.Op.String())+" "+change.Key+value)
 	}
 	if altered.replace {
 		changes = append(changes, "delete all other settings")
 	}
-	a.log(strings.TrimSuffix(strings.ToLower(altered.kind.String()), "_config"), altered.name, strings.Join(changes, ", "))
+	if len(changes) > 0 {
+		a.log(strings.TrimSuffix(strings.ToLower(altered.kind.String()), "_config"), altered.name, strings.Join(changes, ", "))
+	}
 }
 
 func auditCreatedACLs(a auditor, req *kmsg.CreateACLsRequest, resp *kmsg.CreateACLsResponse) {

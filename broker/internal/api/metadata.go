@@ -16,7 +16,7 @@ import (
 func (s *Server) metadata(ctx context.Context, call *protocol.Call, req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	resp := kmsg.NewPtrMetadataResponse()
 	wanted, access := wantedTopics(req), s.access(call)
-	absent := s.fetchMissingTopics(ctx, access, req, wanted)
+	absent := s.fetchMissingTopics(ctx, s.auditor(call), access, req, wanted)
 	view := metadataView{access: access, withOperations: req.IncludeTopicAuthorizedOperations, image: s.image(), listener: call.Listener, version: req.Version}
 
 	if req.Topics == nil || req.Version == 0 && len(req.Topics) == 0 {
@@ -87,7 +87,7 @@ func wantedTopics(req *kmsg.MetadataRequest) []topicKey {
 
 // fetchMissingTopics brings the image up to date on the topics that it lacks,
 // creating them if asked to. It returns why, where that was not plain absence.
-func (s *Server) fetchMissingTopics(ctx context.Context, access access, req *kmsg.MetadataRequest, wanted []topicKey) map[topicKey]error {
+func (s *Server) fetchMissingTopics(ctx context.Context, audit auditor, access access, req *kmsg.MetadataRequest, wanted []topicKey) map[topicKey]error {
 	absent := make(map[topicKey]error)
 	var names []string
 	var ids []metadata.TopicID
@@ -126,6 +126,7 @@ func (s *Server) fetchMissingTopics(ctx context.Context, access access, req *kms
 		})
 		for i, err := range s.Controller.EnsureTopics(ctx, names) {
 			absent[topicKey{name: names[i]}] = autoCreationError(err)
+			audit.logIfDone(kafkaerr.Code(err), "topic", names[i], "created on first use")
 			s.Replicas.AwaitLogsWhileMoving(ctx, names[i])
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group"
+	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/protocol/spec"
@@ -47,12 +48,17 @@ func newRig(t *testing.T, names bool) *rig {
 	r := &rig{t: t, image: new(metadata.Image), traffic: map[string]partition.Traffic{}}
 	r.Metrics = New(Options{
 		NodeID: 1, Names: names, Ready: func(context.Context) error { return nil }, Troubles: maps.All(map[string]bool{"not_ready": false}),
+		Certificates: maps.All(map[string]time.Time{"SSL": time.Unix(7, 0)}), Etcd: func() *etcdnode.Node { return nil },
 	})
 	r.Watch(Broker{
 		Image: func() *metadata.Image { return r.image }, Settings: func() *settings.Server { return static },
-		Groups:  func(context.Context) ([]group.Summary, error) { return r.groups, nil },
-		Damage:  func() (int64, int64) { return 2, 1 },
-		Journal: func() journal.Stats { return journal.Stats{} },
+		Groups:       func(context.Context) ([]group.Summary, error) { return r.groups, nil },
+		Damage:       func() (int64, int64) { return 2, 1 },
+		Journal:      func() journal.Stats { return journal.Stats{} },
+		Cleaner:      func() storage.CleanerStats { return storage.CleanerStats{} },
+		FailedLogins: func() int64 { return 3 }, Denials: func() int64 { return 4 },
+		FollowerLags: func() map[int32]int64 { return map[int32]int64{2: 5} },
+		Transactions: func(context.Context) (int, time.Duration) { return 1, time.Minute },
 		Dirs: func() []storage.DirInfo {
 			dir := storage.DirInfo{Path: "/data\xff"}
 			for topic := range r.image.Topics() {
@@ -209,9 +215,21 @@ func TestRequestsOutliveTheirConnectionAndAllocateNothing(t *testing.T) {
 	r.want(counts)
 }
 
+func TestErrorsAreCountedWhereverAReplyHasThem(t *testing.T) {
+	r := newRig(t, true)
+	partitions := []kmsg.OffsetCommitResponseTopicPartition{{ErrorCode: 3}, {}, {ErrorCode: 3}}
+	r.CountErrors(&kmsg.OffsetCommitResponse{Topics: []kmsg.OffsetCommitResponseTopic{{Partitions: partitions}}})
+	r.CountErrors(&kmsg.HeartbeatResponse{ErrorCode: 27})
+	r.want(map[string]float64{
+		`request_errors_total{api="OffsetCommit",code="UNKNOWN_TOPIC_OR_PARTITION"}`: 2, `request_errors_total{api="Heartbeat"`: 1, "request_errors_total": 3,
+	})
+}
+
 func TestDashboardAlertsAndManualNameRealMetrics(t *testing.T) {
 	r := newRig(t, true)
 	r.Connect("A")
+	r.CountError(kmsg.Produce, 1)
+	r.registry.MustRegister(collector(func(out sink) { collectEtcd(out, etcdnode.Health{}, etcdnode.Stats{HasMember: true, BackedUpAt: 1}) }))
 	text := r.text()
 	name := regexp.MustCompile(`\b(sazava|go|process)_[a-z_]*[a-z]\b`)
 	for _, file := range []string{"deploy/grafana-dashboard.json", "deploy/prometheus-alerts.yaml", "docs/operate/monitoring.md"} {

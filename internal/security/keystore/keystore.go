@@ -24,6 +24,7 @@ import (
 type Config struct {
 	KeystoreLocation, KeystorePassword, KeyPassword string
 	KeystoreKey, KeystoreCertificateChain           string
+	KeystoreKeyLocation                             string
 
 	TruststoreLocation, TruststorePassword string
 	TruststoreCertificates                 string
@@ -104,6 +105,12 @@ func (c Config) readKeystore() (contents, error) {
 	switch {
 	case err != nil:
 		return contents{}, err
+	case c.KeystoreKeyLocation != "":
+		key, err := os.ReadFile(c.KeystoreKeyLocation)
+		if err != nil {
+			return contents{}, fmt.Errorf("ssl.keystore.key.location: %w", err)
+		}
+		return readPEM(slices.Concat(data, []byte("\n"), key), c.KeyPassword)
 	case !isJKS(data) && isPEM(data):
 		return readPEM(data, c.KeyPassword)
 	}

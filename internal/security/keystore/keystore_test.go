@@ -31,6 +31,10 @@ func TestEveryFormLoads(t *testing.T) {
 			KeystoreLocation:   file(t, []byte(strings.ReplaceAll("\ufeff"+root+string(id.Keystore(certtest.PEM)), "\n", "\r\n"))),
 			TruststoreLocation: file(t, []byte(root)),
 		},
+		"the key in a file of its own": {
+			KeystoreLocation: file(t, id.ChainPEM()), KeystoreKeyLocation: file(t, id.EncryptedKeyPEM()), KeyPassword: certtest.Password,
+			TruststoreLocation: file(t, []byte(root)),
+		},
 		"JKS, trusted without a password": {
 			KeystoreLocation: file(t, id.Keystore(certtest.JKS)), KeystorePassword: certtest.Password, TruststoreLocation: file(t, id.Truststore(certtest.JKS)),
 		},

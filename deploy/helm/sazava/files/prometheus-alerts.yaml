@@ -207,7 +207,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }}: etcd has found that its members differ, and takes no writes. Nothing can fail over."
-          description: "Replace the member that `etcdctl alarm list` names, then run `etcdctl alarm disarm`."
+          description: "With voters, back the metadata up and restore it. With an external etcd, replace the member that `etcdctl alarm list` names, and disarm the alarm."
 
       - alert: SazavaEtcdRefusesWrites
         expr: sazava_trouble{condition="etcd_refuses_writes"} == 1
@@ -242,7 +242,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }}: A broker of the cluster is not running, or is not ready."
-          description: "Start it. If it has gone for good, drain it and run `sazava cluster forget`."
+          description: "Start it. If it has gone for good, drain it or wait for `auto.repair.delay.ms`, and run `sazava cluster forget`."
 
       - alert: SazavaRecordsDamaged
         expr: sazava_trouble{condition="records_damaged"} == 1
@@ -278,6 +278,34 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: The volume of this voter's metadata is nearly full. The node lives on its reserve, and stops if that runs out."
           description: "Free some space on it."
+
+      - alert: SazavaMetadataBackupFailed
+        expr: sazava_trouble{condition="metadata_backup_failed"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: This voter cannot write its own backup of the metadata."
+          description: "Free some space in `metadata.log.dir`, and run `sazava metadata backup` meanwhile."
+
+      - alert: SazavaMetadataDamaged
+        expr: sazava_trouble{condition="metadata_damaged"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: This voter found its copy of the metadata damaged, and has replaced it from the other voters or from its own backup."
+          description: "Look at the disk."
+
+      - alert: SazavaControllerWithoutVote
+        expr: sazava_trouble{condition="controller_without_vote"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: The settings make this node a controller, but it has no vote and holds no copy of the metadata."
+          description: "Give it `process.roles=broker` and take it out of the list of voters, or run `sazava cluster voters add`."
+
+      - alert: SazavaLogMoveFailed
+        expr: sazava_trouble{condition="log_move_failed"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: A replica could not be moved to another log directory, and stays where it was."
+          description: "Mend the cause, and ask for the move again."
 
       - alert: SazavaLogNameTaken
         expr: sazava_trouble{condition="log_name_taken"} == 1

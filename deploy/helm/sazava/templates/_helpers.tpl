@@ -63,7 +63,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $_ = set $s "http.allowed.hosts" (printf "%[1]s,%[1]s.%[2]s,%[1]s.%[2]s.svc,%[1]s.%[2]s.svc.%[3]s" (include "sazava.name" .) .Release.Namespace .Values.clusterDomain) -}}
 {{- if .Values.tls.secretName -}}
 {{- $_ = set $s "ssl.keystore.location" "/etc/sazava/tls/tls.crt" -}}
-{{- $_ = set $s "ssl.key.location" "/etc/sazava/tls/tls.key" -}}
+{{- $_ = set $s "ssl.keystore.key.location" "/etc/sazava/tls/tls.key" -}}
 {{- $_ = set $s "ssl.truststore.location" "/etc/sazava/tls/ca.crt" -}}
 {{- $_ = set $s "listener.name.internal.ssl.client.auth" .Values.tls.clientAuth -}}
 {{- $_ = set $s "listener.name.external.ssl.client.auth" .Values.tls.clientAuth -}}

@@ -1,0 +1,127 @@
+package etcdnode
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+)
+
+func TestALoneMemberGrowsInAnyOrder(t *testing.T) {
+	t.Parallel()
+	for _, first := range []string{"the old node", "the empty nodes"} {
+		t.Run(first, func(t *testing.T) {
+			t.Parallel()
+			lone, v := newSite(t, map[string]string{"node.id": "2"}), newVoters(t, 3, votersKey)
+			start(t, lone)
+			lone.put(t, "k", "v")
+			check(t, lone.Close())
+			v[1].dir = lone.dir
+			if first == "the old node" {
+				start(t, v[1])
+				start(t, v[0], v[2])
+			} else {
+				empty := begin(t, v[0], v[2])
+				v[0].awaitLog(t, "waiting for every voter")
+				start(t, v[1])
+				empty()
+			}
+			v[0].awaitWhole(t)
+			check(t, v[1].Close())
+			v[2].has(t, "k", "v")
+		})
+	}
+}
+
+func TestVotersAreRemovedAndAdded(t *testing.T) {
+	t.Parallel()
+	v := newVoters(t, 3, votersKey)
+	start(t, v...)
+	leader := v[v[0].awaitWhole(t).LeaderID-1]
+	id := leader.Node.settings.NodeID
+	others := map[int32][]int32{1: {2, 3}, 2: {1, 3}, 3: {1, 2}}[id]
+
+	check(t, leader.RemoveVoter(t.Context(), id))
+	leader.awaitVoters(t, others...)
+	leader.put(t, "k", "v")
+	check(t, leader.Close())
+	start(t, leader)
+	if leader.has(t, "k", "v"); leader.WithoutVote() == "" {
+		t.Error("a removed voter came back because the settings still list it")
+	}
+
+	check(t, v[others[0]-1].AddVoter(t.Context(), id, leader.address()))
+	leader.awaitWhole(t)
+	eventually(t, "the node knows of its vote", func(context.Context) bool { return leader.WithoutVote() == "" })
+}
+
+func TestAChangeThatWouldHarmTheQuorumIsRefused(t *testing.T) {
+	t.Parallel()
+	v := newVoters(t, 3, votersKey)
+	start(t, v...)
+	v[0].awaitWhole(t)
+	check(t, v[2].Close())
+	v[0].put(t, "k", "v")
+	for cause, change := range map[string]struct {
+		err  error
+		code *kerr.Error
+	}{
+		"would have no quorum":  {v[0].RemoveVoter(t.Context(), 2), kerr.InvalidRequest},
+		"is not a voter":        {v[0].RemoveVoter(t.Context(), 9), kerr.VoterNotFound},
+		"is a voter already":    {v[0].AddVoter(t.Context(), 2, v[1].address()), kerr.DuplicateVoter},
+		"no controller answers": {v[0].AddVoter(t.Context(), 9, freeAddress(t)), kerr.InvalidRequest},
+		"is node 2, not 9":      {v[0].AddVoter(t.Context(), 9, v[1].address()), kerr.InvalidRequest},
+	} {
+		if !errors.Is(change.err, change.code) || !says(change.err, cause) {
+			t.Errorf("got %v, want %q", change.err, cause)
+		}
+	}
+	quorum, err := v[0].Members(t.Context())
+	if check(t, err); len(quorum.Members) != 3 || quorum.CheckStop(1) == nil || quorum.CheckStop(3) != nil {
+		t.Errorf("the quorum is %+v", quorum)
+	}
+	check(t, v[0].RemoveVoter(t.Context(), 3))
+	v[0].awaitVoters(t, 1, 2)
+}
+
+func TestAllVotersMoveToNewAddresses(t *testing.T) {
+	t.Parallel()
+	old, moved := newVoters(t, 3, votersKey), newVoters(t, 3, votersKey)
+	start(t, old...)
+	old[0].put(t, "k", "v")
+	for i, s := range old {
+		check(t, s.Close())
+		moved[i].dir = s.dir
+	}
+	start(t, moved...)
+	moved[0].has(t, "k", "v")
+	for i, member := range moved[0].awaitWhole(t).Members {
+		if member.Address() != moved[i].address() {
+			t.Errorf("node %d is stored at %s", member.NodeID, member.Address())
+		}
+	}
+}
+
+// Raft looks for changes of members in the entries that it has not applied, and panics if they are gone.
+func TestTheLogIsTrimmedOnlyBehindWhatRaftHasApplied(t *testing.T) {
+	t.Parallel()
+	n := newBareNode(t, nil, t.TempDir())
+	cfg := n.memberConfig(loneAddress)
+	cfg.SnapshotCount = 10
+	m, err := n.startMember(cfg)
+	check(t, err)
+	check(t, m.awaitQuorum(t.Context(), func() {}))
+	eventually(t, "the log is trimmed", func(ctx context.Context) bool {
+		for range 100 {
+			_, _ = m.server.Put(ctx, &pb.PutRequest{Key: []byte("k")})
+		}
+		first, err := m.log.FirstIndex()
+		check(t, err)
+		if applied := m.raft.Status().Applied; first > 2 && first+catchUpEntries > applied+1 {
+			t.Fatalf("the log starts at %d, and Raft has applied %d", first, applied)
+		}
+		return first > 2
+	})
+}
