@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group"
@@ -229,8 +230,13 @@ func TestDashboardAlertsAndManualNameRealMetrics(t *testing.T) {
 	r := newRig(t, true)
 	r.Connect("A")
 	r.CountError(kmsg.Produce, 1)
-	r.registry.MustRegister(collector(func(out sink) { collectEtcd(out, etcdnode.Health{}, etcdnode.Stats{HasMember: true, BackedUpAt: 1}) }))
 	text := r.text()
+	voter := prometheus.NewRegistry()
+	voter.MustRegister(collector(func(out sink) { collectEtcd(out, etcdnode.Health{}, etcdnode.Stats{HasMember: true, BackedUpAt: 1}) }))
+	families, _ := voter.Gather()
+	for _, family := range families {
+		text += "# TYPE " + family.GetName() + " gauge\n"
+	}
 	name := regexp.MustCompile(`\b(sazava|go|process)_[a-z_]*[a-z]\b`)
 	for _, file := range []string{"deploy/grafana-dashboard.json", "deploy/prometheus-alerts.yaml", "docs/operate/monitoring.md"} {
 		content, err := os.ReadFile("../../../" + file)
