@@ -60,11 +60,11 @@ vet:
 cross-build:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -pgo=off ./...
 
-# Needs Java 17 or later, Maven, Python 3 with venv, Node.js with npm, kcat, OpenSSL and Chromium.
+# Needs Java 17 or later, Maven, Python 3 with venv, Node.js with npm, kcat, OpenSSL, Chromium and Debian's libzookeeper-java.
 compat:
 	go test -tags compat -count=1 -timeout 40m -v $(ARGS) ./integration/compat
 
-# Needs Docker with its compose plugin.
+# Needs Docker with its compose plugin, helm, kubectl and kube-apiserver.
 compose-test:
 	go test -tags compose -count=1 -timeout 30m -v $(ARGS) ./integration/compose
 	go -C integration/testcontainers test -tags compose -count=1 -v .

@@ -33,5 +33,12 @@ jobs:
           java-version: 17
           cache: maven
       - if: matrix.target == 'compat'
-        run: sudo apt-get update && sudo apt-get install -y kcat
+        run: sudo apt-get update && sudo apt-get install -y kcat libzookeeper-java
+      - if: matrix.target == 'compose-test'
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          environment-name: kubernetes
+          create-args: -c conda-forge kubernetes-server
+      - if: matrix.target == 'compose-test'
+        run: echo "$MAMBA_ROOT_PREFIX/envs/kubernetes/bin" >>"$GITHUB_PATH"
       - run: make ${{ matrix.target }}

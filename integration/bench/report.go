@@ -72,6 +72,9 @@ func (t table) markdown() string {
 	}
 	lines := []string{"", row(header), "|---" + strings.Repeat("|--:", len(header)-1) + "|"}
 	for _, measure := range t.results[0].measures {
+		if t.compared() && t.results[1].values[measure] == nil {
+			continue // The disk has no broker's CPU.
+		}
 		cells := []string{measure}
 		for _, r := range t.results {
 			cells = append(cells, threeDigits(r.figure(measure)))

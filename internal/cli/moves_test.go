@@ -65,8 +65,9 @@ func TestRebalanceAndDrain(t *testing.T) {
 	s.fails("", "cluster rebalance", "broker 3 is down")
 	s.fails("", "cluster forget 3", "drain it")
 	s.run("cluster drain 3")
-	s.holds([2]int{6, 3}, [2]int{6, 3})
+	s.holds([2]int{6, 3}, [2]int{6, 3}, [2]int{0, 0})
 	s.run("cluster forget 3")
+	s.holds([2]int{6, 3}, [2]int{6, 3})
 	s.prints("consume t -e", "a\nb\n")
 }
 

@@ -110,18 +110,10 @@ func TestSettings(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	const zooKeeper, add = "KAFKA_ZOOKEEPER_CONNECT=z:2181 ", "add KAFKA_CONTROLLER_QUORUM_VOTERS="
 	for _, c := range []struct {
 		service
 		want string
 	}{
-		{service{environ: zooKeeper + "KAFKA_BROKER_ID=2 KAFKA_ADVERTISED_HOST_NAME=b2"}, add + "1@b1:9190,2@b2:9190,3@b3:9190"},
-		{service{environ: zooKeeper + "KAFKA_ADVERTISED_HOST_NAME=kafka-3"}, "its name is kafka-3"},
-		{service{environ: zooKeeper + "KAFKA_ADVERTISED_HOST_NAME=shop-kafka-2"}, "its name is shop-kafka-2"},
-		{service{environ: zooKeeper + "KAFKA_ADVERTISED_HOST_NAME=Kafka2.example.com"}, "its name is Kafka2.example.com"},
-		{service{environ: zooKeeper + "KAFKA_CREATE_TOPICS=a:1:2"}, add},
-		{service{environ: zooKeeper + "KAFKA_MIN_INSYNC_REPLICAS=2"}, add},
-		{service{environ: "KAFKA_CFG_ZOOKEEPER_CONNECT=z:2181 KAFKA_CFG_DEFAULT_REPLICATION_FACTOR=3"}, "add KAFKA_CFG_CONTROLLER_QUORUM_VOTERS="},
 		{service{environ: "KAFKA_CONTROLLER_QUORUM_VOTERS=1@a:1"}, "add KAFKA_BROKER_ID"},
 		{service{environ: "PORT_COMMAND=docker"}, "PORT_COMMAND failed"},
 		{service{environ: "KAFKA_SSL_KEY_CREDENTIALS=pw"}, `KAFKA_SSL_KEY_CREDENTIALS names "/etc/kafka/secrets/pw"`},
@@ -140,7 +132,7 @@ func TestNotes(t *testing.T) {
 		service
 		want string
 	}{
-		{service{environ: "KAFKA_ZOOKEEPER_CONNECT=z:2181 KAFKA_ZOOKEEPER_PROTOCOL=SSL"}, "ZooKeeper is not needed"},
+		{service{environ: "KAFKA_ZOOKEEPER_CONNECT=z:2181 KAFKA_ZOOKEEPER_PROTOCOL=SSL KAFKA_BROKER_ID=1 KAFKA_CONTROLLER_QUORUM_VOTERS=1@a:9190"}, "ZooKeeper is not needed"},
 		{service{mounts: []string{"/tmp"}}, "not in the volume at /tmp"},
 		{service{environ: "KAFKA_METADATA_LOG_DIR=/tmp/metadata", mounts: []string{"/var/lib/kafka/data"}}, "remove KAFKA_METADATA_LOG_DIR"},
 		{service{environ: "KAFKA_LOG_DIRS=/tmp/kraft-combined-logs", mounts: []string{"/var/lib/kafka/data"}}, "set KAFKA_LOG_DIRS=/var/lib/kafka/data"},
