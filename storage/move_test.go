@@ -16,12 +16,12 @@ func reopenAtOnce(_ metadata.TopicPartition, between func()) bool {
 func (n *node) awaitIn(dir string) {
 	n.t.Helper()
 	eventually(n.t, "the log is in "+dir, func() bool {
-		home, e := n.store.home(events)
-		n.log = e.log
+		home, _ := n.store.home(events)
 		n.store.moves.mu.Lock()
 		defer n.store.moves.mu.Unlock()
 		return home != nil && home.Path() == dir && !n.store.moves.running
 	})
+	n.log = n.open(events, eventsID)
 }
 
 func TestAMoveSurvivesAPowerCutAtEveryFileOperation(t *testing.T) {

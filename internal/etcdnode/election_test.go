@@ -28,6 +28,7 @@ func startTimeless(t *testing.T, s *site) timeless {
 	n := newBareNode(t, s.settings, s.dir)
 	check(t, n.openPort())
 	n.onClose(n.stopMember)
+	check(t, n.loadSeed())
 	cfg := n.memberConfig(s.address())
 	// Heartbeats go on, but no follower loses patience within the test.
 	cfg.ElectionTicks = 100_000

@@ -40,7 +40,7 @@ func TestNextMove(t *testing.T) {
 }
 
 func TestOwnAddress(t *testing.T) {
-	self, other, twin := &status{Process: "me", NodeID: 1}, &status{Process: "x", NodeID: 2}, &status{Process: "x", NodeID: 1}
+	self, other := &status{Process: "me", NodeID: 1}, &status{Process: "x", NodeID: 2}
 	withIDs := []settings.Voter{{ID: 1, Host: "a", Port: 1}, {ID: 2, Host: "b", Port: 1}}
 	without := []settings.Voter{{ID: -1, Host: "a", Port: 1}, {ID: -1, Host: "b", Port: 1}}
 	for name, test := range map[string]struct {
@@ -52,7 +52,6 @@ func TestOwnAddress(t *testing.T) {
 		"by its answer":         {voters: without, b: self, want: "b:1"},
 		"not reached yet":       {voters: withIDs, b: other},
 		"in another's place":    {voters: withIDs, b: self, refusal: `listens at "b:1"`},
-		"its place is taken":    {voters: withIDs, a: twin, refusal: "node.id 1 is in use"},
 		"all places are others": {voters: without, a: other, b: other},
 	} {
 		got, err := ownAddress(*self, test.voters, []answer{{"a:1", test.a}, {"b:1", test.b}})

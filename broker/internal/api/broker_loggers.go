@@ -24,8 +24,13 @@ func asLogLevel(a alteration) (alteration, error) {
 		if change.Key != rootLogger {
 			return a, kafkaerr.New(kerr.InvalidConfig, "there is no logger %.200q; the only one is %s", change.Key, rootLogger)
 		}
-		if change.Key = "log.level"; change.Value != nil && strings.EqualFold(*change.Value, "fatal") {
+		change.Key = "log.level"
+		switch name := strings.ToUpper(textOf(change.Value)); name {
+		case "FATAL":
 			change.Value = new("error")
+		case "ERROR", "WARN", "INFO", "DEBUG", "TRACE", "":
+		default:
+			return a, kafkaerr.New(kerr.InvalidConfig, "%.200q is not a log level: use ERROR, WARN, INFO, DEBUG or TRACE", name)
 		}
 		level.changes = append(level.changes, change)
 	}

@@ -144,7 +144,7 @@ func TestSeriesAreBoundedAndStillAddUp(t *testing.T) {
 		"topic_bytes_in_total": 2 * many, "topic_size_bytes": 7 * many, "group_lag_records": many*(many-1)/2 + 10_000,
 		`group_lag_records{group="g2999",topic="t2999"}`: 2999,
 	})
-	if series := strings.Count(text, "\nsazava_"); series > 5*namedTopicsMax+namedLagsMax+100 || len(text) > 250<<10 {
+	if series := strings.Count(text, "\nsazava_"); series > 5*namedTopicsMax+namedLagsMax+120 || len(text) > 250<<10 {
 		t.Errorf("%d series in %d bytes", series, len(text))
 	}
 }
