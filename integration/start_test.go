@@ -184,15 +184,12 @@ func TestEtcdEmptiedUnderARunningBroker(t *testing.T) {
 	}
 }
 
-func TestChangedVotersAreRefused(t *testing.T) {
+func TestTheStoredVotersOutweighAShorterList(t *testing.T) {
 	t.Parallel()
 	s := stoppedWithData(t, cluster.Config{Brokers: 3})
-	n := s.Node(1)
-	voters := n.Setting("controller.quorum.voters")
-	check(t, n.Set("controller.quorum.voters="+voters[:strings.LastIndex(voters, ",")]))
-	refuses(t, n, "controller.quorum.voters", s.Node(3).ControllerAddress)
-	check(t, n.Set("controller.quorum.voters="+voters))
+	check(t, s.Node(1).Set("controller.quorum.voters=1@"+s.Node(1).ControllerAddress))
 	s.heal(t)
+	s.awaitVoters(t, s.Nodes...)
 }
 
 func TestUntidySettingsAndACleanStop(t *testing.T) {

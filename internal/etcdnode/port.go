@@ -137,7 +137,7 @@ func (n *Node) attach(m *member, election *election) *grpc.Server {
 		n.gate.records.readFrom(server)
 		m.onClose(func() { n.gate.records.readFrom(nil) })
 	}
-	served.grpc = v3rpc.Server(server, nil, intercept, grpc.WaitForHandlers(true))
+	served.grpc = v3rpc.Server(server, nil, intercept, append(m.outliveRemoval(), grpc.WaitForHandlers(true))...)
 	p.member.Store(served)
 	m.onClose(func() {
 		p.member.Store(nil)

@@ -3,6 +3,7 @@ package etcdnode
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -43,7 +44,18 @@ func TestVotersAreRemovedAndAdded(t *testing.T) {
 	id := leader.Node.settings.NodeID
 	others := map[int32][]int32{1: {2, 3}, 2: {1, 3}, 3: {1, 2}}[id]
 
-	check(t, leader.RemoveVoter(t.Context(), id))
+	// Questions keep coming while it is removed.
+	asking, stop := context.WithCancel(t.Context())
+	var asker sync.WaitGroup
+	asker.Go(func() {
+		for asking.Err() == nil {
+			_, _ = leader.Members(asking)
+		}
+	})
+	err := leader.RemoveVoter(t.Context(), id)
+	stop()
+	asker.Wait()
+	check(t, err)
 	leader.awaitVoters(t, others...)
 	leader.put(t, "k", "v")
 	check(t, leader.Close())
