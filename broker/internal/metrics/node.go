@@ -9,7 +9,7 @@ import (
 
 // collectNode gives what a node that is starting, or is only a controller, has too.
 func (m *Metrics) collectNode(out sink) {
-	out.gauge("build_info", "1, with the release and the Go that built it.", "version", "go_version").set(1, version.String(), runtime.Version())
+	out.gauge("build_info", "1, with the release and the Go that built it.", "version", "go").set(1, version.String(), runtime.Version())
 	expiry := out.gauge("certificate_expiry_timestamp_seconds", "When the node's certificate ends.", "listener")
 	for listener, end := range m.options.Certificates {
 		expiry.set(end.Unix(), listener)
