@@ -4,7 +4,7 @@
 //
 //   - ZooKeeper holds only addresses, under /sazava. Nothing of Kafka's in it is read or changed.
 //   - A broker runs alone only where there is no such ZooKeeper at all. One that is slow is waited for.
-//   - A voter that has its data starts without ZooKeeper.
+//   - A broker that knows its voters starts without ZooKeeper.
 package discovery
 
 import (
@@ -41,7 +41,7 @@ type Options struct {
 	Settings *settings.Server
 	// StoredID is that of the node's data, or -1.
 	StoredID int32
-	// IsVoter is set if it holds metadata, and HasPeers if it shares that with others.
+	// IsVoter is set if it holds metadata, and HasPeers if it knows of other voters.
 	IsVoter, HasPeers bool
 	Logger            zerolog.Logger
 }
@@ -73,7 +73,7 @@ func Open(ctx context.Context, o Options) (*Directory, error) {
 	d.established.Store(o.StoredID >= 0)
 	d.place(host)
 	var first *session
-	if !o.IsVoter {
+	if !o.IsVoter && !o.HasPeers {
 		if first, err = d.await(ctx); err != nil {
 			return nil, err
 		}

@@ -169,6 +169,19 @@ func (n *Node) recordVoters(members []string) error {
 	})
 }
 
+// noteVoters lets a controller find the voters at its next start, whether or not it has a member.
+func (n *Node) noteVoters(m *member) error {
+	switch {
+	case m != nil && m.hasVote():
+		n.endpoints.Store(new(m.addresses()))
+		return n.recordVoters(m.addresses())
+	case m == nil && n.directory != nil:
+		// With its own address, the list shows that there are others even if they are just one.
+		return n.recordVoters(union(*n.endpoints.Load(), []string{n.addressOr("")}))
+	}
+	return nil
+}
+
 func ifSeveral(addresses []string) []string {
 	if len(addresses) <= 1 {
 		return nil

@@ -110,11 +110,8 @@ func (n *Node) watchHealth(ctx context.Context) {
 	defer e.keepConnections(nil)
 	for ctx.Err() == nil {
 		m := n.member.Load()
-		if m != nil && m.hasVote() {
-			n.endpoints.Store(new(m.addresses()))
-			if err := n.recordVoters(m.addresses()); err != nil {
-				n.log.Warn().Err(err).Msg("cannot note the voters' addresses")
-			}
+		if err := n.noteVoters(m); err != nil {
+			n.log.Warn().Err(err).Msg("cannot note the voters' addresses")
 		}
 		if m != nil && m.isAlone() {
 			n.health.Store(nil)

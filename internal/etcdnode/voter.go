@@ -37,7 +37,7 @@ func (n *Node) startVoter(ctx context.Context) error {
 	if err := n.enter(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(n.dropSeed(), n.connect()); err != nil {
+	if err := errors.Join(n.noteVoters(n.member.Load()), n.dropSeed(), n.connect()); err != nil {
 		return err
 	}
 	n.port.observes.Store(n.member.Load() == nil)
@@ -232,8 +232,7 @@ func (n *Node) giveUpVote() error {
 		n.route()
 	}
 	n.log.Warn().Msg("this node's member is no longer among the voters")
-	// With its own address, the list shows that there are others even if they are just one.
-	if err := n.directory.update(func(r *record) { r.Removed, r.Members = true, append(slices.Clip(others), self) }); err != nil {
+	if err := errors.Join(n.noteVoters(nil), n.directory.update(func(r *record) { r.Removed = true })); err != nil {
 		return err
 	}
 	return n.directory.reset()
