@@ -58,6 +58,7 @@ func (n *Node) joinIfWanted(ctx context.Context, listedAt string, answers []answ
 			led, birth = append(led, a.address), cmp.Or(birth, a.Birth)
 		}
 	}
+	n.endpoints.Store(&led)
 	client := n.client
 	if client == nil {
 		if client, err = n.dial(led, n.link.dialGRPC); err != nil {
@@ -67,7 +68,6 @@ func (n *Node) joinIfWanted(ctx context.Context, listedAt string, answers []answ
 	}
 	self := n.addressOr(listedAt)
 	if votes, err := n.isToVote(ctx, client, self, listedAt != ""); !votes {
-		n.endpoints.Store(&led)
 		return err
 	}
 	// The node's own client is about to turn to its new member.
