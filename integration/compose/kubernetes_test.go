@@ -48,7 +48,7 @@ func startAPIServer(t *testing.T) *apiServer {
 	server := exec.Command("kube-apiserver", "--etcd-servers=http://"+etcd.Address, "--bind-address=127.0.0.1", "--secure-port="+k.port,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24", "--permit-port-sharing",
 		"--tls-cert-file=chain", "--tls-private-key-file=key", "--token-auth-file=tokens", "--authorization-mode=RBAC",
-		"--service-account-issuer=test", "--service-account-key-file=key", "--service-account-signing-key-file=key")
+		"--service-account-issuer=test", "--service-account-key-file=chain", "--service-account-signing-key-file=key")
 	log, err := os.Create(filepath.Join(dir, "log"))
 	check(t, err)
 	server.Dir, server.Stderr = dir, log

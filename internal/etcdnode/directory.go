@@ -1,6 +1,7 @@
 package etcdnode
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,9 +12,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
+	"google.golang.org/grpc"
 
 	"sazava/internal/metadata"
 	"sazava/storage/vfs"
@@ -32,7 +35,7 @@ type record struct {
 	NodeID  int32          `json:"nodeId"`
 	// Voters is the settings' list, if that has several. At level 1 a node may go back to a release that compares it.
 	Voters []string `json:"voters"`
-	// Members are the voters' addresses when last seen, if there were several.
+	// Members are the voters' and learners' addresses when last seen, if there were several.
 	Members []string `json:"members,omitempty"`
 	// TLS is set if several voters know one another by https URLs, which etcd stores.
 	TLS bool `json:"tls,omitempty"`
@@ -161,10 +164,10 @@ func (n *Node) RecordLevel(level metadata.Level) error {
 	return n.directory.update(func(r *record) { r.Version = max(r.Version, level) })
 }
 
-// recordVoters notes the addresses of the stored voters.
-func (n *Node) recordVoters(members []string) error {
+// recordVoters asks for the addresses once it has its turn, so that an older list never replaces a newer.
+func (n *Node) recordVoters(members func() []string) error {
 	return n.directory.update(func(r *record) {
-		r.Voters, r.Members = ifSeveral(n.listed()), ifSeveral(members)
+		r.Voters, r.Members = ifSeveral(n.listed()), ifSeveral(members())
 		r.TLS = n.link.tls != nil && r.hasPeers()
 	})
 }
@@ -174,12 +177,23 @@ func (n *Node) noteVoters(m *member) error {
 	switch {
 	case m != nil && m.hasVote():
 		n.endpoints.Store(new(m.addresses()))
-		return n.recordVoters(m.addresses())
+		return n.recordVoters(m.withLearners)
 	case m == nil && n.directory != nil:
 		// With its own address, the list shows that there are others even if they are just one.
-		return n.recordVoters(union(*n.endpoints.Load(), []string{n.addressOr("")}))
+		return n.recordVoters(func() []string { return union(*n.endpoints.Load(), []string{n.addressOr("")}) })
 	}
 	return nil
+}
+
+// noteAdditions keeps an only voter from forgetting, in a crash, that it has admitted another.
+func (n *Node) noteAdditions(m *member, next grpc.UnaryServerInterceptor) grpc.UnaryServerInterceptor {
+	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+		response, err := next(ctx, request, info, handle)
+		if _, adds := request.(*pb.MemberAddRequest); adds && err == nil {
+			err = n.recordVoters(m.withLearners)
+		}
+		return response, err
+	}
 }
 
 func ifSeveral(addresses []string) []string {

@@ -97,6 +97,11 @@ func (n *Node) isToVote(ctx context.Context, client *clientv3.Client, self strin
 	if err != nil {
 		return false, err
 	}
+	for _, member := range stored.Members {
+		if !member.IsLearner && !n.isOwn(member, self) {
+			n.endpoints.Store(new(union(*n.endpoints.Load(), []string{addressOf(member)})))
+		}
+	}
 	return candidacy{
 		stored: slices.ContainsFunc(stored.Members, func(m *pb.Member) bool { return n.isOwn(m, self) }),
 		wanted: listed || n.settings.VoterAutoJoin, removed: n.directory.read().Removed,
@@ -155,7 +160,7 @@ func (n *Node) join(ctx context.Context, voters *clientv3.Client, self, birth st
 		return err
 	}
 	// From here on the others may count on its vote.
-	err = errors.Join(n.recordVoters(members), n.directory.update(func(r *record) { r.Established, r.Birth, r.Removed = true, birth, false }))
+	err = errors.Join(n.recordVoters(func() []string { return members }), n.directory.update(func(r *record) { r.Established, r.Birth, r.Removed = true, birth, false }))
 	if err != nil {
 		return finalError{err}
 	}

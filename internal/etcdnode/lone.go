@@ -46,7 +46,7 @@ func (n *Node) runLone(ctx context.Context) error {
 		if m, err := n.reopenMember(n.memberConfig(loneAddress)); err != nil {
 			return err
 		} else if m != nil {
-			return errors.Join(m.awaitQuorum(ctx, func() {}), n.recordVoters(nil))
+			return errors.Join(m.awaitQuorum(ctx, func() {}), n.recordVoters(m.addresses))
 		}
 	}
 	if err := n.loadSeed(); err != nil {

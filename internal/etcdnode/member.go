@@ -168,6 +168,13 @@ func (m *member) addresses() (all []string) {
 	return all
 }
 
+func (m *member) withLearners() (all []string) {
+	for _, stored := range m.server.Cluster().Members() {
+		all = append(all, hostOf(stored.PeerURLs[0]))
+	}
+	return all
+}
+
 func (m *member) isAlone() bool { return len(m.addresses()) == 1 && m.hasVote() }
 
 // ended returns why the member cannot go on, or nil.

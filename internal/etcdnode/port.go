@@ -131,7 +131,7 @@ func (p *port) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (n *Node) attach(m *member, election *election) *grpc.Server {
 	p, server := n.port, m.server
 	served := &servedMember{member: m, peers: election.observe(renewAtOnce(server, etcdhttp.NewPeerHandler(server.Logger(), server)))}
-	var intercept grpc.UnaryServerInterceptor = election.failOnNewLeader
+	intercept := n.noteAdditions(m, election.failOnNewLeader)
 	if n.gate != nil {
 		intercept = n.gate.takePasswords(intercept)
 		n.gate.records.readFrom(server)

@@ -74,8 +74,7 @@ func (n *Node) serveAndVote(ctx context.Context, m *member, self string) error {
 			return err
 		}
 	}
-	n.endpoints.Store(new(m.addresses()))
-	if err := n.recordVoters(m.addresses()); err != nil {
+	if err := n.noteVoters(m); err != nil {
 		return err
 	}
 	// Two nodes that have each run alone may have started together, before either had a birth to show.

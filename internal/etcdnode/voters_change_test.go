@@ -137,3 +137,14 @@ func TestTheLogIsTrimmedOnlyBehindWhatRaftHasApplied(t *testing.T) {
 		return first > 2
 	})
 }
+
+func TestAnOnlyVoterNotesAnotherBeforeAdmittingIt(t *testing.T) {
+	t.Parallel()
+	only := newVoters(t, 1, votersKey)[0]
+	start(t, only)
+	_, err := only.Client().MemberAddAsLearner(t.Context(), []string{"http://" + freeAddress(t)})
+	check(t, err)
+	if _, peers := Holds(only.dir); !peers {
+		t.Error("after a crash it would take itself for a lone node")
+	}
+}
