@@ -93,6 +93,9 @@ func (d *directory) retireJournal(all bool) (err error) {
 	var unsynced error
 	if err == nil {
 		err = d.journal.Retire(func(logs []*Log) error {
+			for _, log := range logs {
+				log.awaitWriter() // An append makes its entry before the log's end moves, and Sync goes by that end.
+			}
 			unsynced = d.syncLogs(logs, retireSyncersMax)
 			return unsynced
 		})

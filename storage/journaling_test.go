@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"sazava/internal/metadata"
+	"sazava/protocol/batch"
 	"sazava/storage/journal"
+	"sazava/storage/producers"
 )
 
 func journaledSubject(t *testing.T) (s *subject, template *node) {
@@ -144,4 +146,32 @@ func TestAFailedSyncOfTheJournalFailsTheDirectory(t *testing.T) {
 	if d.journal.Sync() == nil || d.Err() == nil || s.log.Offsets().Synced > 0 {
 		t.Errorf("the directory has %v, and the log %+v", d.Err(), s.log.Offsets())
 	}
+}
+
+func TestAnEntryIsNotRetiredBeforeItsAppendHasEnded(t *testing.T) {
+	s, template := journaledSubject(t)
+	fill(t, s.log, 1)
+	check(t, s.log.Sync())
+	var builder batch.Builder
+	builder.Add(testTime.UnixMilli()+1, nil, valueAt(1))
+	b, retired := builder.Finish(nil), make(chan error, 1)
+	b.SetBaseOffset(1)
+	b.SetLeaderEpoch(0)
+	s.log.writing.Lock()
+	check(t, s.log.write(b, 1, true, testTime, func(batch.Batch) (*producers.Aborted, error) {
+		s.log.mu.Unlock()
+		defer s.log.mu.Lock()
+		go func() { retired <- s.store.dirs[0].emptyJournal() }()
+		select {
+		case err := <-retired:
+			retired <- err
+		case <-time.After(100 * time.Millisecond): // It waits for this append, as it should.
+		}
+		return nil, nil
+	}))
+	s.log.writing.Unlock()
+	check(t, <-retired)
+	next := newSubject(t, template, s.memory.afterPowerCut(loseAll))
+	check(t, next.boot())
+	wantRecords(t, next.log, 0, 2)
 }
