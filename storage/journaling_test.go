@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -174,4 +175,40 @@ func TestAnEntryIsNotRetiredBeforeItsAppendHasEnded(t *testing.T) {
 	next := newSubject(t, template, s.memory.afterPowerCut(loseAll))
 	check(t, next.boot())
 	wantRecords(t, next.log, 0, 2)
+}
+
+func TestARecreatedTopicKeepsItsRecordsWhenAPowerCutTakesItsLabel(t *testing.T) {
+	s, template := journaledSubject(t)
+	fill(t, s.log, 5)
+	check(t, s.commit())
+	successor := metadata.TopicID{2}
+	fill(t, s.open(events, successor), 3)
+	// The file system commits the folder's name by itself, long before the label's bytes.
+	check(t, errors.Join(s.store.dirs[0].journal.Sync(), s.memory.SyncDir("/data")))
+
+	next := newNode(t, "/data")
+	next.fs, next.config, next.journaled = s.memory.afterPowerCut(loseAll), template.config, true
+	next.bind()
+	wantRecords(t, next.open(events, successor), 0, 3)
+}
+
+func TestAReplicaThatCameBackToAnotherDirectoryKeepsItsRecords(t *testing.T) {
+	disk := newCrashDisk()
+	n := newNode(t, "/a", "/b")
+	n.fs, n.journaled, n.config.SegmentBytes = disk, true, 1<<20
+	n.startQuiet()
+	place := func(d *directory) {
+		check(t, n.store.DeleteLog(events))
+		n.store.moves.wish(events, d)
+		fill(t, n.open(events, eventsID), 3)
+		check(t, d.journal.Sync())
+	}
+	place(n.store.dirs[1])
+	check(t, n.store.dirs[1].checkpoint())
+	place(n.store.dirs[0])
+
+	next := newNode(t, "/a", "/b")
+	next.fs, next.journaled = disk.afterPowerCut(loseAll), true
+	next.start()
+	wantRecords(t, next.log, 0, 3)
 }

@@ -56,7 +56,8 @@ func (d *directory) homeOf(tp metadata.TopicPartition, id metadata.TopicID) (*di
 		}
 	}
 	e, _ := d.entry(tp)
-	if e.hasFolder || e.id == id && e.marks.RecoveryPoint > 0 || logdir.CheckName(tp) != nil {
+	// A folder with no label is this log's, whatever the checkpoint says: a deleted log's entries are void.
+	if e.hasFolder && !e.unlabelled || e.id == id && e.marks.RecoveryPoint > 0 || logdir.CheckName(tp) != nil {
 		return nil, nil
 	}
 	if err := d.takeName(tp); err != nil {
@@ -64,6 +65,12 @@ func (d *directory) homeOf(tp metadata.TopicPartition, id metadata.TopicID) (*di
 	}
 	if e.id != id {
 		e = entry{id: id}
+	}
+	// The checkpoint of a directory that had the replica before may still list it.
+	for _, other := range d.store.dirs {
+		if twin, ok := other.entry(tp); ok && other != d && twin.id == id {
+			other.forget(tp)
+		}
 	}
 	e.hasFolder = true
 	d.put(tp, e)
