@@ -175,6 +175,27 @@ func (l *Log) Close() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	defer l.retire()
+	return l.makeWhole()
+}
+
+// closeToMove is Close that also leaves the journal. After an error the log is still open, and has lost nothing.
+func (l *Log) closeToMove() error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	err := l.makeWhole()
+	if err == nil {
+		err = l.leaveJournal()
+	}
+	if err == nil {
+		l.retire()
+	}
+	return err
+}
+
+// makeWhole needs syncing and writing held.
+func (l *Log) makeWhole() error {
 	end, err := l.writeClosingFiles()
 	if err != nil || end == 0 {
 		return err // a log that is empty is made again if it is lost

@@ -146,25 +146,23 @@ func (m *move) switchOver() error {
 		return ErrClosed
 	}
 	log := m.entry.log
-	closed := log.Close()
-	e := entry{id: m.entry.id, hasFolder: true, marks: log.checkpointMarks()}
-	if err := m.source.voidDeleted(log); err != nil {
-		m.source.fail(err)
+	if err := log.closeToMove(); err != nil {
 		return err
 	}
+	e := entry{id: m.entry.id, hasFolder: true, marks: log.checkpointMarks()}
 	m.source.put(m.tp, e)
-	err := errors.Join(closed, m.source.checkpoint())
+	err := m.source.checkpoint()
 	if err == nil {
 		err = m.finishCopy()
 	}
 	if err != nil {
-		return errors.Join(err, m.source.reload(m.tp, e, closed == nil))
+		return errors.Join(err, m.source.reload(m.tp, e))
 	}
 	// From here on the next start finishes what fails.
 	if m.folder, err = m.target.MarkMoved(m.folder); err != nil {
 		m.folder = ""
 		m.target.fail(err)
-		return errors.Join(err, m.source.reload(m.tp, e, true))
+		return errors.Join(err, m.source.reload(m.tp, e))
 	}
 	moved := m.folder
 	m.folder = ""
@@ -189,7 +187,7 @@ func (m *move) settle(moved string, e entry) error {
 		return err
 	}
 	m.source.checkpointDue.Notify()
-	return m.target.reload(m.tp, e, true)
+	return m.target.reload(m.tp, e)
 }
 
 // finishCopy makes the copy's folder hold what the closed log's does.
@@ -221,8 +219,8 @@ func (m *move) finishCopy() error {
 }
 
 // reload opens a log that was closed while the broker ran.
-func (d *directory) reload(tp metadata.TopicPartition, e entry, clean bool) (err error) {
-	if e.log, err = d.loadLog(tp, e, clean); err != nil {
+func (d *directory) reload(tp metadata.TopicPartition, e entry) (err error) {
+	if e.log, err = d.loadLog(tp, e, true); err != nil {
 		d.fail(err)
 		return err
 	}

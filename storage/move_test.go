@@ -2,7 +2,9 @@ package storage
 
 import (
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"sazava/internal/metadata"
@@ -73,4 +75,22 @@ func TestAMoveSurvivesAPowerCutAtEveryFileOperation(t *testing.T) {
 	if len(seen) < 20 {
 		t.Errorf("only %d states were tried", len(seen))
 	}
+}
+
+func TestAMoveOffAFullDiskLosesNothingThatOnlyTheJournalHas(t *testing.T) {
+	n := newNode(t, t.TempDir(), t.TempDir())
+	n.journaled = true
+	n.start()
+	n.store.StartMoves(func(tp metadata.TopicPartition, between func()) bool {
+		n.disk.obey(failing("write", filepath.Join(n.dirs[0], "events-0"), syscall.ENOSPC))
+		fill(t, n.log, 3)
+		check(t, n.store.dirs[0].journal.Sync())
+		return reopenAtOnce(tp, between)
+	})
+	check(t, n.store.MoveLog(events, n.dirs[1]))
+	n.awaitIn(n.dirs[0])
+	wantRecords(t, n.log, 0, 3)
+	n.kill()
+	n.start()
+	wantRecords(t, n.log, 0, 3)
 }
