@@ -76,8 +76,8 @@ func (d *directory) tendJournal() {
 	roomShort := backlog.Files > 0 && !d.Spare(journalFileBytesMax)
 	if due, all := retireDue(backlog, d.journalFilesMax, roomShort, time.Now()); due {
 		err := d.retireJournal(all)
-		if err == nil && (all || roomShort) {
-			err = d.journal.Shrink(1)
+		if all || roomShort {
+			err = cmp.Or(err, d.journal.Shrink(1))
 		}
 		d.report(err, "free room in the journal")
 	}
@@ -87,6 +87,13 @@ func (d *directory) tendJournal() {
 func (d *directory) retireJournal(all bool) (err error) {
 	d.retiring.Lock()
 	defer d.retiring.Unlock()
+	// A void needs a file that takes entries. With no room for another, the current one is sealed only if it can be freed.
+	if all && !d.Spare(journalFileBytesMax) {
+		covered := d.logs(func(e entry) bool { return e.configured && d.journal.Covers(&e.log.member, math.MaxInt64) })
+		if err := d.syncLogs(covered, retireSyncersMax); err != nil {
+			return err
+		}
+	}
 	if all {
 		err = d.journal.Seal()
 	}

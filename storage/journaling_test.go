@@ -212,3 +212,16 @@ func TestAReplicaThatCameBackToAnotherDirectoryKeepsItsRecords(t *testing.T) {
 	next.start()
 	wantRecords(t, next.log, 0, 3)
 }
+
+func TestADiskWithNoByteFreeStillDeletesALogThatIsInTheJournal(t *testing.T) {
+	n := newNode(t, t.TempDir())
+	n.journaled = true
+	n.startQuiet()
+	other := metadata.TopicPartition{Topic: "other"}
+	fill(t, n.log, 1)
+	fill(t, n.open(other, metadata.TopicID{2}), 1)
+	n.disk.usable.Store(0)
+	n.disk.obey(failing("write", ".log", syscall.ENOSPC))
+	wantError(t, n.store.dirs[0].retireJournal(true), "no space")
+	check(t, n.store.DeleteLog(other))
+}
