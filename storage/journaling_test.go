@@ -225,3 +225,10 @@ func TestADiskWithNoByteFreeStillDeletesALogThatIsInTheJournal(t *testing.T) {
 	wantError(t, n.store.dirs[0].retireJournal(true), "no space")
 	check(t, n.store.DeleteLog(other))
 }
+
+func TestNoEntryCountsUntilARecoveredLogIsSynced(t *testing.T) {
+	d := durability{bypassedTo: 5, journaled: 6, recovered: true}
+	if d.advance(5); d.durable != 5 {
+		t.Errorf("durable to %d", d.durable)
+	}
+}

@@ -27,7 +27,7 @@ type durability struct {
 
 func (d *durability) advance(synced int64) {
 	d.durable = max(d.durable, synced)
-	if synced >= d.bypassedTo {
+	if synced >= d.bypassedTo && !d.recovered {
 		d.durable = max(d.durable, d.journaled)
 	}
 }

@@ -135,7 +135,7 @@ func mutants() []mutant {
 		},
 		{
 			"an entry counts behind an unsynced large batch", "storage/log_journal.go",
-			"if synced >= d.bypassedTo {", "if true {", powerLoss,
+			"if synced >= d.bypassedTo && !d.recovered {", "if !d.recovered {", powerLoss,
 		},
 		{
 			"a failed sync of the journal is retried", "storage/journal/journal.go",
