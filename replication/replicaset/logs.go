@@ -110,9 +110,9 @@ func (s *Set) open(t *task) (putOff bool) {
 	}
 	p := partition.New(&s.host, t.name, local.stored.ID, log)
 	p.DoubtLastEpoch(local.stored.Partitions[t.name.Partition])
+	log.OnSynced(p.LogSynced) // before the first append, whose acknowledgement would otherwise wait for the next
 	if s.enter(t, p, log) {
 		log.OnChange(p.LogChanged)
-		log.OnSynced(p.LogSynced)
 		p.LogChanged() // for what happened before anyone listened
 	}
 	return false
