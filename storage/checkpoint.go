@@ -58,6 +58,20 @@ func (d *directory) dropOldCheckpoint(tp metadata.TopicPartition, id metadata.To
 	return d.checkpoint()
 }
 
+// storeStart lets one checkpoint serve all the logs whose starts a request has moved.
+func (d *directory) storeStart(tp metadata.TopicPartition, start int64) error {
+	d.checkpointing.Lock()
+	stored := d.checkpointed[tp]
+	d.checkpointing.Unlock()
+	if e, _ := d.entry(tp); stored.TopicID == e.id && stored.Start >= start {
+		return nil
+	}
+	if err := d.checkpoint(); err != nil {
+		return d.refuse(err)
+	}
+	return nil
+}
+
 // stopCleanly closes the logs, and writes the marker last.
 func (d *directory) stopCleanly() error {
 	d.MakeRoom()

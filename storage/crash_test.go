@@ -48,7 +48,7 @@ func retaining(bytes, start int64) step {
 func deletingBelow(offset int64) step {
 	return func(s *subject) error {
 		s.startMax = offset
-		err := errors.Join(s.log.AdvanceStart(offset), s.store.dirs[0].checkpoint())
+		err := errors.Join(s.log.AdvanceStart(offset), s.log.SyncStart())
 		if err == nil {
 			s.startMin = offset
 		}

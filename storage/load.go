@@ -41,7 +41,7 @@ func (s *Store) openDirectory(path string) (*directory, error) {
 		Path: path, VerifySoon: d.verifyDue.Notify,
 		Files: s.files, Logger: s.options.Logger, Fail: d.fail, SyncSoon: d.syncSoon,
 		Reserve: d.Reserve, Spare: d.Spare, Refused: d.Refused, Full: d.Full,
-		CheckpointSoon: d.checkpointDue.Notify, CheckpointNow: d.checkpoint, Discard: d.discard,
+		CheckpointSoon: d.checkpointDue.Notify, CheckpointNow: d.checkpoint, StoreStart: d.storeStart, Discard: d.discard,
 	}
 	return d, nil
 }

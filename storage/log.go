@@ -13,6 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/protocol/records"
 	"sazava/storage/epochs"
@@ -46,6 +47,8 @@ type Env struct {
 	VerifySoon func()
 	// CheckpointNow stores every Log's Offsets durably.
 	CheckpointNow func() error
+	// StoreStart is CheckpointNow, unless the checkpoint has a log's start at that offset or later.
+	StoreStart func(tp metadata.TopicPartition, start int64) error
 	// Journal takes small writes once JournalAllowed holds.
 	Journal        *journal.Journal[*Log]
 	JournalAllowed func() bool

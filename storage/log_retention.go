@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/storage/internal/segment"
 )
@@ -169,4 +170,9 @@ func (l *Log) AdvanceStart(offset int64) error {
 		l.env.CheckpointSoon()
 	}
 	return nil
+}
+
+// SyncStart returns once a power cut can no longer bring back what AdvanceStart has hidden.
+func (l *Log) SyncStart() error {
+	return l.env.StoreStart(metadata.TopicPartition{Topic: l.member.Topic, Partition: l.member.Key.Partition}, l.Offsets().Start)
 }

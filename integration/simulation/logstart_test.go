@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"errors"
 	"slices"
 
 	"sazava/storage/producers"
@@ -71,3 +72,6 @@ func (w *world) prune() {
 		})
 	}
 }
+
+// SyncStart is never reached: no client here waits for a deletion.
+func (l *log) SyncStart() error { return errors.ErrUnsupported }

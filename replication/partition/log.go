@@ -45,6 +45,7 @@ type reader interface {
 type trimmer interface {
 	SetHighWatermark(int64)
 	AdvanceStart(int64) error
+	SyncStart() error
 	TruncateTo(int64) error
 	ResetTo(start int64) error
 }

@@ -142,8 +142,11 @@ func (p *Partition) checkDeletion(offset int64) (int64, error) {
 }
 
 // AwaitDeletion waits until the log of every live replica starts at offset or
-// later, and returns the lowest start.
+// later, the leader's durably, and returns the lowest start.
 func (p *Partition) AwaitDeletion(ctx context.Context, offset int64) (int64, error) {
+	if err := p.afterWrite(p.log.SyncStart()); err != nil {
+		return -1, coded(err)
+	}
 	changed := wake.NewSignal()
 	defer p.Forget(changed)
 	for {
