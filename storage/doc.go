@@ -23,6 +23,7 @@
 // A Store and its Logs are safe for concurrent use, but calls of OpenLog and
 // DeleteLog for one partition must not overlap. A Log's locks are taken in the order
 // syncing, writing, mu. No I/O happens under mu, and no fsync under writing except to
-// truncate. Every appended batch survives kill -9, and those appended before a
-// successful Sync survive power loss.
+// cut, rewrite or close a log, or to make room in the journal. The batches below
+// Offsets.Synced survive power loss. The others survive kill -9, unless they were
+// replicated or appended with AwaitsSync: those may wait in memory.
 package storage
