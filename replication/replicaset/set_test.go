@@ -29,6 +29,8 @@ type rig struct {
 	did           []string
 	// duringOpen runs once, in the next OpenLog.
 	duringOpen func()
+	// log, if set, is the one that opens after all.
+	log Log
 }
 
 func newRig(t *testing.T) *rig {
@@ -61,6 +63,9 @@ func (r *rig) OpenLog(name metadata.TopicPartition, id metadata.TopicID, _ *sett
 	}
 	if r.owner != nil && *r.owner != name {
 		return nil, &storage.NameTakenError{Newcomer: name, Owner: *r.owner}
+	}
+	if r.log != nil {
+		return r.log, nil
 	}
 	if r.full {
 		return nil, vfs.ErrDiskFull
