@@ -11,7 +11,6 @@ import (
 	"sazava/internal/metadata"
 	"sazava/internal/wake"
 	"sazava/storage/journal"
-	"sazava/storage/vfs"
 )
 
 const (
@@ -121,7 +120,7 @@ func (d *directory) emptyJournal() error {
 	return d.journal.Shrink(0)
 }
 
-// syncLogs passes over the logs that were deleted or have failed for good.
+// syncLogs passes over the logs that were deleted. One that has failed still needs its entries.
 func (d *directory) syncLogs(logs []*Log, syncersMax int) error {
 	if d.volume != nil && len(logs) > aloneMax {
 		var begun []volumeSync
@@ -142,7 +141,7 @@ func (d *directory) syncLogs(logs []*Log, syncersMax int) error {
 		}
 	}
 	err := tryEach(logs, syncersMax, func(log *Log) error {
-		if err := log.Sync(); !errors.Is(err, ErrClosed) && !errors.Is(err, vfs.ErrFailed) {
+		if err := log.Sync(); !errors.Is(err, ErrClosed) {
 			return err
 		}
 		return nil

@@ -52,7 +52,7 @@ func TestChart(t *testing.T) {
 			"-e", "KUBERNETES_SERVICE_HOST=127.0.0.1", "-e", "KUBERNETES_SERVICE_PORT="+k.port, image, "sazava", "node-label", "node", "topology.kubernetes.io/zone"), "east-1")
 	})
 
-	t.Run("one pod becomes three, which roll", func(t *testing.T) {
+	t.Run("one pod becomes three and they roll", func(t *testing.T) {
 		own := certtest.NewAuthority().Issue("sazava", "*.sazava-nodes.default.svc.cluster.local", "127.0.0.1")
 		k.kubectl(t, "create", "secret", "generic", "tls", "--from-file", writeFiles(t, map[string]string{
 			"tls.crt": string(own.ChainPEM()), "tls.key": string(own.KeyPEM()), "ca.crt": string(own.Truststore(certtest.PEM)),
