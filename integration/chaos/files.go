@@ -15,7 +15,8 @@ import (
 	"sazava/integration/internal/cluster"
 )
 
-const catchUp = 50 * time.Millisecond
+// A record reaches its segment within a second of its acknowledgement, and each replica writes at its own times.
+const catchUp, catchUpPoll = 2 * time.Second, 100 * time.Millisecond
 
 // folders names the partitions of the load's topics.
 func folders() (all []string) {
@@ -79,9 +80,8 @@ func (s *site) replicasAgreeOn(folder string) error {
 		if err != nil {
 			return err
 		}
-		// Under load a follower is often a moment behind.
-		if start.size < earlier.size {
-			time.Sleep(catchUp)
+		for began := time.Now(); start.size < earlier.size && time.Since(began) < catchUp; {
+			time.Sleep(catchUpPoll)
 			if start, whole, err = readLog(n, folder, earlier.size); err != nil {
 				return err
 			}
