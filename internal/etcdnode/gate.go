@@ -191,10 +191,10 @@ func (g *gate) admit(v *visitor, r *http.Request) error {
 	return nil
 }
 
-// isBootstrapQuestion is true of the two questions that etcd asks as it makes a new member, before
+// isBootstrapQuestion is true of the three questions that etcd asks as it makes a new member, before
 // its dialer can be replaced. They tell only of the members, and are answered only while one has never run.
 func isBootstrapQuestion(r *http.Request, server *etcdserver.EtcdServer) bool {
-	return r.ProtoMajor == 1 && r.Method == http.MethodGet && (r.URL.Path == "/members" || r.URL.Path == "/version") &&
+	return r.ProtoMajor == 1 && r.Method == http.MethodGet && slices.Contains([]string{"/members", "/version", etcdserver.DowngradeEnabledPath}, r.URL.Path) &&
 		slices.ContainsFunc(server.Cluster().Members(), func(m *membership.Member) bool { return len(m.ClientURLs) == 0 })
 }
 

@@ -410,3 +410,14 @@ func TestABadGreetingIsRefusedAtOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAVoterThatJoinsRaisesNoAlarm(t *testing.T) {
+	t.Parallel()
+	v := newVoters(t, 2, votersKey)
+	start(t, v[0].withSCRAM("node"), v[1].withSCRAM("node"))
+	for _, s := range v {
+		if strings.Contains(s.log.String(), refusedCaller) {
+			t.Error("a voter took the other for a stranger")
+		}
+	}
+}
