@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"sazava/broker/internal/api"
 	"sazava/controller/registration"
 	"sazava/internal/health"
 )
@@ -46,13 +47,16 @@ func (b *Broker) stoppable(ctx context.Context) (costs []string, err error) {
 	}
 	if !b.static.IsBroker {
 		quorum, err := b.etcd.Members(ctx)
-		return nil, errors.Join(err, quorum.CheckStop(b.static.NodeID))
+		if quorum.NeedsAll(b.static.NodeID) {
+			costs = []string{api.NoQuorumCost}
+		}
+		return costs, errors.Join(err, quorum.CheckStop(b.static.NodeID))
 	}
 	verdict := b.api.MayStop(ctx, b.static.NodeID)
 	if len(verdict.Obstacles) > 0 {
 		return nil, errors.New(strings.Join(b.public(verdict.Obstacles, "a replica or a voter has yet to catch up: `sazava cluster may-stop` says which"), "\n"))
 	}
-	return b.public(verdict.Costs, "some partitions cannot do without it: `sazava cluster may-stop` says which"), nil
+	return b.public(verdict.Costs, "some partitions or the quorum cannot do without it: `sazava cluster may-stop` says which"), nil
 }
 
 // public keeps the names of topics from callers who have not logged in.

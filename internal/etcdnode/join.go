@@ -9,10 +9,12 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
 
 	"sazava/controller/keys"
+	"sazava/internal/wake"
 )
 
 const (
@@ -67,6 +69,7 @@ func (n *Node) joinIfWanted(ctx context.Context, listedAt string, answers []answ
 		defer client.Close()
 	}
 	self := n.addressOr(listedAt)
+	n.port.address.Store(&self)
 	if votes, err := n.isToVote(ctx, client, self, listedAt != ""); !votes {
 		return err
 	}
@@ -103,7 +106,7 @@ func (n *Node) isToVote(ctx context.Context, client *clientv3.Client, self strin
 		}
 	}
 	return candidacy{
-		stored: slices.ContainsFunc(stored.Members, func(m *pb.Member) bool { return n.isOwn(m, self) }),
+		stored: n.replacing || slices.ContainsFunc(stored.Members, func(m *pb.Member) bool { return n.isOwn(m, self) }),
 		wanted: listed || n.settings.VoterAutoJoin, removed: n.directory.read().Removed,
 		discovered: n.options.Discover != nil, voters: len(stored.Members),
 	}.votes(), nil
@@ -191,17 +194,30 @@ func (n *Node) replaceMember(ctx context.Context, voters *clientv3.Client, self 
 		if err := checkUnique(n.port.self, n.link.askAll(ctx, []string{addressOf(member)})); err != nil {
 			return nil, err
 		}
+		n.replacing = true
 		if _, err := voters.MemberRemove(ctx, member.ID); err != nil {
 			return nil, err
 		}
 	}
-	added, err := voters.MemberAddAsLearner(ctx, n.link.urlsOf(self).StringSlice())
+	added, err := n.addLearner(ctx, voters, self)
 	if err != nil {
 		return nil, err
 	}
+	n.replacing = false
 	var members []string
 	for _, member := range added.Members {
 		members = append(members, addressOf(member))
 	}
 	return members, nil
+}
+
+// addLearner may have to wait for the next second. etcd makes a member's id of its address
+// and the time in seconds, and says "not found" of an id that it has removed.
+func (n *Node) addLearner(ctx context.Context, voters *clientv3.Client, address string) (*clientv3.MemberAddResponse, error) {
+	for {
+		added, err := voters.MemberAddAsLearner(ctx, n.link.urlsOf(address).StringSlice())
+		if !errors.Is(err, rpctypes.ErrMemberNotFound) || wake.Sleep(ctx, tick) != nil {
+			return added, err
+		}
+	}
 }

@@ -62,6 +62,9 @@ type Node struct {
 	port      *port
 	// member is nil while the node has no vote and is not about to get one.
 	member atomic.Pointer[member]
+	// replacing is set between the removal of this node's old member and the adding of its
+	// new one, when nothing else says that it is to vote. It belongs to whoever calls tryToEnter.
+	replacing bool
 }
 
 // Start waits for etcd to have a quorum, until ctx ends, and logs whom it is

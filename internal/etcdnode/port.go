@@ -41,6 +41,8 @@ type port struct {
 	member   atomic.Pointer[servedMember]
 	// observes is set while the node has no vote, and reaches voters that have a quorum.
 	observes atomic.Bool
+	// address is nil until the node has asked whether it is to vote.
+	address atomic.Pointer[string]
 	// conns holds each open net.Conn as a key.
 	conns sync.Map
 	// open is read-locked by requests that may touch the member's database.
@@ -159,6 +161,9 @@ func (p *port) status(served *servedMember) status {
 	s.Established, s.Birth, s.Observes = stored.Established, stored.Birth, p.observes.Load()
 	if held := p.holdings.Load(); held != nil {
 		s.holdings = *held
+	}
+	if address := p.address.Load(); address != nil {
+		s.Address = *address
 	}
 	if served != nil {
 		s.Member, s.Applied = uint64(served.server.MemberID()), served.server.AppliedIndex()

@@ -39,6 +39,8 @@ type status struct {
 	Applied uint64 `json:"applied"`
 	// Observes is set for a controller that has no vote, and reaches voters that have a quorum.
 	Observes bool `json:"observes,omitempty"`
+	// Address is the one under which a controller with no vote would take one.
+	Address string `json:"address,omitempty"`
 	holdings
 }
 

@@ -37,19 +37,49 @@ func (n *Node) AddVoter(ctx context.Context, nodeID int32, address string) error
 	if member, ok := quorum.member(nodeID); ok && !member.Learner {
 		return kafkaerr.New(kerr.DuplicateVoter, "node %d is a voter already", nodeID)
 	}
-	switch asked := n.link.askAll(ctx, []string{address})[0]; {
-	case asked.status == nil:
-		return kafkaerr.New(kerr.InvalidRequest, "no controller answers at %.200q: start node %d with the controller role first", address, nodeID)
-	case asked.NodeID != nodeID:
-		return kafkaerr.New(kerr.InvalidRequest, "the controller at %.200q is node %d, not %d", address, asked.NodeID, nodeID)
+	asked, err := n.findController(ctx, nodeID, address)
+	switch {
+	case err != nil:
+		return err
 	case asked.Member != 0 && !slices.ContainsFunc(quorum.Members, func(m Member) bool { return m.ID == asked.Member }):
 		return kafkaerr.New(kerr.InconsistentClusterID, "node %d is a voter of another cluster", nodeID)
-	case asked.Member == 0 && !slices.ContainsFunc(quorum.Members, func(m Member) bool { return m.Address() == address }):
-		// The node sees the learner, and does the rest itself.
-		if _, err := n.client.MemberAddAsLearner(ctx, n.link.urlsOf(address).StringSlice()); err != nil {
-			return timedOut(err)
-		}
+	case asked.Member != 0 || slices.ContainsFunc(quorum.Members, func(m Member) bool { return m.Address() == asked.address }):
+		return n.awaitVote(ctx, nodeID)
 	}
+	// The node sees this learner, and puts one of its own in its place.
+	invitation, err := n.addLearner(ctx, n.client, asked.address)
+	if err != nil {
+		return timedOut(err)
+	}
+	if err = n.awaitVote(ctx, nodeID); err != nil {
+		// A learner that has never run has no node's id, so no command could remove it.
+		withdrawing, cancel := context.WithTimeout(context.WithoutCancel(ctx), askTimeout)
+		defer cancel()
+		_ = removeMember(withdrawing, n.client, invitation.Member.ID) // The same command takes it up again.
+	}
+	return err
+}
+
+// findController returns a node's answer at the address that it takes for its own, which may be another name for the given one.
+func (n *Node) findController(ctx context.Context, nodeID int32, address string) (answer, error) {
+	asked := n.link.askAll(ctx, []string{address})[0]
+	switch {
+	case asked.status == nil:
+		return asked, kafkaerr.New(kerr.InvalidRequest, "no controller answers at %.200q: start node %d with the controller role first", address, nodeID)
+	case asked.NodeID != nodeID:
+		return asked, kafkaerr.New(kerr.InvalidRequest, "the controller at %.200q is node %d, not %d", address, asked.NodeID, nodeID)
+	case asked.Address == "" || asked.Address == address:
+		return asked, nil
+	}
+	own := n.link.askAll(ctx, []string{asked.Address})[0]
+	if own.status == nil || own.Process != asked.Process {
+		return own, kafkaerr.New(kerr.InvalidRequest, "node %d takes %.200q for its address, and does not answer there: give its controller listener %.200q in advertised.listeners",
+			nodeID, asked.Address, address)
+	}
+	return own, nil
+}
+
+func (n *Node) awaitVote(ctx context.Context, nodeID int32) error {
 	for {
 		if quorum, err := n.Members(ctx); err == nil {
 			if member, ok := quorum.member(nodeID); ok && !member.Learner {
@@ -57,7 +87,7 @@ func (n *Node) AddVoter(ctx context.Context, nodeID int32, address string) error
 			}
 		}
 		if wake.Sleep(ctx, tick) != nil {
-			return kafkaerr.New(kerr.RequestTimedOut, "node %d has not taken its vote yet: its log says why, and its own address must be %.200q", nodeID, address)
+			return kafkaerr.New(kerr.RequestTimedOut, "node %d has not taken its vote yet: its log says why", nodeID)
 		}
 	}
 }
@@ -175,4 +205,11 @@ func (q Quorum) CheckStop(nodeID int32) error {
 		return fmt.Errorf("the voters would lose their quorum, since %v do not answer", down)
 	}
 	return nil
+}
+
+// NeedsAll reports whether a node is one of so few voters that they have no quorum without any of them.
+func (q Quorum) NeedsAll(nodeID int32) bool {
+	own, isMember := q.member(nodeID)
+	others, _ := q.without(nodeID)
+	return isMember && !own.Learner && others < 2
 }

@@ -3,6 +3,7 @@ package etcdnode
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 
@@ -146,5 +147,35 @@ func TestAnOnlyVoterNotesAnotherBeforeAdmittingIt(t *testing.T) {
 	check(t, err)
 	if _, peers := Holds(only.dir); !peers {
 		t.Error("after a crash it would take itself for a lone node")
+	}
+}
+
+func TestALearnerIsAddedAgainWithinTheSecondOfItsRemoval(t *testing.T) {
+	t.Parallel()
+	v := newVoters(t, 1, votersKey)[0]
+	start(t, v)
+	address := freeAddress(t)
+	for range 3 {
+		added, err := v.addLearner(t.Context(), v.Client(), address)
+		check(t, err)
+		check(t, removeMember(t.Context(), v.Client(), added.Member.ID))
+	}
+}
+
+func TestAControllerIsAddedUnderItsOwnAddress(t *testing.T) {
+	t.Parallel()
+	v := newVoters(t, 3, bootstrapKey)
+	for _, s := range v {
+		s.settings[bootstrapKey] = v[0].address()
+	}
+	v[2].settings["advertised.listeners"] = "CONTROLLER://" + freeAddress(t)
+	start(t, v[0])
+	start(t, v[1], v[2])
+	if err := v[0].AddVoter(t.Context(), 3, v[2].address()); !says(err, "does not answer there") {
+		t.Errorf("a node that advertises a wrong address got %v", err)
+	}
+	check(t, v[0].AddVoter(t.Context(), 2, strings.Replace(v[1].address(), "127.0.0.1", "localhost", 1)))
+	if quorum := v[0].awaitVoters(t, 1, 2); len(quorum.Members) != 2 || !quorum.NeedsAll(2) || quorum.NeedsAll(3) {
+		t.Errorf("the quorum is %+v", quorum)
 	}
 }

@@ -20,6 +20,9 @@ import (
 
 const questionTimeout = 8 * time.Second
 
+// NoQuorumCost is what the stop of one of fewer than three voters costs.
+const NoQuorumCost = "the voters have no quorum, so nothing fails over and no topic can change"
+
 func (s *Server) answer(ctx context.Context, call *protocol.Call, q extension.Question) (a extension.Answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
@@ -108,6 +111,8 @@ func (s *Server) MayStop(ctx context.Context, id int32) extension.Verdict {
 	}
 	if err != nil {
 		verdict.Obstacles = append(verdict.Obstacles, err.Error())
+	} else if quorum.NeedsAll(id) {
+		verdict.Costs = append(verdict.Costs, NoQuorumCost)
 	} else if image.KnownBroker(id) == nil && !slices.ContainsFunc(quorum.Members, func(m etcdnode.Member) bool { return m.NodeID == id }) {
 		verdict.Obstacles = append(verdict.Obstacles, "the cluster has no such node")
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -79,6 +80,9 @@ type NewVoter struct {
 func (c *Client) AddVoter(ctx context.Context, v NewVoter) error {
 	req := kmsg.NewPtrAddRaftVoterRequest()
 	req.VoterID, req.VoterDirectoryID, req.TimeoutMillis = v.ID, v.Directory, 20_000
+	if deadline, ok := ctx.Deadline(); ok { // The broker says why it gave up, if it does so first.
+		req.TimeoutMillis = min(req.TimeoutMillis, int32(min(time.Until(deadline), time.Minute).Milliseconds()*3/4))
+	}
 	req.Listeners = []kmsg.AddRaftVoterRequestListener{{Name: v.Listener, Host: v.Host, Port: v.Port}}
 	resp, err := req.RequestWith(ctx, c)
 	if err != nil {
