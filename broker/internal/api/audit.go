@@ -44,18 +44,19 @@ func audited[Request kmsg.Request, Response kmsg.Response](r Route, changes func
 }
 
 func auditCreatedTopics(a auditor, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) {
-	configs, asked := map[string]string{}, map[string]kmsg.CreateTopicsRequestTopic{}
+	asked := map[string]kmsg.CreateTopicsRequestTopic{}
 	for _, topic := range req.Topics {
 		asked[topic.Topic] = topic
-		for _, config := range topic.Configs {
-			configs[topic.Topic] += ", " + config.Name + "=" + textOf(config.Value)
-		}
 	}
 	for _, t := range resp.Topics {
-		if !req.ValidateOnly {
+		if !req.ValidateOnly && t.ErrorCode == 0 {
+			var configs strings.Builder
+			for _, config := range asked[t.Topic].Configs {
+				configs.WriteString(", " + config.Name + "=" + textOf(config.Value))
+			}
 			// The answer has no counts for a caller who may not see the topic's settings.
 			partitions, replicas := max(t.NumPartitions, asked[t.Topic].NumPartitions), max(t.ReplicationFactor, asked[t.Topic].ReplicationFactor)
-			a.logIfDone(t.ErrorCode, "topic", t.Topic, fmt.Sprintf("created with %d partitions of %d replicas%s", partitions, replicas, configs[t.Topic]))
+			a.log("topic", t.Topic, fmt.Sprintf("created with %d partitions of %d replicas%s", partitions, replicas, &configs))
 		}
 	}
 }
