@@ -50,6 +50,11 @@ func (s *Server) AlterBroker(current map[string]string, changes []Change) (map[s
 			return err
 		}
 		changed := s.WithDynamic(s.layers.cluster, next)
+		if next[CordonKey] != current[CordonKey] {
+			if err := changed.checkCordon(); err != nil {
+				return invalidConfig(err)
+			}
+		}
 		return invalidConfig(errors.Join(changed.checkTogether(), changed.checkScopes()))
 	})
 }

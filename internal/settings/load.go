@@ -118,7 +118,7 @@ func FromMap(given map[string]string) (*Server, []string, error) {
 		s.assign(row)
 	}
 	s.setTopicDefaults()
-	if err := errors.Join(s.resolve(hostname), s.checkTogether()); err != nil {
+	if err := errors.Join(s.resolve(hostname), s.checkTogether(), s.checkCordon()); err != nil {
 		return nil, nil, err
 	}
 	if len(s.EtcdEndpoints) > 0 && len(s.spelt.voters)+len(s.spelt.bootstrap) > 0 {

@@ -54,6 +54,7 @@ func covers(dirs []string, dir string) bool {
 	})
 }
 
+// checkCordon is for a value as it is given. One that is stored may outlive its directory, and must not hold other changes up.
 func (s *Server) checkCordon() error {
 	for _, dir := range s.CordonedLogDirs {
 		if dir != CordonAll && !covers(s.LogDirs, dir) {

@@ -63,6 +63,8 @@ func validateDynamic(configs map[string]string, at scope) error {
 			return kafkaerr.New(kerr.InvalidRequest, "of a listener's settings, only one broker's key and trust stores can change at run time, and not %.200q", key)
 		case isScoped:
 			row = scoped
+		case isStoreKey(listenerPrefix + "any." + key):
+			return kafkaerr.New(kerr.InvalidRequest, "at run time a store is set for one listener, as %sNAME.%.200s", listenerPrefix, key)
 		case !ok:
 			return unknownKey("broker", table, key)
 		case key == CordonKey && at != perBroker:
@@ -102,7 +104,6 @@ func (t *Topic) checkLags(prefix string) error {
 func (s *Server) checkTogether() error {
 	return errors.Join(
 		s.checkACLs(),
-		s.checkCordon(),
 		s.topic.checkLags("log.cleaner."),
 		s.checkGroup("group.consumer.", s.Group(nil)),
 		notAbove("group.min.session.timeout.ms", s.GroupMinSessionTimeout, "group.max.session.timeout.ms", s.GroupMaxSessionTimeout),
