@@ -24,13 +24,23 @@ func (b *Broker) followSettings(ctx context.Context, server *protocol.Server) {
 			b.resolveAgain(ctx, current)
 		}
 		server.SetLimits(b.limits(current))
-		b.logins.UseStores(current)
+		b.useStores(current)
 		applied = current
 		select {
 		case <-b.reconfigured:
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// useStores also reaches the ports that borrow a listener's certificate, which would otherwise keep the old one until it expires.
+func (b *Broker) useStores(current *settings.Server) {
+	b.logins.UseStores(current)
+	b.etcd.UseStores(current)
+	if https := b.troubles.HTTPS.Load(); https != nil {
+		asked, _ := current.HTTPSecurity()
+		https.UseStores(asked.TLS)
 	}
 }
 

@@ -99,7 +99,7 @@ func (b *Broker) serve() {
 		Logger:                b.log,
 	}, b.api.Connect)
 	b.troubles.Server = server
-	b.logins.UseStores(b.settings())
+	b.useStores(b.settings())
 	b.runUntilClose(func(ctx context.Context) { b.followSettings(ctx, server) })
 	for _, l := range b.listeners {
 		b.runUntilClose(func(ctx context.Context) { server.Serve(ctx, l.advertised.Name, l.socket) })

@@ -28,6 +28,7 @@ const lookEvery = time.Second
 // TLS is both sides of one listener's TLS. It is safe for concurrent use.
 type TLS struct {
 	settings settings.TLS
+	serves   bool
 	log      zerolog.Logger
 	// limits holds only the versions and suites.
 	limits *tls.Config
@@ -45,7 +46,7 @@ type TLS struct {
 
 // NewTLS reads the stores. Only a side that serves needs a key.
 func NewTLS(s settings.TLS, serves bool, log zerolog.Logger) (*TLS, error) {
-	t := &TLS{settings: s, log: log, source: s.Stores, stamp: stamp(s.Stores)}
+	t := &TLS{settings: s, serves: serves, log: log, source: s.Stores, stamp: stamp(s.Stores)}
 	var err error
 	if t.limits, err = limits(s); err != nil {
 		return nil, err
@@ -114,7 +115,7 @@ func (t *TLS) UseStores(s settings.TLS) {
 	if reflect.DeepEqual(s.Stores, t.source) {
 		return
 	}
-	fresh, err := NewTLS(s, true, t.log)
+	fresh, err := NewTLS(s, t.serves, t.log)
 	if err != nil {
 		t.log.Error().Err(err).Msg("keeping the old certificates: the new ones cannot be used")
 		return

@@ -2,16 +2,13 @@ package api
 
 import (
 	"context"
-	"reflect"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
-	"sazava/internal/security"
 	"sazava/internal/settings"
 	"sazava/protocol"
 )
@@ -120,25 +117,10 @@ func (s *Server) alter(ctx context.Context, a alteration, commit configCommit) (
 		}
 		next, err := alterRules(s.Settings(), resource)(current, a.changes)
 		if err == nil && resource.Kind == metadata.ConfigBroker {
-			err = s.checkStores(next)
+			err = checkStores(s.Settings(), s.Static.WithDynamic(nil, next))
 		}
 		return next, err
 	})
-}
-
-// checkStores reads the key and trust stores that a broker's run-time settings would change.
-func (s *Server) checkStores(own map[string]string) error {
-	current, next := s.Settings(), s.Static.WithDynamic(nil, own)
-	for _, listener := range s.Static.Listeners {
-		asked := next.Security(listener.Name)
-		if !asked.UsesTLS || reflect.DeepEqual(asked.TLS.Stores, current.Security(listener.Name).TLS.Stores) {
-			continue
-		}
-		if _, err := security.NewTLS(asked.TLS, true, zerolog.Nop()); err != nil {
-			return kafkaerr.New(kerr.InvalidConfig, "listener %s: %w", listener.Name, err)
-		}
-	}
-	return nil
 }
 
 func alterRules(s *settings.Server, resource metadata.ConfigResource) settings.Alter {

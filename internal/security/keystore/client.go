@@ -43,6 +43,18 @@ func (s *Stores) TrustsOwn() bool {
 	return err == nil && s.Roots != nil && s.verify(chain, x509.ExtKeyUsageClientAuth) == nil
 }
 
+// CheckPeer returns why a client with these stores would not trust a server with the other's certificate, if that has one.
+func (s *Stores) CheckPeer(other *Stores) error {
+	if other.Certificate == nil {
+		return nil
+	}
+	chain, err := x509.ParseCertificates(slices.Concat(other.Certificate.Certificate...))
+	if err != nil {
+		return err
+	}
+	return s.verify(chain, x509.ExtKeyUsageServerAuth)
+}
+
 func (s *Stores) verify(chain []*x509.Certificate, usage x509.ExtKeyUsage) error {
 	intermediates := x509.NewCertPool()
 	for _, certificate := range chain[1:] {
