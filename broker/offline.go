@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/rs/zerolog"
 
@@ -39,6 +40,11 @@ func RestoreMetadata(ctx context.Context, config Config, file string) (err error
 	taken, err := etcdnode.ReadBackup(file)
 	if err != nil {
 		return err
+	}
+	// Whoever forgets the settings must not be told that the node has been restored.
+	named := config.File != "" || static.IsSet("log.dirs") || static.IsSet("log.dir") || len(static.EtcdEndpoints) > 0
+	if _, err := os.Stat(static.LogDirs[0]); !named && err != nil {
+		return fmt.Errorf("there is no node in %q: name the node's settings file, or make that directory if the node has none", static.LogDirs[0])
 	}
 	store, err := openStore(static, func() *settings.Storage { return &static.Storage }, config.Logger)
 	if errors.Is(err, vfs.ErrLocked) {

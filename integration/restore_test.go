@@ -174,6 +174,7 @@ func TestABadRestoreChangesNothing(t *testing.T) {
 
 	check(t, d.Node(1).Stop(patient(t)))
 	d.refuses(t, other.restoreOn(d.Node(1)), "another cluster")
+	d.refuses(t, "metadata restore "+d.backup, "name the node's settings file")
 	whole, err := os.ReadFile(d.backup)
 	check(t, err)
 	flipped := slices.Clone(whole)
