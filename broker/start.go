@@ -123,7 +123,7 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	b.peers = &peers.Dialer{Static: b.static, Logins: b.logins}
 	b.controller, err = controller.Open(ctx, controller.Options{
 		RecordRevision: b.store.RecordRevision,
-		Sizes:          func(ctx context.Context) (moves.Sizes, bool) { return b.peers.Sizes(ctx, b.store.Stored()) },
+		Sizes:          func(ctx context.Context) (moves.Usage, bool) { return b.peers.Sizes(ctx, b.store.DescribeDirs()) },
 		Client:         b.etcd.Client(), OrdersProgress: b.etcd.OrdersProgress, Settings: b.static, Peers: b.peers, Logger: b.log,
 	})
 	if err != nil {

@@ -28,7 +28,7 @@ type Controller struct {
 	log       zerolog.Logger
 	opened    time.Time
 
-	sizes func(context.Context) (moves.Sizes, bool)
+	sizes func(context.Context) (moves.Usage, bool)
 
 	client *clientv3.Client
 	store  *store.Store

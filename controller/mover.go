@@ -60,8 +60,10 @@ func (m *mover) look(image *metadata.Image, s settings.Moves) {
 	}
 	if m.watch.BalanceDue(image, s, now) {
 		// Without every broker's sizes, a plan would take its partitions for empty.
-		if sizes, whole := m.measure(); whole {
-			m.plan(m.watch.Balance(image, s, sizes, now), s, "moving replicas to level the brokers")
+		if usage, whole := m.measure(); whole {
+			planned, short := m.watch.Balance(image, s, usage, now)
+			m.warnShort(short, "the cluster is not balanced, since these brokers lack the disk space for it")
+			m.plan(planned, s, "moving replicas to level the brokers")
 		}
 	}
 	if image == m.begunFor {
@@ -79,13 +81,21 @@ func (m *mover) look(image *metadata.Image, s settings.Moves) {
 }
 
 func (m *mover) repair(image *metadata.Image, s settings.Moves, dead []int32) {
-	if len(moves.Repair(image, dead, nil)) > 0 {
-		sizes, _ := m.measure()
-		m.plan(moves.Repair(image, dead, sizes), s, "rebuilding the replicas of brokers that have been down for auto.repair.delay.ms")
+	if wanted, _ := moves.Repair(image, dead, moves.Usage{}); len(wanted) > 0 {
+		usage, _ := m.measure()
+		planned, short := moves.Repair(image, dead, usage)
+		m.warnShort(short, "these brokers lack the disk space to take over more replicas of the dead ones")
+		m.plan(planned, s, "rebuilding the replicas of brokers that have been down for auto.repair.delay.ms")
 	}
 }
 
-func (m *mover) measure() (moves.Sizes, bool) {
+func (m *mover) warnShort(brokers []int32, what string) {
+	if len(brokers) > 0 {
+		m.waitingLog.Warn().Ints32("brokers", brokers).Msg(what)
+	}
+}
+
+func (m *mover) measure() (moves.Usage, bool) {
 	ctx, cancel := context.WithTimeout(m.life, sizesTimeout)
 	defer cancel()
 	return m.sizes(ctx)

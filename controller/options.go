@@ -21,8 +21,8 @@ type Options struct {
 	Settings *settings.Server
 	// RecordRevision returns once a log directory has durably noted the revision of the broker's bookmark.
 	RecordRevision func(context.Context, int64) error
-	// Sizes asks every ready broker for the sizes of its logs, and reports whether all have answered.
-	Sizes func(context.Context) (moves.Sizes, bool)
+	// Sizes asks every ready broker for the sizes of its logs and its room, and reports whether all have answered.
+	Sizes func(context.Context) (moves.Usage, bool)
 	// Peers is not used before Join.
 	Peers  peer.Dialer
 	Logger zerolog.Logger

@@ -5,6 +5,7 @@
 //   - Nothing here does I/O or reads a clock.
 //   - A plan is stored with its partitions, so any controller carries it on.
 //   - A repair needs a leader to copy from, and a majority of the brokers up: otherwise it may be the controller that is cut off.
+//   - No copy is planned onto a broker that is known to lack the room for it.
 //   - Balancing waits until nothing moves, and every broker has been up for a whole interval.
 package moves
 
@@ -21,9 +22,6 @@ import (
 
 // restIntervals is how many intervals a partition that was moved stays where it is, whatever its size does.
 const restIntervals = 12
-
-// Sizes are the bytes of partitions, as far as they are known.
-type Sizes map[metadata.TopicPartition]int64
 
 // Due returns the planned moves that are to begin. One that cannot go on, for want of a broker, holds no other up.
 func Due(image *metadata.Image) (due []metadata.TopicPartition) {
@@ -114,12 +112,33 @@ func (w *Watch) Dead(image *metadata.Image, s settings.Moves, now time.Time) (de
 	return slices.DeleteFunc(dead, func(id int32) bool { return !holders[id] })
 }
 
-// Repair moves what it can off dead brokers.
-func Repair(image *metadata.Image, dead []int32, sizes Sizes) []balance.Move {
-	brokers, partitions := layout(image, sizes, nil)
-	return slices.DeleteFunc(balance.Repair(brokers, partitions, dead), func(m balance.Move) bool {
-		return image.Partition(m.Topic, m.Index).Leader == metadata.NoLeader
-	})
+// Repair moves what it can off dead brokers. It also returns the brokers that it passed over for their lack of room.
+func Repair(image *metadata.Image, dead []int32, usage Usage) (planned []balance.Move, short []int32) {
+	brokers, partitions := layout(image, usage.Sizes, nil)
+	room, positions := usage.roomLeft(image), map[metadata.TopicPartition]int{}
+	for i, p := range partitions {
+		positions[metadata.TopicPartition{Topic: p.Topic, Partition: p.Index}] = i
+	}
+	for again := true; again; {
+		again = false
+		for _, m := range balance.Repair(brokers, partitions, dead) {
+			name := metadata.TopicPartition{Topic: m.Topic, Partition: m.Index}
+			i, unplanned := positions[name]
+			if !unplanned || image.Partition(m.Topic, m.Index).Leader == metadata.NoLeader {
+				continue
+			}
+			if id, fits := room.take(m.Added(), usage.Sizes[name]); fits {
+				planned, partitions[i].Replicas = append(planned, m), m.To
+				delete(positions, name)
+			} else if !slices.Contains(short, id) {
+				short, again = append(short, id), true
+			}
+		}
+		for i, b := range brokers {
+			brokers[i].Cordoned = b.Cordoned || slices.Contains(short, b.ID)
+		}
+	}
+	return planned, short
 }
 
 // BalanceDue reports whether to call Balance, at most once in an interval.
@@ -136,12 +155,18 @@ func (w *Watch) BalanceDue(image *metadata.Image, s settings.Moves, now time.Tim
 	return true
 }
 
-// Balance returns the moves that level the cluster, if it is far enough from level.
-func (w *Watch) Balance(image *metadata.Image, s settings.Moves, sizes Sizes, now time.Time) []balance.Move {
+// Balance returns the moves that level the cluster, if it is far enough from level. If a broker lacks
+// the room for its part, it returns that broker instead: half of an exchange would only be undone.
+func (w *Watch) Balance(image *metadata.Image, s settings.Moves, usage Usage, now time.Time) (planned []balance.Move, short []int32) {
 	maps.DeleteFunc(w.movedAt, func(_ metadata.TopicPartition, at time.Time) bool {
 		return now.Sub(at)/restIntervals >= s.AutoBalanceInterval
 	})
-	planned := balance.Upkeep(layout(image, sizes, w.movedAt))
+	planned, room := balance.Upkeep(layout(image, usage.Sizes, w.movedAt)), usage.roomLeft(image)
+	for _, m := range planned {
+		if id, fits := room.take(m.Added(), usage.Sizes[metadata.TopicPartition{Topic: m.Topic, Partition: m.Index}]); !fits {
+			return nil, []int32{id}
+		}
+	}
 	if w.movedAt == nil {
 		w.movedAt = map[metadata.TopicPartition]time.Time{}
 	}
@@ -150,7 +175,7 @@ func (w *Watch) Balance(image *metadata.Image, s settings.Moves, sizes Sizes, no
 			w.movedAt[metadata.TopicPartition{Topic: m.Topic, Partition: m.Index}] = now
 		}
 	}
-	return planned
+	return planned, nil
 }
 
 func layout(image *metadata.Image, sizes Sizes, pinned map[metadata.TopicPartition]time.Time) (brokers []balance.Broker, partitions []balance.Partition) {

@@ -57,19 +57,19 @@ func TestOnlyALongAbsenceOfAMinorityIsRepaired(t *testing.T) {
 	if got := w.Dead(oneDown, settings.Moves{AutoRepairDelay: -1}, began.Add(time.Hour)); got != nil {
 		t.Errorf("with repair off the dead are %v", got)
 	}
-	if got := Repair(oneDown, []int32{4}, nil); len(got) != 1 || got[0].Index != 1 || slices.Contains(got[0].To, 4) || len(got[0].To) != 2 {
+	if got, _ := Repair(oneDown, []int32{4}, Usage{}); len(got) != 1 || got[0].Index != 1 || slices.Contains(got[0].To, 4) || len(got[0].To) != 2 {
 		t.Errorf("the repair is %+v", got)
 	}
 }
 
 func TestBalancingWaitsForCalmAndDoesNotFlap(t *testing.T) {
 	image := metadatatest.WithTopic(metadatatest.Cluster(1, 2), "t", nil, []int32{1}, []int32{1}, []int32{2}, []int32{2})
-	sizes := func(gigabytes ...int64) Sizes {
+	sizes := func(gigabytes ...int64) Usage {
 		all := Sizes{}
 		for i, size := range gigabytes {
 			all[metadata.TopicPartition{Topic: "t", Partition: int32(i)}] = size << 30
 		}
-		return all
+		return Usage{Sizes: all}
 	}
 	var w Watch
 	w.Observe(image, began)
@@ -77,16 +77,42 @@ func TestBalancingWaitsForCalmAndDoesNotFlap(t *testing.T) {
 	if w.BalanceDue(image, options, due.Add(-1)) || !w.BalanceDue(image, options, due) || w.BalanceDue(image, options, due) {
 		t.Error("the balance is not looked at once in each interval")
 	}
-	if got := w.Balance(image, options, sizes(11, 11, 10, 10), due); len(got) > 0 {
+	if got, _ := w.Balance(image, options, sizes(11, 11, 10, 10), due); len(got) > 0 {
 		t.Errorf("a small difference moves %+v", got)
 	}
-	first := w.Balance(image, options, sizes(10, 10, 1, 1), due)
+	tight := Usage{sizes(10, 10, 1, 1).Sizes, Room{2: 5 << 30}}
+	if got, short := w.Balance(image, options, tight, due); len(got) > 0 || !slices.Equal(short, []int32{2}) {
+		t.Errorf("without room %+v move, and %v are short", got, short)
+	}
+	first, _ := w.Balance(image, options, sizes(10, 10, 1, 1), due)
 	if len(first) != 2 {
 		t.Fatalf("a large difference moves %+v", first)
 	}
-	for _, next := range w.Balance(image, options, sizes(10, 10, 1, 1), due.Add(time.Minute)) {
+	second, _ := w.Balance(image, options, sizes(10, 10, 1, 1), due.Add(time.Minute))
+	for _, next := range second {
 		if next.Index == first[0].Index || next.Index == first[1].Index {
 			t.Errorf("partition %d moves again at once", next.Index)
+		}
+	}
+}
+
+func TestARepairFillsNoDisk(t *testing.T) {
+	image := metadatatest.WithoutBroker(metadatatest.WithTopic(metadatatest.Cluster(1, 2, 3, 4), "t", nil, slices.Repeat([][]int32{{1, 4}}, 6)...), 4)
+	image = metadatatest.WithPartition(image, "t", 5, func(p *metadata.Partition) { p.Planned = []int32{1, 3} })
+	usage := Usage{Sizes{}, Room{}}
+	for i := range int32(6) {
+		usage.Sizes[metadata.TopicPartition{Topic: "t", Partition: i}] = 10 << 30
+	}
+	// Broker 2 has two directories on one volume, and no room for a copy above what is kept free.
+	usage.Room.Note(2, []Volume{{100 << 30, 12 << 30}, {100 << 30, 12<<30 - 4096}})
+	usage.Room.Note(3, []Volume{{100 << 30, 50 << 30}})
+	planned, short := Repair(image, []int32{4}, usage)
+	if slices.Sort(short); len(planned) != 3 || !slices.Equal(short, []int32{2, 3}) {
+		t.Errorf("the repair is %+v, and %v are short", planned, short)
+	}
+	for _, m := range planned {
+		if !slices.Equal(m.Added(), []int32{3}) {
+			t.Errorf("partition %d goes to %v", m.Index, m.To)
 		}
 	}
 }

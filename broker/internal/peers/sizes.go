@@ -12,12 +12,19 @@ import (
 	"sazava/storage"
 )
 
-// Sizes returns each partition's largest replica, and whether every ready broker has answered.
-func (p *Dialer) Sizes(ctx context.Context, own []storage.StoredLog) (moves.Sizes, bool) {
-	sizes, whole := moves.Sizes{}, true
-	for _, log := range own {
-		sizes[log.TopicPartition] = log.Size
+// Sizes returns each partition's largest replica and each broker's room, and whether every ready broker has answered.
+func (p *Dialer) Sizes(ctx context.Context, own []storage.DirInfo) (moves.Usage, bool) {
+	sizes, room, whole := moves.Sizes{}, moves.Room{}, true
+	var volumes []moves.Volume
+	for _, dir := range own {
+		if dir.Err == nil && !dir.Cordoned {
+			volumes = append(volumes, moves.Volume{Total: dir.TotalBytes, Usable: dir.UsableBytes})
+		}
+		for _, log := range dir.Logs {
+			sizes[log.TopicPartition] = log.Size
+		}
 	}
+	room.Note(p.Static.NodeID, volumes)
 	var mu sync.Mutex
 	var asking sync.WaitGroup
 	for _, broker := range p.Controller.Latest().Brokers() {
@@ -29,6 +36,7 @@ func (p *Dialer) Sizes(ctx context.Context, own []storage.StoredLog) (moves.Size
 			mu.Lock()
 			defer mu.Unlock()
 			whole = whole && err == nil
+			room.Note(broker.ID, volumesOf(dirs))
 			for _, dir := range dirs {
 				for _, topic := range dir.Topics {
 					for _, log := range topic.Partitions {
@@ -40,7 +48,16 @@ func (p *Dialer) Sizes(ctx context.Context, own []storage.StoredLog) (moves.Size
 		})
 	}
 	asking.Wait()
-	return sizes, whole
+	return moves.Usage{Sizes: sizes, Room: room}, whole
+}
+
+func volumesOf(dirs []kmsg.DescribeLogDirsResponseDir) (volumes []moves.Volume) {
+	for _, dir := range dirs {
+		if dir.ErrorCode == 0 && !dir.IsCordoned {
+			volumes = append(volumes, moves.Volume{Total: dir.TotalBytes, Usable: dir.UsableBytes})
+		}
+	}
+	return volumes
 }
 
 func (p *Dialer) describeLogDirs(ctx context.Context, id int32) ([]kmsg.DescribeLogDirsResponseDir, error) {
@@ -49,7 +66,7 @@ func (p *Dialer) describeLogDirs(ctx context.Context, id int32) ([]kmsg.Describe
 		return nil, err
 	}
 	defer conn.Close()
-	resp, err := (&kmsg.DescribeLogDirsRequest{Version: 4}).RequestWith(ctx, conn)
+	resp, err := (&kmsg.DescribeLogDirsRequest{Version: 5}).RequestWith(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
