@@ -82,17 +82,26 @@ func diagnose(cluster clusterDetail, topics kadm.TopicDetails, voters []client.V
 				fmt.Sprintf("Start it. If it is gone for good, run `sazava cluster drain %d` and `sazava cluster forget %[1]d`.", b.ID)})
 		}
 	}
-	for _, v := range voters {
-		if v.State == "down" {
-			findings = append(findings, finding{trouble.Warning, fmt.Sprintf("The voter %d, at %s, is down.", v.ID, v.Address),
-				fmt.Sprintf("Start it before you stop another. If it is gone for good, run `sazava cluster voters remove %d`.", v.ID)})
-		}
-	}
+	findings = append(findings, votersDown(voters)...)
 	if len(behind) > 0 {
 		findings = append(findings, finding{trouble.Warning, "A replica of " + someOf(behind) + " is out of sync.",
 			"If its broker runs, it is catching up, or its log says why it cannot fetch. Stop no other broker meanwhile."})
 	}
 	slices.SortStableFunc(findings, func(a, b finding) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
+	return findings
+}
+
+func votersDown(voters []client.Voter) (findings []finding) {
+	for _, v := range voters {
+		if v.State != "down" {
+			continue
+		}
+		remedy := "Start it. If most voters are gone for good, stop every node and run `sazava metadata restore`."
+		if slices.ContainsFunc(voters, func(other client.Voter) bool { return other.State == "leader" }) {
+			remedy = fmt.Sprintf("Start it before you stop another. If it is gone for good, run `sazava cluster voters remove %d`.", v.ID)
+		}
+		findings = append(findings, finding{trouble.Warning, fmt.Sprintf("The voter %d, at %s, is down.", v.ID, v.Address), remedy})
+	}
 	return findings
 }
 

@@ -53,5 +53,7 @@ func removeVoter(ctx context.Context, s *session, args []string) error {
 	if err := s.RemoveVoter(ctx, id, [16]byte{}); err != nil {
 		return err
 	}
-	return show(s, map[string]int32{"removed": id}, func() { s.sayf("Node %d is no longer a voter. Take it out of controller.quorum.voters.", id) })
+	return show(s, map[string]int32{"removed": id}, func() {
+		s.sayf("Node %d is no longer a voter. Take it out of controller.quorum.voters, and give it process.roles=broker if it stays.", id)
+	})
 }

@@ -168,7 +168,7 @@ func (s *Server) resolveRoles() error {
 	case len(s.Voters) == 0:
 		s.IsController = lone
 	case withIDs && s.IsController && !listed:
-		return fmt.Errorf("process.roles has controller, but node.id %d is not in controller.quorum.voters", s.NodeID)
+		return fmt.Errorf("process.roles has controller, but node.id %d is not in controller.quorum.voters: list it, or set process.roles=broker", s.NodeID)
 	case listed && !s.IsController:
 		return fmt.Errorf("node.id %d is in controller.quorum.voters, but process.roles lacks controller", s.NodeID)
 	case s.IsController && s.ControllerListener == nil:
