@@ -26,9 +26,13 @@ func (n *Node) reopenMember(cfg config.ServerConfig) (m *member, err error) {
 	if _, final := errors.AsType[finalError](err); err == nil || final || isOfSystem(err) {
 		return m, err
 	}
-	n.log.Error().Err(err).Str("directory", cfg.DataDir).Msg("the metadata's files are damaged, and are set aside as member" + replacedSuffix)
-	n.backups.damaged.Note(time.Now(), cfg.DataDir)
-	return nil, n.directory.setAside()
+	return nil, n.setDamageAside(err)
+}
+
+func (n *Node) setDamageAside(cause error) error {
+	n.log.Error().Err(cause).Str("directory", n.directory.path).Msg("the metadata's files are damaged, and are set aside as member" + replacedSuffix)
+	n.backups.damaged.Note(time.Now(), n.directory.path)
+	return n.directory.setAside()
 }
 
 // isOfSystem tells a lack of room, rights or descriptors, and a failing disk, from files that are wrong or missing.

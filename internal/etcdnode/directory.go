@@ -57,6 +57,8 @@ type directory struct {
 	room *room
 	// saving orders the changes of record.
 	saving sync.Mutex
+	// saved is set once the file holds record. Without the file, a member that was half made would pass for established.
+	saved  bool
 	record atomic.Pointer[record]
 }
 
@@ -81,12 +83,19 @@ func (n *Node) openDirectory() error {
 	}
 	d.record.Store(&stored)
 	n.directory = d
+	if stored.Established && !d.hasLog() { // The database may be whole.
+		return n.setDamageAside(errors.New("its log is gone"))
+	}
 	return nil
 }
 
 func (d *directory) load(nodeID int32) (record, error) {
 	// With no record, a member's files were put there by etcd's own tools.
 	fresh := record{Version: metadata.Level1, NodeID: nodeID, Established: d.hasLog()}
+	// hasLog takes a log that cannot be read for none, and the member would be replaced.
+	if _, err := os.ReadDir(datadir.ToWALDir(d.path)); isOfSystem(err) {
+		return fresh, err
+	}
 	text, err := os.ReadFile(filepath.Join(d.path, recordFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return fresh, nil
@@ -103,9 +112,8 @@ func (d *directory) load(nodeID int32) (record, error) {
 		return fresh, fmt.Errorf("it belongs to node %d, but node.id is %d", stored.NodeID, nodeID)
 	case stored.NodeID != nodeID:
 		return fresh, nil
-	case !d.hasLog():
-		stored.Established, stored.Birth = false, ""
 	}
+	d.saved = true
 	return stored, nil
 }
 
@@ -116,7 +124,7 @@ func (d *directory) update(change func(*record)) error {
 	d.saving.Lock()
 	defer d.saving.Unlock()
 	next := d.read()
-	if change(&next); reflect.DeepEqual(next, d.read()) {
+	if change(&next); d.saved && reflect.DeepEqual(next, d.read()) {
 		return nil
 	}
 	text, err := json.Marshal(next)
@@ -125,6 +133,7 @@ func (d *directory) update(change func(*record)) error {
 	}
 	if err == nil {
 		d.record.Store(&next)
+		d.saved = true
 	}
 	return err
 }
