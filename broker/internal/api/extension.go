@@ -109,11 +109,12 @@ func (s *Server) MayStop(ctx context.Context, id int32) extension.Verdict {
 	if err == nil {
 		err = quorum.CheckStop(id)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		verdict.Obstacles = append(verdict.Obstacles, err.Error())
-	} else if quorum.NeedsAll(id) {
+	case quorum.NeedsAll(id):
 		verdict.Costs = append(verdict.Costs, NoQuorumCost)
-	} else if image.KnownBroker(id) == nil && !slices.ContainsFunc(quorum.Members, func(m etcdnode.Member) bool { return m.NodeID == id }) {
+	case image.KnownBroker(id) == nil && !slices.ContainsFunc(quorum.Members, func(m etcdnode.Member) bool { return m.NodeID == id }):
 		verdict.Obstacles = append(verdict.Obstacles, "the cluster has no such node")
 	}
 	return verdict
