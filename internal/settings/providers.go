@@ -8,10 +8,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"sazava/internal/javaregex"
 )
 
 const (
@@ -67,13 +68,17 @@ func newProviders(given map[string]string, environ []string) *providers {
 
 func (p *providers) fromEnvironment(environ []string, allowlist string) provider {
 	return func(path, name string) (string, error) {
-		allowed, err := regexp.Compile(`^(?:` + allowlist + `)$`)
+		allowed, err := javaregex.CompileWhole(allowlist)
+		matches := allowlist == ""
+		if err == nil && !matches {
+			matches, err = allowed.Match(name)
+		}
 		switch {
 		case path != "":
 			return "", errors.New("a variable takes neither a path nor a default: write ${provider:NAME}")
 		case err != nil:
-			return "", fmt.Errorf("the provider's allowlist.pattern is not in RE2's syntax: %w", err)
-		case allowlist != "" && !allowed.MatchString(name):
+			return "", fmt.Errorf("the provider's allowlist.pattern cannot be used: %w", err)
+		case !matches:
 			return "", fmt.Errorf("the provider's allowlist.pattern does not match the variable %q", name)
 		}
 		for _, variable := range slices.Backward(environ) {

@@ -85,7 +85,7 @@ func TestAnUnfilledPlaceholderStopsTheStart(t *testing.T) {
 		"broker.rack=${my-Dir:in:link}" + onlyIn:                                         "outside",
 		"broker.rack=${file:in/a:key} config.providers.file.param.allowed.paths=in":      "absolute",
 		"broker.rack=${env:SECRET} config.providers.env.param.allowlist.pattern=SEC|RET": "does not match",
-		"broker.rack=${env:SECRET} config.providers.env.param.allowlist.pattern=(?!A).*": "RE2",
+		"broker.rack=${env:SECRET} config.providers.env.param.allowlist.pattern=(?!S).*": "does not match",
 	} {
 		_, _, err := Load(Sources{Environ: environ, Overrides: strings.Fields(given)})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

@@ -117,7 +117,7 @@ func hostCheck(field *bool) value {
 }
 
 func mappingRules(field *principal.Rules) value {
-	return parsed(field, kmsg.ConfigTypeString, "a list of DEFAULT or RULE:pattern/replacement/[LU], in RE2's syntax", func(text string) (principal.Rules, bool) {
+	return parsed(field, kmsg.ConfigTypeString, "a list of DEFAULT or RULE:pattern/replacement/[LU]", func(text string) (principal.Rules, bool) {
 		rules, err := principal.ParseRules(text)
 		return rules, err == nil
 	})

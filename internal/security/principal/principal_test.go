@@ -26,9 +26,21 @@ func TestRules(t *testing.T) {
 	if got, err := rules[:1].Apply("CN=other"); err == nil {
 		t.Errorf("with no rule that matches: got %q", got)
 	}
-	for _, bad := range []string{"RULE:a/b", "RULE:(/b/", "RULE:a)|(b/c/", "RULE:a/b/X", "DEFAULTS", "RULE:(?=a)/b/"} {
+	for _, bad := range []string{"RULE:a/b", "RULE:(/b/", "RULE:a)|(b/c/", "RULE:a/b/X", "DEFAULTS", "RULE:[a&&b]/b/"} {
 		if _, err := ParseRules(bad); err == nil {
 			t.Errorf("%q was taken", bad)
+		}
+	}
+}
+
+func TestARuleMayLookAround(t *testing.T) {
+	rules, err := ParseRules(`RULE:CN=(?!admin)(?<name>\w+),OU=(\w+)/${name}\$$2/,DEFAULT`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for subject, want := range map[string]string{"CN=alice,OU=ops": "alice$ops", "CN=admin,OU=ops": "CN=admin,OU=ops"} {
+		if got, err := rules.Apply(subject); got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", subject, got, err, want)
 		}
 	}
 }

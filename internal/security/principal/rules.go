@@ -10,8 +10,11 @@ package principal
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
+
+	"sazava/internal/javaregex"
 )
 
 // Rules are the value of ssl.principal.mapping.rules.
@@ -19,7 +22,7 @@ type Rules []rule
 
 // A rule with no pattern is DEFAULT.
 type rule struct {
-	pattern     *regexp.Regexp
+	pattern     *javaregex.Pattern
 	replacement string
 	letters     string // L, U or empty
 }
@@ -40,7 +43,7 @@ func ParseRules(text string) (Rules, error) {
 		}
 		var next rule
 		if !strings.HasPrefix(text, "DEFAULT") {
-			pattern, err := compileWhole(parts[1])
+			pattern, err := javaregex.CompileWhole(parts[1])
 			if err != nil {
 				return nil, fmt.Errorf("rule %d: %w", len(rules)+1, err)
 			}
@@ -52,14 +55,6 @@ func ParseRules(text string) (Rules, error) {
 		return Rules{{}}, nil
 	}
 	return rules, nil
-}
-
-func compileWhole(pattern string) (*regexp.Regexp, error) {
-	// Alone first, or a stray bracket could pair up with those added here.
-	if _, err := regexp.Compile(pattern); err != nil {
-		return nil, err
-	}
-	return regexp.Compile(`^(?:` + pattern + `)$`)
 }
 
 func template(replacement string) string {
@@ -80,11 +75,15 @@ func (rules Rules) Apply(subject string) (string, error) {
 		if r.pattern == nil {
 			return subject, nil
 		}
-		groups := r.pattern.FindStringSubmatchIndex(subject)
+		groups, err := r.pattern.Groups(subject)
+		if err != nil { // A later rule could give the client another name.
+			return "", fmt.Errorf("ssl.principal.mapping.rules: %w", err)
+		}
 		if groups == nil {
 			continue
 		}
-		name := string(r.pattern.ExpandString(nil, r.replacement, subject, groups))
+		groups["$"] = "$"
+		name := os.Expand(r.replacement, func(group string) string { return groups[group] })
 		switch r.letters {
 		case "L":
 			name = strings.ToLower(name)
