@@ -26,7 +26,8 @@ cp "$here/healthcheck.sh" /usr/local/bin/healthcheck
 chmod 755 /usr/local/bin/healthcheck
 
 for dir in /bin /usr/bin /opt/kafka/bin /opt/bitnami/kafka/bin; do
-  for tool in acls broker-api-versions cluster configs console-consumer console-producer consumer-groups get-offsets topics storage; do
+  for tool in acls broker-api-versions cluster configs console-consumer console-producer consumer-groups get-offsets topics storage \
+    consumer-perf-test delete-records dump-log features leader-election log-dirs metadata-quorum producer-perf-test reassign-partitions transactions; do
     ln -sf /usr/local/bin/sazava "$dir/kafka-$tool"
     ln -sf /usr/local/bin/sazava "$dir/kafka-$tool.sh"
   done

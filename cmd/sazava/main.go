@@ -8,7 +8,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,7 +29,7 @@ func main() {
 		os.Exit(runStorageTool(os.Args[1:]))
 	}
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "sazava:", err)
+		cli.Report(os.Stderr, os.Args[1:], err)
 		os.Exit(1)
 	}
 }

@@ -22,7 +22,8 @@ import (
 type toolCall struct {
 	line, tool, input string
 	args              []string
-	unordered         bool
+	// measured output has numbers that differ each time. Of exact output, nothing else is blanked.
+	unordered, measured, exact bool
 }
 
 type toolAnswer struct {
@@ -32,20 +33,24 @@ type toolAnswer struct {
 
 // Each side has a broker of its own, so every call also checks what those before it did.
 func TestScriptNamesMatchKafkasTools(t *testing.T) {
-	calls := readToolCalls(t)
+	calls := parseToolCalls(lines(string(must(os.ReadFile("testdata/tools.txt"))(t))))
 	for _, name := range kafkatools.Names() {
 		if !slices.ContainsFunc(calls, func(c toolCall) bool { return "kafka-"+c.tool == name }) {
 			t.Errorf("no call of %s", name)
 		}
 	}
 	wants := runInOneJVM(t, toolSite(t), calls)
-	c, links := toolSite(t), t.TempDir()
+	runNatively(t, toolSite(t), calls, wants)
+}
+
+func runNatively(t *testing.T, c *site, calls []toolCall, wants []toolAnswer) {
+	links := t.TempDir()
 	for _, name := range kafkatools.Names() {
 		succeed(t, os.Symlink(must(cluster.Binary())(t), filepath.Join(links, name+".sh")))
 	}
 	for i, call := range calls {
 		t.Run(call.tool, func(t *testing.T) {
-			program := &command{t: t, program: filepath.Join(links, "kafka-"+call.tool+".sh"), args: call.against(c), shown: []string{call.line}}
+			program := &command{t: t, program: filepath.Join(links, "kafka-"+call.tool+".sh"), args: call.against(t, c), shown: []string{call.line}}
 			p := program.input(call.input).start()
 			_ = p.wait() // the status is compared
 			compareAnswers(t, call, toolAnswer{p.stdout(), p.stderr(), p.cmd.ProcessState.ExitCode()}, wants[i])
@@ -53,27 +58,39 @@ func TestScriptNamesMatchKafkasTools(t *testing.T) {
 	}
 }
 
-func readToolCalls(t *testing.T) []toolCall {
+func parseToolCalls(script []string) []toolCall {
 	unescape := strings.NewReplacer(`\t`, "\t", `\n`, "\n", `\r`, "\r", `\s`, " ").Replace
 	var calls []toolCall
-	for _, line := range lines(string(must(os.ReadFile("testdata/tools.txt"))(t))) {
+	for _, line := range script {
 		if line == "" || line[0] == '#' {
 			continue
 		}
 		text, unordered := strings.CutPrefix(line, "~ ")
+		text, measured := strings.CutPrefix(text, "% ")
 		text, input, _ := strings.Cut(text, " < ")
 		words := strings.Fields(text)
-		calls = append(calls, toolCall{line, words[0], unescape(input), words[1:], unordered})
+		calls = append(calls, toolCall{line, words[0], unescape(input), words[1:], unordered, measured, false})
 	}
 	return calls
 }
 
-func (call toolCall) against(c *site) []string {
-	return slices.Concat(call.args, []string{"--bootstrap-server", c.Bootstrap()})
+func (call toolCall) against(t *testing.T, c *site) []string {
+	args, servers := slices.Clone(call.args), []string{"--bootstrap-server", c.Bootstrap()}
+	if i := slices.Index(args, "FILE"); i >= 0 {
+		args[i] = filepath.Join(t.TempDir(), "input")
+		succeed(t, os.WriteFile(args[i], []byte(call.input), 0o600))
+	}
+	switch call.tool {
+	case "dump-log":
+		return args
+	case "features", "metadata-quorum", "transactions": // These take the brokers before their command.
+		return slices.Concat(servers, args)
+	}
+	return slices.Concat(args, servers)
 }
 
 func toolSite(t *testing.T) *site {
-	c := startSite(t, 1, "group.initial.rebalance.delay.ms=0", "offsets.topic.num.partitions=1",
+	c := startSite(t, 1, "group.initial.rebalance.delay.ms=0", "offsets.topic.num.partitions=1", "transaction.state.log.num.partitions=1",
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS")
 	c.createTopic(t, "live", 1, 1)
 	c.produce(t, "live", numbers(0, 3))
@@ -89,13 +106,13 @@ func runInOneJVM(t *testing.T, c *site, calls []toolCall) []toolAnswer {
 	dir := t.TempDir()
 	file := func(n int, kind string) string { return filepath.Join(dir, fmt.Sprintf("%d.%s", n, kind)) }
 	for n, call := range calls {
-		words := append([]string{mainClasses[call.tool]}, call.against(c)...)
+		words := append([]string{mainClasses[call.tool]}, call.against(t, c)...)
 		succeed(t, os.WriteFile(file(n, "args"), []byte(strings.Join(words, "\n")), 0o600))
 		succeed(t, os.WriteFile(file(n, "in"), []byte(call.input), 0o600))
 	}
 	java(t, kafkaJars, "testdata/RunTools.java", dir).run()
 	// Kafka's tools put this among the records, which ours must not.
-	deprecation := regexp.MustCompile(`(?m)^(Option|Warning:) --\S+ is deprecated .*\n`)
+	deprecation := regexp.MustCompile(`(?m)^(Option|Warning:) --\S+ is deprecated[ .].*\n`)
 	var answers []toolAnswer
 	for n := range calls {
 		read := func(kind string) string { return string(must(os.ReadFile(file(n, kind)))(t)) }
@@ -122,8 +139,14 @@ func compareAnswers(t *testing.T, call toolCall, got, want toolAnswer) {
 
 // comparable blanks what differs between two clusters, and keeps the widths.
 func (call toolCall) comparable(output string) string {
-	varying := regexp.MustCompile(`(TopicId|Cluster ID): \S+|CreateTime:\d+|\b\d{5}( +\(| +null)|first-\S+|\S{22}== `)
-	output = varying.ReplaceAllStringFunc(output, func(s string) string { return strings.Repeat("?", len(s)) })
+	if call.measured {
+		output = regexp.MustCompile(`[\w-]{22}(["\t\n])|-?[\d.]+ *`).ReplaceAllString(output, "?$1")
+	}
+	if !call.exact {
+		varying := regexp.MustCompile(`(TopicId|Cluster ID): \S+|CreateTime:\d+|\b\d{5}( +\(| +null)|first-\S+|\S{22}== `)
+		output = varying.ReplaceAllStringFunc(output, func(s string) string { return strings.Repeat("?", len(s)) })
+		output = regexp.MustCompile(`/[^\s"]+/data\b`).ReplaceAllString(output, "DIR")
+	}
 	if !call.unordered {
 		return output
 	}

@@ -4,7 +4,7 @@
 //
 //   - Results go to standard output, and all else to standard error.
 //   - Records reach a pipe or file unchanged. Nothing from a cluster can steer a terminal.
-//   - A flag wins over its SAZAVA_* variable, and both over a properties file.
+//   - A flag wins over its SAZAVA_* variable, both over a profile, and all over a properties file.
 package cli
 
 import (
@@ -29,6 +29,7 @@ func Commands(getenv func(string) string) []*cobra.Command {
 	commands := []*cobra.Command{
 		a.topicCommand(), a.groupCommand(), a.produceCommand(), a.consumeCommand(), a.aclCommand(), a.userCommand(), a.clusterCommand(),
 		a.metadataCommand(), a.bundleCommand(),
+		a.transactionCommand(), a.quotaCommand(), a.profileCommand(),
 	}
 	for _, command := range commands {
 		command.PersistentFlags().AddFlagSet(a.connection)
@@ -55,7 +56,7 @@ type app struct {
 	getenv     func(string) string
 	connection *pflag.FlagSet
 
-	servers, file          string
+	servers, file, profile string
 	pairs                  []string
 	tls                    bool
 	authority, cert, key   string
@@ -67,6 +68,7 @@ type app struct {
 func (a *app) declareConnection() {
 	f := a.connection
 	f.StringVarP(&a.servers, "bootstrap-server", "b", "", "brokers, as `host:port,...` (default localhost:9092)")
+	f.StringVar(&a.profile, "profile", "", "connect as the saved profile of this `name` says")
 	f.StringVar(&a.file, "command-config", "", "a `file` of Kafka client properties")
 	f.StringArrayVarP(&a.pairs, "property", "X", nil, "a Kafka client property, as `key=value`")
 	f.BoolVar(&a.tls, "tls", false, "use TLS; the other --tls flags imply it")
@@ -83,12 +85,17 @@ func (a *app) properties() (client.Properties, error) {
 	var err error
 	a.connection.VisitAll(func(flag *pflag.Flag) {
 		name := "SAZAVA_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := a.getenv(name); value != "" && !flag.Changed && flag.Value.Set(value) != nil {
+		if value := a.getenv(name); value != "" && !flag.Changed && a.connection.Set(flag.Name, value) != nil {
 			err = fmt.Errorf("%s=%s is not a valid %s", name, value, flag.Value.Type())
 		}
 	})
+	saved, errProfile := a.applyProfile()
+	var pairs []string
+	for key, value := range saved {
+		pairs = append(pairs, key+"="+value)
+	}
 	p := client.Properties{"bootstrap.servers": "localhost:9092"}
-	if err := cmp.Or(err, p.Read(a.file, a.pairs...)); err != nil {
+	if err := cmp.Or(err, errProfile, p.Read(a.file, append(pairs, a.pairs...)...)); err != nil {
 		return nil, err
 	}
 	for key, value := range map[string]string{
@@ -131,16 +138,20 @@ func (a *app) long(do work) func(*cobra.Command, []string) error {
 		c, err := client.Connect(ctx, p)
 		if err == nil {
 			defer c.Close()
-			err = do(command.Context(), &session{c, output{command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr(), a.json}, p, a.timeout}, args)
+			err = do(command.Context(), &session{c, a.outputOf(command), p, a.timeout}, args)
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = fmt.Errorf("%s did not answer in time: %w", p["bootstrap.servers"], err)
 		}
 		if err != nil {
-			return errors.New(client.Printable(err.Error(), "\n"))
+			return printableError{err}
 		}
 		return nil
 	}
+}
+
+func (a *app) outputOf(command *cobra.Command) output {
+	return output{command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr(), a.json}
 }
 
 // brief makes a command of work that must end within --timeout.

@@ -22,6 +22,9 @@ import (
 func (a *app) clusterCommand() *cobra.Command {
 	return parent("cluster", "Show the brokers, and move partitions between them", a.clusterRebalance(), a.clusterDrain(),
 		a.clusterCordon(true), a.clusterCordon(false), a.clusterVoters(), a.clusterMayStop(),
+		a.clusterElect(), a.clusterConfig(),
+		&cobra.Command{Use: "disks", Short: "Show each log directory's size and free space", Args: cobra.NoArgs, RunE: a.brief(listDisks)},
+		&cobra.Command{Use: "moves", Short: "List the partitions that are moving", Args: cobra.NoArgs, RunE: a.brief(listMovesUnderWay)},
 		&cobra.Command{Use: "health", Short: "Say what is wrong and what to do; exit with 0 if nothing is", Args: cobra.NoArgs, RunE: a.brief(showHealth)},
 		&cobra.Command{Use: "describe", Short: "Show the brokers, what they hold, and their troubles", Args: cobra.NoArgs, RunE: a.brief(describeCluster)},
 		&cobra.Command{

@@ -16,7 +16,7 @@ func TestTopics(t *testing.T) {
 	s.fails("", "topic create bad -c retention.ms", "key=value")
 	s.run("topic alter orders -p 3 -c cleanup.policy=compact,delete --unset retention.ms")
 	s.feed("k:v\n", "produce orders -p 2 -K :")
-	s.shows("topic describe orders", "cleanup.policy compact,delete", "2 1 1 1 0 1")
+	s.shows("topic describe orders", "cleanup.policy compact,delete topic", "2 1 1 1 0 1 70 B", "One copy of the topic takes 70 B.")
 	equal(t, "settings", decode[topicDetail](s, "topic describe orders").Configs, map[string]string{"cleanup.policy": "compact,delete"})
 	s.shows("topic list", "orders 3 1 0", "other 1 1 0")
 	s.prints("__complete topic describe ord", "orders\n:4\n")
@@ -49,7 +49,7 @@ func TestNamesCannotSteerATerminal(t *testing.T) {
 	const name = "a\x1b[2J\u009b\u202e\n\tb"
 	s := newShell(t, 1, "create.topics=t:1:1")
 	s.run("group reset " + name + " -t t --to start")
-	s.shows("group list", `a\\x1b\[2J\\u009b\\u202e\\n\\tb classic Empty`)
+	s.shows("group list", `a\\x1b\[2J\\u009b\\u202e\\n\\tb classic Empty 0`)
 	equal(t, "the name in JSON", decode[[]groupSummary](s, "group list")[0].Name, name)
 	_, refusal := s.try("", "group describe x"+name)
 	for _, out := range []string{s.run("group list --json"), s.run("group describe " + name), s.run("__complete group delete "), refusal.Error()} {

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sazava/internal/cli/client"
+	"sazava/internal/javaregex"
 )
 
 type consumer struct {
@@ -20,6 +21,8 @@ type consumer struct {
 	partitions               []int32
 	count, last              int64
 	untilEnd, committed, raw bool
+	until, layout            string
+	regex                    bool
 }
 
 func (a *app) consumeCommand() *cobra.Command {
@@ -28,6 +31,7 @@ func (a *app) consumeCommand() *cobra.Command {
 		Use: "consume TOPIC...", Short: "Write records to standard output, one a line", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.complete(topicNames),
 		Example: `  sazava consume greetings
   sazava consume orders --from 15m --until-end --json
+  sazava consume orders --from 2026-01-30 --until 2026-01-31 -f '%p %o %k %v\n'
   sazava consume pictures --last 1 -n 1 --raw > cat.jpg`,
 	}
 	flags := command.Flags()
@@ -40,8 +44,14 @@ func (a *app) consumeCommand() *cobra.Command {
 	flags.BoolVar(&c.committed, "read-committed", false, "leave out open and aborted transactions")
 	flags.StringVarP(&c.separator, "key-separator", "K", "", "write each key, and this `text`, before the value")
 	flags.BoolVar(&c.raw, "raw", false, "write no line break after a value")
+	flags.StringVar(&c.until, "until", "", "end before this `position`, or after the records that are there now")
+	flags.StringVarP(&c.layout, "format", "f", "", "write each record in this `format`: %t topic, %p partition, %o offset, %d time, %k key, %v value, %h{%k=%v} headers")
+	flags.BoolVarP(&c.regex, "regex", "r", false, "the arguments are patterns for whole names")
 	command.MarkFlagsMutuallyExclusive("from", "last")
-	for _, flag := range []string{"last", "until-end", "partition"} {
+	for _, flag := range []string{"key-separator", "raw"} {
+		command.MarkFlagsMutuallyExclusive("format", flag)
+	}
+	for _, flag := range []string{"last", "partition"} {
 		command.MarkFlagsMutuallyExclusive("group", flag)
 	}
 	a.completeFlag(command, "group", groupNames)
@@ -66,8 +76,21 @@ func (c *consumer) prepare(ctx context.Context, s *session, topics []string, fro
 	ctx, cancel := s.limit(ctx)
 	defer cancel()
 	job := client.Consumption{Topics: topics, Count: c.count, Format: c.format(isTerminal(s.out))}
-	if s.json {
+	var err error
+	switch {
+	case s.json && c.layout != "":
+		err = errors.New("--format and --json are two ways to write records: choose one")
+	case s.json:
 		job.Format = formatJSON
+	case c.layout != "":
+		job.Format, err = formatAs(c.layout, isTerminal(s.out))
+	}
+	var pattern *javaregex.Pattern
+	if c.regex && err == nil {
+		pattern, job.Topics, err = s.match(ctx, topics)
+	}
+	if err != nil {
+		return job, err
 	}
 	if c.committed {
 		s.properties["isolation.level"] = "read_committed"
@@ -75,19 +98,27 @@ func (c *consumer) prepare(ctx context.Context, s *session, topics []string, fro
 	// A group.id in a properties file belongs to an application, whose offsets must not move.
 	s.properties["group.id"], s.properties["allow.auto.create.topics"] = c.group, "false"
 	start, errStart := parsePosition(c.from, time.Now())
-	partitions, errTopics := s.selectAll(ctx, topics, c.partitions)
+	partitions, errTopics := s.selectAll(ctx, job.Topics, c.partitions)
 	if err := cmp.Or(errStart, errTopics); err != nil {
 		return job, err
 	}
-	// Reading whole topics also picks up partitions that are added later.
-	if start.Time != nil && *start.Time < 0 && !fromLast && !c.untilEnd && len(c.partitions) == 0 {
-		s.properties["auto.offset.reset"] = map[int64]string{client.Earliest: "earliest", client.Latest: "latest"}[*start.Time]
-		return job, nil
-	}
-	if c.group != "" {
+	bounded, atEdge := c.untilEnd || c.until != "", start.Time != nil && *start.Time < 0 && !fromLast
+	if c.group != "" && !atEdge {
 		return job, errors.New("with --group, --from is start or end: `sazava group reset` moves a group elsewhere")
 	}
-	ends, err := s.ends(ctx, topics, partitions)
+	// Reading whole topics also picks up partitions that are added later.
+	if c.group != "" || atEdge && !bounded && len(c.partitions) == 0 {
+		s.properties["auto.offset.reset"] = map[int64]string{client.Earliest: "earliest", client.Latest: "latest"}[*start.Time]
+		if !bounded {
+			job.Pattern = pattern
+			return job, nil
+		}
+		return job, c.boundGroup(ctx, s, &job, partitions)
+	}
+	if len(partitions) == 0 {
+		return job, errors.New("no topic matches")
+	}
+	ends, err := s.ends(ctx, job.Topics, partitions)
 	if err != nil {
 		return job, err
 	}
@@ -95,12 +126,45 @@ func (c *consumer) prepare(ctx context.Context, s *session, topics []string, fro
 		start = client.Target{Offset: func(p client.Partition) int64 { return ends[p] - max(0, c.last) }}
 	}
 	s.properties["auto.offset.reset"] = "earliest"
-	job.Starts, err = s.Locate(ctx, partitions, start, nil)
-	if c.untilEnd {
-		maps.DeleteFunc(ends, func(p client.Partition, end int64) bool { return job.Starts[p] >= end })
-		job.Ends, job.Idle = ends, s.timeout
+	if job.Starts, err = s.Locate(ctx, partitions, start, nil); err != nil || !bounded {
+		return job, err
 	}
-	return job, err
+	return job, c.bound(ctx, s, &job, job.Starts, ends)
+}
+
+func (c *consumer) boundGroup(ctx context.Context, s *session, job *client.Consumption, partitions []client.Partition) error {
+	if len(partitions) == 0 {
+		return errors.New("no topic matches")
+	}
+	ends, errEnds := s.ends(ctx, job.Topics, partitions)
+	committed, err := s.Committed(ctx, c.group)
+	if err := cmp.Or(errEnds, err); err != nil {
+		return err
+	}
+	starts := map[client.Partition]int64{}
+	for p, offset := range committed {
+		starts[p] = offset.At
+	}
+	return c.bound(ctx, s, job, starts, ends)
+}
+
+// bound makes the job end at --until or at the ends, whichever is first. A partition with no start stays open, so that a group gets a position in it.
+func (c *consumer) bound(ctx context.Context, s *session, job *client.Consumption, starts, ends map[client.Partition]int64) error {
+	if c.until != "" {
+		limits, err := s.locate(ctx, job.Topics, c.partitions, c.until)
+		if err != nil {
+			return err
+		}
+		for p, end := range ends {
+			ends[p] = min(end, limits[p])
+		}
+	}
+	maps.DeleteFunc(ends, func(p client.Partition, end int64) bool {
+		start, known := starts[p]
+		return known && start >= end
+	})
+	job.Ends, job.Idle = ends, s.timeout
+	return nil
 }
 
 // ends returns how far this consumer can read.
@@ -114,6 +178,19 @@ func (s *session) ends(ctx context.Context, topics []string, partitions []client
 		ends[p] = stable[p.Topic][p.Index].Offset
 	}
 	return ends, cmp.Or(err, stable.Error())
+}
+
+func formatAs(layout string, toTerminal bool) (func([]byte, *kgo.Record) ([]byte, error), error) {
+	formatter, err := kgo.NewRecordFormatter(layout)
+	if err != nil {
+		return nil, fmt.Errorf("--format %q: %w", layout, err)
+	}
+	return func(to []byte, r *kgo.Record) ([]byte, error) {
+		if toTerminal {
+			return append(to, client.Printable(string(formatter.AppendRecord(nil, r)), "\t\n")...), nil
+		}
+		return formatter.AppendRecord(to, r), nil
+	}, nil
 }
 
 func (c *consumer) format(toTerminal bool) func([]byte, *kgo.Record) ([]byte, error) {

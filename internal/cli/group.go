@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 
 func (a *app) groupCommand() *cobra.Command {
 	return parent("group", "List, describe, rewind and delete consumer groups",
-		a.groupReset(),
+		a.groupReset(), a.groupOffsets(),
 		&cobra.Command{Use: "list", Short: "List consumer groups", Args: cobra.NoArgs, RunE: a.brief(listGroups)},
 		&cobra.Command{
 			Use: "describe GROUP", Short: "Show a group's members, offsets and lag",
@@ -35,6 +34,7 @@ type groupSummary struct {
 	Name  string `json:"name"`
 	Type  string `json:"type"`
 	State string `json:"state"`
+	Lag   *int64 `json:"lag"`
 }
 
 func listGroups(ctx context.Context, s *session, _ []string) error {
@@ -42,11 +42,16 @@ func listGroups(ctx context.Context, s *session, _ []string) error {
 	if err != nil {
 		return err
 	}
+	var names []string
+	for _, g := range listed {
+		names = append(names, g.Group)
+	}
+	lags := s.Lags(ctx, names)
 	var groups []groupSummary
 	for _, g := range listed {
-		groups = append(groups, groupSummary{g.Group, strings.ToLower(g.GroupType), g.State})
+		groups = append(groups, groupSummary{g.Group, strings.ToLower(g.GroupType), g.State, known(lags, g.Group)})
 	}
-	return list(s, "GROUP TYPE STATE", groups, func(g groupSummary) []string { return []string{g.Name, g.Type, g.State} })
+	return list(s, "GROUP TYPE STATE LAG", groups, func(g groupSummary) []string { return []string{g.Name, g.Type, g.State, optional(g.Lag)} })
 }
 
 type groupDetail struct {
@@ -89,8 +94,6 @@ type offsetChange struct {
 	From *int64 `json:"from"`
 	To   int64  `json:"to"`
 }
-
-const positionHelp = "start, end, an offset, a time such as 2026-01-31T12:00:00Z, or an age such as 15m"
 
 func (a *app) groupReset() *cobra.Command {
 	command := &cobra.Command{
@@ -144,6 +147,10 @@ func (s *session) showChanges(committed map[client.Partition]kadm.Offset, planne
 		}
 		changes = append(changes, change)
 	}
+	return s.listChanges(changes)
+}
+
+func (s *session) listChanges(changes []offsetChange) error {
 	return list(s, "TOPIC PARTITION FROM TO", changes, func(c offsetChange) []string {
 		return []string{c.Topic, number(c.Index), optional(c.From), number(c.To)}
 	})
@@ -159,21 +166,4 @@ func (s *session) selectAll(ctx context.Context, topics []string, indexes []int3
 		all = append(all, partitions...)
 	}
 	return all, nil
-}
-
-func parsePosition(text string, now time.Time) (client.Target, error) {
-	at := func(t time.Time) client.Target { return client.Target{Time: new(max(0, t.UnixMilli()))} }
-	if special, ok := map[string]int64{"start": client.Earliest, "earliest": client.Earliest, "end": client.Latest, "latest": client.Latest}[text]; ok {
-		return client.Target{Time: &special}, nil
-	}
-	if offset, err := strconv.ParseInt(text, 10, 64); err == nil && offset >= 0 {
-		return client.Target{Offset: func(client.Partition) int64 { return offset }}, nil
-	}
-	if age, err := time.ParseDuration(text); err == nil {
-		return at(now.Add(-age.Abs())), nil
-	}
-	if t, err := time.Parse(time.RFC3339, text); err == nil {
-		return at(t), nil
-	}
-	return client.Target{}, fmt.Errorf("%q is not a position: use %s", text, positionHelp)
 }

@@ -53,6 +53,10 @@ func (o output) sayf(format string, args ...any) {
 }
 
 func (o output) notef(format string, args ...any) {
+	if o.json {
+		writeJSONLine(o.err, map[string]string{"note": fmt.Sprintf(format, args...)})
+		return
+	}
 	fmt.Fprintln(o.err, client.Printable(fmt.Sprintf(format, args...), ""))
 }
 

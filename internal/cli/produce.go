@@ -14,10 +14,12 @@ import (
 )
 
 type producer struct {
-	key, separator string
-	headers        []string
-	partition      int32
-	whole          bool
+	key, separator                    string
+	headers                           []string
+	partition                         int32
+	whole                             bool
+	layout                            string
+	samePartition, tombstones, report bool
 }
 
 func (a *app) produceCommand() *cobra.Command {
@@ -34,31 +36,45 @@ func (a *app) produceCommand() *cobra.Command {
 	flags.StringArrayVarP(&p.headers, "header", "H", nil, "a header of every record, as `key=value`")
 	flags.Int32VarP(&p.partition, "partition", "p", 0, "write to this partition (default: chosen by key)")
 	flags.BoolVar(&p.whole, "whole", false, "write all the input as one record")
+	flags.StringVarP(&p.layout, "format", "f", "", "read records in this `format`, such as '%k %v\\n'")
+	flags.BoolVar(&p.samePartition, "same-partition", false, "write each record to the partition that its JSON or its %p names")
+	flags.BoolVarP(&p.tombstones, "tombstones", "Z", false, "write an empty value as null, which deletes its key from a compacted topic")
+	flags.BoolVar(&p.report, "report", false, "show the partition and offset of each record")
+	flags.StringP("compression", "z", "none", "none, gzip, snappy, lz4 or zstd")
+	flags.String("acks", "all", "all, 1 or 0")
 	command.MarkFlagsMutuallyExclusive("key", "key-separator")
+	command.MarkFlagsMutuallyExclusive("partition", "same-partition")
+	for _, other := range []string{"key-separator", "whole"} {
+		command.MarkFlagsMutuallyExclusive("format", other)
+	}
 	command.RunE = a.long(func(ctx context.Context, s *session, args []string) error {
-		job := client.Production{Topic: args[0], Split: p.split}
+		job := client.Production{Topic: args[0], Split: p.split, Layout: p.layout, OwnPartitions: p.samePartition}
+		if err := p.check(s.json); err != nil {
+			return err
+		}
+		if p.report {
+			job.Written = s.reportWritten
+		}
+		for flag, property := range map[string]string{"compression": "compression.type", "acks": "acks"} {
+			if flags.Changed(flag) {
+				s.properties[property] = flags.Lookup(flag).Value.String()
+			}
+		}
 		if flags.Changed("partition") {
 			job.Partition = &p.partition
 		}
-		var headers []kgo.RecordHeader
-		for _, pair := range p.headers {
-			key, value, ok := strings.Cut(pair, "=")
-			if !ok {
-				return fmt.Errorf("--header %q is not of the form key=value", pair)
-			}
-			headers = append(headers, kgo.RecordHeader{Key: key, Value: []byte(value)})
+		headers, err := parseHeaders(p.headers)
+		if err != nil {
+			return err
 		}
 		job.Parse = func(piece []byte, line int) (*kgo.Record, error) {
 			record, err := p.parse(piece, s.json)
 			if err != nil {
 				return nil, fmt.Errorf("line %d: %w", line, err)
 			}
-			if flags.Changed("key") {
-				record.Key = []byte(p.key)
-			}
-			record.Headers = append(record.Headers, headers...)
 			return record, nil
 		}
+		job.Amend = func(record *kgo.Record) error { return p.amend(record, flags.Changed("key"), headers) }
 		if isTerminal(s.in) {
 			s.notef("Type the records, and end with Ctrl-D.")
 		}
@@ -70,6 +86,51 @@ func (a *app) produceCommand() *cobra.Command {
 		return err
 	})
 	return command
+}
+
+func (p *producer) check(isJSON bool) error {
+	switch {
+	case isJSON && p.layout != "":
+		return errors.New("--format and --json are two ways to read records: choose one")
+	case p.samePartition && !isJSON && !strings.Contains(p.layout, "%p"):
+		return errors.New("--same-partition needs --json, or a --format with %p")
+	}
+	return nil
+}
+
+func parseHeaders(pairs []string) (headers []kgo.RecordHeader, _ error) {
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("--header %q is not of the form key=value", pair)
+		}
+		headers = append(headers, kgo.RecordHeader{Key: key, Value: []byte(value)})
+	}
+	return headers, nil
+}
+
+func (p *producer) amend(record *kgo.Record, keyed bool, headers []kgo.RecordHeader) error {
+	if p.samePartition && record.Partition < 0 {
+		return errors.New("a record names no partition, which --same-partition needs")
+	}
+	if keyed {
+		record.Key = []byte(p.key)
+	}
+	if len(record.Value) == 0 && p.tombstones {
+		record.Value = nil
+	} else if record.Value == nil && p.layout != "" { // A format cannot say null, so nothing is deleted unasked.
+		record.Value = []byte{}
+	}
+	record.Headers = append(record.Headers, headers...)
+	return nil
+}
+
+func (s *session) reportWritten(r *kgo.Record) {
+	if s.json {
+		s.sayf(`{"topic":%q,"partition":%d,"offset":%d}`, r.Topic, r.Partition, r.Offset)
+	} else {
+		s.sayf("%s %d %d", r.Topic, r.Partition, r.Offset)
+	}
 }
 
 // split keeps a carriage return, which is the record's own.

@@ -57,7 +57,11 @@ func formatJSON(to []byte, r *kgo.Record) ([]byte, error) {
 
 // parseJSON refuses unknown fields: a line of the user's own JSON must not become a tombstone.
 func parseJSON(line []byte) (*kgo.Record, error) {
-	var record jsonRecord
+	record := jsonRecord{Partition: -1}
+	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	if len(bytes.TrimSpace(line)) == 0 {
+		return nil, nil
+	}
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&record); err != nil {
@@ -66,7 +70,7 @@ func parseJSON(line []byte) (*kgo.Record, error) {
 	if len(bytes.TrimSpace(line[decoder.InputOffset():])) > 0 {
 		return nil, errors.New("there is more after the record")
 	}
-	r := &kgo.Record{Key: bytesOf(record.Key, record.KeyBase64), Value: bytesOf(record.Value, record.ValueBase64)}
+	r := &kgo.Record{Partition: record.Partition, Key: bytesOf(record.Key, record.KeyBase64), Value: bytesOf(record.Value, record.ValueBase64)}
 	if record.Timestamp != nil {
 		r.Timestamp = time.UnixMilli(*record.Timestamp)
 	}

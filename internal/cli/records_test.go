@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
@@ -106,6 +107,8 @@ func TestUntilEndGetsPastAbortedRecordsBeforeAnOpenTransaction(t *testing.T) {
 		return err == nil && stable["t"][0].Offset == 2
 	})
 	s.prints("consume t -e --read-committed", "plain\n")
+	s.prints("consume t -e --read-committed -g g", "plain\n")
+	s.prints("group offsets export g", "t,0,2\n")
 }
 
 func TestUntilEndGetsPastACompactedEnd(t *testing.T) {
@@ -113,4 +116,55 @@ func TestUntilEndGetsPastACompactedEnd(t *testing.T) {
 	s.feed(`{"key":"a","value":"kept"}`+"\n"+`{"key":"b","value":null}`, "produce t --json")
 	s.eventually("the tombstone's removal", func() bool { return s.run("consume t -e") == "kept\n" })
 	s.prints("consume t -e --last 1", "")
+}
+
+func TestOldRecordsAreCopiedAndRefusalsAreNamed(t *testing.T) {
+	s := newShell(t, 1, "create.topics=from:2:1,to:2:1,strict:1:1:delete:message.timestamp.before.max.ms=60000")
+	const old = `{"value":"old","timestamp":1000}`
+	equal(t, "the report", s.feed(old+"\n\n", "produce from --json -p 1 -z zstd --report"), `{"topic":"from","partition":1,"offset":0}`+"\n")
+	s.feed(s.run("consume from -e --json"), "produce to --json --same-partition")
+	s.prints(`consume to -e -f %p,%d,%v\n`, "1,1000,old\n")
+	s.fails(old, "produce to --json --same-partition", "names no partition")
+	s.fails(old, "produce strict --json", "INVALID_TIMESTAMP")
+}
+
+func TestARefusalThatIsRetriedIsNamed(t *testing.T) {
+	s := newShell(t, 3, "create.topics=t:1:3:delete:min.insync.replicas=3")
+	s.feed("all\n", "produce t")
+	s.cluster.Stop(3)
+	s.fails("one\n", "produce t -X delivery.timeout.ms=2000", "NOT_ENOUGH_REPLICAS")
+}
+
+func TestFormats(t *testing.T) {
+	s := newShell(t, 1, "create.topics=t:1:1")
+	s.feed("a=1\nb=\nc=3", `produce t -f %k=%v\n`)
+	s.feed("d=\n", `produce t -f %k=%v\n -Z -H h=x`)
+	s.prints(`consume t --from 1 --until 4 -f %o:%k:%v%h{,%k=%v};`, "1:b:;2:c:3;3:d:,h=x;")
+	s.shows("consume t -e --json", `.*"key":"b","value":""}`, `.*"key":"d","value":null,.*`)
+	s.prints("consume (?!x)t -r --until 1", "1\n")
+	s.fails("", "consume t -e -f %z", "--format")
+	s.fails("no separator", `produce t -f %k=%v\n`, "record 1")
+}
+
+func TestAGroupReadsUntilTheEnd(t *testing.T) {
+	s := newShell(t, 1, "create.topics=t:2:1")
+	s.feed("a\nb\nc\n", "produce t -p 0")
+	s.prints("consume t -g g --until 2", "a\nb\n")
+	s.prints("consume t -g g -e -X group.protocol=consumer", "c\n")
+	s.prints("consume t -g g -e", "")
+	s.prints("consume t -g late -e --from end", "")
+	s.feed("d\n", "produce t -p 1")
+	s.prints("consume t -g late -e --from end", "d\n")
+
+	// A member that reads nothing holds one partition, which is not ours to wait for.
+	s.feed("e\n", "produce t -p 0")
+	other, err := kgo.NewClient(kgo.SeedBrokers(s.cluster.Addrs()...), kgo.ConsumerGroup("g"), kgo.ConsumeTopics("t"), kgo.DisableAutoCommit(),
+		kgo.Balancers(kgo.RangeBalancer()), kgo.HeartbeatInterval(100*time.Millisecond))
+	succeed(t, err)
+	defer other.Close()
+	s.eventually("the other member", func() bool { return strings.Contains(s.run("group list"), "Stable") })
+	if got := s.run("consume t -g g -e"); got != "d\n" && got != "e\n" {
+		t.Errorf("read %q", got)
+	}
+	s.shows("group list", `g \w+ \w+ 1`)
 }

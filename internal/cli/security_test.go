@@ -49,7 +49,7 @@ func TestUsersAndACLsOverTLS(t *testing.T) {
 
 	admin.run("acl allow alice --producer --consumer -t ord --prefix")
 	alice.feed("x", "produce orders --mechanism scram-sha-256")
-	alice.shows("topic describe orders", "0 1 1 1 0 1")
+	alice.shows("topic describe orders", "0 1 1 1 0 1 -")
 	alice.fails("", "consume orders -g g -n 1", "GROUP_AUTHORIZATION_FAILED")
 	admin.run("acl allow alice --consumer -g g")
 	alice.prints("consume orders -g g -n 1", "x\n")

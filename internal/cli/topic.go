@@ -1,33 +1,62 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/cli/client"
+	"sazava/internal/javaregex"
 )
 
 func (a *app) topicCommand() *cobra.Command {
 	return parent("topic", "List, describe, create, change and delete topics",
-		a.topicList(), a.topicCreate(), a.topicAlter(),
-		&cobra.Command{
-			Use: "describe TOPIC", Short: "Show a topic's settings and partitions",
-			Args: cobra.ExactArgs(1), ValidArgsFunction: a.complete(topicNames), RunE: a.brief(describeTopic),
-		},
-		&cobra.Command{
-			Use: "delete TOPIC...", Short: "Delete topics and their records",
-			Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.complete(topicNames),
-			RunE: a.brief(func(ctx context.Context, s *session, names []string) error {
-				return s.deleteEach(ctx, "topic", names, s.DeleteTopic)
-			}),
-		})
+		a.topicList(), a.topicCreate(), a.topicAlter(), a.topicDescribe(), a.topicDelete(), a.topicOffsets(), a.topicTrim())
+}
+
+func (a *app) topicDelete() *cobra.Command {
+	command := &cobra.Command{Use: "delete TOPIC...", Short: "Delete topics and their records", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.complete(topicNames)}
+	regex := command.Flags().BoolP("regex", "r", false, "the arguments are patterns for whole names; it asks first")
+	yes := declareYes(command)
+	command.RunE = a.long(func(ctx context.Context, s *session, names []string) (err error) {
+		if *regex {
+			if _, names, err = s.match(ctx, names); err != nil {
+				return err
+			}
+			err = s.confirm(ctx, *yes || len(names) == 0, "this deletes "+strings.Join(names, ", "))
+		} else {
+			err = s.confirmInternal(ctx, *yes, names)
+		}
+		if err != nil {
+			return err
+		}
+		ctx, cancel := s.limit(ctx)
+		defer cancel()
+		return s.deleteEach(ctx, "topic", names, s.DeleteTopic)
+	})
+	return command
+}
+
+// match returns one pattern for the expressions, and the topics that it matches now.
+func (s *session) match(ctx context.Context, expressions []string) (*javaregex.Pattern, []string, error) {
+	for _, expression := range expressions {
+		if _, err := javaregex.Compile(expression); err != nil {
+			return nil, nil, err
+		}
+	}
+	pattern, err := javaregex.CompileWhole("(?:" + strings.Join(expressions, ")|(?:") + ")")
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := s.limit(ctx)
+	defer cancel()
+	names, err := s.MatchingTopics(ctx, pattern)
+	return pattern, names, err
 }
 
 // deleteEach goes on after a failure, and shows what it did delete.
@@ -153,64 +182,4 @@ func (a *app) topicAlter() *cobra.Command {
 		return show(s, map[string]string{"altered": args[0]}, func() { s.sayf("Altered topic %s.", args[0]) })
 	})
 	return command
-}
-
-type topicDetail struct {
-	Name       string            `json:"name"`
-	Configs    map[string]string `json:"configs"`
-	Partitions []partitionDetail `json:"partitions"`
-}
-
-type partitionDetail struct {
-	Index    int32   `json:"partition"`
-	Leader   int32   `json:"leader"`
-	Replicas []int32 `json:"replicas"`
-	InSync   []int32 `json:"inSync"`
-	Start    *int64  `json:"start"`
-	End      *int64  `json:"end"`
-}
-
-func describeTopic(ctx context.Context, s *session, args []string) error {
-	name := args[0]
-	m, err := s.Metadata(ctx, name)
-	if err != nil {
-		return err
-	}
-	topic := topicDetail{Name: name}
-	if topic.Configs, err = s.OwnConfigs(ctx, kmsg.ConfigResourceTypeTopic, name); errors.Is(err, kerr.TopicAuthorizationFailed) {
-		s.notef("You may not see this topic's settings.")
-	} else if err != nil {
-		return err
-	}
-	partitions := m.Topics[name].Partitions
-	led := slices.DeleteFunc(client.PartitionsOf(m.Topics), func(p client.Partition) bool { return partitions[p.Index].Leader < 0 })
-	starts, errStarts := s.Offsets(ctx, client.Earliest, led)
-	ends, errEnds := s.Offsets(ctx, client.Latest, led)
-	if err := cmp.Or(errStarts, errEnds); err != nil {
-		s.notef("Some offsets are unknown: %v", err)
-	}
-	for _, p := range partitions.Sorted() {
-		key := client.Partition{Topic: name, Index: p.Partition}
-		topic.Partitions = append(topic.Partitions, partitionDetail{p.Partition, p.Leader, p.Replicas, append([]int32{}, p.ISR...), known(starts, key), known(ends, key)})
-	}
-	return show(s, topic, func() {
-		if len(topic.Configs) > 0 {
-			table(s, "SETTING VALUE", client.SortedKeys(topic.Configs), func(key string) []string { return []string{key, topic.Configs[key]} })
-			s.sayf("")
-		}
-		table(s, "PARTITION LEADER REPLICAS IN-SYNC START END", topic.Partitions, func(p partitionDetail) []string {
-			leader := "none"
-			if p.Leader >= 0 {
-				leader = number(p.Leader)
-			}
-			return []string{number(p.Index), leader, client.JoinIDs(p.Replicas), client.JoinIDs(p.InSync), optional(p.Start), optional(p.End)}
-		})
-	})
-}
-
-func known(offsets map[client.Partition]int64, p client.Partition) *int64 {
-	if offset, ok := offsets[p]; ok {
-		return &offset
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -68,4 +69,13 @@ func (c *Client) OwnConfigs(ctx context.Context, kind kmsg.ConfigResourceType, n
 		}
 	}
 	return own, err
+}
+
+// AlterQuotas changes those of one entity, all or none.
+func (c *Client) AlterQuotas(ctx context.Context, entry kadm.AlterClientQuotaEntry) error {
+	altered, err := c.Admin.AlterClientQuotas(ctx, []kadm.AlterClientQuotaEntry{entry})
+	for _, result := range altered {
+		err = cmp.Or(err, Explained(result.Err, result.ErrMessage))
+	}
+	return err
 }

@@ -25,12 +25,54 @@ func (r *reader) closeSpent(ctx context.Context) {
 		return
 	}
 	partitions := SortedPartitions(r.job.Ends)
+	if r.group != "" {
+		partitions = r.ownShare(ctx)
+	}
 	starts, _ := r.client.Offsets(ctx, Earliest, partitions)
 	for _, p := range partitions {
-		if topic := m.Topics[p.Topic]; topic.Err == nil && r.isSpent(ctx, topic, p.Index, max(r.next[p], starts[p]), r.job.Ends[p]) {
-			delete(r.job.Ends, p)
+		end, topic := r.job.Ends[p], m.Topics[p.Topic]
+		if topic.Err != nil || !r.isSpent(ctx, topic, p.Index, max(r.next[p], starts[p]), end) {
+			continue
+		}
+		if r.commits && r.next[p] < end { // Otherwise the group would seem to lag for ever.
+			r.consumer.MarkCommitOffsets(map[string]map[int32]kgo.EpochOffset{p.Topic: {p.Index: {Epoch: topic.Partitions[p.Index].LeaderEpoch, Offset: end}}})
+		}
+		r.close(p)
+	}
+}
+
+// close also stops fetching the partition, whose new records would hide the silence of the others.
+func (r *reader) close(p Partition) {
+	delete(r.job.Ends, p)
+	r.consumer.PauseFetchPartitions(map[string][]int32{p.Topic: {p.Index}})
+}
+
+// ownShare returns the open partitions on which this member has a position, and closes those of other members.
+func (r *reader) ownShare(ctx context.Context) (own []Partition) {
+	self, _ := r.consumer.GroupMetadata()
+	group, err := r.client.Group(ctx, r.group)
+	if err != nil || group.State != "Stable" || !slices.ContainsFunc(group.Members, func(m Member) bool { return m.ID == self }) {
+		return nil
+	}
+	committed, err := r.client.Committed(ctx, r.group)
+	if err != nil {
+		return nil
+	}
+	for _, member := range group.Members {
+		for _, p := range member.Assigned {
+			_, open := r.job.Ends[p]
+			offset, known := committed[p]
+			switch {
+			case !open:
+			case member.ID != self, !known && !r.commits && r.fromEnd:
+				r.close(p)
+			case known || !r.commits:
+				r.next[p] = max(r.next[p], offset.At)
+				own = append(own, p)
+			}
 		}
 	}
+	return own
 }
 
 func (r *reader) isSpent(ctx context.Context, topic kadm.TopicDetail, index int32, from, end int64) bool {

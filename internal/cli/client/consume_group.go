@@ -29,6 +29,9 @@ func (r *reader) groupOptions(p Properties, firstOffsets offsetLister) ([]kgo.Op
 	if id := p["group.instance.id"]; id != "" {
 		options = append(options, kgo.InstanceID(id))
 	}
+	if r.job.Joined != nil {
+		options = append(options, kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { r.job.Joined() }))
+	}
 	r.commits = commits
 	if commits {
 		options = append(options, kgo.AutoCommitMarks(), kgo.AutoCommitInterval(interval),

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -30,24 +32,32 @@ type Production struct {
 	Topic string
 	// Partition is nil to choose by key, as the Java client does.
 	Partition *int32
+	// OwnPartitions sends each record to the partition that Parse gave it.
+	OwnPartitions bool
 	// OneByOne waits for each record before it reads the next.
 	OneByOne bool
 	Split    bufio.SplitFunc
-	// Parse must copy what it keeps. Pieces are numbered from 1.
+	// Parse must copy what it keeps. Pieces are numbered from 1. One with no record and no error is passed over.
 	Parse func(piece []byte, number int) (*kgo.Record, error)
+	// Layout, unless empty, replaces Split and Parse with a format of kgo.NewRecordReader.
+	Layout string
+	// Amend, unless nil, may change each record before it is sent.
+	Amend func(*kgo.Record) error
+	// Written, unless nil, is called for each record that a broker took, from one other goroutine.
+	Written func(*kgo.Record)
 }
 
 // Produce returns how many records the brokers took. It stops at the first that
 // they refuse or that cannot be parsed; those read before it are still sent.
 func (c *Client) Produce(ctx context.Context, p Properties, job Production, in io.Reader) (int64, error) {
-	options, err := p.producerOptions(c.batchLimit(ctx, job.Topic))
-	if err != nil {
+	if err := p.refuse("transactional.id"); err != nil {
 		return 0, err
 	}
-	if job.Partition != nil {
+	var options []kgo.Opt
+	if job.Partition != nil || job.OwnPartitions {
 		options = append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	}
-	producer, err := c.with(options)
+	producer, err := c.NewProducer(ctx, p, job.Topic, options...)
 	if err != nil {
 		return 0, err
 	}
@@ -60,36 +70,117 @@ func (c *Client) Produce(ctx context.Context, p Properties, job Production, in i
 	defer stop()
 	var sent atomic.Int64
 	var refusal atomic.Pointer[error]
-	pieces := bufio.NewScanner(Interruptible(reading, in))
-	pieces.Buffer(make([]byte, 64<<10), recordBytesMax)
-	pieces.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		// What a failed or interrupted read leaves over is not a whole record.
-		return job.Split(data, atEOF && pieces.Err() == nil)
-	})
-	for number := 1; err == nil && reading.Err() == nil && pieces.Scan(); number++ {
-		var record *kgo.Record
-		if record, err = job.Parse(pieces.Bytes(), number); err != nil {
+	number := 0
+	for record, errInput := range job.records(Interruptible(reading, in)) {
+		if reading.Err() != nil {
 			break
 		}
-		record.Topic, record.Partition = job.Topic, *cmp.Or(job.Partition, new(int32))
-		producer.Produce(sending, record, func(_ *kgo.Record, err error) {
+		if err = errInput; err == nil {
+			err = job.address(record)
+		}
+		if err != nil {
+			break
+		}
+		number++
+		this := number
+		producer.Send(sending, record, func(record *kgo.Record, err error) {
 			if err == nil {
 				sent.Add(1)
-			} else if refusal.CompareAndSwap(nil, new(fmt.Errorf("record %d was not written to %q: %w", number, job.Topic, err))) {
+				job.report(record)
+			} else if refusal.CompareAndSwap(nil, new(fmt.Errorf("record %d was not written to %q: %w", this, job.Topic, err))) {
 				stop()
 			}
 		})
-		if job.OneByOne {
-			err = producer.Flush(sending)
+		if job.OneByOne && producer.Flush(sending) != nil {
+			break
 		}
-	}
-	if reading.Err() == nil && pieces.Err() != nil {
-		err = fmt.Errorf("reading the input: %w", pieces.Err())
 	}
 	if producer.Flush(sending) != nil {
 		err = fmt.Errorf("stopped with %d records unconfirmed", producer.BufferedProduceRecords())
 	}
 	return sent.Load(), errors.Join(*cmp.Or(refusal.Load(), new(error)), err)
+}
+
+func (job Production) address(record *kgo.Record) error {
+	record.Topic = job.Topic
+	if job.Partition != nil {
+		record.Partition = *job.Partition
+	}
+	if job.Amend == nil {
+		return nil
+	}
+	return job.Amend(record)
+}
+
+func (job Production) report(record *kgo.Record) {
+	if job.Written != nil {
+		job.Written(record)
+	}
+}
+
+// records yields those of the input. Its caller stops at the first error.
+func (job Production) records(in io.Reader) iter.Seq2[*kgo.Record, error] {
+	if job.Layout != "" {
+		return laidOut(in, job.Layout)
+	}
+	return func(yield func(*kgo.Record, error) bool) {
+		pieces := bufio.NewScanner(in)
+		pieces.Buffer(make([]byte, 64<<10), recordBytesMax)
+		pieces.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+			// What a failed or interrupted read leaves over is not a whole record.
+			return job.Split(data, atEOF && pieces.Err() == nil)
+		})
+		for number := 1; pieces.Scan(); number++ {
+			record, err := job.Parse(pieces.Bytes(), number)
+			if (record != nil || err != nil) && !yield(record, err) {
+				return
+			}
+		}
+		if pieces.Err() != nil {
+			yield(nil, fmt.Errorf("reading the input: %w", pieces.Err()))
+		}
+	}
+}
+
+func laidOut(in io.Reader, layout string) iter.Seq2[*kgo.Record, error] {
+	return func(yield func(*kgo.Record, error) bool) {
+		if strings.HasSuffix(layout, `\n`) {
+			in = &lastLineEnded{in: in, ended: true}
+		}
+		reader, err := kgo.NewRecordReader(in, layout)
+		if err != nil {
+			yield(nil, fmt.Errorf("the format %q: %w", layout, err))
+			return
+		}
+		for number := 1; ; number++ {
+			record, err := reader.ReadRecord()
+			if errors.Is(err, io.EOF) {
+				return
+			} else if err != nil {
+				err = fmt.Errorf("record %d does not fit the format: %w", number, err)
+			}
+			if !yield(record, err) {
+				return
+			}
+		}
+	}
+}
+
+// lastLineEnded adds the line break that a file may lack at its end.
+type lastLineEnded struct {
+	in    io.Reader
+	ended bool
+}
+
+func (l *lastLineEnded) Read(to []byte) (int, error) {
+	n, err := l.in.Read(to)
+	if n == 0 && errors.Is(err, io.EOF) && !l.ended {
+		n, err = copy(to, "\n"), nil
+	}
+	if n > 0 {
+		l.ended = to[n-1] == '\n'
+	}
+	return n, err
 }
 
 // Interruptible lets reads end with the context. A read of a terminal cannot be
@@ -127,18 +218,17 @@ func (p Properties) producerOptions(topicLimit int32) ([]kgo.Opt, error) {
 	idempotent, errIdempotent := choose(p, "enable.idempotence", "true", booleans())
 	limit, errLimit := p.number("max.request.size", cmp.Or(topicLimit, 1<<20))
 	linger, errLinger := p.Millis("linger.ms", 5*time.Millisecond)
-	delivery, errDelivery := p.Millis("delivery.timeout.ms", 2*time.Minute)
 	options := []kgo.Opt{
 		kgo.RequiredAcks(acks), kgo.ProducerBatchCompression(codec), kgo.ProducerLinger(min(linger, time.Minute)),
 		kgo.ProducerBatchMaxBytes(max(batchBytesMin, min(limit, cmp.Or(topicLimit, math.MaxInt32), recordBytesMax))),
 		kgo.MaxBufferedBytes(bufferedBytes), kgo.AllowAutoTopicCreation(),
-		kgo.RecordDeliveryTimeout(max(delivery, time.Second)), kgo.AllowIdempotentProduceCancellation(),
 	}
 	if !idempotent || acks != kgo.AllISRAcks() {
-		options = append(options[:len(options)-1], kgo.DisableIdempotentWrite())
+		options = append(options, kgo.DisableIdempotentWrite())
+	} else if p["transactional.id"] == "" {
+		options = append(options, kgo.AllowIdempotentProduceCancellation())
 	}
-	return options, cmp.Or(errAcks, errCodec, errIdempotent, errLimit, errLinger, errDelivery,
-		p.refuse("transactional.id", "partitioner.class", "interceptor.classes"))
+	return options, cmp.Or(errAcks, errCodec, errIdempotent, errLimit, errLinger, p.refuse("partitioner.class", "interceptor.classes"))
 }
 
 func booleans() map[string]bool { return map[string]bool{"true": true, "false": false} }

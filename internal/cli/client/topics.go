@@ -66,7 +66,7 @@ func (c *Client) Metadata(ctx context.Context, topics ...string) (kadm.Metadata,
 		detail := kadm.TopicDetail{Topic: name, ID: t.TopicID, IsInternal: t.IsInternal, Partitions: kadm.PartitionDetails{}}
 		for _, p := range t.Partitions {
 			detail.Partitions[p.Partition] = kadm.PartitionDetail{
-				Topic: name, Partition: p.Partition, Leader: p.Leader, Replicas: p.Replicas, ISR: p.ISR, OfflineReplicas: p.OfflineReplicas,
+				Topic: name, Partition: p.Partition, Leader: p.Leader, LeaderEpoch: p.LeaderEpoch, Replicas: p.Replicas, ISR: p.ISR, OfflineReplicas: p.OfflineReplicas,
 			}
 		}
 		m.Topics[name] = detail

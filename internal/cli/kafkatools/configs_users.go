@@ -1,7 +1,6 @@
 package kafkatools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,11 +107,7 @@ func (t *configsTool) alterQuotas(ctx context.Context, c *client.Client) error {
 	for _, key := range t.remove {
 		entry.Ops = append(entry.Ops, kadm.AlterClientQuotaOp{Key: key, Remove: true})
 	}
-	altered, err := c.Admin.AlterClientQuotas(ctx, []kadm.AlterClientQuotaEntry{entry})
-	for _, result := range altered {
-		err = cmp.Or(err, client.Explained(result.Err, result.ErrMessage))
-	}
-	return err
+	return c.AlterQuotas(ctx, entry)
 }
 
 func (t *configsTool) alterCredentials(ctx context.Context, c *client.Client) error {

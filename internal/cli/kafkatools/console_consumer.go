@@ -52,11 +52,10 @@ func consoleConsumer(ctx context.Context, r *run) error {
 		patience = job.Idle
 	}
 	if r.Changed("include") {
-		pattern, err := topicPattern(*include)
-		if err != nil {
+		var err error
+		if job.Pattern, err = topicPattern(*include); err != nil {
 			return err
 		}
-		job.Topics, job.Regex = []string{pattern.String()}, true
 	}
 	if r.Changed("partition") {
 		start, err := parseOffset(*offset)

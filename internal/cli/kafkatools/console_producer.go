@@ -6,13 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
-	"github.com/mattn/go-isatty"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sazava/internal/cli/client"
+	"sazava/internal/javaregex"
 )
 
 func consoleProducer(ctx context.Context, r *run) error {
@@ -58,7 +57,7 @@ func consoleProducer(ctx context.Context, r *run) error {
 	}
 	defer c.Close()
 	prompt := func() {}
-	if file, ok := r.in.(*os.File); ok && isatty.IsTerminal(file.Fd()) {
+	if isTerminal(r.in) {
 		prompt = func() { r.printf(">") }
 	}
 	prompt()
@@ -126,6 +125,8 @@ type lineReader struct {
 	keys, headers, lenient                           bool
 	afterKey, afterHeaders, betweenHeaders, inHeader string
 	null                                             *string
+	// headersPattern, unless nil, replaces betweenHeaders.
+	headersPattern *javaregex.Pattern
 }
 
 func newLineReader(p client.Properties) lineReader {
@@ -137,7 +138,30 @@ func newLineReader(p client.Properties) lineReader {
 	if marker, ok := p["null.marker"]; ok {
 		reader.null = &marker
 	}
+	// Kafka takes this one separator as a pattern. Text such as | or ||, which would split everywhere, stays text.
+	if pattern, err := javaregex.Compile(reader.betweenHeaders); err == nil && len(reader.betweenHeaders) > 1 {
+		if everywhere, _ := pattern.Match(""); !everywhere {
+			reader.headersPattern = pattern
+		}
+	}
 	return reader
+}
+
+func (l lineReader) parseHeaders(text string) (headers []kgo.RecordHeader, complete bool, err error) {
+	pairs := strings.Split(text, l.betweenHeaders)
+	if l.headersPattern != nil {
+		pairs, err = l.headersPattern.Split(text)
+	}
+	complete = true
+	for _, pair := range pairs {
+		key, value, paired := strings.Cut(pair, l.inHeader)
+		header := kgo.RecordHeader{Key: key}
+		if paired {
+			header.Value = l.bytes(value)
+		}
+		headers, complete = append(headers, header), complete && paired
+	}
+	return headers, complete, err
 }
 
 func isTrue(text string) bool { return strings.EqualFold(strings.TrimSpace(text), "true") }
@@ -151,16 +175,11 @@ func (l lineReader) parse(line string, number int) (*kgo.Record, error) {
 		headers, after, found := strings.Cut(rest, l.afterHeaders)
 		switch {
 		case found && l.bytes(headers) != nil:
-			for pair := range strings.SplitSeq(headers, l.betweenHeaders) {
-				key, value, paired := strings.Cut(pair, l.inHeader)
-				header := kgo.RecordHeader{Key: key}
-				if paired {
-					header.Value = l.bytes(value)
-				} else if !l.lenient {
-					return nil, missing("header key separator")
-				}
-				record.Headers = append(record.Headers, header)
+			parsed, complete, err := l.parseHeaders(headers)
+			if err != nil || !complete && !l.lenient {
+				return nil, cmp.Or(err, missing("header key separator"))
 			}
+			record.Headers = parsed
 			rest = after
 		case found:
 			rest = after

@@ -2,7 +2,10 @@ package kafkatools
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"sazava/internal/cli/client"
 
 	"github.com/spf13/pflag"
 )
@@ -14,6 +17,12 @@ type flags struct {
 	args []string
 	// aliases are older and shorter spellings.
 	aliases map[string]string
+	// words are those that belong to no flag.
+	words []string
+	// greedy is the flag, if any, that takes all the words after it.
+	greedy string
+	// helpSucceeds is set for the tools whose --help goes to standard output, and exits with 0.
+	helpSucceeds bool
 }
 
 func newFlags(name string, args []string) *flags {
@@ -30,12 +39,43 @@ func (f *flags) optional(name, bare, usage string) *string {
 	return value
 }
 
+// several declares a flag that takes one value or more.
+func (f *flags) several(name, usage string) *[]string {
+	f.greedy = name
+	return f.StringArray(name, nil, usage)
+}
+
+// subcommand is parse for a tool that takes one of some words, each with its own flags.
+func (r *run) subcommand(purpose string, flagsOf map[string][]string) (string, error) {
+	usage := fmt.Sprintf("Usage: %s [flags] %s", r.Name(), strings.Join(client.SortedKeys(flagsOf), "|"))
+	r.aliases["h"], r.helpSucceeds = "help", true
+	if err := r.parse(purpose + "\n" + usage); err != nil {
+		return "", err
+	}
+	action := strings.Join(r.words, " ")
+	own, known := flagsOf[action]
+	if !known {
+		return "", fmt.Errorf("%q is not a command\n%s", action, usage)
+	}
+	for _, others := range flagsOf {
+		for _, name := range r.given(others...) {
+			if !slices.Contains(own, name) {
+				return "", fmt.Errorf("--%s cannot be used with %s", name, action)
+			}
+		}
+	}
+	return action, nil
+}
+
 // parse handles --help and --version too, and ends the tool after them.
 func (r *run) parse(purpose string) error {
 	if err := r.read(); err != nil {
 		return err
 	}
 	switch {
+	case r.Changed("help") && r.helpSucceeds:
+		r.printf("%s\n\n%s", purpose, r.FlagUsages())
+		return exitError(0)
 	case len(r.args) == 0 || r.Changed("help"):
 		r.warnf("%s\n\n%s", purpose, r.FlagUsages())
 		return exitError(1)
@@ -47,8 +87,10 @@ func (r *run) parse(purpose string) error {
 }
 
 func (f *flags) read() error {
+	var last *pflag.Flag
 	for i := 0; i < len(f.args); i++ {
 		if !strings.HasPrefix(f.args[i], "-") {
+			f.takeWord(f.args[i], last)
 			continue
 		}
 		name, value, hasValue := strings.Cut(strings.TrimLeft(f.args[i], "-"), "=")
@@ -56,6 +98,7 @@ func (f *flags) read() error {
 		if err != nil {
 			return err
 		}
+		last = flag
 		needsValue, more := flag.NoOptDefVal == "", i+1 < len(f.args)
 		switch {
 		case hasValue:
@@ -75,6 +118,14 @@ func (f *flags) read() error {
 		}
 	}
 	return nil
+}
+
+func (f *flags) takeWord(word string, after *pflag.Flag) {
+	if after != nil && after.Name == f.greedy {
+		_ = after.Value.Set(word) // A list of strings takes any.
+	} else {
+		f.words = append(f.words, word)
+	}
 }
 
 func (f *flags) find(name string) (*pflag.Flag, error) {

@@ -21,7 +21,7 @@ type (
 
 // formatter declares the flags that shape the consumer's output, and returns their reader.
 func (r *run) formatter() func() (format, error) {
-	class := r.String("formatter", "DefaultMessageFormatter", "this `class`, or NoOpMessageFormatter")
+	class := r.String("formatter", "DefaultMessageFormatter", "one of Kafka's own formatter `class`es")
 	file := r.String("formatter-config", "", "a `file` of formatter properties")
 	pairs := r.StringArray("formatter-property", nil, "`key=value`: print.timestamp, print.partition, print.offset, print.epoch, print.headers,\n"+
 		"print.key, print.value, key.separator, line.separator, headers.separator, null.literal")
@@ -34,14 +34,7 @@ func (r *run) formatter() func() (format, error) {
 		if err := p.Read(*file, *pairs...); err != nil {
 			return nil, err
 		}
-		switch simpleName(*class) {
-		case "NoOpMessageFormatter":
-			return func(to []byte, _ *kgo.Record) ([]byte, error) { return to, nil }, nil
-		case "DefaultMessageFormatter":
-		default:
-			return nil, fmt.Errorf("--formatter %s is not supported", *class)
-		}
-		write, err := defaultFormat(p)
+		write, err := newFormat(*class, p)
 		return func(to []byte, record *kgo.Record) ([]byte, error) {
 			line, err := write(to, record)
 			if err != nil && *skip {

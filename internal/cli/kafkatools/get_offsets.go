@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"sazava/internal/cli/client"
+	"sazava/internal/javaregex"
 )
 
 func getOffsets(ctx context.Context, r *run) error {
@@ -35,8 +36,16 @@ func getOffsets(ctx context.Context, r *run) error {
 			return err
 		}
 		chosen := slices.DeleteFunc(client.PartitionsOf(m.Topics), func(p client.Partition) bool {
-			return *external && m.Topics[p.Topic].IsInternal || !slices.ContainsFunc(rules, func(rule partitionRule) bool { return rule.matches(p) })
+			return *external && m.Topics[p.Topic].IsInternal || !slices.ContainsFunc(rules, func(rule partitionRule) (matches bool) {
+				if err == nil && rule.first <= int64(p.Index) && int64(p.Index) < rule.end {
+					matches, err = rule.topic.Match(p.Topic)
+				}
+				return matches
+			})
 		})
+		if err != nil {
+			return err
+		}
 		if len(chosen) == 0 {
 			return errors.New("Error occurred: Could not match any topic-partitions with the specified filters")
 		}
@@ -69,12 +78,8 @@ func parseTime(text string) (int64, error) {
 
 // A partitionRule matches the indexes from first to before end.
 type partitionRule struct {
-	topic      *regexp.Regexp
+	topic      *javaregex.Pattern
 	first, end int64
-}
-
-func (r partitionRule) matches(p client.Partition) bool {
-	return r.topic.MatchString(p.Topic) && r.first <= int64(p.Index) && int64(p.Index) < r.end
 }
 
 func partitionRules(topic, indexes, patterns string) ([]partitionRule, error) {

@@ -1,6 +1,7 @@
 package kafkatools
 
 import (
+	"bytes"
 	"context"
 	"encoding/csv"
 	"errors"
@@ -132,23 +133,9 @@ func readOffsets(path, group string) (map[client.Partition]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(string(text), "\ufeff"))).ReadAll()
+	offsets, err := client.ReadOffsets(bytes.NewReader(text), group)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	offsets := map[client.Partition]int64{}
-	for i, row := range rows {
-		if len(row) == 3 {
-			row = append([]string{group}, row...)
-		}
-		var p client.Partition
-		var offset int64
-		if _, err := fmt.Sscanln(strings.Join(row[1:], " "), &p.Topic, &p.Index, &offset); err != nil {
-			return nil, fmt.Errorf("%s: row %d is not topic,partition,offset", path, i+1)
-		}
-		if row[0] == group {
-			offsets[p] = offset
-		}
 	}
 	return offsets, nil
 }

@@ -14,9 +14,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
+	"github.com/mattn/go-isatty"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/cli/client"
@@ -44,6 +46,16 @@ func tools() map[string]tool {
 		"kafka-console-producer":    consoleProducer,
 		"kafka-consumer-groups":     consumerGroups,
 		"kafka-get-offsets":         getOffsets,
+		"kafka-consumer-perf-test":  consumerPerfTest,
+		"kafka-delete-records":      deleteRecords,
+		"kafka-dump-log":            dumpLog,
+		"kafka-features":            features,
+		"kafka-leader-election":     leaderElection,
+		"kafka-log-dirs":            logDirs,
+		"kafka-metadata-quorum":     metadataQuorum,
+		"kafka-producer-perf-test":  producerPerfTest,
+		"kafka-reassign-partitions": reassignPartitions,
+		"kafka-transactions":        transactions,
 	}
 }
 
@@ -83,6 +95,11 @@ func (r *run) printf(format string, args ...any) {
 
 func (r *run) warnf(format string, args ...any) {
 	fmt.Fprint(r.err, client.Printable(fmt.Sprintf(format, args...), "\t\n"))
+}
+
+func isTerminal[Stream any](stream Stream) bool {
+	file, ok := any(stream).(*os.File)
+	return ok && isatty.IsTerminal(file.Fd())
 }
 
 // connection declares the flags that say how to connect, and returns their reader.
@@ -148,6 +165,7 @@ func exception(err error) string {
 		kerr.RequestTimedOut:       "Timeout",
 		kerr.InvalidTopicException: "InvalidTopic",
 		kerr.UnknownServerError:    "UnknownServer",
+		kerr.KafkaStorageError:     "KafkaStorage",
 	}[code]
 	if !irregular {
 		name = camelCase(strings.TrimSuffix(code.Message, "_FAILED"))

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/internal/cli/client"
+	"sazava/internal/javaregex"
 )
 
 type topicsTool struct {
@@ -153,13 +153,15 @@ func (t *topicsTool) choose(ctx context.Context, c *client.Client) (kadm.TopicDe
 	m, err := c.Metadata(ctx)
 	maps.DeleteFunc(m.Topics, func(name string, topic kadm.TopicDetail) bool {
 		switch {
-		case topic.IsInternal && t.Changed("exclude-internal"):
+		case err != nil || topic.IsInternal && t.Changed("exclude-internal"):
 			return true
 		case t.id != "" && t.Changed("describe"):
 			return topicID(topic) != t.id
 		}
+		var matches bool
+		matches, err = pattern.Match(name)
 		// An empty --topic is an unset shell variable, and must not choose every topic.
-		return !pattern.MatchString(name) || t.Changed("topic") && t.topic == ""
+		return !matches || t.Changed("topic") && t.topic == ""
 	})
 	return m.Topics, err
 }
@@ -167,12 +169,13 @@ func (t *topicsTool) choose(ctx context.Context, c *client.Client) (kadm.TopicDe
 func topicID(topic kadm.TopicDetail) string { return base64.RawURLEncoding.EncodeToString(topic.ID[:]) }
 
 // topicPattern matches whole names. As in Kafka, a comma means "or", and spaces and outer quotes are dropped.
-func topicPattern(text string) (*regexp.Regexp, error) {
+func topicPattern(text string) (*javaregex.Pattern, error) {
 	text = strings.Trim(strings.NewReplacer(",", "|", " ", "").Replace(text), `"'`)
-	if _, err := regexp.Compile(text); err != nil {
+	pattern, err := javaregex.CompileWhole(text)
+	if err != nil {
 		return nil, fmt.Errorf("%s is an invalid regex: %w", text, err)
 	}
-	return regexp.Compile("^(?:" + text + ")$")
+	return pattern, nil
 }
 
 func parseAssignment(text string) ([][]int32, error) {
