@@ -270,7 +270,7 @@ func TestIncompleteSecurityStopsTheStart(t *testing.T) {
 		withKey + "ssl.enabled.protocols=TLSv1.1":                            "no secure suite",
 		withKey + "ssl.cipher.suites=TLS_RSA_WITH_RC4_128_SHA":               "no secure suite",
 		open + "log.level=info":                                              "Kerberos",
-		withPlain + "sasl.jaas.config=a.Krb5LoginModule required b=hunter2;": "Kerberos",
+		withPlain + "sasl.jaas.config=a.OwnLoginModule required b=hunter2;":  "cannot load Java",
 		withPlain + "sasl.jaas.config=" + jaas.Plain + " required a=hunter2": "line 1: expected ';'",
 		withPlain + "sasl.jaas.file=" + t.TempDir() + "/absent":              "no such file",
 		withPlain + "sasl.mechanism.inter.broker.protocol=SCRAM-SHA-256":     "not in the sasl.enabled.mechanisms",

@@ -25,6 +25,9 @@ func (b *Broker) followSettings(ctx context.Context, server *protocol.Server) {
 		}
 		server.SetLimits(b.limits(current))
 		b.useStores(current)
+		if !slices.Equal(current.Readvertised(), applied.Readvertised()) {
+			b.log.Log().Msg(settings.ReadvertisedMessage)
+		}
 		applied = current
 		select {
 		case <-b.reconfigured:

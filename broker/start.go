@@ -56,9 +56,12 @@ func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 		return err
 	}
 	if b.static.IsBroker {
-		if err := b.startBroker(ctx); err != nil {
-			return err
-		}
+		err = b.startBroker(ctx)
+	} else {
+		err = declared.SeedUsers(ctx, controller.Options{Client: b.etcd.Client(), OrdersProgress: b.etcd.OrdersProgress, Settings: b.static, Logger: b.log})
+	}
+	if err != nil {
+		return err
 	}
 	b.markServing()
 	b.announce(time.Since(began))

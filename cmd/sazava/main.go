@@ -10,23 +10,18 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sazava/internal/cli"
-	"sazava/internal/cli/kafkatools"
 )
 
 func main() {
 	ctx := untilSignal()
 	// Under the name of one of Kafka's scripts, the binary is that tool.
-	if name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".sh"); slices.Contains(kafkatools.Names(), name) {
-		os.Exit(kafkatools.Run(ctx, name, os.Args[1:], os.Environ(), os.Stdin, os.Stdout, os.Stderr))
-	}
-	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".sh") == "kafka-storage" {
-		os.Exit(runStorageTool(os.Args[1:]))
+	if status, isTool := runAs(ctx, strings.TrimSuffix(filepath.Base(os.Args[0]), ".sh"), os.Args[1:]); isTool {
+		os.Exit(status)
 	}
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
 		cli.Report(os.Stderr, os.Args[1:], err)

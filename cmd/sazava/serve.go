@@ -82,6 +82,10 @@ func serve(ctx context.Context, config broker.Config) error {
 			return err
 		}
 	}
+	config, dirs, err := asFormatted(config)
+	if err != nil {
+		return err
+	}
 	fitContainer(config.Logger)
 	boundGarbage()
 	b, err := broker.Start(ctx, config)
@@ -90,6 +94,9 @@ func serve(ctx context.Context, config broker.Config) error {
 			return nil // stopped on request while waiting for its cluster
 		}
 		return err
+	}
+	if err := dirs.ForgetUsers(); err != nil {
+		config.Logger.Warn().Err(err).Msg("a user of kafka-storage format who is deleted will be created again at the next start")
 	}
 	if inImage() {
 		announceInImage(config, b.NodeID())
@@ -100,7 +107,10 @@ func serve(ctx context.Context, config broker.Config) error {
 	case err = <-b.Failed():
 	}
 	tellSystemd(config.Logger, daemon.SdNotifyStopping)
-	return errors.Join(err, b.Close())
+	if err = errors.Join(err, b.Close()); err == nil && inImage() {
+		leaveImage()
+	}
+	return err
 }
 
 // newLogger writes for people on a terminal, and JSON anywhere else.

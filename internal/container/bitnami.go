@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"sazava/internal/security/jaas"
 )
 
 // bitnamiVariables holds that image's own variables, by their names without KAFKA_.
@@ -40,6 +42,7 @@ func (d *draft) secureAsBitnami(given bitnamiVariables) error {
 			return err
 		}
 	}
+	d.addControllerUser(given)
 	if !d.speaks("SASL") {
 		return nil
 	}
@@ -47,6 +50,20 @@ func (d *draft) secureAsBitnami(given bitnamiVariables) error {
 		d.fallBack("sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512")
 	}
 	return d.addUsers(given)
+}
+
+// addControllerUser gives a controller listener with SASL its own login, and keeps the clients' PLAIN passwords out of it.
+func (d *draft) addControllerUser(given bitnamiVariables) {
+	name, password := d.controllerName(), given["CONTROLLER_PASSWORD"]
+	if password == "" || !strings.Contains(d.protocol(name), "SASL") {
+		return
+	}
+	quote := func(text string) string { return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"` }
+	user, scope := cmp.Or(given["CONTROLLER_USER"], "controller_user"), "listener.name."+strings.ToLower(name)+"."
+	d.fallBack("sasl.mechanism.controller.protocol", "PLAIN")
+	d.fallBack(scope+"sasl.enabled.mechanisms", d.get("sasl.mechanism.controller.protocol"))
+	d.fallBack(scope+"sasl.jaas.config", fmt.Sprintf("%s required username=%s password=%s %s=%[3]s;", jaas.Plain, quote(user), quote(password), quote("user_"+user)))
+	d.Settings[scope+"sasl.plain.users"] = d.get(scope + "sasl.plain.users")
 }
 
 // addUsers never falls back on Bitnami's default password, which everybody knows.

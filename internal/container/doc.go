@@ -8,5 +8,6 @@
 //   - No dialect is chosen. Each rule acts on the variables and files that it knows.
 //   - A setting given under Kafka's own name wins over one derived from an image's.
 //   - A broker whose settings show peers never starts as a cluster of its own.
+//   - What a start script says through kafka-storage reaches the broker, or fails the script.
 //   - No secret is repeated in a note or an error.
 package container

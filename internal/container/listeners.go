@@ -14,6 +14,7 @@ import (
 // defaultListeners listens on every interface, since a published port cannot
 // reach loopback, and understands the keys that came before listeners.
 func (d *draft) defaultListeners() error {
+	d.hasListeners = d.get("listeners") != ""
 	host, port := d.take("host.name"), cmp.Or(d.take("port"), "9092")
 	advertisedHost, advertisedPort := d.take("advertised.host.name"), d.take("advertised.port")
 	if advertised := d.listeners("advertised.listeners"); d.get("listeners") == "" && len(advertised) > 0 {
@@ -33,25 +34,34 @@ func (d *draft) defaultListeners() error {
 }
 
 // addControllerListener makes the list of voters the only thing that a cluster
-// from the time of ZooKeeper has to add.
+// from the time of ZooKeeper has to add. It also stands in for the controller
+// listener of the images' own settings files, where a service gives no listeners.
 func (d *draft) addControllerListener() error {
 	voters := settings.ParseVoters(d.get("controller.quorum.voters"))
-	if d.get("process.roles") != "" || len(voters) == 0 {
+	roles := d.get("process.roles")
+	if roles != "" && (d.hasListeners || !strings.Contains(roles, "controller")) || len(voters) == 0 {
 		return nil
 	}
-	if d.nodeID() == "" {
+	if roles != "" && d.nodeID() == "" {
+		d.Settings["node.id"] = "1"
+	} else if d.nodeID() == "" {
 		i := slices.IndexFunc(voters, func(v settings.Voter) bool { return slices.Contains(d.ownNames(), v.Host) })
 		if i < 0 {
 			return fmt.Errorf("this broker has no id, and no voter has its name: add %s", d.variable("broker.id"))
 		}
 		d.Settings["node.id"] = strconv.Itoa(int(voters[i].ID))
 	}
-	name, _, _ := strings.Cut(strings.ToUpper(cmp.Or(d.get("controller.listener.names"), "CONTROLLER")), ",")
+	name := d.controllerName()
 	i := slices.IndexFunc(voters, func(v settings.Voter) bool { return strconv.Itoa(int(v.ID)) == d.nodeID() })
 	if i >= 0 && !slices.ContainsFunc(d.listeners("listeners"), func(l settings.Listener) bool { return l.Name == name }) {
 		d.Settings["listeners"] = fmt.Sprintf("%s,%s://:%d", d.get("listeners"), name, voters[i].Port)
 	}
 	return nil
+}
+
+func (d *draft) controllerName() string {
+	name, _, _ := strings.Cut(strings.ToUpper(cmp.Or(d.get("controller.listener.names"), "CONTROLLER")), ",")
+	return strings.TrimSpace(name)
 }
 
 // listeners returns none for a bad value, which is reported when the settings load.

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,11 @@ import (
 	"strings"
 
 	"sazava/internal/settings"
+)
+
+const (
+	confluentFile  = "/etc/kafka/kafka.properties"
+	configuredMark = "\n# The lines below win over the variables.\n"
 )
 
 // A Machine is the container that a broker is about to start in.
@@ -41,17 +47,38 @@ type draft struct {
 	prefix string
 	// isConfluent is set for settings that of the ZooKeeper-era images only Confluent's takes.
 	isConfluent bool
+	// hasListeners is set if the service gave them itself.
+	hasListeners bool
 }
 
-// Translate works out a broker's settings. The file and the overrides are those
-// of the command line: without a file, the images' own places are read.
-func Translate(machine Machine, file string, overrides []string) (Translation, error) {
+func newDraft(machine Machine) *draft {
 	d := &draft{Machine: machine, variables: map[string]string{}, prefix: settings.VariablePrefix(machine.Environ)}
 	d.Settings = map[string]string{}
 	for _, variable := range machine.Environ {
 		name, text, _ := strings.Cut(variable, "=")
 		d.variables[name] = text
 	}
+	return d
+}
+
+// FindDirs is Translate for the directories alone, which a start script needs before the rest is in place.
+// A file that is not there is taken for a sample that another image ships.
+func FindDirs(machine Machine, file string) (Dirs, error) {
+	d := newDraft(machine)
+	if !d.exists(file) {
+		file = ""
+	}
+	err := d.gather(file, nil)
+	if err == nil {
+		err = d.placeData()
+	}
+	return DirsIn(d.Settings), err
+}
+
+// Translate works out a broker's settings. The file and the overrides are those
+// of the command line: without a file, the images' own places are read.
+func Translate(machine Machine, file string, overrides []string) (Translation, error) {
+	d := newDraft(machine)
 	if err := d.runCommands(); err != nil {
 		return Translation{}, err
 	}
@@ -64,6 +91,7 @@ func Translate(machine Machine, file string, overrides []string) (Translation, e
 	}
 	for _, rule := range []func() error{
 		d.renameKeys,
+		d.siftTopics,
 		d.defaultListeners,
 		d.readSecrets,
 		d.findJAAS,
@@ -81,7 +109,7 @@ func Translate(machine Machine, file string, overrides []string) (Translation, e
 
 // gather reads the settings that have Kafka's names, the weakest first.
 func (d *draft) gather(file string, overrides []string) error {
-	weak := []string{"/opt/kafka/config/server.properties", "/etc/kafka/kafka.properties", "/mnt/shared/config/server.properties"}
+	weak := []string{"/opt/kafka/config/server.properties", confluentFile, "/mnt/shared/config/server.properties"}
 	strong := []string{"/opt/bitnami/kafka/config/server.properties", "/bitnami/kafka/config/server.properties"}
 	if file != "" {
 		if !d.exists(file) {
@@ -100,16 +128,32 @@ func (d *draft) gather(file string, overrides []string) error {
 				environ = append(environ, name+"="+d.variables[name])
 			}
 		}
-		maps.Copy(d.Settings, settings.FromEnviron(environ))
+		for key, text := range settings.FromEnviron(environ) {
+			d.Settings[key] = unescape(key, text)
+		}
 	}
 	if err := d.readSettings(strong); err != nil {
 		return err
+	}
+	if slices.Contains(weak, confluentFile) {
+		if err := d.readAppended(); err != nil {
+			return err
+		}
 	}
 	if err := settings.Override(d.Settings, overrides); err != nil {
 		return err
 	}
 	// The rules that follow must see the real listeners and directories.
 	return settings.Fill(d.Settings, d.Environ)
+}
+
+// readAppended takes what was added to Confluent's file after its configure step, which leaves a mark there.
+func (d *draft) readAppended() error {
+	raw, _ := fs.ReadFile(d.Files, d.inRoot(confluentFile)) // readSettings has reported any trouble
+	_, appended, _ := bytes.Cut(raw, []byte(configuredMark))
+	given, err := settings.ParseFile(confluentFile, appended)
+	maps.Copy(d.Settings, given)
+	return err
 }
 
 func (d *draft) readSettings(files []string) error {

@@ -146,15 +146,3 @@ func TestNotes(t *testing.T) {
 		}
 	}
 }
-
-func TestStorageTool(t *testing.T) {
-	if id, err := StorageTool([]string{"random-uuid"}); err != nil || len(id) != 22 {
-		t.Errorf("random-uuid gives %q, %v", id, err)
-	}
-	if _, err := StorageTool(strings.Fields("format --ignore-formatted -t abc -c x")); err != nil {
-		t.Error(err)
-	}
-	if _, err := StorageTool(strings.Fields("format --add-scram=x")); err == nil {
-		t.Error("a user that was to be added is passed over")
-	}
-}

@@ -3,6 +3,8 @@ package container
 import (
 	"fmt"
 	"strings"
+
+	"sazava/internal/settings"
 )
 
 // runCommands gives the variables of wurstmeister/kafka that hold commands their effect.
@@ -31,5 +33,16 @@ func (d *draft) runCommands() error {
 			d.variables[c.variable] = output
 		}
 	}
+	return nil
+}
+
+// siftTopics drops the entries of KAFKA_CREATE_TOPICS that cannot be read. No image stops for them, and most never read the variable.
+func (d *draft) siftTopics() error {
+	sound, faults := settings.SiftDeclaredTopics(strings.Trim(d.get("create.topics"), `"'`))
+	for _, fault := range faults {
+		d.note("%s: a topic is not created: %v", d.variable("create.topics"), fault)
+	}
+	d.take("create.topics")
+	d.fallBack("create.topics", sound)
 	return nil
 }

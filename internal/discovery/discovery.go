@@ -62,8 +62,8 @@ type Directory struct {
 // Open returns nil for a broker that is to run alone.
 func Open(ctx context.Context, o Options) (*Directory, error) {
 	host, err := routeTo(ctx, o)
-	if errors.Is(err, errAbsent) && !o.HasPeers && (o.StoredID >= 0 || !o.Settings.ZooKeeperRequired) {
-		o.Logger.Info().Msg("there is no ZooKeeper at zookeeper.connect, so this broker runs alone")
+	if errors.Is(err, errAbsent) && o.mayRunAlone() {
+		o.Logger.Info().Msg(runsAlone)
 		return nil, nil
 	}
 	d := &Directory{Options: o, began: time.Now(), self: settings.Voter{ID: o.StoredID}}
@@ -74,7 +74,10 @@ func Open(ctx context.Context, o Options) (*Directory, error) {
 	d.place(host)
 	var first *session
 	if !o.IsVoter && !o.HasPeers {
-		if first, err = d.await(ctx); err != nil {
+		if first, err = d.await(ctx); errors.Is(err, errAbsent) {
+			o.Logger.Info().Msg(runsAlone)
+			return nil, nil
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -82,6 +85,12 @@ func Open(ctx context.Context, o Options) (*Directory, error) {
 	d.stop = stop
 	d.running.Go(func() { d.keep(life, first) })
 	return d, nil
+}
+
+const runsAlone = "there is no ZooKeeper at zookeeper.connect, so this broker runs alone"
+
+func (o Options) mayRunAlone() bool {
+	return !o.HasPeers && (o.StoredID >= 0 || !o.Settings.ZooKeeperRequired)
 }
 
 // place puts the controller listener where ZooKeeper's other clients are likeliest to reach it.
@@ -126,6 +135,9 @@ func routeTo(ctx context.Context, o Options) (string, error) {
 func (d *Directory) await(ctx context.Context) (*session, error) {
 	log := d.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	for began := time.Now(); ; {
+		if d.mayRunAlone() && standsIn(ctx, d.Settings.ZooKeeper) {
+			return nil, errAbsent
+		}
 		s, err := d.connect(ctx)
 		if err == nil {
 			return s, nil

@@ -21,6 +21,8 @@ type entry struct {
 	Port        int32  `json:"port"`
 	Established bool   `json:"established"`
 	Generated   bool   `json:"generated"`
+	// Plaintext is the address of a listener for tools, if it has one.
+	Plaintext string `json:"plaintext,omitempty"`
 
 	id int32
 	// created orders the entries, and live is set while the broker has a session.

@@ -104,7 +104,7 @@ func (s *session) znode(prefix string, id int32) string {
 }
 
 func (d *Directory) own() entry {
-	return entry{Host: d.self.Host, Port: d.self.Port, Established: d.established.Load(), Generated: d.Settings.GeneratesID()}
+	return entry{Host: d.self.Host, Port: d.self.Port, Established: d.established.Load(), Generated: d.Settings.GeneratesID(), Plaintext: d.plaintextAddress()}
 }
 
 func (e entry) encode() []byte {

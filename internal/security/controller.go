@@ -28,6 +28,7 @@ func NewControllerPort(s *settings.Server, users sasl.Credentials, bootstrapping
 	if name == "" {
 		return ControllerPort{}, nil
 	}
+	users = withFormatted{users, s.Logins().ScramCredentials, bootstrapping}
 	listener, err := newListener(s, name, users, log)
 	if err != nil {
 		return ControllerPort{}, explainControllerLogin(name, err)
@@ -53,6 +54,21 @@ func NewControllerPort(s *settings.Server, users sasl.Credentials, bootstrapping
 		}
 	}
 	return port, nil
+}
+
+// withFormatted adds the users of kafka-storage format, whom no voter can store before the voters have met.
+type withFormatted struct {
+	sasl.Credentials
+	formatted     settings.Credentials
+	bootstrapping func() bool
+}
+
+func (u withFormatted) Credential(user string, hash sasl.Hash) string {
+	stored := u.Credentials.Credential(user, hash)
+	if credential, ok := u.formatted[user][hash]; ok && stored == "" && u.bootstrapping() {
+		return credential.Encode()
+	}
+	return stored
 }
 
 func explainControllerLogin(listener string, err error) error {

@@ -26,8 +26,11 @@ func loginOptions(s settings.SASL, listener, mechanism string) (map[string]strin
 	classes := map[string]string{sasl.Plain: jaas.Plain, sasl.ScramSHA256: jaas.Scram, sasl.ScramSHA512: jaas.Scram, sasl.OAuthBearer: jaas.OAuthBearer}
 	options := map[string]string{}
 	for i, module := range modules {
+		if strings.HasSuffix(module.Class, ".Krb5LoginModule") {
+			continue // it serves GSSAPI, which is not offered
+		}
 		if !slices.Contains(slices.Collect(maps.Values(classes)), module.Class) {
-			return nil, fmt.Errorf("%s: login module %d is not Kafka's PlainLoginModule, ScramLoginModule or OAuthBearerLoginModule: Sazava has no Kerberos, and cannot load Java code", source, i+1)
+			return nil, fmt.Errorf("%s: login module %d is not Kafka's PlainLoginModule, ScramLoginModule or OAuthBearerLoginModule: Sazava cannot load Java code", source, i+1)
 		}
 		for key, value := range module.Options {
 			if strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") {

@@ -101,6 +101,9 @@ func ownMechanism(s *settings.Server, listener string, enabled []string) (string
 			return mechanism, nil
 		}
 	}
+	if mechanism == "GSSAPI" { // Kafka's default, which templates spell out
+		mechanism = ""
+	}
 	if mechanism = cmp.Or(mechanism, cmp.Or(enabled...)); !slices.Contains(enabled, mechanism) {
 		return "", fmt.Errorf("%s is %q, which is not in the sasl.enabled.mechanisms of listener %s", key, mechanism, listener)
 	}

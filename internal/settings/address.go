@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"slices"
@@ -56,6 +57,15 @@ func splitRemote(text string) (host string, port int32, ok bool) {
 	return host, port, ok && host != "" && port != 0
 }
 
+// splitVoter reads an address as Kafka does: a listener's name may come first, and no host is this machine.
+func splitVoter(text string) (host string, port int32, ok bool) {
+	if _, address, named := strings.Cut(text, "://"); named {
+		text = address
+	}
+	host, port, ok = splitAddress(text)
+	return cmp.Or(host, "localhost"), port, ok && port != 0
+}
+
 func listeners(field *[]Listener) value {
 	return listOf(field, "a list of NAME://host:port", func(item string) (Listener, bool) {
 		name, address, _ := strings.Cut(item, "://")
@@ -68,14 +78,14 @@ func voters(field *[]Voter) value {
 	return listOf(field, "a list of id@host:port", func(item string) (Voter, bool) {
 		idText, address, _ := strings.Cut(item, "@")
 		id, idOK := parseID(idText)
-		host, port, ok := splitRemote(address)
+		host, port, ok := splitVoter(address)
 		return Voter{id, host, port}, idOK && ok
 	})
 }
 
 func bootstrapServers(field *[]Voter) value {
 	return listOf(field, "a list of host:port", func(item string) (Voter, bool) {
-		host, port, ok := splitRemote(item)
+		host, port, ok := splitVoter(item)
 		return Voter{-1, host, port}, ok
 	})
 }

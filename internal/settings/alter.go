@@ -46,7 +46,11 @@ func (s *Server) AlterCluster(current map[string]string, changes []Change) (map[
 // AlterBroker is the Alter of this broker's own run-time settings.
 func (s *Server) AlterBroker(current map[string]string, changes []Change) (map[string]string, error) {
 	return s.alter(new(Server).table(), current, changes, func(next map[string]string) error {
-		if err := validateDynamic(next, perBroker); err != nil {
+		others, err := s.withoutReadvertised(next)
+		if err != nil {
+			return err
+		}
+		if err := validateDynamic(others, perBroker); err != nil {
 			return err
 		}
 		changed := s.WithDynamic(s.layers.cluster, next)

@@ -60,7 +60,7 @@ func TestAlterRefusals(t *testing.T) {
 	}{
 		{s.AlterTopic, "set:retention.mss=1", kerr.InvalidConfig},
 		{s.AlterTopic, "set:retention.ms=-2", kerr.InvalidConfig},
-		{s.AlterTopic, "set:segment.bytes=1048575", kerr.InvalidConfig},
+		{s.AlterTopic, "set:segment.bytes=13", kerr.InvalidConfig},
 		{s.AlterTopic, "set:compression.gzip.level=0", kerr.InvalidConfig},
 		{s.AlterTopic, "set:compression.type=brotli", kerr.InvalidConfig},
 		{s.AlterTopic, "set:remote.storage.enable=true", kerr.InvalidConfig},

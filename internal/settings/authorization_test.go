@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-func TestBothAuthorizersTurnACLsOn(t *testing.T) {
-	for _, class := range []string{standardAuthorizer, "kafka.security.authorizer.AclAuthorizer"} {
+func TestKafkasAuthorizersTurnACLsOn(t *testing.T) {
+	for _, class := range []string{standardAuthorizer, "kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer"} {
 		s, _, err := FromMap(map[string]string{"authorizer.class.name": class, "super.users": "User:CN=a,O=b; User:c;"})
 		if err != nil {
 			t.Fatal(err)
@@ -18,7 +18,7 @@ func TestBothAuthorizersTurnACLsOn(t *testing.T) {
 
 func TestACLsThatWouldNotHoldStopTheStart(t *testing.T) {
 	for _, given := range []string{
-		"authorizer.class.name=com.example.Authorizer", "super.users=User:admin", "allow.everyone.if.no.acl.found=false",
+		"authorizer.class.name=com.example.Authorizer",
 		"super.users=admin authorizer.class.name=" + standardAuthorizer,
 	} {
 		key, _, _ := strings.Cut(given, "=")

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,6 +47,39 @@ func ParseVoters(text string) (all []Voter) {
 func ParseDeclaredTopics(text string) []metadata.NewTopic {
 	topics, _ := declaredTopics(text)
 	return topics
+}
+
+// SiftDeclaredTopics returns create.topics without the entries that cannot be read, and what is wrong with each of those.
+func SiftDeclaredTopics(text string) (sound string, faults []error) {
+	var kept, names []string
+	for _, entry := range splitOutsideBrackets(text, `,\s`) {
+		topic, err := declaredTopic(entry)
+		if err == nil {
+			err = parseAll("topic", new(Topic).table(), topic.Configs)
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%.200q: %w", entry, err))
+		} else if !slices.Contains(names, topic.Name) {
+			kept, names = append(kept, entry), append(names, topic.Name)
+		}
+	}
+	return strings.Join(kept, ","), faults
+}
+
+// ParseZooKeeper reads zookeeper.connect.
+func ParseZooKeeper(text string) (z ZooKeeper) {
+	zooKeeper(&z).set(text)
+	return z
+}
+
+// OpenListener returns a PLAINTEXT listener, the brokers' own if it is one.
+func (s *Server) OpenListener() (open Listener, found bool) {
+	for _, listener := range s.Listeners {
+		if s.Protocol(listener.Name) == plaintext && (!found || listener.Name == s.InterBrokerListener) {
+			open, found = listener, true
+		}
+	}
+	return open, found
 }
 
 // ControllerListeners returns those in the setting listeners that are not in s.Listeners.

@@ -46,7 +46,7 @@ func (s *Server) brokersListener() string {
 	switch logins := s.security.logins; {
 	case len(others) > 0 && !byDefault:
 		return others[0].Name
-	case len(others) == 0 && asked == "" && logins.Mechanism+logins.Username != "":
+	case len(others) == 0 && asked == "" && (slices.Contains(mechanisms(), logins.Mechanism) || logins.Username != ""):
 		return "SASL_PLAINTEXT"
 	}
 	return cmp.Or(asked, plaintext)

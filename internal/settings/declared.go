@@ -41,17 +41,9 @@ func (s *Server) resolveDeclared() (err error) {
 	if d.Topics, err = declaredTopics(s.createTopics); err != nil {
 		return fmt.Errorf("create.topics: %w", err)
 	}
-	lone := len(s.Voters)+len(s.EtcdEndpoints) == 0
 	for _, topic := range d.Topics {
 		if err := s.ValidateTopic(topic.Configs); err != nil {
 			return fmt.Errorf("create.topics: %s: %w", topic.Name, err)
-		}
-		replicas := topic.ReplicationFactor
-		if replicas == metadata.Default {
-			replicas = s.DefaultReplicationFactor
-		}
-		if lone && replicas > 1 {
-			return fmt.Errorf("create.topics: %s is to have %d replicas, but this broker is alone: give it 1", topic.Name, replicas)
 		}
 	}
 	if d.ACLs, err = acl.ParseDeclared(s.createACLs); err != nil {
@@ -61,6 +53,24 @@ func (s *Server) resolveDeclared() (err error) {
 		return errors.New("create.acls would protect nothing without an authorizer: set authorizer.class.name to " + standardAuthorizer)
 	}
 	return nil
+}
+
+// fitDeclared keeps a lone broker from waiting for others, and returns its warnings.
+func (s *Server) fitDeclared() (warnings []string) {
+	if len(s.Voters)+len(s.EtcdEndpoints) > 0 || s.Discovers() {
+		return nil
+	}
+	for i, topic := range s.Declared.Topics {
+		replicas := topic.ReplicationFactor
+		if replicas == metadata.Default {
+			replicas = s.DefaultReplicationFactor
+		}
+		if replicas > 1 {
+			s.Declared.Topics[i].ReplicationFactor = 1
+			warnings = append(warnings, fmt.Sprintf("create.topics: %s is to have %d replicas, but gets 1, since this broker is alone", topic.Name, replicas))
+		}
+	}
+	return warnings
 }
 
 func declaredTopics(text string) ([]metadata.NewTopic, error) {

@@ -21,7 +21,6 @@ func TestBadDeclarations(t *testing.T) {
 		"a:1:99999":            "at least 1",
 		"a/b:1:1":              `"a/b:1:1"`,
 		"a,a:2":                "twice",
-		"a:1:3":                "alone",
 		"a:1:1:compacted":      "cleanup.policy",
 		"a:1:1:retention.mx=1": "retention.ms",
 		"__consumer_offsets":   "internal",

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,16 +32,18 @@ func (s *Server) DescribeGroup(overrides map[string]string) []Entry {
 }
 
 func (s *Server) describeOverridden(table []setting, overrides map[string]string, source kmsg.ConfigSource) []Entry {
-	entries := make([]Entry, len(table))
-	for i, row := range table {
+	entries := make([]Entry, 0, len(table))
+	for _, row := range table {
 		var synonyms []Synonym
 		text, overridden := overrides[row.key]
 		if overridden {
 			synonyms = append(synonyms, Synonym{row.key, canonical(row.value.kind, text), source})
+		} else if row.isRetired {
+			continue
 		} else {
 			text = s.layers.inherit(row)
 		}
-		entries[i] = row.entry(text, append(synonyms, s.layers.family(row.inherits)...))
+		entries = append(entries, row.entry(text, append(synonyms, s.layers.family(row.inherits)...)))
 	}
 	return byName(entries)
 }
@@ -140,11 +143,29 @@ func canonical(kind kmsg.ConfigType, text string) string {
 			return strconv.FormatInt(n, 10)
 		}
 	case kmsg.ConfigTypeDouble:
-		if !strings.ContainsAny(text, ".eE") {
-			return text + ".0"
+		if x, err := parseDouble(text); err == nil {
+			return javaDouble(x)
 		}
 	}
 	return text
+}
+
+// javaDouble is Java's Double.toString.
+func javaDouble(x float64) string {
+	format := byte('E')
+	if size := math.Abs(x); math.IsInf(x, 1) {
+		return "Infinity"
+	} else if size == 0 || 1e-3 <= size && size < 1e7 {
+		format = 'f'
+	}
+	digits, exponent, _ := strings.Cut(strconv.FormatFloat(x, format, -1, 64), "E")
+	if !strings.Contains(digits, ".") {
+		digits += ".0"
+	}
+	if power, err := strconv.Atoi(exponent); err == nil {
+		digits += "E" + strconv.Itoa(power)
+	}
+	return digits
 }
 
 func byName(entries []Entry) []Entry {

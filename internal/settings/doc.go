@@ -11,6 +11,7 @@
 //   - A stored run-time value that this release cannot parse is passed over, so
 //     metadata can never keep a broker from serving.
 //   - A ${provider:key} placeholder is filled in or refused, never taken as a value.
-//   - A setting that asks for security which Sazava lacks is refused, never
-//     ignored. A secret is never repeated in a message.
+//   - Settings under which a listener would be less protected than in Kafka are
+//     refused. Any other key that has no effect gets a warning.
+//   - A secret is never repeated in a message.
 package settings

@@ -25,18 +25,27 @@ type Sources struct {
 
 // Load reads and checks the settings. Each warning names a key that has no effect.
 func Load(sources Sources) (*Server, []string, error) {
-	given, err := ReadFile(sources.File)
+	given, err := Gather(sources)
 	if err != nil {
 		return nil, nil, err
+	}
+	return FromMap(given)
+}
+
+// Gather returns the keys and values that Load would check.
+func Gather(sources Sources) (map[string]string, error) {
+	given, err := ReadFile(sources.File)
+	if err != nil {
+		return nil, err
 	}
 	environment := FromEnviron(sources.Environ)
 	maps.Copy(given, environment)
 	if err := Override(given, sources.Overrides); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	maps.Copy(given, sources.Settings)
 	if err := Fill(given, sources.Environ); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if _, ok := given["listeners"]; !ok && environment["advertised.listeners"] != "" {
 		ListenWhereAdvertised(given)
@@ -44,7 +53,7 @@ func Load(sources Sources) (*Server, []string, error) {
 	if path := JAASFileIn(sources.Environ); path != "" && given["sasl.jaas.file"] == "" {
 		given["sasl.jaas.file"] = path
 	}
-	return FromMap(given)
+	return given, nil
 }
 
 // Override applies pairs of the form key=value.
@@ -106,6 +115,7 @@ func FromMap(given map[string]string) (*Server, []string, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("finding this machine's name: %w", err)
 	}
+	given = inTodaysWords(given)
 	if err := checkUnfilled(given); err != nil {
 		return nil, nil, err
 	}
@@ -118,13 +128,14 @@ func FromMap(given map[string]string) (*Server, []string, error) {
 		s.assign(row)
 	}
 	s.setTopicDefaults()
+	s.fitLagTime()
 	if err := errors.Join(s.resolve(hostname), s.checkTogether(), s.checkCordon()); err != nil {
 		return nil, nil, err
 	}
 	if len(s.EtcdEndpoints) > 0 && len(s.spelt.voters)+len(s.spelt.bootstrap) > 0 {
 		warnings = append(warnings, "the controller.quorum settings have no effect, because etcd.endpoints is given")
 	}
-	return s, append(warnings, s.securityWarnings()...), nil
+	return s, slices.Concat(warnings, s.securityWarnings(), s.aclWarnings(), s.classWarnings(), s.fitDeclared()), nil
 }
 
 // accept makes the known keys of given the start-up layer, and reports every fault at once.
@@ -142,11 +153,15 @@ func (s *Server) accept(given map[string]string) (warnings []string, err error) 
 				warnings = append(warnings, noEffectWarning(key, row.doc))
 			}
 		case isScoped:
-			err = errors.Join(err, prefixed.parse(text))
-			scoped.text = text
+			if scoped.text, scoped.fault = text, prefixed.parse(text); prefixed.sensitive {
+				// The rest of a broken secret may have become keys, which a warning would repeat.
+				err = errors.Join(err, scoped.fault)
+			}
 			s.security.scoped = append(s.security.scoped, scoped)
 			s.security.given = s.security.scoped
-		case asksForSecurity(key, text):
+		case (strings.HasPrefix(key, etcdPrefix) || strings.HasPrefix(key, httpPrefix)) && asksForSecurity(key, text):
+			// Kafka passes over any other key that it does not know, and so protects nothing with it.
+
 			err = errors.Join(err, fmt.Errorf("%q asks for security: %s", key, notImplemented))
 		default:
 			warnings = append(warnings, unusedWarning(table, key))

@@ -10,15 +10,10 @@ import (
 
 const notImplemented = "Sazava does not implement it, and will not serve with less protection than was asked for"
 
-// asksForSecurity judges a key that has no row. It goes by the words in the
-// key, so that it also catches per-listener forms and the names of images.
+// asksForSecurity goes by the words in the key.
 func asksForSecurity(key, text string) bool {
 	key, text = strings.ToLower(key), strings.ToLower(strings.TrimSpace(text))
-	switch {
-	case text == "",
-		strings.HasPrefix(key, "zookeeper."), // guards a connection that is never made
-		strings.HasSuffix(key, "ssl.client.auth") && text == "none",
-		strings.HasSuffix(key, "security.protocol") && text == "plaintext":
+	if text == "" || strings.HasSuffix(key, "ssl.client.auth") && text == "none" {
 		return false
 	}
 	guarded := []string{
@@ -46,7 +41,22 @@ func (s *Server) resolveSecurity() error {
 	if actual := s.Protocol(s.InterBrokerListener); s.IsBroker && asked != "" && asked != actual {
 		return fmt.Errorf("security.inter.broker.protocol is %s, but brokers would use listener %s, which is %s", asked, s.InterBrokerListener, actual)
 	}
-	return s.checkScopes()
+	err := s.checkScopes()
+	for _, listener := range s.served() {
+		err = errors.Join(err, s.checkClasses(listener), s.checkOffers(listener))
+	}
+	return err
+}
+
+// served names the listeners at which this node takes connections.
+func (s *Server) served() (names []string) {
+	for _, listener := range s.Listeners {
+		names = append(names, listener.Name)
+	}
+	if s.ControllerListener != nil {
+		names = append(names, s.ControllerListener.Name)
+	}
+	return names
 }
 
 // interBrokerByProtocol returns the name of the first listener that has security.inter.broker.protocol, or "".
@@ -78,6 +88,14 @@ func (s *Server) securityWarnings() (warnings []string) {
 		if c.UsesTLS && c.UsesSASL && c.TLS.ClientAuth == "none" && strings.EqualFold(s.layers.static["ssl.client.auth"], "required") {
 			warnings = append(warnings, fmt.Sprintf("listener %s asks for no certificate: with SASL, only %s%s.ssl.client.auth counts",
 				listener.Name, listenerPrefix, strings.ToLower(listener.Name)))
+		}
+	}
+	for _, listener := range s.served() {
+		warnings = append(warnings, s.withheld(listener)...)
+	}
+	for _, v := range s.security.given {
+		if !s.namesListener(v) {
+			warnings = append(warnings, noEffectWarning(v.given, "Its prefix names no listener, or a mechanism that is not "+alternatives(mechanisms())+"."))
 		}
 	}
 	if !usesTLS && s.asksFor("ssl.keystore.location", "ssl.keystore.key", "ssl.client.auth") {

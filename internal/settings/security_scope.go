@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -11,6 +12,7 @@ import (
 
 	"sazava/internal/security/keystore"
 	"sazava/internal/security/principal"
+	"sazava/internal/security/sasl"
 )
 
 // Security is how one listener protects its connections. Fields are named after their keys.
@@ -51,9 +53,13 @@ type OAuth struct {
 	TokenURL, ClientID, ClientSecret, Scope string
 }
 
+// Credentials holds SCRAM users by name.
+type Credentials map[string]map[sasl.Hash]sasl.Credential
+
 // Logins holds the settings of authentication that all listeners share.
 type Logins struct {
-	ScramUsers map[string]string
+	ScramUsers       map[string]string
+	ScramCredentials Credentials
 	// Mechanism, Username and Password are how this broker logs in to the others.
 	Mechanism, Username, Password string
 	// ControllerMechanism is how this node logs in to a controller listener that has SASL.
@@ -76,6 +82,8 @@ type scopedValue struct {
 	scope string // the prefix, as scopeOf spells it
 	key   string
 	text  string
+	// fault is what is wrong with text, which matters only if the prefix names a listener.
+	fault error
 	// dynamic is set for a run-time value.
 	dynamic bool
 }
@@ -124,7 +132,12 @@ func (s *Server) scopedText(key string, scopes ...string) (text string, ok bool)
 }
 
 // Security returns the settings of a listener, which need not be one of this node's.
-func (s *Server) Security(listener string) Security { return s.securityIn(listener) }
+// Its mechanisms are those that can be offered.
+func (s *Server) Security(listener string) Security {
+	c := s.securityIn(listener)
+	c.SASL.Mechanisms = slices.DeleteFunc(distinct(c.SASL.Mechanisms), func(m string) bool { return s.whyNotOffered(listener, m) != "" })
+	return c
+}
 
 // Mechanism returns the settings of one of a listener's SASL mechanisms.
 func (s *Server) Mechanism(listener, mechanism string) SASL {
@@ -187,8 +200,11 @@ func (s *Server) Protocol(listener string) string {
 	return ""
 }
 
-// checkScopes refuses a prefix that names nothing: a slip in it would leave a listener open.
-func (s *Server) checkScopes() error {
+// namesListener is false for a prefix that Kafka would never look under.
+func (s *Server) namesListener(v scopedValue) bool {
+	if v.scope == etcdPrefix || v.scope == httpPrefix {
+		return true
+	}
 	names := slices.Clone(s.spelt.controllerNames)
 	for _, listener := range s.spelt.listeners {
 		names = append(names, listener.Name)
@@ -196,23 +212,25 @@ func (s *Server) checkScopes() error {
 	for _, mapped := range s.spelt.protocols {
 		names = append(names, mapped.listener)
 	}
-	var forAll, forSASL []string
-	for _, name := range names {
-		forAll = append(forAll, listenerScope(name))
-		for _, mechanism := range mechanisms() {
-			forSASL = append(forSASL, listenerScope(name+"."+mechanism))
-		}
-	}
+	byMechanism := !strings.HasPrefix(v.key, "ssl.") && v.key != "sasl.enabled.mechanisms"
+	return slices.ContainsFunc(names, func(name string) bool {
+		return v.scope == listenerScope(name) ||
+			byMechanism && slices.ContainsFunc(mechanisms(), func(m string) bool { return v.scope == listenerScope(name+"."+m) })
+	})
+}
+
+func (s *Server) checkScopes() (err error) {
 	for _, v := range s.security.scoped {
 		switch {
 		case v.scope == etcdPrefix && !isHTTPS(cmp.Or(s.EtcdEndpoints...)):
 			return fmt.Errorf("%q asks for TLS, so etcd.endpoints must start with https://", v.given)
-		case v.scope == etcdPrefix, v.scope == httpPrefix, slices.Contains(forAll, v.scope):
-		case !slices.Contains(forSASL, v.scope) || strings.HasPrefix(v.key, "ssl.") || v.key == "sasl.enabled.mechanisms":
-			return fmt.Errorf("the prefix of %q names no listener, or a mechanism that is not %s", v.given, alternatives(mechanisms()))
+		case s.namesListener(v):
+			err = errors.Join(err, v.fault)
+		case v.dynamic:
+			return fmt.Errorf("the prefix of %q names no listener", v.given)
 		}
 	}
-	return nil
+	return err
 }
 
 // isStoreKey reports whether a key with a prefix is of a listener's key or trust store.

@@ -1,6 +1,8 @@
 package settings
 
 import (
+	"cmp"
+	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/security/principal"
+	"sazava/internal/security/sasl"
 )
 
 const (
@@ -20,7 +23,7 @@ func mechanisms() []string { return []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SH
 
 func (t *TLS) rows() []setting {
 	k := &t.Stores
-	format := func() value { return anyCase(oneOf(new(string), "jks", "pkcs12", "pem")) }
+	format := func() value { return anyText(new(string)) }
 	return []setting{
 		row("ssl.keystore.location", unset, anyText(&k.KeystoreLocation), "A file with this node's key and its certificates. It is read again when it changes."),
 		row("ssl.keystore.key.location", unset, anyText(&k.KeystoreKeyLocation), "A PEM file with the key, if `ssl.keystore.location` has only the certificates. It is read again too."),
@@ -37,9 +40,10 @@ func (t *TLS) rows() []setting {
 		row("ssl.client.auth", "none", anyCase(oneOf(&t.ClientAuth, "none", "requested", "required")),
 			"Whether clients show a certificate. On a SASL_SSL listener only the form with the listener's prefix counts, as in Kafka."),
 		row("ssl.principal.mapping.rules", "DEFAULT", mappingRules(&t.MappingRules), "How a certificate's subject becomes a user's name. The first rule that matches counts."),
-		row("ssl.endpoint.identification.algorithm", "https", anyCase(hostCheck(&t.CheckHost)), "Empty, this node takes a trusted certificate from another whatever host it names."),
-		row("ssl.enabled.protocols", "TLSv1.2,TLSv1.3", notEmpty(someOf(&t.Protocols, "TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3")), "The versions of TLS. Those before 1.2 are never used."),
+		row("ssl.endpoint.identification.algorithm", "https", hostCheck(&t.CheckHost), "Empty, this node takes a trusted certificate from another whatever host it names."),
+		row("ssl.enabled.protocols", "TLSv1.2,TLSv1.3", tlsVersions(&t.Protocols), "The versions of TLS. Those before 1.2 are never used. Empty means the default."),
 		row("ssl.cipher.suites", "", list(&t.CipherSuites, "a list of IANA names"), "The cipher suites, of those that Go deems secure. Naming any of TLS 1.3's allows all three."),
+		row(engineFactoryKey, unset, className(), "A class that is not Kafka's own stops the start, if a listener has TLS."),
 		row("ssl.protocol", "TLSv1.3", anyText(new(string)), "`ssl.enabled.protocols` chooses the versions.").ignored(),
 		row("ssl.keymanager.algorithm", "SunX509", anyText(new(string)), goesWithJava).ignored(),
 		row("ssl.trustmanager.algorithm", "PKIX", anyText(new(string)), goesWithJava).ignored(),
@@ -49,15 +53,14 @@ func (t *TLS) rows() []setting {
 
 func (a *SASL) rows() []setting {
 	o := &a.OAuth
-	const oauth = kafkaSecurity + "oauthbearer."
 	return []setting{
-		row("sasl.enabled.mechanisms", "", upperCase(someOf(&a.Mechanisms, mechanisms()...)), "The mechanisms of SASL listeners. There is no Kerberos."),
+		row("sasl.enabled.mechanisms", "", upperCase(list(&a.Mechanisms, "a list of "+alternatives(mechanisms()))), "The mechanisms of SASL listeners. Any other, such as GSSAPI, is not offered."),
 		row("sasl.jaas.config", unset, password(&a.JAAS), "A login module. Its `user_<name>` options are PLAIN's users, and `username` and `password` this broker's own login.").secret(),
 		row("sasl.jaas.file", unset, anyText(&a.JAASFile),
 			"A JAAS file, whose section `<listener>.KafkaServer` or `KafkaServer` serves where `sasl.jaas.config` is unset. Unset, it is the `java.security.auth.login.config` in `KAFKA_OPTS`."),
 		row("sasl.plain.users", unset, users(&a.PlainUsers), "Further users of PLAIN. A backslash goes before a comma or a backslash in a password.").secret(),
-		row("sasl.server.max.receive.size", "65536", integer(&a.MaxReceiveSize, 1024), "The largest request before a client has logged in."),
-		row("connections.max.reauth.ms", "0", longMillis(&a.MaxSession, 0), "A client must log in again within this time; 0 means never."),
+		row("sasl.server.max.receive.size", "65536", raised(integer(&a.MaxReceiveSize, 1024), 1024), "The largest request before a client has logged in."),
+		row("connections.max.reauth.ms", "0", raised(longMillis(&a.MaxSession, 0), 0), "A client must log in again within this time; 0 means never."),
 		row("sasl.oauthbearer.jwks.endpoint.url", unset, resource(&o.KeysURL), "The keys that sign tokens.").secret(),
 		row("sasl.oauthbearer.jwks.endpoint.refresh.ms", "3600000", longMillis(&o.KeysRefresh, 1), "Keys older than this are read again. So they are when a token names an unknown one."),
 		row("sasl.oauthbearer.expected.issuer", unset, anyText(&o.Issuer), "The `iss` that a token must have."),
@@ -71,10 +74,10 @@ func (a *SASL) rows() []setting {
 		row("sasl.oauthbearer.client.credentials.client.secret", unset, password(&o.ClientSecret), "Its secret there. Unset, it is the JAAS option `clientSecret`.").secret(),
 		row("sasl.oauthbearer.scope", unset, anyText(&o.Scope), "The scope that it asks for. Unset, it is the JAAS option `scope`."),
 		row("sasl.oauthbearer.scope.claim.name", "scope", anyText(new(string)), "Only custom authorizers read a token's scope.").ignored(),
-		row("sasl.server.callback.handler.class", unset, builtIn(oauth+"OAuthBearerValidatorCallbackHandler", oauth+"secured.OAuthBearerValidatorCallbackHandler",
-			kafkaSecurity+"plain.internals.PlainServerCallbackHandler", kafkaSecurity+"scram.internals.ScramServerCallbackHandler"), "Sazava does what Kafka's own handlers do."),
-		row("sasl.login.callback.handler.class", unset, builtIn(oauth+"OAuthBearerLoginCallbackHandler", oauth+"secured.OAuthBearerLoginCallbackHandler"), "The same."),
-		row("principal.builder.class", unset, builtIn(kafkaSecurity+"authenticator.DefaultKafkaPrincipalBuilder"), "The same."),
+		row(serverHandlerKey, unset, className(), "Sazava does what Kafka's own handlers do. A mechanism that has another is not offered."),
+		row(tokenValidatorKey, unset, className(), "The same."),
+		row("sasl.login.callback.handler.class", unset, className(), "Sazava logs in as Kafka's own handlers do, whatever this says."),
+		row(principalBuilderKey, unset, className(), "A class that is not Kafka's own stops the start, if there is TLS, SASL or an authorizer."),
 	}
 }
 
@@ -83,7 +86,8 @@ func (s *Server) loginRows() []setting {
 	l := &s.security.logins
 	return []setting{
 		row("sasl.scram.users", unset, users(&l.ScramUsers), "SCRAM users that a starting broker creates, for both hashes, unless they exist. Spelt as `sasl.plain.users`.").secret(),
-		row("sasl.mechanism.inter.broker.protocol", unset, upperCase(oneOf(&l.Mechanism, mechanisms()...)), "How brokers log in to one another. Unset, it is the first mechanism of their listener."),
+		row(ScramCredentialsKey, unset, credentials(&l.ScramCredentials), "The same for users whose passwords are salted already. `kafka-storage format --add-scram` sets it.").secret(),
+		row("sasl.mechanism.inter.broker.protocol", unset, upperCase(anyText(&l.Mechanism)), "How brokers log in to one another. Unset, it is the first mechanism of their listener."),
 		row("sasl.inter.broker.username", unset, anyText(&l.Username), "This broker's own user. Unset, it is the JAAS option `username`."),
 		row("sasl.inter.broker.password", unset, password(&l.Password), "Its password. Unset, it is the JAAS option `password`.").secret(),
 		row("connection.failed.authentication.delay.ms", "100", millis(&l.FailureDelay, 0), "The wait before a client learns that its login has failed."),
@@ -110,10 +114,14 @@ func upperCase(v value) value {
 	return value{v.kind, v.accepts, func(text string) bool { return v.store(strings.ToUpper(text)) }}
 }
 
+// hostCheck takes any other word for https, which errs on the safe side.
 func hostCheck(field *bool) value {
-	v := either(field, "", "https")
-	v.accepts = "https, or empty"
-	return v
+	return parsed(field, kmsg.ConfigTypeString, "https, or empty", func(text string) (bool, bool) { return text != "", true })
+}
+
+func tlsVersions(field *[]string) value {
+	v := list(field, "a list such as TLSv1.2,TLSv1.3")
+	return value{v.kind, v.accepts, func(text string) bool { return v.store(cmp.Or(text, "TLSv1.2,TLSv1.3")) }}
 }
 
 func mappingRules(field *principal.Rules) value {
@@ -123,10 +131,19 @@ func mappingRules(field *principal.Rules) value {
 	})
 }
 
-func builtIn(classes ...string) value {
-	return value{kmsg.ConfigTypeClass, "one of Kafka's own classes, since Sazava cannot load Java code", func(text string) bool {
-		return text == "" || slices.Contains(classes, text)
-	}}
+// ScramCredentialsKey holds Logins.ScramCredentials as JSON.
+const ScramCredentialsKey = "sasl.scram.credentials"
+
+func credentials(field *Credentials) value {
+	return parsed(field, kmsg.ConfigTypePassword, "what `kafka-storage` writes", func(text string) (all Credentials, ok bool) {
+		ok = text == "" || json.Unmarshal([]byte(text), &all) == nil
+		for _, byHash := range all {
+			for hash, c := range byHash {
+				ok = ok && slices.Contains(sasl.Hashes(), hash) && len(c.StoredKey) == hash.Size() && c.Iterations >= sasl.IterationsMin && c.Iterations <= sasl.IterationsMax
+			}
+		}
+		return all, ok
+	})
 }
 
 func resource(field *string) value {

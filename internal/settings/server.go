@@ -79,6 +79,7 @@ func (s *Server) WithDynamic(clusterDefaults, broker map[string]string) *Server 
 			next.assign(row)
 		}
 	}
+	next.readvertise(broker)
 	next.security.scoped = append(scopedStores(broker), s.security.given...)
 	next.setTopicDefaults()
 	return &next

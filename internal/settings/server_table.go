@@ -71,7 +71,7 @@ func (s *Server) networkRows() []setting {
 		row("listeners", "PLAINTEXT://localhost:9092", notEmpty(listeners(&s.spelt.listeners)),
 			"Where to listen. An empty host means every interface, and port 0 any free port. The default is `PLAINTEXT://:9092` once advertised listeners, voters or etcd endpoints are given."),
 		row("advertised.listeners", unset, listeners(&s.spelt.advertised),
-			"The address that clients of each listener are told to use. A listener left out advertises its own, with the machine's name in place of an empty host."),
+			"The address that clients of each listener are told to use. A listener left out advertises its own, with the machine's name in place of an empty host. A lone broker with `zookeeper.connect` takes a change at run time."),
 		row("listener.security.protocol.map", unset, protocolMap(&s.spelt.protocols),
 			"The protocol of each listener that is not named after one."),
 		row("inter.broker.listener.name", unset, anyText(&s.spelt.interBroker),
@@ -79,13 +79,13 @@ func (s *Server) networkRows() []setting {
 		row("security.inter.broker.protocol", unset, upperCase(oneOf(&s.security.interBrokerProtocol, plaintext, "SSL", "SASL_PLAINTEXT", "SASL_SSL")),
 			"Chooses that listener by its protocol instead."),
 		row("socket.request.max.bytes", "104857600", integer(&s.SocketRequestMaxBytes, 1), "The largest request. A larger one closes its connection."),
-		row("queued.max.request.bytes", "-1", long(&s.QueuedMaxRequestBytes, -1),
+		row("queued.max.request.bytes", "-1", raised(long(&s.QueuedMaxRequestBytes, -1), -1),
 			"Memory for requests that are being read or handled; reading waits when it is spent. -1 leaves the bound to the broker."),
 		row("max.connections", maxInt, integer(&s.MaxConnections, 0), "The most client connections at a time. Those between brokers do not count. Unset, it is [what the limit of open files leaves](limits.md#open-files).").dynamic(),
 		row("max.connection.creation.rate", maxInt, integer(&s.MaxConnectionCreationRate, 0), "The most connections a second that clients' listeners accept. Others wait. The brokers' own listener is exempt, unless it is the only one.").dynamic(),
 		row("max.connections.per.ip", maxInt, integer(&s.MaxConnectionsPerIP, 0), "The most connections from one address.").dynamic(),
 		row("max.connections.per.ip.overrides", unset, hostLimits(&s.MaxConnectionsPerIPOverrides), "Other limits for some addresses. A name is resolved when it is set.").dynamic(),
-		row("connections.max.idle.ms", "600000", longMillis(&s.ConnectionsMaxIdle, -1), "A connection silent for this long is closed; -1 means never."),
+		row("connections.max.idle.ms", "600000", raised(longMillis(&s.ConnectionsMaxIdle, -1), -1), "A connection silent for this long is closed; -1 means never."),
 		row("fetch.max.bytes", "57671680", integer(&s.FetchMaxBytes, 1024), "The most record bytes in one Fetch reply, whatever the client asks for. A first batch is always sent."),
 		row("max.incremental.fetch.session.cache.slots", "1000", integer(&s.FetchSessionCacheSlots, 0), "The most fetch sessions that a broker keeps."),
 		row("max.request.partition.size.limit", "2000", integer(&s.MaxRequestPartitionSizeLimit, 1), "The most partitions in one page of DescribeTopicPartitions."),
@@ -104,7 +104,7 @@ func (s *Server) controllerRows() []setting {
 		row("etcd.prefix", "/sazava", keyPrefix(&s.EtcdPrefix), "The part of etcd's key space that this cluster owns."),
 		row("metadata.log.dir", unset, anyText(&s.MetadataLogDir), "Where a controller keeps the metadata. Unset, it is the first log directory."),
 		row("broker.session.timeout.ms", "3000", millis(&s.BrokerSessionTimeout, 1), "A broker silent for this long loses its partitions."),
-		row("broker.heartbeat.interval.ms", "500", millis(&s.BrokerHeartbeatInterval, 1), "How often a broker renews its session."),
+		row("broker.heartbeat.interval.ms", "500", raised(millis(&s.BrokerHeartbeatInterval, 1), 1), "How often a broker renews its session."),
 		row("controlled.shutdown.enable", "true", boolean(&s.ControlledShutdownEnable), "Whether a stopping broker first hands its partitions to others."),
 		row("auto.leader.rebalance.enable", "true", boolean(&s.AutoLeaderRebalanceEnable), "Whether leadership returns to a partition's first replica by itself."),
 		row("leader.imbalance.check.interval.seconds", "5", longDuration(&s.LeaderImbalanceCheckInterval, time.Second, 1), "How often leadership is returned."),
@@ -120,13 +120,13 @@ func (s *Server) storageRows() []setting {
 		row("log.dirs", unset, notEmpty(list(&s.spelt.logDirs, "a list of directories")), "Where partitions are kept. Unset, `log.dir` is used."),
 		row("log.dir", "sazava-data", notEmpty(list(&s.spelt.logDir, "a list of directories")), "The same, under its older name."),
 		row("log.retention.check.interval.ms", "300000", longMillis(&s.LogRetentionCheckInterval, 1), "How often old segments are looked for."),
-		row("log.flush.offset.checkpoint.interval.ms", "60000", millis(&s.LogFlushOffsetCheckpointInterval, 1), "How often the point that recovery starts from is saved."),
-		row("replica.high.watermark.checkpoint.interval.ms", "5000", longMillis(&s.ReplicaHighWatermarkCheckpointInterval, 1), "How often high watermarks are saved."),
+		row("log.flush.offset.checkpoint.interval.ms", "60000", raised(millis(&s.LogFlushOffsetCheckpointInterval, 1), 1), "How often the point that recovery starts from is saved."),
+		row("replica.high.watermark.checkpoint.interval.ms", "5000", raised(longMillis(&s.ReplicaHighWatermarkCheckpointInterval, 1), 1), "How often high watermarks are saved."),
 		row("log.scrub.interval.ms", "3600000", longMillis(&s.LogScrubInterval, 1), "The pause before each pass that checks every stored batch."),
 		row("log.scrub.bytes.per.second", "4194304", long(&s.LogScrubBytesPerSecond, 0), "How fast that pass reads each log directory. 0 turns it off."),
 		row("log.cleaner.enable", "true", boolean(&s.LogCleanerEnable), "Whether compaction runs. Without it the internal topics grow for ever."),
 		row("log.cleaner.backoff.ms", "15000", longMillis(&s.LogCleanerBackoff, 0), "The pause when there is nothing to compact.").dynamic(),
-		row("log.cleaner.dedupe.buffer.size", "134217728", long(&s.LogCleanerDedupeBufferSize, 1), "The most memory that compaction uses for keys.").dynamic(),
+		row("log.cleaner.dedupe.buffer.size", "134217728", raised(long(&s.LogCleanerDedupeBufferSize, 1), 1), "The most memory that compaction uses for keys.").dynamic(),
 		row("log.cleaner.io.max.bytes.per.second", "1.7976931348623157E308", rate(&s.LogCleanerIOMaxBytesPerSecond), "A limit on compaction's reads and writes together.").dynamic(),
 		row("producer.id.expiration.ms", "86400000", millis(&s.ProducerIDExpiration, 1), "A partition forgets a producer that has been idle for this long.").dynamic(),
 		row("producer.id.expiration.check.interval.ms", "600000", millis(&s.ProducerIDExpirationCheckInterval, 1), "How often idle producers are looked for."),
@@ -135,14 +135,14 @@ func (s *Server) storageRows() []setting {
 
 func (s *Server) replicationRows() []setting {
 	return []setting{
-		row("replica.lag.time.max.ms", "10000", longMillis(&s.ReplicaLagTimeMax, 1), "A follower that stays behind for this long leaves the in-sync replicas."),
-		row("replica.fetch.wait.max.ms", "500", millis(&s.ReplicaFetchWaitMax, 0), "How long a follower's fetch waits for records."),
+		row("replica.lag.time.max.ms", "10000", longMillis(&s.ReplicaLagTimeMax, 1), "A follower that stays behind for this long leaves the in-sync replicas. Unset, it is 30000 if `replica.fetch.wait.max.ms` is over a third of the default."),
+		row("replica.fetch.wait.max.ms", "500", raised(millis(&s.ReplicaFetchWaitMax, 0), 0), "How long a follower's fetch waits for records."),
 		row("replica.fetch.backoff.ms", "1000", millis(&s.ReplicaFetchBackoff, 0), "The longest pause after a follower's fetch fails."),
-		row("replica.fetch.min.bytes", "1", integer(&s.ReplicaFetchMinBytes, 0), "The bytes that a follower's fetch waits for."),
+		row("replica.fetch.min.bytes", "1", raised(integer(&s.ReplicaFetchMinBytes, 0), 0), "The bytes that a follower's fetch waits for."),
 		row("replica.fetch.max.bytes", "1048576", integer(&s.ReplicaFetchMaxBytes, 0), "The bytes that a follower asks of one partition. A first batch is always sent."),
 		row("replica.fetch.response.max.bytes", "10485760", integer(&s.ReplicaFetchResponseMaxBytes, 0), "The bytes that a follower asks of all partitions together."),
 		row("replica.socket.timeout.ms", "30000", millis(&s.ReplicaSocketTimeout, 1), "A follower gives up on a fetch after this long."),
-		row("num.replica.fetchers", "1", between(&s.NumReplicaFetchers, 1, 1024), "The connections over which a follower fetches from each leader.").dynamic(),
+		row("num.replica.fetchers", "1", clamped(between(&s.NumReplicaFetchers, 1, 1024), 1, 1024), "The connections over which a follower fetches from each leader.").dynamic(),
 		row("replica.selector.class", unset, replicaSelector(&s.RackAwareReplicaSelector),
 			"With the rack-aware selector, a consumer that sets `client.rack` reads from a replica in its rack."),
 		row("leader.replication.throttled.rate", maxLong, long(&s.LeaderReplicationThrottledRate, 0), "Bytes a second that this broker sends for throttled replicas that are out of sync.").dynamic(),
@@ -152,8 +152,8 @@ func (s *Server) replicationRows() []setting {
 
 func (s *Server) groupRows() []setting {
 	return []setting{
-		row("group.initial.rebalance.delay.ms", "3000", millis(&s.GroupInitialRebalanceDelay, 0), "How long an empty classic group waits for more members before its first assignment."),
-		row("group.min.session.timeout.ms", "6000", millis(&s.GroupMinSessionTimeout, 0), "The shortest session that a classic member may ask for."),
+		row("group.initial.rebalance.delay.ms", "3000", raised(millis(&s.GroupInitialRebalanceDelay, 0), 0), "How long an empty classic group waits for more members before its first assignment."),
+		row("group.min.session.timeout.ms", "6000", raised(millis(&s.GroupMinSessionTimeout, 0), 0), "The shortest session that a classic member may ask for."),
 		row("group.max.session.timeout.ms", "1800000", millis(&s.GroupMaxSessionTimeout, 0), "The longest session that a classic member may ask for."),
 		row("group.max.size", maxInt, integer(&s.GroupMaxSize, 1), "The most members of a classic group."),
 		row("group.consumer.session.timeout.ms", "45000", millis(&s.GroupConsumerSessionTimeout, 1), "Default of the group setting `consumer.session.timeout.ms`."),
@@ -174,7 +174,7 @@ func (s *Server) groupRows() []setting {
 
 func (s *Server) offsetRows() []setting {
 	return []setting{
-		row("offset.metadata.max.bytes", "4096", integer(&s.OffsetMetadataMaxBytes, 0), "The longest text that may be committed with an offset."),
+		row("offset.metadata.max.bytes", "4096", raised(integer(&s.OffsetMetadataMaxBytes, 0), 0), "The longest text that may be committed with an offset."),
 		row("offsets.commit.timeout.ms", "5000", millis(&s.OffsetsCommitTimeout, 1), "How long a coordinator waits for its write to be replicated."),
 		row("offsets.load.buffer.size", "5242880", integer(&s.OffsetsLoadBufferSize, 1), "The bytes that a coordinator reads at a time while it loads."),
 		row("offsets.retention.minutes", "10080", duration(&s.OffsetsRetention, time.Minute, 1), "How long offsets outlive their group's last member, or their last commit if there are no members."),
@@ -182,7 +182,7 @@ func (s *Server) offsetRows() []setting {
 		row("offsets.topic.num.partitions", "50", integer(&s.internalTopic(metadata.OffsetsTopic).numPartitions, 1), "Partitions of `__consumer_offsets` when it is created."),
 		row("offsets.topic.replication.factor", "3", short(&s.internalTopic(metadata.OffsetsTopic).replicationFactor, 1),
 			"Its replicas. If given, groups wait for that many brokers. If not, the topic starts on the brokers there are and widens to three."),
-		row("offsets.topic.segment.bytes", "104857600", integer(&s.internalTopic(metadata.OffsetsTopic).segmentBytes, segmentLeast), "Its segment size."),
+		row("offsets.topic.segment.bytes", "104857600", raised(integer(&s.internalTopic(metadata.OffsetsTopic).segmentBytes, segmentLeast), segmentLeast), "Its segment size."),
 	}
 }
 
@@ -196,7 +196,7 @@ func (s *Server) transactionRows() []setting {
 		row("transaction.state.log.replication.factor", "3", short(&s.internalTopic(metadata.TransactionsTopic).replicationFactor, 1),
 			"Its replicas. If given, transactions wait for that many brokers. If not, the topic starts on the brokers there are and widens to three."),
 		row("transaction.state.log.min.isr", "2", integer(&s.internalTopic(metadata.TransactionsTopic).minISR, 1), "Its `min.insync.replicas`."),
-		row("transaction.state.log.segment.bytes", "104857600", integer(&s.internalTopic(metadata.TransactionsTopic).segmentBytes, segmentLeast), "Its segment size."),
+		row("transaction.state.log.segment.bytes", "104857600", raised(integer(&s.internalTopic(metadata.TransactionsTopic).segmentBytes, segmentLeast), segmentLeast), "Its segment size."),
 	}
 }
 

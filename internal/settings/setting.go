@@ -18,6 +18,7 @@ type setting struct {
 	scope     scope
 	sensitive bool
 	noEffect  bool // doc then gives the reason
+	isRetired bool // Kafka 4 has no such setting
 	// inherits names the broker settings that supply a topic's or a group's
 	// default, or that stand in for a broker setting, the strongest first.
 	inherits []inherited
@@ -49,6 +50,7 @@ func row(key, def string, v value, doc string) setting {
 func (s setting) dynamic() setting     { s.scope = perBroker; return s }
 func (s setting) clusterOnly() setting { s.scope = clusterWide; return s }
 func (s setting) secret() setting      { s.sensitive = true; return s }
+func (s setting) retired() setting     { s.isRetired = true; return s }
 func (s setting) ignored() setting     { s.noEffect = true; return s }
 
 // from names the broker setting that has the same unit and default as s.

@@ -16,7 +16,7 @@ const (
 
 // table returns every topic setting, bound to the fields of t.
 func (t *Topic) table() []setting {
-	return slices.Concat(t.retentionRows(), t.segmentRows(), t.recordRows(), t.replicaRows(), noEffectTopicRows())
+	return slices.Concat(t.retiredRows(), t.retentionRows(), t.segmentRows(), t.recordRows(), t.replicaRows(), noEffectTopicRows())
 }
 
 func (t *Topic) retentionRows() []setting {
@@ -35,7 +35,7 @@ func (t *Topic) retentionRows() []setting {
 
 func (t *Topic) segmentRows() []setting {
 	return []setting{
-		row("segment.bytes", "1073741824", integer(&t.SegmentBytes, segmentLeast), "The size at which a new segment is started.").from("log.segment.bytes"),
+		row("segment.bytes", "1073741824", integer(&t.SegmentBytes, 14), "The size at which a new segment is started. A larger batch is refused.").from("log.segment.bytes"),
 		row("segment.ms", "604800000", long(&t.SegmentMs, 1), "The age at which a new segment is started.").
 			fromAny(inherited{"log.roll.ms", unset, 0}, inherited{"log.roll.hours", "168", hourMs}),
 		row("segment.jitter.ms", "0", long(&t.SegmentJitterMs, 0), "Up to this much is taken off `segment.ms`, so that partitions do not roll together.").

@@ -15,6 +15,7 @@ type topologyText struct {
 	brokerID              int32
 	roles                 []string
 	listeners, advertised []Listener
+	readvertised          []Listener
 	protocols             []listenerProtocol
 	interBroker           string
 	controllerNames       []string

@@ -14,6 +14,8 @@ const (
 	noTiering      = "Sazava has no tiered storage."
 	noShareGroups  = "Sazava has no share or streams groups."
 	cleanerBuffers = "Compaction sizes its own buffers, within `log.cleaner.dedupe.buffer.size`."
+	noJavaClasses  = "Sazava cannot load Java classes."
+	currentFormats = "Sazava always uses the current formats."
 	kernelBuffers  = "The kernel sizes socket buffers."
 )
 
@@ -29,12 +31,12 @@ func noEffectRows() []setting {
 		count("background.threads", "10"),
 		count("num.recovery.threads.per.data.dir", "2"),
 		row("log.cleaner.threads", "1", integer(new(int32), 0), noThreadPools).dynamic().ignored(),
-		row("socket.send.buffer.bytes", "102400", integer(new(int32), -1), kernelBuffers).ignored(),
-		row("socket.receive.buffer.bytes", "102400", integer(new(int32), -1), kernelBuffers).ignored(),
+		row("socket.send.buffer.bytes", "102400", raised(integer(new(int32), -1), -1), kernelBuffers).ignored(),
+		row("socket.receive.buffer.bytes", "102400", raised(integer(new(int32), -1), -1), kernelBuffers).ignored(),
 		row("log.cleaner.io.buffer.size", "524288", integer(new(int32), 0), cleanerBuffers).dynamic().ignored(),
-		row("log.cleaner.io.buffer.load.factor", "0.9", rate(new(float64)), cleanerBuffers).dynamic().ignored(),
+		row("log.cleaner.io.buffer.load.factor", "0.9", double(new(float64), "a number", func(float64) bool { return true }), cleanerBuffers).dynamic().ignored(),
 		row("metric.reporters", "", list(new([]string), "a list of classes"), "These configure Java's metrics reporters.").dynamic().ignored(),
-		row("sasl.kerberos.min.time.before.relogin", "60000", long(new(int64), 0),
+		row("sasl.kerberos.min.time.before.relogin", "60000", raised(long(new(int64), 0), 0),
 			"Sazava never logs in to Kerberos.").dynamic().ignored(),
 	}
 }
@@ -56,8 +58,12 @@ func unusedFamilies() []family {
 		{`.*\.purgatory\..*`, "*.purgatory.*", "A waiting request leaves nothing behind to purge."},
 		{`transaction\..*\.cleanup\.interval\.ms`, "transaction.*.cleanup.interval.ms", "Transactions and their ids expire at their deadlines, not in sweeps."},
 		{`(kafka\.)?metrics?\..*`, "metric.*, metrics.*", "These configure Java's metrics reporters."},
-		{`.*\.class(\.name)?`, "*.class, *.class.name", "Sazava cannot load Java classes."},
-		{`inter\.broker\.protocol\.version|log\.message\.format\.version`, "inter.broker.protocol.version, log.message.format.version", "Sazava always uses the current formats."},
+		{`.*\.class(\.name)?`, "*.class, *.class.name", noJavaClasses},
+		{`inter\.broker\.protocol\.version|log\.message\.(format\.version|downconversion\.enable)`, "inter.broker.protocol.version, log.message.format.version", currentFormats},
+		{`(listener\.name\..*\.)?(security\.protocol|sasl\.mechanism)`, "security.protocol, sasl.mechanism", "It is a client's setting: `listener.security.protocol.map` and `sasl.enabled.mechanisms` secure a broker."},
+		{`(.*\.)?sasl\.kerberos\..*`, "sasl.kerberos.*", "Sazava has no Kerberos."},
+		{`delegation\.token\..*`, "delegation.token.*", "Sazava neither issues nor takes delegation tokens."},
+		{`(.*\.)?(ssl\.provider|security\.providers)|password\.encoder\..*`, "ssl.provider, security.providers, password.encoder.*", "Sazava does not use Java's cryptography."},
 	}
 }
 

@@ -56,6 +56,16 @@ func between(field *int32, least, most int64) value {
 
 func integer(field *int32, least int64) value { return between(field, least, math.MaxInt32) }
 
+// clamped is for a number that Kafka takes beyond the bounds that Sazava can use: the nearest of those stands in.
+func clamped(v value, least, most int64) value {
+	return value{v.kind, v.accepts + "; another counts as the nearest", func(text string) bool {
+		n, err := strconv.ParseInt(text, 10, 64)
+		return err == nil && v.store(strconv.FormatInt(min(max(n, least), most), 10))
+	}}
+}
+
+func raised(v value, least int64) value { return clamped(v, least, math.MaxInt64) }
+
 const anyLong = math.MinInt64
 
 func long(field *int64, least int64) value {
@@ -95,9 +105,17 @@ func longMillis(field *time.Duration, least int64) value {
 
 func double(field *float64, accepts string, valid func(float64) bool) value {
 	return parsed(field, kmsg.ConfigTypeDouble, accepts, func(text string) (float64, bool) {
-		x, err := strconv.ParseFloat(text, 64)
+		x, err := parseDouble(text)
 		return x, err == nil && valid(x)
 	})
+}
+
+// parseDouble takes the suffix of Java's literals too.
+func parseDouble(text string) (float64, error) {
+	if last := len(text) - 1; last > 0 && strings.ContainsAny(text[last:], "dDfF") {
+		text = text[:last]
+	}
+	return strconv.ParseFloat(text, 64)
 }
 
 func ratio(field *float64) value {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -63,30 +64,36 @@ func (a *Advertiser) inContainer() bool {
 }
 
 // direct sees each reply that tells a client where to go.
-func (a *Advertiser) direct(call *protocol.Call, reply kmsg.Response) {
+func (a *Advertiser) direct(call *protocol.Call, reply kmsg.Response, readvertised []settings.Listener) {
 	switch resp := reply.(type) {
 	case *kmsg.MetadataResponse:
 		for i := range resp.Brokers {
-			a.directTo(call, resp.Brokers[i].NodeID, &resp.Brokers[i].Host)
+			a.directTo(call, resp.Brokers[i].NodeID, &resp.Brokers[i].Host, &resp.Brokers[i].Port, readvertised)
 		}
 	case *kmsg.DescribeClusterResponse:
 		for i := range resp.Brokers {
-			a.directTo(call, resp.Brokers[i].NodeID, &resp.Brokers[i].Host)
+			a.directTo(call, resp.Brokers[i].NodeID, &resp.Brokers[i].Host, &resp.Brokers[i].Port, readvertised)
 		}
 	case *kmsg.FindCoordinatorResponse:
-		a.directTo(call, resp.NodeID, &resp.Host)
+		a.directTo(call, resp.NodeID, &resp.Host, &resp.Port, readvertised)
 		for i := range resp.Coordinators {
-			a.directTo(call, resp.Coordinators[i].NodeID, &resp.Coordinators[i].Host)
+			a.directTo(call, resp.Coordinators[i].NodeID, &resp.Coordinators[i].Host, &resp.Coordinators[i].Port, readvertised)
 		}
 	}
 }
 
 // directTo judges only this broker's own address, since it knows only its own network.
-func (a *Advertiser) directTo(call *protocol.Call, id int32, host *string) {
+func (a *Advertiser) directTo(call *protocol.Call, id int32, host *string, port *int32, readvertised []settings.Listener) {
 	g := &a.node
 	i := slices.IndexFunc(g.Listeners, func(l reach.Listener) bool { return l.Bound.Name == call.Listener })
 	if id != a.static.NodeID || *host == "" || i < 0 {
 		return
+	}
+	for _, l := range readvertised {
+		if l.Name == call.Listener {
+			*host, *port = cmp.Or(l.Host, *host), cmp.Or(l.Port, *port)
+			return
+		}
 	}
 	local, remote := call.LocalAddr.Addr(), call.RemoteAddr.Addr()
 	if a.followsClients(g.Listeners[i]) {

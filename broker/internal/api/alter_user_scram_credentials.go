@@ -80,8 +80,8 @@ func (c credentialChange) apply(stored map[string]string, hash sasl.Hash) error 
 		delete(stored, string(hash))
 	case u.Iterations < sasl.IterationsMin || u.Iterations > sasl.IterationsMax:
 		return kafkaerr.New(kerr.UnacceptableCredential, "iterations must be from %d to %d", sasl.IterationsMin, sasl.IterationsMax)
-	case len(u.Salt) == 0 || len(u.Salt) > credentialPartBytesMax || len(u.SaltedPassword) != hash.Size():
-		return kafkaerr.New(kerr.UnacceptableCredential, "the salt must be 1 to %d bytes, and the salted password %d", credentialPartBytesMax, hash.Size())
+	case len(u.Salt) == 0 || len(u.Salt) > credentialPartBytesMax:
+		return kafkaerr.New(kerr.UnacceptableCredential, "the salt must be 1 to %d bytes", credentialPartBytesMax)
 	default:
 		stored[string(hash)] = hash.FromSalted(u.SaltedPassword, u.Salt, u.Iterations).Encode()
 	}

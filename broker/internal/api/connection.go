@@ -34,7 +34,7 @@ func (c *connection) Handle(ctx context.Context, req kmsg.Request) (protocol.Rep
 	if pending, ok := reply.Pending.(*produceReply); ok {
 		pending.timing = timing
 	} else {
-		c.server.Advertiser.direct(c.call, reply.Message)
+		c.server.Advertiser.direct(c.call, reply.Message, c.server.Settings().Readvertised())
 		timing.End()
 		c.server.Metrics.CountErrors(reply.Message)
 	}

@@ -144,28 +144,48 @@ func (d *Declarer) persist(ctx context.Context, key string, try func() error) er
 	}
 }
 
-// declareUsers leaves a user that exists alone, so that a restart undoes no change of password.
 func (d *Declarer) declareUsers(ctx context.Context) error {
 	passwords, err := security.ScramUsers(d.Static)
 	if err != nil {
 		return err
 	}
-	names := slices.Sorted(maps.Keys(passwords))
-	errs := d.Controller.AlterEntries(ctx, metadata.CredentialEntries, names, func(i int, stored map[string]string) (map[string]string, error) {
+	names, edit := newUsers(d.Static.Logins().ScramCredentials, passwords)
+	if err := errors.Join(d.Controller.AlterEntries(ctx, metadata.CredentialEntries, names, edit)...); err != nil {
+		return fmt.Errorf("creating the users in sasl.scram.users: %w", err)
+	}
+	return nil
+}
+
+// SeedUsers creates the users that a node which is only a controller was formatted with: that is where Kafka wants them.
+func SeedUsers(ctx context.Context, o controller.Options) error {
+	names, edit := newUsers(o.Settings.Logins().ScramCredentials, nil)
+	if err := controller.SeedEntries(ctx, o, metadata.CredentialEntries, names, edit); err != nil {
+		return fmt.Errorf("creating the users of kafka-storage format: %w", err)
+	}
+	return nil
+}
+
+// newUsers leaves a user that exists alone, so that a restart undoes no change of password.
+func newUsers(salted settings.Credentials, passwords map[string]string) (names []string, edit func(int, map[string]string) (map[string]string, error)) {
+	names = slices.AppendSeq(slices.Collect(maps.Keys(salted)), maps.Keys(passwords))
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return names, func(i int, stored map[string]string) (_ map[string]string, err error) {
 		if len(stored) > 0 {
 			return stored, nil
 		}
 		for _, hash := range sasl.Hashes() {
-			credential, err := hash.FromPassword(passwords[names[i]])
-			if err != nil {
-				return nil, err
+			credential, has := salted[names[i]][hash]
+			if password := passwords[names[i]]; !has && password != "" {
+				if credential, err = hash.FromPassword(password); err != nil {
+					return nil, err
+				}
+				has = true
 			}
-			stored[string(hash)] = credential.Encode()
+			if has {
+				stored[string(hash)] = credential.Encode()
+			}
 		}
 		return stored, nil
-	})
-	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("creating the users in sasl.scram.users: %w", err)
 	}
-	return nil
 }

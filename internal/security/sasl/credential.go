@@ -60,9 +60,16 @@ func (h Hash) FromSalted(salted, salt []byte, iterations int32) Credential {
 
 // FromPassword takes the password's bytes as they are, as Kafka does.
 func (h Hash) FromPassword(password string) (Credential, error) {
-	salt := saltFrom(h.sum([]byte(rand.Text())))
-	salted, err := pbkdf2.Key(h.start, password, salt, IterationsMin, h.Size())
-	return h.FromSalted(salted, salt, IterationsMin), err
+	return h.Salt(password, nil, IterationsMin)
+}
+
+// Salt is FromPassword with a choice of iterations, and of the salt unless that is empty.
+func (h Hash) Salt(password string, salt []byte, iterations int32) (Credential, error) {
+	if len(salt) == 0 {
+		salt = saltFrom(h.sum([]byte(rand.Text())))
+	}
+	salted, err := pbkdf2.Key(h.start, password, salt, int(iterations), h.Size())
+	return h.FromSalted(salted, salt, iterations), err
 }
 
 // saltFrom has the look of the salts of Kafka's tools, 130 bits in base 36, so

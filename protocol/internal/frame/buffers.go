@@ -26,7 +26,7 @@ const (
 	readBufferBytes = 128 << 10
 	// smallReadBufferBytes is what a connection reads into when too many others hold a read buffer.
 	smallReadBufferBytes = 4 << 10
-	// otherBytesMax bounds every request but Produce.
+	// otherBytesMax bounds every request but those that mayBeHuge.
 	otherBytesMax = 8 << 20
 	// ordinaryProduceBytesMax parts usual requests from the few that could use up a budget alone.
 	ordinaryProduceBytesMax = 2 << 20
@@ -106,8 +106,17 @@ func NewBuffers(limits Limits) *Buffers {
 	return b
 }
 
+// mayBeHuge is true of the requests that carry clients' own bytes: records, subscriptions, assignments and notes on offsets.
+func mayBeHuge(key kmsg.Key) bool {
+	switch key {
+	case kmsg.Produce, kmsg.JoinGroup, kmsg.SyncGroup, kmsg.OffsetCommit, kmsg.TxnOffsetCommit, kmsg.ConsumerGroupHeartbeat:
+		return true
+	}
+	return false
+}
+
 func (b *Buffers) sizeMax(key kmsg.Key) int {
-	if key == kmsg.Produce {
+	if mayBeHuge(key) {
 		return b.produceBytesMax
 	}
 	return min(b.produceBytesMax, otherBytesMax)
@@ -126,16 +135,16 @@ type loan struct {
 // produces could starve the fetch that would release them.
 func (b *Buffers) borrow(ctx context.Context, key kmsg.Key, size int, fromPeer bool) (l loan, err error) {
 	switch {
-	case fromPeer && key != kmsg.Produce:
+	case fromPeer && key != kmsg.Produce && size <= otherBytesMax:
 		l.budget = b.peer
 	case size <= readBufferBytes:
 		l.budget = b.modest
-	case key != kmsg.Produce:
+	case key != kmsg.Produce && size <= otherBytesMax:
 		l.budget = b.client
 	case size <= ordinaryProduceBytesMax:
 		l.budget = b.ordinaryProduce
 	case int64(size) > b.hugeBytes:
-		err := fmt.Errorf("%w: a Produce request of %d bytes is over the %d that this broker's memory limit leaves for one", ErrBad, size, b.hugeBytes)
+		err := fmt.Errorf("%w: a %s request of %d bytes is over the %d that this broker's memory limit leaves for one", ErrBad, key.Name(), size, b.hugeBytes)
 		b.Refusals.Note(time.Now(), err.Error())
 		return loan{}, err
 	default:

@@ -31,8 +31,11 @@ func TestBudgetsShrinkWithTheMemoryLimit(t *testing.T) {
 func TestTheLargestRequestsFitUnderAnyLimit(t *testing.T) {
 	const chosenMax = 50 << 20
 	b := NewBuffers(Limits{ProduceBytesMax: chosenMax, Chosen: true, HeapBytes: 1 << 20})
-	for key, sizes := range map[kmsg.Key][]int{kmsg.Produce: {readBufferBytes, ordinaryProduceBytesMax, chosenMax}, kmsg.Metadata: {otherBytesMax}} {
+	for key, sizes := range map[kmsg.Key][]int{kmsg.Produce: {readBufferBytes, ordinaryProduceBytesMax, chosenMax}, kmsg.Metadata: {otherBytesMax}, kmsg.SyncGroup: {otherBytesMax, chosenMax}} {
 		for _, size := range sizes {
+			if size > b.sizeMax(key) {
+				t.Errorf("%s of %d bytes is over the limit", key.Name(), size)
+			}
 			l, err := b.borrow(t.Context(), key, size, false)
 			if err != nil {
 				t.Fatal(err)
