@@ -6,12 +6,12 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
 // The settings in this file are those that eight public projects give their brokers,
@@ -113,7 +113,7 @@ func TestAkvorado(t *testing.T) {
 	n.servesContainer(t, "kafka:9092")
 }
 
-func TestConduktorNeedsOneVariable(t *testing.T) {
+func TestConduktorWithVotersInPlaceOfZooKeeper(t *testing.T) {
 	n := newNetwork(t)
 	ports := []string{1: freePort(t), 2: freePort(t), 3: freePort(t)}
 	broker := func(id int, added string) service {
@@ -127,12 +127,7 @@ func TestConduktorNeedsOneVariable(t *testing.T) {
 	}
 	var brokers []container
 	for id := 1; id <= 3; id++ {
-		refusal := n.start(t, broker(id, "")).awaitRefusal(t)
-		advice := regexp.MustCompile(`add (KAFKA_CONTROLLER_QUORUM_VOTERS=\S+) to every broker`).FindStringSubmatch(refusal)
-		if advice == nil {
-			t.Fatalf("broker %d stops with %q", id, refusal)
-		}
-		brokers = append(brokers, n.start(t, broker(id, advice[1]+" KAFKA_CREATE_TOPICS=wide:3:3")))
+		brokers = append(brokers, n.start(t, broker(id, "KAFKA_CONTROLLER_QUORUM_VOTERS=1@kafka1:9190,2@kafka2:9190,3@kafka3:9190 KAFKA_CREATE_TOPICS=wide:3:3")))
 	}
 	for _, broker := range brokers {
 		broker.awaitHealthy(t)
@@ -159,9 +154,10 @@ func TestKafkaGo(t *testing.T) {
 			exec /entrypoint.sh /run.sh`},
 	})
 	broker.awaitHealthy(t)
-	contains(t, broker.logs(), "ZooKeeper is not needed")
+	contains(t, broker.logs(), "runs alone")
 	servesHost(t, "localhost:"+port)
 	servesHost(t, "localhost:"+saslPort, kgo.SASL(plain.Auth{User: "p", Pass: "secret"}.AsMechanism()))
+	servesHost(t, "localhost:"+saslPort, kgo.SASL(scram.Auth{User: "s", Pass: "secret"}.AsSha256Mechanism()))
 }
 
 func TestRustRdkafka(t *testing.T) {
@@ -184,7 +180,7 @@ func TestWurstmeisterSingleBroker(t *testing.T) {
 		environ: prefixed("KAFKA_", "ADVERTISED_HOST_NAME=192.168.99.100 CREATE_TOPICS=test:1:1 ZOOKEEPER_CONNECT=zookeeper:2181"),
 	})
 	broker.awaitHealthy(t)
-	contains(t, broker.logs(), "ZooKeeper is not needed")
+	contains(t, broker.logs(), "runs alone")
 	broker.shell(t, "test -d /var/lib/sazava/sazava-data/test-0")
 	// That address stands for the container's host, which here is loopback.
 	servesHost(t, "192.168.99.100:9092", kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {

@@ -36,11 +36,12 @@ func (s *Server) describeOverridden(table []setting, overrides map[string]string
 	for _, row := range table {
 		var synonyms []Synonym
 		text, overridden := overrides[row.key]
-		if overridden {
+		switch {
+		case overridden:
 			synonyms = append(synonyms, Synonym{row.key, canonical(row.value.kind, text), source})
-		} else if row.isRetired {
+		case row.isRetired:
 			continue
-		} else {
+		default:
 			text = s.layers.inherit(row)
 		}
 		entries = append(entries, row.entry(text, append(synonyms, s.layers.family(row.inherits)...)))
