@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"sazava/adopt"
 	"sazava/broker/internal/logins"
 	"sazava/internal/descriptors"
 	"sazava/internal/etcdnode"
@@ -24,10 +25,20 @@ func Check(config Config) (warnings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if report, err := adopt.Check(context.Background(), adoptionOptions(static, zerolog.Nop())); err != nil {
+		return warnings, err
+	} else if report != nil {
+		return append(append(warnings, "the directories are Kafka's, and a start adopts them"), report.Notes...), nil
+	}
+	return warnings, errors.Join(checkFiles(static), checkMetadataPlace(static), storage.Check(static.LogDirs, static.NodeID))
+}
+
+// checkFiles reads the key stores and logins that the settings name.
+func checkFiles(static *settings.Server) error {
 	b := &Broker{static: static, log: zerolog.Nop()}
 	_, loginsErr := logins.Load(static, nil, b.log)
 	_, httpErr := b.httpTLS()
-	return warnings, errors.Join(loginsErr, httpErr, etcdnode.Check(static), checkMetadataPlace(static), storage.Check(static.LogDirs, static.NodeID))
+	return errors.Join(loginsErr, httpErr, etcdnode.Check(static))
 }
 
 // RestoreMetadata makes the backup in a file the metadata of the stopped node that has these settings.

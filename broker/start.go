@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"sazava/adopt"
 	"sazava/broker/internal/api"
 	"sazava/broker/internal/declared"
 	"sazava/broker/internal/logins"
@@ -32,6 +33,9 @@ import (
 func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 	began := time.Now()
 	if b.logins, err = logins.Load(b.static, func() string { return b.image().StoreID }, b.log); err != nil {
+		return err
+	}
+	if _, err := adopt.Run(ctx, adoptionOptions(b.static, b.log)); err != nil {
 		return err
 	}
 	b.store, err = openStore(b.static, func() *settings.Storage { return &b.settings().Storage }, b.log)
@@ -63,6 +67,7 @@ func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 	if err != nil {
 		return err
 	}
+	b.expireWayBack()
 	b.markServing()
 	b.announce(time.Since(began))
 	return nil

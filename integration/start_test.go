@@ -102,11 +102,11 @@ func TestBadStarts(t *testing.T) {
 			check(t, n.Set("log.dirs="+n.SettingsFile()+"/data"))
 			return []string{n.SettingsFile(), "log.dirs"}
 		},
-		"Apache Kafka's directory": func(t *testing.T, n *cluster.Node) []string {
+		"Kafka's directory from the time of ZooKeeper": func(t *testing.T, n *cluster.Node) []string {
 			check(t, os.Mkdir(n.DataDir(), 0o755))
-			meta := "version=1\ncluster.id=4L6g3nShT-eMCtK--X86sw\nnode.id=1\n"
+			meta := "version=0\ncluster.id=4L6g3nShT-eMCtK--X86sw\nbroker.id=1\n"
 			check(t, os.WriteFile(filepath.Join(n.DataDir(), "meta.properties"), []byte(meta), 0o644))
-			return []string{n.DataDir(), "Kafka"}
+			return []string{n.DataDir(), "ZooKeeper"}
 		},
 		"another node's directory": func(t *testing.T, n *cluster.Node) []string {
 			check(t, os.Rename(stoppedWithData(t, cluster.Config{}).Node(1).DataDir(), n.DataDir()))

@@ -280,7 +280,7 @@ func (l *Log) mustRoll(config *settings.Topic, batches []byte, lastOffset int64,
 		return lastOffset-active.Base > math.MaxInt32
 	}
 	ageMax := config.SegmentMs - int64(l.jitter*float64(min(config.SegmentJitterMs, config.SegmentMs/2)))
-	return timeOf(batches, now)-l.firstTimestamp > ageMax || !active.Fits(len(batches), lastOffset, config.SegmentBytes, config.SegmentIndexBytes)
+	return active.Linked || timeOf(batches, now)-l.firstTimestamp > ageMax || !active.Fits(len(batches), lastOffset, config.SegmentBytes, config.SegmentIndexBytes)
 }
 
 // roll starts a new active segment at base. The old one is synced in the background. The caller holds writing.

@@ -29,7 +29,9 @@ type compaction struct {
 	running atomic.Bool
 	// mayHaveGaps is set while the progress file exists. Without it, recovery takes a gap for a damaged offset.
 	mayHaveGaps atomic.Bool
-	following   following
+	// gapsBelow is the base of the last segment that Kafka may have left a gap before.
+	gapsBelow int64
+	following following
 }
 
 // CompactOptions is what a compaction may use.

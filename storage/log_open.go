@@ -60,6 +60,9 @@ func loadFiles(env *Env, dir string, config *settings.Topic, checkpoint Checkpoi
 	}
 	trusted, err := l.loadSegments(checkpoint)
 	if err == nil {
+		err = l.active().NoteLinks()
+	}
+	if err == nil {
 		err = l.loadDerived(trusted, now)
 	}
 	if err == nil {
@@ -99,6 +102,8 @@ func (l *Log) listFiles() error {
 			l.segments = append(l.segments, segment.At(l.env.Files, l.dir, base, ""))
 		} else if offset, ok := segment.ParseName(entry.Name, snapshotSuffix); ok {
 			l.snapshots = append(l.snapshots, offset)
+		} else if offset, ok := segment.ParseName(entry.Name, gapsSuffix); ok {
+			l.compaction.gapsBelow = offset
 		}
 	}
 	for _, entry := range entries {

@@ -32,7 +32,7 @@ func (l *Log) loadSegments(checkpoint Checkpoint) (trusted int64, err error) {
 		synced := !checkpoint.Doubtful && (checkpoint.Clean || bounds.Ceiling < checkpoint.RecoveryPoint)
 		if synced {
 			err := s.Load(l.config.Load().IndexIntervalBytes)
-			if err == nil && endsAt(s, bounds.Reaches) {
+			if err == nil && (endsAt(s, bounds.Reaches) || s.Next <= bounds.Ceiling && bounds.Ceiling <= l.compaction.gapsBelow) {
 				continue
 			} else if err != nil && !errors.Is(err, segment.ErrBadIndex) {
 				return 0, err
@@ -67,6 +67,9 @@ func (l *Log) boundsOnLoad(i int, checkpoint Checkpoint) segment.Bounds {
 	if i+1 < len(l.segments) {
 		bounds.Ceiling, bounds.Reaches = l.segments[i+1].Base, l.segments[i+1].Base
 	}
+	if bounds.Ceiling <= l.compaction.gapsBelow {
+		bounds.Reaches = 0
+	}
 	return bounds
 }
 
@@ -96,6 +99,12 @@ func (l *Log) cutAfter(last int, keep bool) error {
 	}
 	if err := l.discard(later); err != nil {
 		return err
+	}
+	// Kafka would cut the same tail off its own name for the file, but needs it to know that later segments go too.
+	if len(later) > 0 {
+		if err := s.Unlink(s.Size); err != nil {
+			return err
+		}
 	}
 	return errors.Join(s.Data.Truncate(s.Size), s.Data.Sync(), l.fs().SyncDir(l.dir))
 }

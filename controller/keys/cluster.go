@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
@@ -38,6 +39,10 @@ func Lasting(e Entry) (value string, lasts bool) {
 		known, err := decode[knownValue](e.Value)
 		known.Process = "" // It is the broker's proof to its peers.
 		return encode(known), err == nil
+	case strings.HasSuffix(e.Key, stateSuffix) && bytes.Contains(e.Value, []byte(metadata.AdoptedElection)):
+		state, err := decode[stateValue](e.Value)
+		state.Election = metadata.CleanElection // By the time of a restore, other replicas may be ahead of Kafka's.
+		return encode(state), err == nil
 	}
 	return string(e.Value), true
 }

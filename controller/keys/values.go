@@ -56,6 +56,7 @@ type topicValue struct {
 	ID         metadata.TopicID  `json:"topic_id"`
 	Configs    map[string]string `json:"configs,omitempty"`
 	Assignment [][]int32         `json:"assignment"`
+	Adopted    bool              `json:"adopted,omitempty"`
 }
 
 type stateValue struct {
@@ -117,7 +118,7 @@ func Known(b *metadata.Broker, since int64) string {
 
 // Topic is the value of TopicKey.
 func Topic(t *metadata.Topic) string {
-	return encode(topicValue{versioned{version}, t.ID, t.Configs, t.Assignment})
+	return encode(topicValue{versioned{version}, t.ID, t.Configs, t.Assignment, t.Adopted})
 }
 
 // State is the value of StateKey.

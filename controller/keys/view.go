@@ -191,7 +191,7 @@ func (r *reader) topic(name string, e Entry) error {
 	if len(v.Assignment) == 0 || slices.ContainsFunc(v.Assignment, func(replicas []int32) bool { return len(replicas) == 0 }) {
 		return errors.New("its assignment lacks replicas")
 	}
-	topic := &metadata.Topic{Name: name, ID: v.ID, Configs: v.Configs, Assignment: v.Assignment, Revision: e.Revision}
+	topic := &metadata.Topic{Name: name, ID: v.ID, Configs: v.Configs, Assignment: v.Assignment, Adopted: v.Adopted, Revision: e.Revision}
 	if old := r.draft.Topic(name); old != nil && old.ID == v.ID {
 		if len(old.Partitions) > len(v.Assignment) {
 			return errors.New("it has lost partitions")

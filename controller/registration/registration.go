@@ -82,6 +82,8 @@ func (h *History) registration(image *metadata.Image, stopping bool) *metadata.B
 
 func (h *History) loss(image *metadata.Image) metadata.Loss {
 	switch known := image.KnownBroker(h.ID); {
+	case known != nil && known.IsKafkas() && h.HighestBrokerEpoch == metadata.AdoptedEpoch:
+		return metadata.LostTail
 	case known == nil || known.Directory != h.DirectoryID:
 		return metadata.LostAll
 	case !h.CleanStop,

@@ -19,7 +19,7 @@ func (m *Machine) Fetch(fetch *Fetch) error {
 	if fetch.All {
 		for _, tp := range g.partitions() {
 			if stored := g.offsets[tp]; stored != nil && !stored.outlivedTopic(image, tp.Topic) {
-				fetch.Offsets = append(fetch.Offsets, NoOffset(tp, stored.TopicID))
+				fetch.Offsets = append(fetch.Offsets, NoOffset(tp, image.Topic(tp.Topic).ID))
 			}
 		}
 	}

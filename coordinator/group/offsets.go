@@ -118,9 +118,10 @@ func (g *group) partitions() []metadata.TopicPartition {
 }
 
 // outlivedTopic reports whether the offset's topic has been deleted, and perhaps made again.
+// Kafka 3 stored no topic id, so its offsets last as long as the topic that was adopted with them.
 func (o *storedOffset) outlivedTopic(image *metadata.Image, name string) bool {
 	topic := image.Topic(name)
-	return topic == nil || topic.ID != o.TopicID
+	return topic == nil || topic.ID != o.TopicID && (!topic.Adopted || o.TopicID != metadata.TopicID{})
 }
 
 func (m *Machine) writeOffsetTombstone(g *group, tp metadata.TopicPartition) {

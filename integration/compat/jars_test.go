@@ -25,6 +25,7 @@ type jarSet string
 
 const (
 	kafkaJars     jarSet = "kafka"      // Kafka 4.4: the tools, the client, Streams and the broker
+	kafka3Jars    jarSet = "kafka-3"    // the broker of Kafka 3.9
 	connectJars   jarSet = "connect"    // Connect and MirrorMaker 4.3.1
 	oldClientJars jarSet = "old-client" // the Java client 2.1.0
 )

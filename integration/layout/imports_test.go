@@ -17,9 +17,10 @@ import (
 
 // mayImport lists, for each layer, what it may use of the others. All may use internal/.
 var mayImport = map[string][]string{
-	"cmd":         {"broker"},
+	"cmd":         {"broker", "adopt"},
 	"brokertest":  {"broker"},
-	"broker":      {"coordinator", "replication", "storage", "controller", "protocol"},
+	"adopt":       {"storage", "controller/backup", "controller/keys", "protocol/batch"},
+	"broker":      {"adopt", "coordinator", "replication", "storage", "controller", "protocol"},
 	"coordinator": {"replication", "storage", "protocol/batch", "protocol/records", "protocol/peer"},
 	"replication": {"storage", "protocol/batch", "protocol/records", "protocol/peer", "protocol/spec"},
 	"storage":     {"protocol/batch", "protocol/records"},

@@ -71,6 +71,12 @@ type KnownBroker struct {
 	Revision int64
 }
 
+// AdoptedEpoch is the broker epoch in a directory that was Kafka's, and has all the logs that Kafka counted on.
+const AdoptedEpoch = 1
+
+// IsKafkas reports whether the broker has not been ready since Kafka ran it.
+func (k *KnownBroker) IsKafkas() bool { return k.Since == AdoptedEpoch && k.Directory == "" }
+
 // IsReady reports whether the broker, which may be nil, is ready.
 func (b *Broker) IsReady() bool { return b != nil && b.State == Ready }
 

@@ -67,6 +67,8 @@ const (
 	CleanElection Election = ""
 	// BestLogElection chose the longest log after every eligible replica had crashed.
 	BestLogElection Election = "best-log"
+	// AdoptedElection is yet to be held, among LastKnown: those that Kafka counted on when it stopped.
+	AdoptedElection Election = "adopted"
 	// UncleanElection chose a replica that was out of sync, as an operator allowed.
 	UncleanElection Election = "unclean"
 )

@@ -49,6 +49,9 @@ type Topic struct {
 	Configs    map[string]string
 	Partitions []*Partition
 
+	// Adopted is set on a topic that Kafka made. Its groups' offsets may lack its id.
+	Adopted bool
+
 	// Assignment is where each partition was first placed. Partitions tells where it is now.
 	Assignment [][]int32
 	// Revision is that of the last change to Configs or Assignment.

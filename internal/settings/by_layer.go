@@ -25,6 +25,7 @@ type Storage struct {
 	LogRetentionCheckInterval              time.Duration
 	LogFlushOffsetCheckpointInterval       time.Duration
 	ReplicaHighWatermarkCheckpointInterval time.Duration
+	AdoptionUndoRetention                  time.Duration
 	LogScrubInterval                       time.Duration
 	LogScrubBytesPerSecond                 int64
 	LogCleanerEnable                       bool

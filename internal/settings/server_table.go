@@ -122,6 +122,7 @@ func (s *Server) storageRows() []setting {
 		row("log.retention.check.interval.ms", "300000", longMillis(&s.LogRetentionCheckInterval, 1), "How often old segments are looked for."),
 		row("log.flush.offset.checkpoint.interval.ms", "60000", raised(millis(&s.LogFlushOffsetCheckpointInterval, 1), 1), "How often the point that recovery starts from is saved."),
 		row("replica.high.watermark.checkpoint.interval.ms", "5000", raised(longMillis(&s.ReplicaHighWatermarkCheckpointInterval, 1), 1), "How often high watermarks are saved."),
+		row("adoption.undo.retention.ms", "604800000", longMillis(&s.AdoptionUndoRetention, 0), "How long directories that were [adopted from Kafka](../use/migrating.md) can be given back. 0 keeps no way back."),
 		row("log.scrub.interval.ms", "3600000", longMillis(&s.LogScrubInterval, 1), "The pause before each pass that checks every stored batch."),
 		row("log.scrub.bytes.per.second", "4194304", long(&s.LogScrubBytesPerSecond, 0), "How fast that pass reads each log directory. 0 turns it off."),
 		row("log.cleaner.enable", "true", boolean(&s.LogCleanerEnable), "Whether compaction runs. Without it the internal topics grow for ever."),

@@ -35,6 +35,9 @@ const (
 	KindProgress    Kind = 8 // Progress
 )
 
+// kindLegacyOffset is KindOffset as the first releases of Kafka wrote it.
+const kindLegacyOffset Kind = 0
+
 // A Key says what a record is about.
 type Key struct {
 	Kind  Kind
@@ -66,7 +69,8 @@ func ReadKey(src []byte) (Key, error) {
 	r := kbin.Reader{Src: src}
 	k := Key{Kind: Kind(r.Int16())}
 	switch k.Kind {
-	case KindOffset:
+	case KindOffset, kindLegacyOffset:
+		k.Kind = KindOffset
 		k.Group, k.Name, k.Partition = r.UnsafeString(), r.UnsafeString(), r.Int32()
 	case KindClassic, KindGroupEpoch, KindTargetEpoch:
 		k.Group = r.String()

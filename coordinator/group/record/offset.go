@@ -49,6 +49,12 @@ func ReadOffset(src []byte) (Offset, error) {
 		return Offset{}, err
 	}
 	o := Offset{Offset: v.Offset, LeaderEpoch: v.LeaderEpoch, Metadata: v.Metadata, CommittedAt: v.CommitTimestamp, TopicID: v.TopicID}
+	if v.Version < 3 {
+		o.LeaderEpoch = -1
+	}
+	if v.Version == 1 {
+		o.ExpiresAt = max(v.ExpireTimestamp, 0)
+	}
 	v.UnknownTags.Each(func(tag uint32, field []byte) {
 		if tag == expiryTag {
 			o.ExpiresAt = (&kbin.Reader{Src: field}).Int64()

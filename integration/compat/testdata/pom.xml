@@ -48,6 +48,16 @@
       </dependencies>
     </profile>
     <profile>
+      <id>kafka-3</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka_2.13</artifactId>
+          <version>3.9.1</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>connect</id>
       <dependencies>
         <dependency>

@@ -49,3 +49,6 @@ func (n *Node) Set(settings ...string) error {
 
 // UseBinary makes the next start run another release of Sazava.
 func (n *Node) UseBinary(path string) { n.command[slices.Index(n.command, "serve")-1] = path }
+
+// UseServe makes the next start run another command, as in Config, on this host.
+func (n *Node) UseServe(serve ...string) { n.command = append(slices.Clip(serve), n.SettingsFile()) }

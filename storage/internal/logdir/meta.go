@@ -100,7 +100,7 @@ func decodeMeta(text []byte) (Meta, error) {
 	}
 	_, isOurs := values.Get(formatKey)
 	if _, isKafkas := values.Get("version"); isKafkas && !isOurs {
-		return meta, errors.New("it belongs to Apache Kafka, whose metadata Sazava does not read: set log.dirs to an empty directory, and copy the topics with MirrorMaker 2")
+		return meta, errors.New("it belongs to Apache Kafka: adopt it with `sazava adopt`, or set log.dirs to an empty directory")
 	}
 	if found := values.GetInt(formatKey, 0); found > int(metadata.NewestLevel) {
 		return meta, fmt.Errorf("it has format %d, and this release reads up to %d: run a newer Sazava", found, metadata.NewestLevel)

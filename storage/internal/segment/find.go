@@ -30,8 +30,17 @@ func (s *Segment) seek(scratch []byte, beyond func(entry []byte) bool) (Cursor, 
 	offset := s.entryOffset(entry)
 	c := s.lookup(entryPosition(entry), scratch)
 	ok := c.Next()
+	// Kafka indexes a run of batches that it appends at once by its first position and its last offset.
+	inRun := ok && c.Header.LastOffset() < offset
+	for ok && c.Header.LastOffset() < offset {
+		ok = c.Next()
+	}
 	if ok && c.Header.LastOffset() != offset || !ok && (c.Err == nil || errors.Is(c.Err, records.ErrCorrupt)) {
 		return Cursor{Err: ErrBadIndex}, false
+	}
+	if ok && inRun {
+		c = s.lookup(entryPosition(entry), scratch)
+		ok = c.Next()
 	}
 	return c, ok
 }

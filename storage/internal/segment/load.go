@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 
 	"sazava/protocol/records"
 )
@@ -67,13 +68,20 @@ func (s *Segment) resume(size int64, interval int32) error {
 		return ErrBadIndex
 	}
 	for s.Size = s.indexedPosition; ok; ok = c.Next() {
-		s.note(c.Header, interval)
+		if lastOffset != nil && c.Header.LastOffset() <= s.entryOffset(lastOffset) {
+			s.note(c.Header, math.MaxInt32) // an entry of Kafka's may stand for several batches
+		} else {
+			s.note(c.Header, interval)
+		}
 	}
 	return c.Err
 }
 
 // TruncateAt drops the batches from a mark on, but not their aborts. After ErrBadIndex, call Rebuild.
 func (s *Segment) TruncateAt(at Mark, interval int32) error {
+	if err := s.Unlink(at.Position); err != nil {
+		return err
+	}
 	if err := s.Data.Truncate(at.Position); err != nil {
 		return err
 	}

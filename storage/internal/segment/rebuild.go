@@ -47,6 +47,9 @@ func (s *Segment) Rebuild(bounds Bounds, interval int32) (Findings, error) {
 	if err != nil {
 		return Findings{}, err
 	}
+	if err := s.dropLinkedIndexes(); err != nil {
+		return Findings{}, err
+	}
 	// New handles make the copies that count on the old entries fail, and not misread.
 	for _, t := range []*table{&s.offsets, &s.times} {
 		t.file.Retire()

@@ -54,6 +54,8 @@ type Segment struct {
 	Data *openfile.File
 	// Holes is the damage that Rebuild found, in order. It is replaced, never changed.
 	Holes []Hole
+	// Linked is set on an active segment whose file has another name, and so must not grow.
+	Linked bool
 
 	files            *openfile.Cache
 	offsets, times   table
