@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -283,8 +285,7 @@ func (e *estate) startClients(t *testing.T, topic string) *liveClients {
 	c.write(t, c.producer, 0)
 	protocols := [][]kgo.Opt{{}}
 	if e.jars == kafkaJars {
-		//nolint:staticcheck // franz-go takes this key, and no other, as the choice of the consumer protocol
-		protocols = append(protocols, []kgo.Opt{kgo.WithContext(context.WithValue(t.Context(), "opt_in_kafka_next_gen_balancer_beta", true))})
+		protocols = append(protocols, []kgo.Opt{kgo.ServerSideBalancer()})
 	}
 	for i, options := range protocols {
 		consumer := e.client(t, append(options, kgo.ConsumeTopics(topic), kgo.ConsumerGroup(fmt.Sprint(topic, i)), kgo.DisableAutoCommit(),
@@ -317,10 +318,25 @@ func (c *liveClients) carryOn(t *testing.T) {
 	described := must(c.admin.DescribeProducers(patient(t), kadm.TopicsSet{c.topic: {0: {}}}))(t)[c.topic].Partitions[0].ActiveProducers
 	equal(t, "the producer's epoch and sequence", []int32{int32(described[id].ProducerEpoch), described[id].LastSequence}, []int32{int32(epoch), 19})
 	for _, consumer := range c.consumers {
-		equal(t, "records", poll(t, consumer, 40), numbers(10, 40))
+		equal(t, "records", pollAfterOutage(t, consumer, 40), numbers(10, 40))
 		succeed(t, consumer.CommitUncommittedOffsets(patient(t)))
 		consumer.Close()
 	}
 	c.producer.Close()
 	c.transactor.Close()
+}
+
+// pollAfterOutage is poll for a consumer that has yet to report that it could not reach the cluster.
+func pollAfterOutage(t *testing.T, consumer *kgo.Client, count int) (text string) {
+	t.Helper()
+	for ctx := patient(t); len(lines(text)) < count; {
+		fetches := consumer.PollFetches(ctx)
+		fetches.EachError(func(_ string, _ int32, err error) {
+			if _, unreached := errors.AsType[*net.OpError](err); !unreached && !errors.Is(err, io.EOF) {
+				t.Fatalf("after %q: %v", text, err)
+			}
+		})
+		fetches.EachRecord(func(r *kgo.Record) { text += string(r.Value) + "\n" })
+	}
+	return text
 }

@@ -54,6 +54,7 @@ func newEstate(t *testing.T, jars jarSet, layout cluster.Config) *estate {
 	layout.Settings = append([]string{
 		"offsets.topic.num.partitions=3", "transaction.state.log.num.partitions=2", "transaction.state.log.min.isr=1",
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS",
+		"listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT",
 		"log.cleaner.backoff.ms=200", "log.cleaner.dedupe.buffer.size=16777216", "log.index.size.max.bytes=65536",
 		"log.flush.start.offset.checkpoint.interval.ms=200", "log.initial.task.delay.ms=0",
 		"metadata.log.max.record.bytes.between.snapshots=2048", "broker.session.timeout.ms=6000", "broker.heartbeat.interval.ms=500",
@@ -151,7 +152,7 @@ func (e *estate) handOverAndBack(t *testing.T, name string, stop func(*testing.T
 		}
 
 		if len(e.Nodes) == 1 {
-			shows(t, java(t, e.jars, mainClasses["server-start"], e.Node(1).SettingsFile()).refused(), "__cluster_metadata-0|__metadata|__kafka")
+			shows(t, java(t, e.jars, mainClasses["server-start"], e.Node(1).SettingsFile()).refused(), "node ID not found")
 		}
 		var said string
 		for _, n := range e.Nodes {
