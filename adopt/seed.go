@@ -80,7 +80,7 @@ func (s *survey) seedTopic(id metadata.TopicID, from *kraft.Topic) {
 		topic.Assignment = append(topic.Assignment, p.Replicas)
 		// Whether a replica has lost its tail is known only on its own node, so the best log among these wins.
 		s.put(keys.StateKey(from.Name, index), keys.State(&metadata.Partition{
-			Replicas: p.Replicas, Adding: p.Adding, Removing: p.Removing, LastKnown: electable(p), Election: metadata.AdoptedElection,
+			Replicas: p.Replicas, Adding: p.Adding, Removing: p.Removing, LastKnown: electable(p), Election: metadata.KafkasElection,
 			Leader: metadata.NoLeader, LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch,
 		}))
 	}

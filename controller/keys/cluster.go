@@ -39,7 +39,7 @@ func Lasting(e Entry) (value string, lasts bool) {
 		known, err := decode[knownValue](e.Value)
 		known.Process = "" // It is the broker's proof to its peers.
 		return encode(known), err == nil
-	case strings.HasSuffix(e.Key, stateSuffix) && bytes.Contains(e.Value, []byte(metadata.AdoptedElection)):
+	case strings.HasSuffix(e.Key, stateSuffix) && bytes.Contains(e.Value, []byte(metadata.KafkasElection)):
 		state, err := decode[stateValue](e.Value)
 		state.Election = metadata.CleanElection // By the time of a restore, other replicas may be ahead of Kafka's.
 		return encode(state), err == nil

@@ -13,8 +13,8 @@ type Restored struct{}
 func (Restored) apply(d *draft) error {
 	d.LeaderEpoch, d.fence = d.LeaderEpoch+restoreLift, true
 	d.Leader, d.ISR, d.ELR, d.Offline = metadata.NoLeader, nil, nil, nil
-	if d.Election == metadata.AdoptedElection { // Nothing has run since Kafka stopped, so its word holds.
-		d.Election, d.AllMustReport = metadata.CleanElection, len(d.LastKnown) == 0
+	if d.Election == metadata.KafkasElection { // Nothing has run since Kafka stopped, so its word holds.
+		d.Election, d.AllMustReport = metadata.AdoptedElection, len(d.LastKnown) == 0
 		return nil
 	}
 	// A sole replica that was last known would resume without a report, perhaps in an epoch that its log has.

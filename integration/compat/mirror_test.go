@@ -16,7 +16,8 @@ import (
 
 const (
 	movedTopic = "orders"
-	movedGroup = "billing"
+	// movedGroup is named like that of a Connect sink, which MirrorMaker leaves out by default.
+	movedGroup = "connect-billing"
 )
 
 func TestMirrorMakerRecipeMovesFromKafkaAndBack(t *testing.T) {

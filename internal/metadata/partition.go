@@ -67,7 +67,9 @@ const (
 	CleanElection Election = ""
 	// BestLogElection chose the longest log after every eligible replica had crashed.
 	BestLogElection Election = "best-log"
-	// AdoptedElection is yet to be held, among LastKnown: those that Kafka counted on when it stopped.
+	// KafkasElection is in a state as Kafka left it, with those that it counted on as LastKnown.
+	KafkasElection Election = "kafka"
+	// AdoptedElection takes its place once the cluster is founded, until one of those leads.
 	AdoptedElection Election = "adopted"
 	// UncleanElection chose a replica that was out of sync, as an operator allowed.
 	UncleanElection Election = "unclean"

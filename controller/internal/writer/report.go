@@ -20,10 +20,15 @@ func (w *Writer) report(stored []reconcile.Write) {
 		case metadata.NoLeader:
 			offline = append(offline, write)
 		default:
-			elected[write.After.Election] = append(elected[write.After.Election], write)
+			election := write.After.Election
+			if election == metadata.BestLogElection && write.Before.Election == metadata.AdoptedElection {
+				election = metadata.AdoptedElection
+			}
+			elected[election] = append(elected[election], write)
 		}
 	}
 	w.logWrites(zerolog.InfoLevel, elected[metadata.CleanElection], "elected new leaders")
+	w.logWrites(zerolog.InfoLevel, elected[metadata.AdoptedElection], "elected the longest of the logs that Kafka counted on")
 	w.logWrites(zerolog.WarnLevel, elected[metadata.BestLogElection],
 		"elected the longest logs after all in-sync replicas crashed; records that none had synced may be lost")
 	w.logWrites(zerolog.WarnLevel, elected[metadata.UncleanElection], "elected leaders that were out of sync; acknowledged records may be lost")
