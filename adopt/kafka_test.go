@@ -92,6 +92,20 @@ func entries(offset int64, epoch int32, values ...[]byte) (log []byte) {
 func control(offset int64, kind byte, value []byte) []byte {
 	b := batchOf(offset, 2, nil, []byte{0, 0, 0, kind}, value)
 	b[22] |= 0x20
+	return sealed(b)
+}
+
+// emptiedMarker is what Kafka's cleaner leaves of a producer's last marker.
+func emptiedMarker(offset int64) []byte {
+	b := batch.Marker{ProducerID: 7, ProducerEpoch: 2}.Batch(written)[:batch.HeaderSize]
+	b.SetBaseOffset(offset)
+	b.SetLeaderEpoch(3)
+	b.SetFrame(len(b))
+	clear(b[len(b)-4:])
+	return sealed(b)
+}
+
+func sealed(b []byte) []byte {
 	binary.BigEndian.PutUint32(b[17:], crc32.Checksum(b[21:], crc32.MakeTable(crc32.Castagnoli)))
 	return b
 }
@@ -171,7 +185,7 @@ func kafkas() files {
 	f.segment("a/compacted-0", 10, "", records(3, 10, 11, 12))
 	f.segment("a/compacted-0", 5, ".swap", records(3, 6, 11))
 	f.segment("a/compacted-0", 15, ".deleted", records(3, 15))
-	f.segment("a/compacted-0", 20, "", records(3, 22, 25))
+	f.segment("a/compacted-0", 20, "", append(records(3, 22, 25), emptiedMarker(26)...))
 	f.segment("a/compacted-0", 20, ".cleaned", records(3, 25))
 	f.segment("a/compacted-0", 30, "", records(3, 30, 31))
 	f["a/compacted-0/leader-epoch-checkpoint"] = []byte("0\n1\n3 0\n")

@@ -168,7 +168,7 @@ func TestALogWithKafkasGapsCanBeCompactedAndCut(t *testing.T) {
 	wantOffsets(45)
 	check(t, n.log.Scrub(nil))
 	n.kill()
-	n.config.Compact, n.config.SegmentBytes = true, 1500
+	n.config.Compact, n.config.Delete, n.config.SegmentBytes = true, false, 1500
 	n.start()
 	_, err := n.log.Compact(t.Context(), CompactOptions{BufferBytes: 1 << 20, BytesPerSecond: 1e12, Now: time.Now()})
 	if check(t, err); len(n.files("*"+segment.LogSuffix)) >= len(logs) {

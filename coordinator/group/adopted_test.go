@@ -19,7 +19,7 @@ func TestOffsetsWithNoTopicIDLastAsLongAsTheAdoptedTopic(t *testing.T) {
 	for version := range int16(2) {
 		key := kmsg.OffsetCommitKey{Version: version, Group: "g", Topic: "orders", Partition: int32(version)}
 		value := kmsg.OffsetCommitValue{Version: 3 * version, Offset: 7, LeaderEpoch: 2, CommitTimestamp: w.now.UnixMilli()}
-		w.append(logEntry{Record: shard.Record{Key: key.AppendTo(nil), Value: value.AppendTo(nil)}})
+		w.append(logEntry{Record: shard.Record{Key: key.AppendTo(nil), Value: value.AppendTo(nil)}, at: shard.Position{ProducerID: shard.NoProducer}})
 	}
 	w.reload()
 	fetch := func() []Offset {

@@ -153,8 +153,10 @@ func (s *State) record(b batch.Batch, now time.Time) (aborted *Aborted, err erro
 	if id < 0 {
 		return nil, nil
 	}
+	// Kafka's cleaner empties a spent marker that alone tells its producer's epoch.
+	spent := b.IsControl() && b.RecordCount() == 0
 	var marker batch.Marker
-	if b.IsControl() {
+	if b.IsControl() && !spent {
 		if marker, err = b.Marker(); err != nil {
 			return nil, err
 		}
@@ -164,6 +166,9 @@ func (s *State) record(b batch.Batch, now time.Time) (aborted *Aborted, err erro
 	p := s.enter(id, b.ProducerEpoch())
 	defer s.touch(p)
 	p.lastTimestamp, p.lastSeen = b.MaxTimestamp(), now.UnixMilli()
+	if spent {
+		return nil, nil
+	}
 	if b.IsControl() {
 		if !marker.Commit && sameEpoch {
 			p.abortedAt = now.UnixNano()

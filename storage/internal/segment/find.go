@@ -27,8 +27,8 @@ func (s *Segment) seek(scratch []byte, beyond func(entry []byte) bool) (Cursor, 
 		ok := c.Next()
 		return c, ok
 	}
-	offset := s.entryOffset(entry)
-	c := s.lookup(entryPosition(entry), scratch)
+	offset, position := s.entryOffset(entry), entryPosition(entry)
+	c := s.lookup(position, scratch)
 	ok := c.Next()
 	// Kafka indexes a run of batches that it appends at once by its first position and its last offset.
 	inRun := ok && c.Header.LastOffset() < offset
@@ -39,7 +39,7 @@ func (s *Segment) seek(scratch []byte, beyond func(entry []byte) bool) (Cursor, 
 		return Cursor{Err: ErrBadIndex}, false
 	}
 	if ok && inRun {
-		c = s.lookup(entryPosition(entry), scratch)
+		c = s.lookup(position, scratch)
 		ok = c.Next()
 	}
 	return c, ok
