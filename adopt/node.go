@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -147,7 +148,7 @@ func (d *directory) readMeta(disk Disk) error {
 	} else if err != nil {
 		return err
 	}
-	if d.meta, err = (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(text); err == nil {
+	if d.meta, err = (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(bytes.TrimPrefix(text, []byte("\ufeff"))); err == nil {
 		if _, ours := d.meta.Get("sazava.format"); ours {
 			d.owner = sazava
 		} else if _, kafkas := d.meta.Get("version"); kafkas {
