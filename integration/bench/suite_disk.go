@@ -97,28 +97,33 @@ func (s *subject) writeFiles(ctx context.Context, bytes int) (took, stall time.D
 
 // produceAtLength is the 1m load without its deletions, and so without idempotence: its batches could not all be encoded in advance.
 func (s *subject) produceAtLength(ctx context.Context, bytes int) (took, stall time.Duration, err error) {
-	batch := plainBatch(largeShape())
 	err = s.withTopic(ctx, loadPartitions, func(t topic) (err error) {
-		took, stall, err = inEachPartition(func(partition int32) (stall time.Duration, err error) {
-			c, err := dial(ctx, t.leaders[partition])
-			if err != nil {
-				return 0, err
-			}
-			defer c.close()
-			head, resp := produceHead(produceRequest(t.name, batch, partition)), &kmsg.ProduceResponse{Version: produceVersion}
-			count, last := bytes/loadPartitions/largeShape().bytes(), time.Now()
-			for sent, acked := 0, 0; acked < count && err == nil; acked++ {
-				for ; sent < count && sent-acked < requestsInFlight && err == nil; sent++ {
-					_, err = (&net.Buffers{head, batch}).WriteTo(c.Conn)
-				}
-				if err = errors.Join(err, c.receive(resp)); err == nil {
-					err = produceError(resp)
-				}
-				stall, last = max(stall, time.Since(last)), time.Now()
-			}
-			return stall, err
-		})
+		took, stall, err = s.produceTo(ctx, t, bytes)
 		return err
 	})
 	return took, stall, err
+}
+
+// produceTo spreads bytes over a topic's first partitions.
+func (s *subject) produceTo(ctx context.Context, t topic, bytes int) (took, stall time.Duration, err error) {
+	batch := plainBatch(largeShape())
+	return inEachPartition(func(partition int32) (stall time.Duration, err error) {
+		c, err := dial(ctx, t.leaders[partition])
+		if err != nil {
+			return 0, err
+		}
+		defer c.close()
+		head, resp := produceHead(produceRequest(t.name, batch, partition)), &kmsg.ProduceResponse{Version: produceVersion}
+		count, last := bytes/loadPartitions/largeShape().bytes(), time.Now()
+		for sent, acked := 0, 0; acked < count && err == nil; acked++ {
+			for ; sent < count && sent-acked < requestsInFlight && err == nil; sent++ {
+				_, err = (&net.Buffers{head, batch}).WriteTo(c.Conn)
+			}
+			if err = errors.Join(err, c.receive(resp)); err == nil {
+				err = produceError(resp)
+			}
+			stall, last = max(stall, time.Since(last)), time.Now()
+		}
+		return stall, err
+	})
 }

@@ -25,6 +25,7 @@ func suites() []suite {
 		{"caching-one", "One node, with write.caching", 1, cachingBesideKafka, oneNode},
 		{"caching-three", "Three nodes, with write.caching", 3, cachingBesideKafka, threeNodes},
 		{"many", "5,000 partitions", 1, besideKafka, manyPartitions},
+		{"adoption", "Starting on Kafka's directory of 1,000 partitions and 1 GB", 1, afterKafka, adoption},
 		{"failover", "Failover", 3, besideKafka, failover},
 		{"tls", "Over TLS, with write.caching", 1, cachingBesideKafka, overTLS},
 		{"acls", "Under ACLs", 1, alone, underACLs},

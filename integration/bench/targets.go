@@ -53,6 +53,7 @@ func targets() map[string]map[string]target {
 			"single, requests a second":         atLeast(3).of("single"),
 			"16k, MB a second":                  atLeast(1.2).of("16k"),
 		},
+		"adoption": {adoptionAfterStop + wallTime: atMost(1), adoptionAfterKill + wallTime: atMost(1)},
 		"three": {
 			"steady, p50, ms":                   atMost(0.05).of("steady"),
 			"steady, p99, ms":                   atMost(0.05).of("steady"),
