@@ -26,6 +26,21 @@ import (
 
 func (e *estate) replicas() int16 { return int16(len(e.Brokers())) }
 
+// createTopic returns once every broker knows the topic, which Kafka's learn one by one.
+func (e *estate) createTopic(t *testing.T, name string, partitions int32, replicas int16, configs ...string) {
+	t.Helper()
+	e.site.createTopic(t, name, partitions, replicas, configs...)
+	client := e.client(t)
+	defer client.Close()
+	for _, broker := range client.SeedBrokers() {
+		eventually(t, "a broker knows "+name, func() bool {
+			request := kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}}
+			response, err := request.RequestWith(t.Context(), broker)
+			return err == nil && len(response.Topics[0].Partitions) == int(partitions)
+		})
+	}
+}
+
 // fill gives Kafka one of everything that an adoption carries over, and of much that it must not bring back.
 func (e *estate) fill(t *testing.T) {
 	t.Helper()

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"sazava/integration/internal/cluster"
 )
 
@@ -86,6 +88,7 @@ func (e *estate) startWith(t *testing.T, serve ...string) {
 		n.UseServe(serve...)
 	}
 	e.restart(t)
+	e.admin = kadm.NewClient(e.client(t)) // The last one has connections to processes that have gone.
 	e.awaitInSync(t)
 }
 
