@@ -22,7 +22,9 @@ import (
 // An estate is a cluster that Kafka and Sazava take turns to run.
 type estate struct {
 	*site
-	jars jarSet
+	// owner is the test that the cluster lasts for.
+	owner *testing.T
+	jars  jarSet
 	// secured is the address of a SCRAM listener.
 	secured string
 }
@@ -61,7 +63,7 @@ func newEstate(t *testing.T, jars jarSet, layout cluster.Config) *estate {
 		"log.flush.start.offset.checkpoint.interval.ms=200", "log.initial.task.delay.ms=0",
 		"metadata.log.max.record.bytes.between.snapshots=2048", "broker.session.timeout.ms=6000", "broker.heartbeat.interval.ms=500",
 	}, layout.Settings...)
-	e := &estate{jars: jars}
+	e := &estate{owner: t, jars: jars}
 	c := cluster.Prepare(t, layout)
 	for _, n := range c.Brokers() {
 		e.secured = must(c.Reserve())(t)
@@ -88,7 +90,7 @@ func (e *estate) startWith(t *testing.T, serve ...string) {
 		n.UseServe(serve...)
 	}
 	e.restart(t)
-	e.admin = kadm.NewClient(e.client(t)) // The last one has connections to processes that have gone.
+	e.admin = kadm.NewClient(e.client(e.owner)) // The last one has connections to processes that have gone.
 	e.awaitInSync(t)
 }
 
