@@ -134,7 +134,7 @@ func TestTheSeedHoldsWhatKafkasLogEndsWith(t *testing.T) {
 	f.more(
 		entry(5, 2, int32(0), idOf("wide"), byte(2), tagged(0, 2, 0, 0, 0, 3), tagged(1, 0, 0, 0, 3)),
 		entry(5, 2, int32(0), idOf("wide"), byte(1), tagged(6, 2, 0, 0, 0, 2)),
-		config(2, "wide", "message.format.version", "3.0-IV1"), config(2, "wide", "message.timestamp.difference.max.ms", "5"),
+		config(2, "wide", "confluent.value.schema.validation", "false"), config(2, "wide", "message.timestamp.difference.max.ms", "5"),
 		config(4, "2", "listeners", "SSL://:9093"), config(4, "", "log.retention.ms", "7"),
 		entry(10, 0, "User:a", "User:a", []int32{}, int64(0), 2*written, int64(1), "expired", nil),
 	)

@@ -115,7 +115,7 @@ func (s *survey) carry(kind metadata.ConfigKind, name string, configs map[string
 			s.refuse("%s: %v (kafka-configs.sh changes it)", name, err)
 		}
 		if len(carried.Dropped) > 0 {
-			s.note("%s loses settings that would change nothing: %.500q", name, strings.Join(carried.Dropped, ", "))
+			s.note("%s loses settings that Sazava does not use: %.500q", name, strings.Join(carried.Dropped, ", "))
 		}
 	}
 	return carried.Kept

@@ -31,11 +31,11 @@ func (d *draft) placeData() error {
 		}
 		return nil
 	}
-	// Data stays where it is, whatever has been mounted since.
-	candidates := slices.Concat(mounted, []string{path.Join(ownData, "sazava-data")})
+	// Data stays where it is, whatever has been mounted since. Kafka's may be in a volume at /tmp.
+	candidates := slices.Concat(mounted, []string{path.Join(ownData, "sazava-data")}, imageDataDirs())
 	i := slices.IndexFunc(candidates, func(dir string) bool { return d.exists(path.Join(dir, "meta.properties")) })
 	d.Settings["log.dirs"] = candidates[max(i, 0)]
-	if len(mounted) == 0 && slices.Contains(d.Mounts, "/tmp") {
+	if len(mounted) == 0 && i <= 0 && slices.Contains(d.Mounts, "/tmp") {
 		d.note("the data is in %s, and not in the volume at /tmp: to keep it there, set %s=/tmp/kafka-logs", ownData, d.variable("log.dirs"))
 	}
 	// wurstmeister/kafka puts the container's name in the directory's.

@@ -67,11 +67,12 @@ func TestSettings(t *testing.T) {
 		"voters are enough": {service{environ: "KAFKA_ZOOKEEPER_CONNECT=z:2181 KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://b:9092 KAFKA_CONTROLLER_QUORUM_VOTERS=1@a:9190,2@b:9191"},
 			"node.id=2 listeners=PLAINTEXT://:9092,CONTROLLER://:9191 zookeeper.connect="},
 
-		"confluent's volume":    {service{mounts: []string{"/var/lib/kafka/data"}}, "log.dirs=/var/lib/kafka/data"},
-		"bitnami's volume":      {service{mounts: []string{"/bitnami"}}, "log.dirs=/bitnami/kafka/data"},
-		"wurstmeister's volume": {service{mounts: []string{"/kafka"}}, "log.dirs=/kafka/kafka-logs"},
-		"apache's volume":       {service{mounts: []string{"/tmp/kraft-combined-logs"}}, "log.dirs=/tmp/kraft-combined-logs"},
-		"no volume for data":    {service{mounts: []string{"/tmp", "/bitnami/kafka/config", "/var/lib/kafka/dat"}}, "log.dirs=/var/lib/sazava/sazava-data"},
+		"confluent's volume":      {service{mounts: []string{"/var/lib/kafka/data"}}, "log.dirs=/var/lib/kafka/data"},
+		"bitnami's volume":        {service{mounts: []string{"/bitnami"}}, "log.dirs=/bitnami/kafka/data"},
+		"wurstmeister's volume":   {service{mounts: []string{"/kafka"}}, "log.dirs=/kafka/kafka-logs"},
+		"apache's volume":         {service{mounts: []string{"/tmp/kraft-combined-logs"}}, "log.dirs=/tmp/kraft-combined-logs"},
+		"no volume for data":      {service{mounts: []string{"/tmp", "/bitnami/kafka/config", "/var/lib/kafka/dat"}}, "log.dirs=/var/lib/sazava/sazava-data"},
+		"Kafka's data under /tmp": {service{mounts: []string{"/tmp"}, files: map[string]string{"/tmp/kafka-logs/meta.properties": ""}}, "log.dirs=/tmp/kafka-logs"},
 		"data stays": {service{mounts: []string{"/kafka"}, files: map[string]string{ownData + "/sazava-data/meta.properties": ""}},
 			"log.dirs=/var/lib/sazava/sazava-data"},
 
