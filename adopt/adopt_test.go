@@ -135,7 +135,7 @@ func TestTheSeedHoldsWhatKafkasLogEndsWith(t *testing.T) {
 		entry(5, 2, int32(0), idOf("wide"), byte(2), tagged(0, 2, 0, 0, 0, 3), tagged(1, 0, 0, 0, 3)),
 		entry(5, 2, int32(0), idOf("wide"), byte(1), tagged(6, 2, 0, 0, 0, 2)),
 		config(2, "wide", "confluent.value.schema.validation", "false"), config(2, "wide", "message.timestamp.difference.max.ms", "5"),
-		config(4, "2", "listeners", "SSL://:9093"), config(4, "", "log.retention.ms", "7"),
+		config(4, "2", "listeners", "SSL://:9093"), config(4, "", "log.message.timestamp.difference.max.ms", "7"),
 		entry(10, 0, "User:a", "User:a", []int32{}, int64(0), 2*written, int64(1), "expired", nil),
 	)
 	begin, end, abort := entry(23, 0, nil), entry(24, 0, nil), entry(25, 0, nil)
@@ -149,8 +149,9 @@ func TestTheSeedHoldsWhatKafkasLogEndsWith(t *testing.T) {
 	p := image.Partition("wide", 0)
 	got := fmt.Sprint(seed.ClusterID, seed.Epoch, seed.Revision, p.LeaderEpoch, p.LastKnown, image.Topic("wide").Configs, image.Topic("deleted").Configs,
 		image.Topic("aborted") == nil, image.Topic("open") == nil, image.ClusterConfigs(), image.BrokerConfigs(2), len(image.KnownBrokers()), len(report.Notes))
-	want := fmt.Sprint(clusterID, 2, whole, 4, []int32{2, 3}, map[string]string{"message.timestamp.after.max.ms": "5", "message.timestamp.before.max.ms": "5"},
-		map[string]string{}, true, true, map[string]string{"log.retention.ms": "7"}, map[string]string{}, 3, 2)
+	want := fmt.Sprint(clusterID, 2, whole, 4, []int32{2, 3}, map[string]string{"message.timestamp.difference.max.ms": "5"},
+		map[string]string{}, true, true, map[string]string{"log.message.timestamp.after.max.ms": "7", "log.message.timestamp.before.max.ms": "7"},
+		map[string]string{}, 3, 2)
 	if got != want {
 		t.Errorf("the seed has\n%s, not\n%s\n%s", got, want, report)
 	}

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,7 +21,9 @@ type Carried struct {
 // Carry sorts the run-time settings of one of Kafka's resources. Kept does not depend on the node's own settings.
 func (s *Server) Carry(kind metadata.ConfigKind, configs map[string]string) Carried {
 	c := Carried{Kept: map[string]string{}}
-	configs = renameRetired(configs)
+	if kind == metadata.ConfigCluster || kind == metadata.ConfigBroker {
+		configs = inTodaysWords(configs)
+	}
 	for _, key := range slices.Sorted(maps.Keys(configs)) {
 		var matters bool
 		var err error
@@ -46,20 +47,6 @@ func (s *Server) Carry(kind metadata.ConfigKind, configs map[string]string) Carr
 		}
 	}
 	return c
-}
-
-// renameRetired gives the bound on timestamps, which Kafka 4 has split, to the two settings that follow it.
-func renameRetired(configs map[string]string) map[string]string {
-	configs = maps.Clone(configs)
-	for _, prefix := range []string{"message.timestamp.", "log.message.timestamp."} {
-		if bound, ok := configs[prefix+"difference.max.ms"]; ok {
-			delete(configs, prefix+"difference.max.ms")
-			for _, key := range []string{prefix + "before.max.ms", prefix + "after.max.ms"} {
-				configs[key] = cmp.Or(configs[key], bound)
-			}
-		}
-	}
-	return configs
 }
 
 func checkCarried(table []setting, key, text string) (matters bool, err error) {
