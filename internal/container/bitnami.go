@@ -41,6 +41,8 @@ func (d *draft) secureAsBitnami(given bitnamiVariables) error {
 		if err := d.findCertificates(given); err != nil {
 			return err
 		}
+		// The variables hold wherever the stores are.
+		d.requireClientCertificates(given["TLS_CLIENT_AUTH"])
 	}
 	d.addControllerUser(given)
 	if !d.speaks("SASL") {
@@ -136,7 +138,7 @@ func (d *draft) findCertificates(given bitnamiVariables) error {
 		return nil
 	}
 	d.fallBack("ssl.key.password", password)
-	d.requireClientCertificates(cmp.Or(given["TLS_CLIENT_AUTH"], "required"))
+	d.fallBack("ssl.client.auth", cmp.Or(given["TLS_CLIENT_AUTH"], "required"))
 	return nil
 }
 

@@ -42,6 +42,8 @@ func TestSettings(t *testing.T) {
 	}{
 		"nothing": {service{}, "listeners=PLAINTEXT://:9092 advertised.listeners= log.dirs=/var/lib/sazava/sazava-data container.network=bridge"},
 		"pod":     {service{environ: "KUBERNETES_SERVICE_HOST=10.0.0.1 KAFKA_PORT=tcp://10.0.0.2:9092"}, "container.network=routed listeners=PLAINTEXT://:9092"},
+		"client certificates, with stores elsewhere": {service{environ: "KAFKA_CFG_LISTENERS=SSL://:1,SASL_SSL://:2 KAFKA_CFG_SSL_KEYSTORE_LOCATION=/own.jks " +
+			"KAFKA_TLS_CLIENT_AUTH=required KAFKA_TLS_SASL_SSL_CLIENT_AUTH=required"}, "ssl.client.auth=required listener.name.sasl_ssl.ssl.client.auth=required"},
 		"advertised only": {service{environ: "KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://kafka:29092"},
 			"listeners=PLAINTEXT://:29092"},
 		"apache's variables win": {service{environ: "KAFKA_NUM_PARTITIONS=2", files: map[string]string{

@@ -13,6 +13,7 @@ const (
 	tokenValidatorKey   = "sasl.oauthbearer.jwt.validator.class"
 	principalBuilderKey = "principal.builder.class"
 	engineFactoryKey    = "ssl.engine.factory.class"
+	trustManagerKey     = "ssl.trustmanager.algorithm"
 	kafkaOAuth          = kafkaSecurity + "oauthbearer."
 )
 
@@ -45,10 +46,19 @@ func (s *Server) checkClasses(listener string) error {
 	c := s.Security(listener)
 	for key, decides := range map[string]bool{engineFactoryKey: c.UsesTLS, principalBuilderKey: c.UsesTLS || c.UsesSASL || s.Authorizer} {
 		if class := s.textIn(key, listenerScope(listener)); decides && isCustom(class) {
-			return fmt.Errorf("%s is %.200q, which guards listener %s: Sazava cannot load Java code, and will not serve with less protection", key, class, listener)
+			return guardedByJava(key, class, listener)
 		}
 	}
+	// Any algorithm but the JDK's own is the code of one of security.providers.
+	algorithm := s.textIn(trustManagerKey, listenerScope(listener))
+	if c.UsesTLS && !slices.Contains([]string{"", "PKIX", "SUNPKIX", "X509", "X.509", "SUNX509", "IBMX509", "IBMPKIX"}, strings.ToUpper(strings.TrimSpace(algorithm))) {
+		return guardedByJava(trustManagerKey, algorithm, listener)
+	}
 	return nil
+}
+
+func guardedByJava(key, text, listener string) error {
+	return fmt.Errorf("%s is %.200q, which guards listener %s: Sazava cannot load Java code, and will not serve with less protection", key, text, listener)
 }
 
 // whyNotOffered returns "" for a mechanism whose logins Sazava can check as the settings ask.
