@@ -2,9 +2,8 @@
 //
 // # Invariants
 //
-//   - A pattern within RE2's syntax is matched in linear time. Only look-around, back-references
-//     and the like need backtracking, which gives up with ErrTooSlow.
-//   - Nested classes, which both engines would read differently from Java, are refused.
+//   - A pattern within RE2's syntax is matched in linear time. Only look-around, back-references,
+//     nested classes and the like need backtracking, which gives up with ErrTooSlow.
 //   - A Pattern is safe for concurrent use.
 package javaregex
 
@@ -38,10 +37,7 @@ func Compile(expression string) (*Pattern, error) { return compile("", expressio
 func CompileWhole(expression string) (*Pattern, error) { return compile(`\A(?:`, expression, `)\z`) }
 
 func compile(before, expression, after string) (*Pattern, error) {
-	expression, err := translate(expression)
-	if err != nil {
-		return nil, err
-	}
+	expression = translate(expression)
 	// Each engine sees the expression alone first, or a stray bracket could pair up with those around it.
 	if _, err := regexp.Compile(expression); err == nil {
 		linear, err := regexp.Compile(before + expression + after)
@@ -58,38 +54,28 @@ func compile(before, expression, after string) (*Pattern, error) {
 	return &Pattern{backtracking: backtracking}, nil
 }
 
-// translate spells Java's POSIX classes and quotations as both engines do.
-func translate(expression string) (string, error) {
+// translate spells Java's POSIX classes, nested classes and quotations as both engines do.
+func translate(expression string) string {
 	token := regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\[pP]\{\w+\}|\\.|\[:\^?[a-z]+:\]|.`)
 	posix := regexp.MustCompile(`^\\([pP])\{(Lower|Upper|ASCII|Alpha|Digit|Alnum|Punct|Graph|Print|Blank|Cntrl|XDigit|Space)\}$`)
-	var out, brackets strings.Builder
-	inClass := false
-	for _, t := range token.FindAllString(expression, -1) {
-		if len(t) == 1 {
-			brackets.WriteString(t)
-		} else {
-			brackets.WriteByte('x')
-		}
+	tokens, depth := token.FindAllString(expression, -1), 0
+	for i, t := range tokens {
 		switch class := posix.FindStringSubmatch(t); {
-		case t == "[" || t == "]":
-			inClass = t == "["
+		case t == "[":
+			depth++
+		case t == "]" && depth > 0 && tokens[i-1] != "[" && (tokens[i-1] != "^" || tokens[i-2] != "["): // Right at its start, a class does not end.
+			depth--
 		case strings.HasPrefix(t, `\Q`):
-			t = regexp.QuoteMeta(strings.TrimSuffix(t[2:], `\E`))
-			if inClass {
-				t = strings.ReplaceAll(t, "-", `\-`)
-			}
+			t = strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSuffix(t[2:], `\E`)), "-", `\-`)
 		case class != nil:
 			t = "[:" + map[string]string{"P": "^"}[class[1]] + strings.ToLower(class[2]) + ":]"
-			if !inClass {
+			if depth == 0 {
 				t = "[" + t + "]"
 			}
 		}
-		out.WriteString(t)
+		tokens[i] = t
 	}
-	if regexp.MustCompile(`\[[^\]]*(&&|\[[^\]]+\][^\[\]]*\])`).MatchString(brackets.String()) {
-		return "", errors.New("a class within a class, or && in one, is not supported: use a look-ahead")
-	}
-	return out.String(), nil
+	return flatten(tokens)
 }
 
 // Match reports whether the text matches.

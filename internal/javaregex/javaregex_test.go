@@ -19,6 +19,16 @@ func TestWholeMatchesAreJavas(t *testing.T) {
 		{`\p{Alpha}+[\p{Digit}_]\P{Upper}`, "ab_c", "ab1C"},
 		{`(?!x)\p{Lower}\Q.[`, "a.[", "ab["},
 		{`[[:alpha:]][^[]`, "ab", "a["},
+		{`[a-z&&[^b]]+`, "ac", "ab"},
+		{`[a-d[m-p]]{2}`, "an", "a]"},
+		{`[^a[b]]`, "c", "b"},
+		{`[^a-z&&[^b]]`, "b", "a"},
+		{`[a-z&&def&&[^e]x]`, "f", "e"},
+		{`(?i)[\w&&[^b]]`, "A", "B"},
+		{`[[a]\p{Digit}^]+\p{Upper}`, "a1^Z", "bZ"},
+		{`[a-c-[b]]+`, "b-", "d"},
+		{`.(?<![a-z&&[^b]])`, "b", "a"},
+		{`[]\p{Digit}][^]&]\Q-&&\E`, "]a-&&", "1&-&&"},
 	} {
 		p, err := CompileWhole(c.pattern)
 		if err != nil {
@@ -31,7 +41,7 @@ func TestWholeMatchesAreJavas(t *testing.T) {
 			}
 		}
 	}
-	for _, bad := range []string{`(`, `a)|(b`, `(?!a))|((b)`, `[a-z&&[^b]]`, `[a-d[m-p]]`} {
+	for _, bad := range []string{`(`, `a)|(b`, `(?!a))|((b)`, `[a-z&&`, `[z-a[b]]`} {
 		if _, err := CompileWhole(bad); err == nil {
 			t.Errorf("%s was taken", bad)
 		}
