@@ -69,6 +69,12 @@ files=(
   /opt/{,bitnami/}kafka/config/{server,producer,consumer}.properties /opt/kafka/config/{kraft/server,zookeeper}.properties
   /etc/kafka/{kafka,server,kraft/server,producer,consumer,zookeeper}.properties
 )
+mkdir -p /usr/local/share/sazava
 touch "${files[@]}"
+# Scripts also edit them with sed. The broker tells the edits by comparing with the first copy.
+for path in /usr/local/share/sazava/server.properties "${files[@]}"; do
+  [[ $path != */server.properties ]] || cp "$here/server.properties" "$path"
+done
+chmod 644 /usr/local/share/sazava/server.properties
 chmod 666 "${files[@]}"
 chown 1000:1000 "${files[@]}" /etc/{kafka,confluent}/docker/*

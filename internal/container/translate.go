@@ -49,11 +49,13 @@ type draft struct {
 	isConfluent bool
 	// hasListeners is set if the service gave them itself.
 	hasListeners bool
+	// implied are the untouched lines of a sample that its edited lines count on.
+	implied map[string]string
 }
 
 func newDraft(machine Machine) *draft {
 	d := &draft{Machine: machine, variables: map[string]string{}, prefix: settings.VariablePrefix(machine.Environ)}
-	d.Settings = map[string]string{}
+	d.Settings, d.implied = map[string]string{}, map[string]string{}
 	for _, variable := range machine.Environ {
 		name, text, _ := strings.Cut(variable, "=")
 		d.variables[name] = text
@@ -143,6 +145,7 @@ func (d *draft) gather(file string, overrides []string) error {
 	if err := settings.Override(d.Settings, overrides); err != nil {
 		return err
 	}
+	d.addImplied()
 	// The rules that follow must see the real listeners and directories.
 	return settings.Fill(d.Settings, d.Environ)
 }
@@ -165,6 +168,9 @@ func (d *draft) readSettings(files []string) error {
 			return fmt.Errorf("reading settings: %w", err)
 		}
 		given, err := settings.ParseFile(file, raw)
+		if given[sampleKey] != "" {
+			given, err = d.readEdits(file, raw)
+		}
 		if err != nil {
 			return err
 		}
