@@ -20,7 +20,7 @@ func belt(ctx context.Context, r *run) error {
 		"kafka-ready": kafkaReady, "zk-ready": zooKeeperReady, "wait": portReady, "http-ready": urlReady,
 		"sr-ready": serviceReady("/config"), "kr-ready": serviceReady("/topics"), "connect-ready": serviceReady("/"),
 		"ksql-server-ready": serviceReady("/info"), "control-center-ready": serviceReady("/"),
-		"ensure": ensureVariable, "ensure-atleast-one": ensureVariable, "path": checkPath, "path-wait": awaitPath,
+		"ensure-topic": ensureTopics, "ensure": ensureVariable, "ensure-atleast-one": ensureVariable, "path": checkPath, "path-wait": awaitPath,
 		"listeners": printListeners, "template": ownTemplate, "render-template": ownTemplate,
 	}
 	if len(r.args) == 0 || commands[r.args[0]] == nil {

@@ -63,7 +63,7 @@ func TestOutcomes(t *testing.T) {
 		"ub path " + dir + "/none existence":                                      "no such file",
 		"dub template /etc/confluent/docker/kafka.properties.template out":        "",
 		"dub template /mine.template out":                                         "no template engine",
-		"cub ensure-topic":                                                        "the commands are",
+		"cub none":                                                                "the commands are",
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
@@ -98,5 +98,30 @@ func TestABrokerRunsAloneBesideTheStandIn(t *testing.T) {
 	stop()
 	if err := <-ended; err != nil {
 		t.Error(err)
+	}
+}
+
+func TestEnsureTopic(t *testing.T) {
+	save := func(text string) string {
+		path := filepath.Join(t.TempDir(), "file")
+		if err := os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	properties := save("bootstrap.servers=" + brokertest.Start(t, 1).Addrs()[0])
+	const topic = "topics:\n  - name: t\n    partitions: 2\n    replicationFactor: 1\n    config:\n      retention.ms: 604800001"
+	for _, c := range []struct{ flag, file, want string }{
+		{"", topic, "does not exist"},
+		{"--create_if_not_exists", topic, ""},
+		{"", topic, ""},
+		{"--create_if_not_exists", strings.Replace(topic, ": 2", ": 3", 1), "has 2 partitions"},
+		{"", topic + "0", `"retention.ms" is "604800001"`},
+		{"", strings.Replace(topic, "config", "configs", 1), "line 5"},
+	} {
+		_, err := call(t, "cub ensure-topic "+properties+" "+save(c.file)+" 30 "+c.flag)
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: %v", c, err)
+		}
 	}
 }
