@@ -14,7 +14,6 @@ import (
 	"sazava/internal/container"
 	"sazava/internal/container/helpers"
 	"sazava/internal/discovery"
-	"sazava/internal/health"
 	"sazava/internal/settings"
 	"sazava/internal/wake"
 )
@@ -118,39 +117,4 @@ func brokersBehind(ctx context.Context, connect string, isOwn bool) ([]string, e
 	}
 	listener.Host = cmp.Or(listener.Host, "127.0.0.1")
 	return []string{listener.Address()}, nil
-}
-
-// runWithController answers what health checks ask of this container's controller, whose port does not speak Kafka's protocol.
-// It reports false for any other command.
-func runWithController(ctx context.Context, name string, args []string) (status int, handled bool, err error) {
-	address, args, found := container.TakeFlag(args, "bootstrap-controller")
-	if !found || !inImage() {
-		return 0, false, nil
-	}
-	sources, err := runningSources(nil)
-	if err != nil {
-		return 0, false, nil
-	}
-	node, _, err := settings.Load(sources)
-	if err != nil || !container.NamesOwnController(node, address) {
-		return 0, false, err
-	}
-	listing := name == "kafka-cluster" && slices.Contains(args, "list-endpoints")
-	if servers, _ := brokersBehind(ctx, "", true); len(servers) > 0 && !listing && name != "kafka-configs" {
-		return runKafkaTool(ctx, name, append([]string{"--bootstrap-server", servers[0]}, args...)), true, nil
-	}
-	if !listing && (name != "kafka-metadata-quorum" || !slices.Contains(args, "describe")) {
-		return 0, false, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
-	defer cancel()
-	if err := health.Check(ctx, node); err != nil {
-		return 1, true, err
-	}
-	if listing {
-		fmt.Print(container.ControllerEndpoints(node.Voters))
-	} else {
-		fmt.Fprintln(os.Stderr, "This controller is part of a quorum. For the figures, name a broker with --bootstrap-server.")
-	}
-	return 0, true, nil
 }

@@ -168,6 +168,7 @@ func (p *port) status(served *servedMember) status {
 	if served != nil {
 		s.Member, s.Applied = uint64(served.server.MemberID()), served.server.AppliedIndex()
 		s.HasLeader = served.server.Lead() != raft.None && served.hasVote()
+		s.Leadership = leadershipOf(served.server)
 	}
 	return s
 }

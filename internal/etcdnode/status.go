@@ -41,6 +41,8 @@ type status struct {
 	Observes bool `json:"observes,omitempty"`
 	// Address is the one under which a controller with no vote would take one.
 	Address string `json:"address,omitempty"`
+	// Leadership is for the health checks of Kafka's tools.
+	Leadership *Leadership `json:"leadership,omitempty"`
 	holdings
 }
 
@@ -137,7 +139,7 @@ func CheckVoter(ctx context.Context, s *settings.Server, address string) error {
 	switch a := own.askAll(ctx, []string{address})[0]; {
 	case a.status == nil:
 		return fmt.Errorf("no voter answers at %q", address)
-	case !a.Observes && (!a.Established || !a.HasLeader):
+	case !a.isInQuorum():
 		return fmt.Errorf("the voter at %q is not part of a quorum", address)
 	}
 	return nil

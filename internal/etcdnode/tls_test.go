@@ -44,6 +44,10 @@ func TestVotersWithMutualTLS(t *testing.T) {
 	start(t, append(voters, broker)...)
 	broker.put(t, "key", "value")
 	check(t, CheckVoter(t.Context(), voters[0].Node.settings, voters[0].address()))
+	_, errOwn := AskLeadership(t.Context(), voters[0].Node.settings, []string{voters[0].address()})
+	if _, errPlain := AskLeadership(t.Context(), nil, []string{voters[0].address()}); errOwn != nil || errPlain == nil {
+		t.Errorf("asking for the leader gives %v, and without TLS %v", errOwn, errPlain)
+	}
 
 	stranger := certtest.NewAuthority().Issue("node").ClientTLS()
 	stranger.RootCAs = authority.ClientTLS().RootCAs
