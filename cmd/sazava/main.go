@@ -38,7 +38,7 @@ func rootCommand() *cobra.Command {
 		Version:       versionLine(),
 	}
 	root.SetVersionTemplate("{{.Version}}")
-	root.AddCommand(serveCommand(), adoptCommand(), healthCommand(), versionCommand(), nodeLabelCommand())
+	root.AddCommand(serveCommand(), adoptCommand(), healthCommand(), versionCommand(), nodeLabelCommand(), dumpLogCommand())
 	root.AddCommand(cli.Commands(os.Getenv)...)
 	for _, command := range root.Commands() {
 		if command.Name() == "metadata" {

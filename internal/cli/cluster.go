@@ -22,8 +22,7 @@ import (
 func (a *app) clusterCommand() *cobra.Command {
 	return parent("cluster", "Show the brokers, and move partitions between them", a.clusterRebalance(), a.clusterDrain(),
 		a.clusterCordon(true), a.clusterCordon(false), a.clusterVoters(), a.clusterMayStop(),
-		a.clusterElect(), a.clusterConfig(),
-		&cobra.Command{Use: "disks", Short: "Show each log directory's size and free space", Args: cobra.NoArgs, RunE: a.brief(listDisks)},
+		a.clusterElect(), a.clusterConfig(), a.clusterDisks(),
 		&cobra.Command{Use: "moves", Short: "List the partitions that are moving", Args: cobra.NoArgs, RunE: a.brief(listMovesUnderWay)},
 		&cobra.Command{Use: "health", Short: "Say what is wrong and what to do; exit with 0 if nothing is", Args: cobra.NoArgs, RunE: a.brief(showHealth)},
 		&cobra.Command{Use: "describe", Short: "Show the brokers, what they hold, and their troubles", Args: cobra.NoArgs, RunE: a.brief(describeCluster)},
@@ -37,6 +36,7 @@ func (a *app) clusterCommand() *cobra.Command {
 
 type clusterDetail struct {
 	ID       string            `json:"id"`
+	Level    int16             `json:"level,omitempty"`
 	Moving   int               `json:"partitionsMoving"`
 	Brokers  []brokerDetail    `json:"brokers"`
 	Troubles []checkup.Trouble `json:"troubles"`
@@ -75,6 +75,7 @@ func (s *session) examine(ctx context.Context) (clusterDetail, kadm.TopicDetails
 			cluster.moving[p] = true
 		}
 	})
+	asking.Go(func() { cluster.Level = s.level(ctx) })
 	var known extension.Answer
 	asking.Go(func() { known, _ = extension.Ask(ctx, s, extension.Question{}) })
 	found := checkup.Run(ctx, s.Client.Client, m.Brokers)
@@ -97,6 +98,9 @@ func describeCluster(ctx context.Context, s *session, _ []string) error {
 	}
 	return show(s, cluster, func() {
 		s.sayf("Cluster %s has %s and %s moving.", cluster.ID, plural(len(topics), "topic"), plural(cluster.Moving, "partition"))
+		if cluster.Level > 0 {
+			s.sayf("It is at level %d.", cluster.Level)
+		}
 		s.sayf("")
 		table(s, "BROKER ADDRESS RACK REPLICAS LEADERS SIZE VERSION", cluster.Brokers, func(b brokerDetail) []string {
 			if !b.Up {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,7 @@ import (
 
 func (a *app) topicCommand() *cobra.Command {
 	return parent("topic", "List, describe, create, change and delete topics",
-		a.topicList(), a.topicCreate(), a.topicAlter(), a.topicDescribe(), a.topicDelete(), a.topicOffsets(), a.topicTrim())
+		a.topicList(), a.topicCreate(), a.topicAlter(), a.topicDescribe(), a.topicDelete(), a.topicOffsets(), a.topicTrim(), a.topicMove())
 }
 
 func (a *app) topicDelete() *cobra.Command {
@@ -44,9 +45,11 @@ func (a *app) topicDelete() *cobra.Command {
 
 // match returns one pattern for the expressions, and the topics that it matches now.
 func (s *session) match(ctx context.Context, expressions []string) (*javaregex.Pattern, []string, error) {
-	for _, expression := range expressions {
+	for i, expression := range expressions {
 		if _, err := javaregex.Compile(expression); err != nil {
 			return nil, nil, err
+		} else if i > 0 && regexp.MustCompile(`\\[1-9]`).MatchString(expression) { // Once they are joined, the number is another group's.
+			return nil, nil, fmt.Errorf("%q refers to a group by its number, which only the first pattern may: name the group", expression)
 		}
 	}
 	pattern, err := javaregex.CompileWhole("(?:" + strings.Join(expressions, ")|(?:") + ")")

@@ -81,6 +81,7 @@ func TestTrimAndDelete(t *testing.T) {
 	s.fails("y\n", "topic delete t __consumer_offsets", "--yes")
 	s.fails("", "topic trim __consumer_offsets --before end", "every group's offsets")
 	s.fails("", "topic delete -r tmp-(?!keep).*", "this deletes tmp-1:")
+	s.fails("", `topic delete -r (x) (?!(.)\1).* -y`, "name the group")
 	s.prints("topic delete -r tmp-(?!keep).* __.* -y", "Deleted topic tmp-1.\n")
 	s.shows("topic list --internal", "__consumer_offsets 1 1 0", "t 1 1 0", "tmp-keep 1 1 0")
 }

@@ -41,3 +41,6 @@ func (i *Image) ReadableLevel() Level {
 	}
 	return max(level, Level1)
 }
+
+// LevelFeature is the name under which ApiVersions shows the level.
+const LevelFeature = "sazava.level"

@@ -31,7 +31,7 @@ func features(level metadata.Level) []feature {
 		{"kraft.version", 0, 1, 1},
 		// Level 25 is Kafka 4.0's. Tools refuse a level that is newer than they are.
 		{"metadata.version", 7, 25, 25},
-		{"sazava.level", int16(metadata.Level1), int16(metadata.NewestLevel), int16(level)},
+		{metadata.LevelFeature, int16(metadata.Level1), int16(metadata.NewestLevel), int16(level)},
 		{"transaction.version", 0, 2, 2},
 	}
 }
