@@ -35,7 +35,7 @@ func TestTheControllerKeepsTheClusterLevel(t *testing.T) {
 	t.Parallel()
 	s := run(t, cluster.Config{Brokers: 3, Settings: []string{"auto.balance.interval.ms=200"}})
 	load := s.load(t, slices.Repeat([][]int32{{1, 2}}, 6))
-	s.configure(t, "auto.balance.enable", "true")
+	s.do(t, operation(t, "cluster config set auto.balance"))
 	s.awaitReplicaCounts(t, 4, 4, 4)
 
 	// A drained broker stays empty, also of new topics, until it is uncordoned.

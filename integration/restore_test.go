@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -248,6 +249,11 @@ func (d *drill) stray(t *testing.T, name string) string {
 func (d *drill) adopt(t *testing.T, name string) {
 	t.Helper()
 	kept, folder := d.stray(t, name), filepath.Join(d.Node(1).DataDir(), name+"-0")
+	segments, err := filepath.Glob(filepath.Join(kept, "*.log"))
+	check(t, err)
+	if dump := d.do(t, operation(t, "dump-log", "orders-0.*-stray/*.log", strings.Join(segments, " "))); !strings.Contains(dump, "lastOffset: 0 ") {
+		t.Errorf("the dump shows no offset:\n%s", dump)
+	}
 	d.create(t, name, 1)
 	label := filepath.Join(folder, "partition.metadata")
 	eventually(t, func(context.Context) error { _, err := os.Stat(label); return err })

@@ -60,7 +60,7 @@ func TestAnOperatorSeesWhatHappensAndNoSecret(t *testing.T) {
 	if strings.Contains(n.Log(), `"level":"debug"`) {
 		t.Fatal("the log is at debug already")
 	}
-	s.configure(t, "log.level", "debug")
+	s.do(t, manualLine(t, "monitoring.md", "cluster config set"))
 	s.awaitOutput(t, "topic create chatty", "Created")
 	awaitLogMatch(t, n, `"level":"debug"`)
 
