@@ -26,7 +26,7 @@ func TestRules(t *testing.T) {
 	if got, err := rules[:1].Apply("CN=other"); err == nil {
 		t.Errorf("with no rule that matches: got %q", got)
 	}
-	for _, bad := range []string{"RULE:a/b", "RULE:(/b/", "RULE:a)|(b/c/", "RULE:a/b/X", "DEFAULTS", "RULE:[a&&b]/b/"} {
+	for _, bad := range []string{"RULE:a/b", "RULE:(/b/", "RULE:a)|(b/c/", "RULE:a/b/X", "DEFAULTS", "RULE:[a&&b/b/"} {
 		if _, err := ParseRules(bad); err == nil {
 			t.Errorf("%q was taken", bad)
 		}
