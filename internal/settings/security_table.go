@@ -46,7 +46,7 @@ func (t *TLS) rows() []setting {
 		row(engineFactoryKey, unset, className(), "A class that is not Kafka's own stops the start, if a listener has TLS."),
 		row("ssl.protocol", "TLSv1.3", anyText(new(string)), "`ssl.enabled.protocols` chooses the versions.").ignored(),
 		row("ssl.keymanager.algorithm", "SunX509", anyText(new(string)), goesWithJava).ignored(),
-		row("ssl.trustmanager.algorithm", "PKIX", anyText(new(string)), goesWithJava).ignored(),
+		row(trustManagerKey, "PKIX", anyText(new(string)), "Go checks certificates itself. An algorithm that is not the JDK's own stops the start, if a listener has TLS.").ignored(),
 		row("ssl.secure.random.implementation", unset, anyText(new(string)), goesWithJava).ignored(),
 	}
 }
