@@ -4,6 +4,7 @@ package metadata
 const (
 	OffsetsTopic      = "__consumer_offsets"
 	TransactionsTopic = "__transaction_state"
+	ShareStateTopic   = "__share_group_state"
 )
 
 // An InternalTopic is made when it is first needed, and only a coordinator writes to it.
@@ -20,6 +21,10 @@ var InternalTopics = [...]InternalTopic{
 	{OffsetsTopic, "offsets.topic.", map[string]string{"cleanup.policy": "compact", "compression.type": "producer"}},
 	{TransactionsTopic, "transaction.state.log.", map[string]string{
 		"cleanup.policy": "compact", "compression.type": "uncompressed", "unclean.leader.election.enable": "false",
+	}},
+	// Updates share their key, so the topic is not compacted. Its coordinator deletes what it no longer needs.
+	{ShareStateTopic, "share.coordinator.state.topic.", map[string]string{
+		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "compression.type": "producer", "unclean.leader.election.enable": "false",
 	}},
 }
 

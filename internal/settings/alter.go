@@ -30,7 +30,7 @@ func (s *Server) AlterTopic(current map[string]string, changes []Change) (map[st
 
 // AlterGroup is the Alter of a group's overrides.
 func (s *Server) AlterGroup(current map[string]string, changes []Change) (map[string]string, error) {
-	return s.alter(new(Group).table(), current, changes, s.validateGroup)
+	return s.alter(groupTable(s.groupKinds()), current, changes, s.validateGroup)
 }
 
 // AlterCluster is the Alter of the cluster's defaults.

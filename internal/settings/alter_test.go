@@ -73,7 +73,7 @@ func TestAlterRefusals(t *testing.T) {
 		{s.AlterTopic, "set:retention.ms=1 delete:retention.ms", kerr.InvalidRequest},
 		{s.AlterTopic, "shuffle:retention.ms=1", kerr.InvalidRequest},
 		{s.AlterGroup, "set:consumer.session.timeout.ms=5", kerr.InvalidConfig},
-		{s.AlterGroup, "set:share.isolation.level=read_committed", kerr.InvalidConfig},
+		{s.AlterGroup, "set:share.isolation.level=snapshot", kerr.InvalidConfig},
 		{s.AlterBroker, "set:unknown=1", kerr.InvalidConfig},
 		{s.AlterBroker, "set:min.insync.replicas=2", kerr.InvalidConfig},
 		{s.AlterBroker, "set:unclean.leader.election.enable=true", kerr.InvalidConfig},

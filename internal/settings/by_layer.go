@@ -90,6 +90,8 @@ type Coordinator struct {
 	GroupConsumerAssignors             []string // uniform or range; the first is the default
 	GroupConsumerMigrationPolicy       string   // bidirectional, upgrade, downgrade or disabled
 
+	Share
+
 	OffsetMetadataMaxBytes        int32
 	OffsetsCommitTimeout          time.Duration
 	OffsetsLoadBufferSize         int32

@@ -28,7 +28,7 @@ func (s *Server) DescribeTopic(overrides map[string]string) []Entry {
 
 // DescribeGroup returns every setting of a group with the given overrides, by name.
 func (s *Server) DescribeGroup(overrides map[string]string) []Entry {
-	return s.describeOverridden(new(Group).table(), overrides, kmsg.ConfigSourceGroupConfig)
+	return s.describeOverridden(groupTable(s.groupKinds()), overrides, kmsg.ConfigSourceGroupConfig)
 }
 
 func (s *Server) describeOverridden(table []setting, overrides map[string]string, source kmsg.ConfigSource) []Entry {

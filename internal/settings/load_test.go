@@ -131,7 +131,7 @@ func TestUnusedKeysWarnOnce(t *testing.T) {
 		"log.retention.hour=3":                              "the nearest is log.retention.hours",
 		"num.partition=3":                                   "the nearest is num.partitions",
 		"num.io.threads=8":                                  "no thread pools",
-		"share.coordinator.state.topic.min.isr=1":           "no share",
+		"share.coordinator.append.linger.ms=1":              "no tuning",
 		"controller.quorum.election.timeout.ms=1":           "etcd",
 		"controller.quorum.voter=1@a:1":                     "the nearest is controller.quorum.voters",
 		"create.topic.policy.class.name=":                   "Java classes",

@@ -55,7 +55,7 @@ func referenceTables() string {
 		p.line(code(f.example), f.reason)
 	}
 	p.overridable("## Topic settings", new(Topic).table())
-	p.overridable("## Group settings", new(Group).table())
+	p.overridable("## Group settings", groupTable(new(Server).groupKinds()))
 	return p.String()
 }
 

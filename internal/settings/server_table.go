@@ -36,6 +36,7 @@ func (s *Server) sections() []section {
 		{"Replication", s.replicationRows()},
 		{"Groups", s.groupRows()},
 		{"Committed offsets", s.offsetRows()},
+		{"Share groups", s.shareRows()},
 		{"Transactions", s.transactionRows()},
 		{"Health checks, metrics and the console", s.httpRows()},
 		{"Containers and declared resources", append(s.containerRows(), s.declaredRows()...)},

@@ -7,7 +7,7 @@ import (
 )
 
 func TestRowsAreSound(t *testing.T) {
-	for _, table := range [][]setting{new(Server).table(), new(Topic).table(), new(Group).table()} {
+	for _, table := range [][]setting{new(Server).table(), new(Topic).table(), groupTable(new(Server).groupKinds())} {
 		if key, ok := repeated(table, func(s setting) string { return s.key }); ok {
 			t.Errorf("%s is declared twice", key)
 		}
@@ -26,7 +26,7 @@ func TestRowsAreSound(t *testing.T) {
 // and describing it relies on the two being equal.
 func TestInheritedDefaultsAgree(t *testing.T) {
 	brokerRows := new(Server).table()
-	for _, row := range append(new(Topic).table(), new(Group).table()...) {
+	for _, row := range append(new(Topic).table(), groupTable(new(Server).groupKinds())...) {
 		if len(row.inherits) == 0 {
 			continue
 		}

@@ -33,6 +33,8 @@ type Topic struct {
 	Lz4Level        int32
 	ZstdLevel       int32
 
+	TakesDeadLetters bool // errors.deadletterqueue.group.enable
+
 	LogAppendTime        bool // message.timestamp.type is LogAppendTime
 	TimestampBeforeMaxMs int64
 	TimestampAfterMaxMs  int64

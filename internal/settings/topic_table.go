@@ -53,6 +53,7 @@ func (t *Topic) segmentRows() []setting {
 func (t *Topic) recordRows() []setting {
 	return []setting{
 		row("max.message.bytes", "1048588", integer(&t.MaxMessageBytes, 0), "The largest batch, as stored.").from("message.max.bytes"),
+		row("errors.deadletterqueue.group.enable", "false", boolean(&t.TakesDeadLetters), "Whether share groups may write their dead letters to this topic."),
 		row("max.decompressed.message.bytes", "2147483639", between(&t.MaxDecompressedBytes, 1, math.MaxInt32-8), "The largest record in a compressed batch, once decompressed.").from("max.decompressed.message.bytes"),
 		row("compression.type", "producer", oneOf(&t.CompressionType, "producer", "uncompressed", "gzip", "snappy", "lz4", "zstd"), "The codec of stored batches; `producer` keeps them as sent.").from("compression.type"),
 		row("compression.gzip.level", "-1", gzipLevel(&t.GzipLevel), "The level at which the broker compresses with gzip.").from("compression.gzip.level"),
@@ -83,7 +84,6 @@ func noEffectTopicRows() []setting {
 		row("remote.copy.lag.ms", "0", long(new(int64), -1), noTiering).from("log.remote.copy.lag.ms").ignored(),
 		row("local.retention.bytes", "-2", long(new(int64), -2), noTiering).from("log.local.retention.bytes").ignored(),
 		row("local.retention.ms", "-2", long(new(int64), -2), noTiering).from("log.local.retention.ms").ignored(),
-		row("errors.deadletterqueue.group.enable", "false", boolean(new(bool)), noShareGroups).ignored(),
 	}
 }
 

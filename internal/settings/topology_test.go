@@ -15,7 +15,7 @@ func TestKRaftFileStarts(t *testing.T) {
 	equal(t, "advertised controller", s.AdvertisedControllerListener, &Listener{"CONTROLLER", "localhost", 9093})
 	equal(t, "voters", s.Voters, []Voter{{-1, "localhost", 9093}})
 	equal(t, "metadata", s.MetadataLogDir, "/tmp/kraft-combined-logs")
-	equal(t, "warnings", len(warnings), 2)
+	equal(t, "warnings", len(warnings), 1)
 }
 
 func TestTopologies(t *testing.T) {

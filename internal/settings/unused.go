@@ -12,7 +12,6 @@ import (
 const (
 	noThreadPools  = "Sazava has no thread pools to size."
 	noTiering      = "Sazava has no tiered storage."
-	noShareGroups  = "Sazava has no share or streams groups."
 	cleanerBuffers = "Compaction sizes its own buffers, within `log.cleaner.dedupe.buffer.size`."
 	noJavaClasses  = "Sazava cannot load Java classes."
 	currentFormats = "Sazava always uses the current formats."
@@ -52,11 +51,13 @@ func unusedFamilies() []family {
 	return []family{
 		{`zookeeper\..*|broker\.id\.generation\.enable|reserved\.broker\.max\.id`, "zookeeper.*", "Sazava keeps nothing in ZooKeeper but its brokers' addresses."},
 		{`controller\.quorum\..*\.(ms|bytes|enable)|metadata\.(log\.(max|segment)|max)\..*`, "controller.quorum.*.ms, metadata.max.*", "The metadata is in etcd, not in a KRaft log."},
-		{`(group\.(share|streams)|share|errors\.deadletterqueue)\..*`, "share.*, group.share.*, group.streams.*", noShareGroups},
+		{`group\.streams\..*`, "group.streams.*", "Sazava has no streams groups."},
 		{`remote\..*`, "remote.*", noTiering},
 		{`.*\.threads|queued\.max\.requests`, "*.threads, queued.max.requests", noThreadPools},
 		{`.*\.purgatory\..*`, "*.purgatory.*", "A waiting request leaves nothing behind to purge."},
 		{`transaction\..*\.cleanup\.interval\.ms`, "transaction.*.cleanup.interval.ms", "Transactions and their ids expire at their deadlines, not in sweeps."},
+		{`share\.coordinator\.(.*\.(linger\.ms|buffer\..*|codec)|cold\..*)|group\.share\.(enable|assignor\.offload\..*|initialize\..*)`,
+			"share.coordinator.append.linger.ms, group.share.enable", "Share groups are always on, and their coordinator needs no tuning."},
 		{`(kafka\.)?metrics?\..*`, "metric.*, metrics.*", "These configure Java's metrics reporters."},
 		{`.*\.class(\.name)?`, "*.class, *.class.name", noJavaClasses},
 		{`inter\.broker\.protocol\.version|log\.message\.(format\.version|downconversion\.enable)`, "inter.broker.protocol.version, log.message.format.version", currentFormats},

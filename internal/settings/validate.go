@@ -23,11 +23,11 @@ func (s *Server) ValidateTopic(configs map[string]string) error {
 }
 
 func (s *Server) validateGroup(configs map[string]string) error {
-	group := s.Group(nil)
-	if err := parseAll("group", group.table(), configs); err != nil {
+	kinds := s.groupKinds()
+	if err := parseAll("group", groupTable(kinds), configs); err != nil {
 		return err
 	}
-	return invalidConfig(s.checkGroup("consumer.", group))
+	return invalidConfig(s.checkGroupKinds(kinds, ""))
 }
 
 func parseAll(resource string, table []setting, configs map[string]string) error {
@@ -105,7 +105,7 @@ func (s *Server) checkTogether() error {
 	return errors.Join(
 		s.checkACLs(),
 		s.topic.checkLags("log.cleaner."),
-		s.checkGroup("group.consumer.", s.Group(nil)),
+		s.checkGroupKinds(s.groupKinds(), "group."),
 		notAbove("group.min.session.timeout.ms", s.GroupMinSessionTimeout, "group.max.session.timeout.ms", s.GroupMaxSessionTimeout),
 		notAbove("replica.fetch.wait.max.ms", s.ReplicaFetchWaitMax, "replica.lag.time.max.ms", s.ReplicaLagTimeMax),
 		notAbove("replica.fetch.wait.max.ms", s.ReplicaFetchWaitMax, "replica.socket.timeout.ms", s.ReplicaSocketTimeout),
