@@ -70,6 +70,9 @@ func probes() []probe {
 		asks(kmsg.LeaveGroup, 5, group+`,"Members":[{"MemberID":"stranger"}]`),
 		asks(kmsg.ConsumerGroupHeartbeat, 1, group+`,"MemberEpoch":5,"SubscribedTopicNames":["secret"]`),
 		asks(kmsg.ConsumerGroupDescribe, 1, groups+`,"IncludeAuthorizedOperations":true`), asks(kmsg.DescribeGroups, 5, groups),
+		asks(kmsg.StreamsGroupHeartbeat, 1, group+`,"RebalanceTimeoutMillis":1,"ActiveTasks":[],"StandbyTasks":[],"WarmupTasks":[],`+
+			`"Topology":{"Subtopologies":[{"SourceTopics":["secret"]}]}`),
+		asks(kmsg.StreamsGroupDescribe, 1, `"Groups":["secret-app"]`),
 		lists(kmsg.ListGroups, 5, ``), lists(kmsg.ListGroups, 5, ``, acl.ClusterDescribe), asks(kmsg.DeleteGroups, 2, groups),
 		asks(kmsg.OffsetCommit, 9, group+`,`+partitions), asks(kmsg.OffsetCommit, 10, group+`,`+partitions),
 		asks(kmsg.OffsetFetch, 1, group+`,`+indexes), asks(kmsg.OffsetFetch, 7, group+`,`+indexes),
@@ -127,6 +130,7 @@ func makeSecrets(t *testing.T, admin kmsg.Requestor) [16]byte {
 		insist(t, admin, &kmsg.FindCoordinatorRequest{Version: 3, CoordinatorType: keyType, CoordinatorKey: secret})
 	}
 	insist(t, admin, subscribing(secret, "member", "", secret))
+	insist(t, admin, streamsJoin("secret-app", secret))
 	insist(t, admin, &kmsg.InitProducerIDRequest{TransactionalID: new(secret), TransactionTimeoutMillis: 60_000})
 	return id
 }

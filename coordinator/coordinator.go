@@ -10,6 +10,7 @@ import (
 	"sazava/coordinator/shard"
 	"sazava/coordinator/txn"
 	"sazava/internal/metadata"
+	"sazava/internal/trouble"
 	"sazava/replication"
 )
 
@@ -26,6 +27,8 @@ type Coordinator struct {
 	transactions *shard.Runtime[*txn.Machine]
 	markers      *markers.Sender
 	claims       *relay.Relay[txn.Claim, []error]
+
+	unreadyStreams trouble.Event
 }
 
 // New returns a Coordinator that serves nothing until Apply is called.

@@ -9,11 +9,13 @@ import (
 
 	"sazava/coordinator/group"
 	"sazava/coordinator/shard"
+	"sazava/coordinator/streams"
 )
 
 func (c *Coordinator) newGroupMachine(_, _ int32) *group.Machine {
 	return group.New(group.Options{
 		Settings: c.options.Settings, Image: c.image, MayDescribe: c.options.MayDescribe, UniqueID: uuid.NewString,
+		Kinds:  []group.Kind{streams.Kind{}},
 		Budget: c.budget, Logger: c.options.Logger,
 	})
 }

@@ -96,12 +96,12 @@ func (m *Machine) newMemberID(j join) string {
 	return strings.ToValidUTF8(prefix[:min(len(prefix), record.TextMax-len(suffix))], "") + suffix
 }
 
-// foundClassic starts a classic group, in place of an empty consumer group if there is one.
+// foundClassic starts a classic group, in place of an empty group of another kind if there is one.
 func (m *Machine) foundClassic(id string) *classicGroup {
-	g := m.groupOrNew(id)
+	g, replaced := m.groupOrNew(id), m.Membership(id)
 	g.classic = newClassicGroup(id, m.now)
-	if g.consumer != nil {
-		m.writeConsumerTombstones(g.consumer)
+	if replaced != nil {
+		replaced.WriteTombstones(m)
 		m.write(record.KindClassic, id, "", g.classic.encode())
 		m.afterCommit(func(err error) {
 			if err != nil {

@@ -38,7 +38,8 @@ func (m *Machine) replayClassic(id string, value []byte) error {
 		return err
 	}
 	c := restoreClassic(id, stored)
-	m.groupOrNew(id).classic = c
+	g := m.groupOrNew(id)
+	g.classic, g.other = c, nil // as in SetMembership, the later record wins
 	if m.loaded {
 		m.resumeClassic(c)
 	}

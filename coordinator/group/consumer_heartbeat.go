@@ -109,6 +109,8 @@ func redescribe(member record.Member, client Client, req *heartbeatRequest) (_ r
 func (m *Machine) errNoConsumerGroup(id string) error {
 	if m.groups[id] == nil {
 		return errNoGroup(id)
+	} else if m.groups[id].other != nil {
+		return errOtherKind(id)
 	}
 	return kafkaerr.New(kerr.GroupIDNotFound, "group %q uses the classic protocol", id)
 }

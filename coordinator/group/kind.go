@@ -61,6 +61,10 @@ func (m *Machine) Membership(id string) Membership {
 // SetMembership is for the Replay of a Kind in Options.Kinds. Nil follows the group's tombstone.
 func (m *Machine) SetMembership(id string, state Membership) {
 	g := m.groupOrNew(id)
+	if state != nil {
+		// The tombstone between the two kinds may have been compacted away while the log was being read.
+		m.dropClassic(g)
+	}
 	g.other = state
 	m.dropIfBare(g)
 }

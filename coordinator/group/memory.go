@@ -1,6 +1,8 @@
 package group
 
 import (
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"sazava/coordinator/group/record"
 	"sazava/coordinator/shard"
 )
@@ -149,6 +151,11 @@ func (m *Machine) admitJoin(j join) error {
 		growth -= known.size()
 	} else if c := m.consumerGroup(j.Group); c != nil {
 		growth -= c.memberSize(j.MemberID)
+	}
+	if g := m.groups[j.Group]; g != nil && g.yieldsToClassic() {
+		return m.account.Admit(shard.Usage{Live: growth}, m.now)
+	} else if g != nil && g.other != nil {
+		return kerr.InconsistentGroupProtocol
 	}
 	return m.admitMember(j.Group, growth)
 }

@@ -29,7 +29,10 @@ func TestStreamsCountIsExactThroughKills(t *testing.T) {
 		consumer: c.client(t, kgo.ConsumeTopics("counts"), kgo.FetchIsolationLevel(kgo.ReadCommitted())),
 	}
 	state := t.TempDir()
-	start := func() *process { return java(t, kafkaJars, "testdata/ExactCount.java", c.Bootstrap(), state).start() }
+	start := func() *process {
+		// A static member that restarts need not wait for the session of the killed process to end.
+		return java(t, kafkaJars, "testdata/ExactCount.java", c.Bootstrap(), state, "main.consumer.group.instance.id=only").start()
+	}
 	open := func() (coordinator int32) {
 		eventually(t, "a transaction is open", func() bool {
 			w.step(true)
@@ -52,7 +55,11 @@ func TestStreamsCountIsExactThroughKills(t *testing.T) {
 	w.flow()
 	c.restart(t)
 	w.flow()
+	w.finish()
+}
 
+func (w *wordCount) finish() {
+	t := w.t
 	eventually(t, "every word is counted", func() bool { w.step(false); return w.counted >= w.sent })
 	equal(t, "words counted", w.counted, w.sent)
 	for word, count := range w.counts {

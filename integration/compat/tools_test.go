@@ -33,6 +33,7 @@ var mainClasses = map[string]string{
 	"reassign-partitions":       toolsPackage + "reassign.ReassignPartitionsCommand",
 	"server-start":              "kafka.Kafka",
 	"storage":                   "kafka.tools.StorageTool",
+	"streams-groups":            toolsPackage + "streams.StreamsGroupCommand",
 	"streams-application-reset": toolsPackage + "StreamsResetter",
 	"topics":                    toolsPackage + "TopicCommand",
 	"transactions":              toolsPackage + "TransactionsCommand",

@@ -37,6 +37,7 @@ var rules = []string{
 	"controller/backup", "controller/balance", "controller/moves", "controller/internal/topics", "controller/keys", "controller/placement", "controller/reconcile",
 	"controller/registration", "controller/round", "controller/transition",
 	"coordinator/group", "coordinator/internal/deadline", "coordinator/txn",
+	"coordinator/streams",
 	"replication/replica", "storage/epochs", "storage/producers",
 }
 

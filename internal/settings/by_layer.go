@@ -91,6 +91,7 @@ type Coordinator struct {
 	GroupConsumerMigrationPolicy       string   // bidirectional, upgrade, downgrade or disabled
 
 	Share
+	Streams
 
 	OffsetMetadataMaxBytes        int32
 	OffsetsCommitTimeout          time.Duration

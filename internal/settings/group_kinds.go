@@ -19,6 +19,7 @@ func (s *Server) groupKinds() []groupKind {
 	return []groupKind{
 		new(s.Group(nil)),
 		new(s.ShareGroup(nil)),
+		new(s.StreamsGroup(nil)),
 	}
 }
 

@@ -37,6 +37,7 @@ func (s *Server) sections() []section {
 		{"Groups", s.groupRows()},
 		{"Committed offsets", s.offsetRows()},
 		{"Share groups", s.shareRows()},
+		{"Streams groups", s.streamsRows()},
 		{"Transactions", s.transactionRows()},
 		{"Health checks, metrics and the console", s.httpRows()},
 		{"Containers and declared resources", append(s.containerRows(), s.declaredRows()...)},

@@ -51,7 +51,8 @@ func unusedFamilies() []family {
 	return []family{
 		{`zookeeper\..*|broker\.id\.generation\.enable|reserved\.broker\.max\.id`, "zookeeper.*", "Sazava keeps nothing in ZooKeeper but its brokers' addresses."},
 		{`controller\.quorum\..*\.(ms|bytes|enable)|metadata\.(log\.(max|segment)|max)\..*`, "controller.quorum.*.ms, metadata.max.*", "The metadata is in etcd, not in a KRaft log."},
-		{`group\.streams\..*`, "group.streams.*", "Sazava has no streams groups."},
+		{`group\.streams\.(.*\.(warmup\.replicas|lag|offload\.enable)|.*task\.offset\.interval\.ms)`,
+			"group.streams.num.warmup.replicas", "Streams groups get no warm-up tasks, and their assignor runs inside the heartbeat."},
 		{`remote\..*`, "remote.*", noTiering},
 		{`.*\.threads|queued\.max\.requests`, "*.threads, queued.max.requests", noThreadPools},
 		{`.*\.purgatory\..*`, "*.purgatory.*", "A waiting request leaves nothing behind to purge."},

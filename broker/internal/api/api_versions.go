@@ -32,6 +32,7 @@ func features(level metadata.Level) []feature {
 		// Level 25 is Kafka 4.0's. Tools refuse a level that is newer than they are.
 		{"metadata.version", 7, 25, 25},
 		{metadata.LevelFeature, int16(metadata.Level1), int16(metadata.NewestLevel), int16(level)},
+		{"streams.version", 0, 1, int16(min(level-metadata.Level1, 1))},
 		{"transaction.version", 0, 2, 2},
 	}
 }
@@ -57,8 +58,10 @@ func (s *Server) apiVersions(_ context.Context, call *protocol.Call, req *kmsg.A
 			resp.SupportedFeatures = append(resp.SupportedFeatures,
 				kmsg.ApiVersionsResponseSupportedFeature{Name: f.name, MinVersion: f.oldest, MaxVersion: f.newest})
 		}
-		resp.FinalizedFeatures = append(resp.FinalizedFeatures,
-			kmsg.ApiVersionsResponseFinalizedFeature{Name: f.name, MinVersionLevel: f.finalized, MaxVersionLevel: f.finalized})
+		if f.finalized > 0 {
+			resp.FinalizedFeatures = append(resp.FinalizedFeatures,
+				kmsg.ApiVersionsResponseFinalizedFeature{Name: f.name, MinVersionLevel: f.finalized, MaxVersionLevel: f.finalized})
+		}
 	}
 	return resp
 }

@@ -40,6 +40,9 @@ func (s *Server) table() []Route {
 		serve(kmsg.LeaveGroup, 0, 5, s.leaveGroup, needs(acl.GroupRead)),
 		serve(kmsg.ConsumerGroupHeartbeat, 0, 1, s.consumerGroupHeartbeat, needs(acl.GroupRead, acl.TopicDescribe)),
 		serve(kmsg.ConsumerGroupDescribe, 0, 1, s.consumerGroupDescribe, needs(acl.GroupDescribe, acl.TopicDescribe)).lists(),
+		serve(kmsg.StreamsGroupHeartbeat, 0, 1, s.streamsGroupHeartbeat, needs(acl.GroupRead, acl.TopicDescribe).
+			but("Creating an internal topic takes Create on it or on the cluster.")).from(metadata.Level2),
+		serve(kmsg.StreamsGroupDescribe, 0, 1, s.streamsGroupDescribe, needs(acl.GroupDescribe, acl.TopicDescribe)).lists().from(metadata.Level2),
 		serve(kmsg.DescribeGroups, 0, 6, s.describeGroups, needs(acl.GroupDescribe)).lists(),
 		serve(kmsg.ListGroups, 0, 5, s.listGroups, needs(acl.GroupDescribe).
 			but("Describe on the cluster lists all.")).lists(),

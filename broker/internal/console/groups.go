@@ -16,6 +16,7 @@ import (
 
 	"sazava/broker/internal/console/diagnosis"
 	"sazava/internal/metadata"
+	"sazava/internal/streamsadmin"
 )
 
 const groupsListed = 500
@@ -157,12 +158,14 @@ func (s *session) describeGroups(ctx context.Context, listed []kadm.ListedGroup)
 	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
 	defer cancel()
 	byName := map[string]*group{}
-	var classic, modern []string
+	var classic, modern, streams []string
 	for _, l := range listed {
 		g := &group{ListedGroup: l, owners: map[metadata.TopicPartition]string{}, committed: offsets{}, err: errNoAnswer}
 		g.seen = diagnosis.Observation{State: l.State, Members: []diagnosis.Member{}, Partitions: []diagnosis.Partition{}}
 		if groups, byName[l.Group] = append(groups, g), g; l.GroupType == "consumer" {
 			modern = append(modern, l.Group)
+		} else if l.GroupType == streamsadmin.Type {
+			streams = append(streams, l.Group)
 		} else {
 			classic = append(classic, l.Group)
 		}
@@ -179,7 +182,10 @@ func (s *session) describeGroups(ctx context.Context, listed []kadm.ListedGroup)
 			byName[name].takeModern(d)
 		}
 	}
-	for name, fetched := range s.admin.FetchManyOffsets(ctx, slices.Concat(classic, modern)...) {
+	for _, name := range streams {
+		s.describeStreams(ctx, byName[name])
+	}
+	for name, fetched := range s.admin.FetchManyOffsets(ctx, slices.Concat(classic, modern, streams)...) {
 		g := byName[name]
 		g.err = cmp.Or(g.err, fetched.Err)
 		fetched.Fetched.Each(func(o kadm.OffsetResponse) {

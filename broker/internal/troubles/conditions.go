@@ -156,6 +156,11 @@ func (n *Node) Conditions() []trouble.Condition {
 		Remedy:  "Start more brokers, or lower `offsets.topic.replication.factor` and `transaction.state.log.replication.factor`.",
 		Observe: n.onBroker(n.observeUncreatedTopics),
 	}, {
+		Name: "streams_group_not_ready", Severity: trouble.Warning,
+		Meaning: "A Kafka Streams application gets no tasks, since topics of its topology are missing or have the wrong number of partitions.",
+		Remedy:  "Create its source topics, and let it create its internal ones. If a source topic has been given more partitions, reset the application.",
+		Observe: n.onBroker(func(now time.Time) string { return n.Parts.Coordinator.ObserveStreams(now) }),
+	}, {
 		Name: "connections_refused", Severity: trouble.Critical,
 		Meaning: "The broker turns new clients away, since it has as many connections as it may.",
 		Remedy:  "Find the client that leaks connections, or raise the limit: `max.connections`, `max.connections.per.ip` or `ulimit -n`.",

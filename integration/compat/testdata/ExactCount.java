@@ -6,9 +6,12 @@ import org.apache.kafka.streams.kstream.Consumed;
 import org.apache.kafka.streams.kstream.Grouped;
 import org.apache.kafka.streams.kstream.Produced;
 
-/** Counts the values of topic "words" into "counts", exactly once. Arguments: brokers, state directory. */
+/**
+ * Counts the values of topic "words" into "counts", exactly once, and prints the hosts that can be asked for counts.
+ * Arguments: brokers, state directory, and any settings as key=value.
+ */
 public class ExactCount {
-    public static void main(String[] args) {
+    public static void main(String[] args) throws InterruptedException {
         Properties settings = new Properties();
         settings.put("bootstrap.servers", args[0]);
         settings.put("state.dir", args[1]);
@@ -18,8 +21,10 @@ public class ExactCount {
         settings.put("statestore.cache.max.bytes", "0");
         // A transaction is open nearly all the time, and so when a process is killed.
         settings.put("commit.interval.ms", "500");
-        // A restart need not wait for the session of the killed process to end.
-        settings.put("main.consumer.group.instance.id", "only");
+        for (int i = 2; i < args.length; i++) {
+            String[] setting = args[i].split("=", 2);
+            settings.put(setting[0], setting[1]);
+        }
 
         StreamsBuilder builder = new StreamsBuilder();
         builder.stream("words", Consumed.with(Serdes.String(), Serdes.String()))
@@ -28,6 +33,15 @@ public class ExactCount {
             .toStream()
             .mapValues(count -> Long.toString(count))
             .to("counts", Produced.with(Serdes.String(), Serdes.String()));
-        new KafkaStreams(builder.build(), settings).start();
+        KafkaStreams streams = new KafkaStreams(builder.build(), settings);
+        streams.start();
+        while (streams.state().isRunningOrRebalancing()) {
+            System.out.println(streams.metadataForAllStreamsClients().stream()
+                .filter(instance -> !instance.stateStoreNames().isEmpty() && !instance.standbyStateStoreNames().isEmpty())
+                .map(instance -> instance.host())
+                .sorted()
+                .toList());
+            Thread.sleep(1000);
+        }
     }
 }

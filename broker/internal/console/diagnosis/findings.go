@@ -41,6 +41,9 @@ type Finding struct {
 
 // Findings returns at least one, with the worst first.
 func (w *Watch) Findings() []Finding {
+	if findings := w.notReady(); findings != nil {
+		return findings
+	}
 	findings := slices.Concat(w.slowRebalance(), w.churn(), w.aboutPartitions())
 	// Any such problem explains a growing lag, and more consumers would not help.
 	if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Problem }) {
@@ -244,7 +247,7 @@ func (w *Watch) aboutMembers() (findings []Finding) {
 	if w.now.rebalancing() || len(w.now.Partitions) == 0 {
 		return findings
 	}
-	if idle := w.members(func(m Member) bool { return m.Assigned == 0 }); len(idle) > 0 {
+	if idle := w.members(func(m Member) bool { return m.Assigned == 0 && len(m.Standby) == 0 }); len(idle) > 0 {
 		findings = append(findings, found(Note, "Some members have nothing to do", "No partition is left for %s: a partition is read by one member at a time.", list(idle))...)
 	}
 	if len(w.members(func(m Member) bool { return !slices.Equal(m.Topics, w.now.Members[0].Topics) })) > 0 {

@@ -48,6 +48,9 @@ type Member struct {
 	Assigned int      `json:"assigned"`
 	// Revoking counts the partitions that it has been told to give up, and still holds.
 	Revoking int `json:"revoking"`
+	// Active and Standby are its tasks, if it is a thread of a streams group.
+	Active  []string `json:"active,omitempty"`
+	Standby []string `json:"standby,omitempty"`
 }
 
 // A Partition is one that the group owns, or has committed in.

@@ -21,7 +21,7 @@ import { withQuery } from './dom.js';
  * @typedef {{severity: Severity, title: string, detail: string, record?: Position}} Finding
  * @typedef {{name: string, state: string, members: number, topics: string[], lag: number, finding: Finding}} GroupRow
  * @typedef {{at: number, groups: GroupRow[], matching: number, notes: string[]}} Groups
- * @typedef {{id: string, instance: string, client: string, host: string, topics: string[], assigned: number}} Member
+ * @typedef {{id: string, instance: string, client: string, host: string, topics: string[], assigned: number, active?: string[], standby?: string[]}} Member
  * @typedef {{state: string, protocol: string, assignor: string, coordinator: number, lag: number, members: Member[], partitions: Position[],
  *   samples: {at: number, lag: number, consumed: number}[], findings: Finding[]}} Group
  *

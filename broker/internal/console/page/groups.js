@@ -61,6 +61,12 @@ function consumedPerSecond(samples) {
 /** @type {(position: Position) => number} */
 const lagOf = ({ committed, end }) => (committed < 0 || end < 0 ? -1 : Math.max(end - committed, 0));
 
+/** @type {[string, (member: Group['members'][number]) => HTMLElement][]} */
+const taskColumns = [
+  ['Active tasks', (member) => name(member.active?.join(', ') ?? '–')],
+  ['Standby tasks', (member) => name(member.standby?.join(', ') ?? '–')],
+];
+
 /** @param {Visit} visit */
 export function groupPage(visit) {
   const groupName = visit.query.get('name') ?? '';
@@ -90,6 +96,7 @@ export function groupPage(visit) {
         ['Host', (member) => member.host],
         ['Member id', (member) => name(member.id), 'wide'],
         ['Subscribed to', (member) => name(member.topics.join(', ') || '–')],
+        ...(group.protocol === 'streams' ? taskColumns : []),
         ['Partitions', (member) => count(member.assigned), 'number'],
       ])));
   });

@@ -335,6 +335,13 @@ groups:
           summary: "{{ $labels.instance }}: Clients ask for groups or transactions, whose topic cannot be created."
           description: "Start more brokers, or lower `offsets.topic.replication.factor` and `transaction.state.log.replication.factor`."
 
+      - alert: SazavaStreamsGroupNotReady
+        expr: sazava_trouble{condition="streams_group_not_ready"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: A Kafka Streams application gets no tasks, since topics of its topology are missing or have the wrong number of partitions."
+          description: "Create its source topics, and let it create its internal ones. If a source topic has been given more partitions, reset the application."
+
       - alert: SazavaConnectionsRefused
         expr: sazava_trouble{condition="connections_refused"} == 1
         labels: {severity: critical}
