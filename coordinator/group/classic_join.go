@@ -34,7 +34,7 @@ func (m *Machine) Join(client Client, req *kmsg.JoinGroupRequest, reply JoinRepl
 	if err != nil {
 		return err
 	}
-	defer m.count(req.Group)
+	defer m.Recount(req.Group)
 	g := m.groups[req.Group]
 	switch {
 	case g != nil && g.consumer != nil && g.membership().HasMembers():
@@ -103,10 +103,10 @@ func (m *Machine) foundClassic(id string) *classicGroup {
 	if replaced != nil {
 		replaced.WriteTombstones(m)
 		m.write(record.KindClassic, id, "", g.classic.encode())
-		m.afterCommit(func(err error) {
+		m.AfterCommit(func(err error) {
 			if err != nil {
 				m.dropClassic(g)
-				m.count(id)
+				m.Recount(id)
 			}
 		})
 	}

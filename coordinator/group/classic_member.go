@@ -52,7 +52,7 @@ func (m *Machine) joinAsClassicMember(c *consumerGroup, j join) error {
 	m.answerJoin(j.reply, &kmsg.JoinGroupResponse{
 		Generation: s.member.Epoch, ProtocolType: new(consumerProtocol), Protocol: new(described.Classic.Protocols[0].Name), MemberID: id,
 	})
-	m.afterCommit(func(error) {
+	m.AfterCommit(func(error) {
 		if member := c.members[id]; member != nil && member.Classic != nil {
 			m.touchClassicMember(c, member)
 			m.timers.Set(Timer{rebalanceTimer, c.id, id}, m.now.Add(millis(member.RebalanceTimeoutMillis)))

@@ -25,7 +25,7 @@ func SyncRefusal(err error) *kmsg.SyncGroupResponse {
 }
 
 func (m *Machine) answerJoin(reply JoinReply, resp *kmsg.JoinGroupResponse) {
-	m.afterCommit(func(err error) {
+	m.AfterCommit(func(err error) {
 		if err != nil {
 			resp = JoinRefusal("", err)
 		}
@@ -34,7 +34,7 @@ func (m *Machine) answerJoin(reply JoinReply, resp *kmsg.JoinGroupResponse) {
 }
 
 func (m *Machine) answerSync(reply SyncReply, protocolType, protocol string, assignment []byte) {
-	m.afterCommit(func(err error) {
+	m.AfterCommit(func(err error) {
 		if err != nil {
 			reply(SyncRefusal(err))
 			return
@@ -71,10 +71,10 @@ func (member *classicMember) unparkSync() SyncReply {
 func (m *Machine) refuseParked(c *classicGroup, member *classicMember, reason error) {
 	id := member.id
 	if reply := c.unparkJoin(member); reply != nil {
-		m.afterCommit(func(err error) { reply(JoinRefusal(id, cmp.Or(err, reason))) })
+		m.AfterCommit(func(err error) { reply(JoinRefusal(id, cmp.Or(err, reason))) })
 	}
 	if reply := member.unparkSync(); reply != nil {
-		m.afterCommit(func(err error) { reply(SyncRefusal(cmp.Or(err, reason))) })
+		m.AfterCommit(func(err error) { reply(SyncRefusal(cmp.Or(err, reason))) })
 	}
 }
 

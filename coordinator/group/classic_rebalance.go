@@ -81,7 +81,7 @@ func (m *Machine) completeJoin(c *classicGroup) {
 	c.warmup = nil
 	for _, member := range c.sortedMembers() {
 		if member.parkedJoin == nil && member.instanceID == nil {
-			m.logRemoval(c.id, member.id, "it did not rejoin in time")
+			m.LogRemoval(c.id, member.id, "it did not rejoin in time")
 			m.removeClassic(c, member)
 		}
 	}
@@ -118,7 +118,7 @@ func (m *Machine) removeUnsynced(c *classicGroup) {
 	before := len(c.members)
 	for _, member := range c.sortedMembers() {
 		if member.owesSync {
-			m.logRemoval(c.id, member.id, "it did not sync in time")
+			m.LogRemoval(c.id, member.id, "it did not sync in time")
 			m.removeClassic(c, member)
 		}
 	}
@@ -135,7 +135,7 @@ func (m *Machine) expireClassicMember(c *classicGroup, id string) {
 	case member.parkedJoin != nil || member.parkedSync != nil:
 		// It cannot send heartbeats while it waits. The answer starts its session again.
 	default:
-		m.logRemoval(c.id, id, "its session timed out")
+		m.LogRemoval(c.id, id, "its session timed out")
 		m.removeClassic(c, member)
 		m.rebalance(c, "a member's session timed out", id)
 	}
@@ -154,6 +154,7 @@ func (m *Machine) uninvite(c *classicGroup, id string) {
 	}
 }
 
-func (m *Machine) logRemoval(group, member, reason string) {
+// LogRemoval says why the coordinator has removed a member.
+func (m *Machine) LogRemoval(group, member, reason string) {
 	m.options.Logger.Info().Str("group", group).Str("member", member).Str("reason", reason).Msg("member removed from its group")
 }

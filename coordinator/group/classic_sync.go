@@ -17,7 +17,7 @@ func (m *Machine) Sync(req *kmsg.SyncGroupRequest, reply SyncReply) error {
 	if req.Version >= syncNamesProtocol && (req.ProtocolType == nil || req.Protocol == nil) {
 		return kerr.InconsistentGroupProtocol
 	}
-	defer m.count(req.Group)
+	defer m.Recount(req.Group)
 	who := Identity{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation}
 	if c := m.consumerGroup(req.Group); c != nil {
 		return m.syncAsClassicMember(c, who, req, reply)
@@ -78,7 +78,7 @@ func (m *Machine) acceptAssignment(c *classicGroup, assignments []kmsg.SyncGroup
 	for _, member := range c.sortedMembers() {
 		m.releaseSync(c, member)
 	}
-	m.afterCommit(func(err error) {
+	m.AfterCommit(func(err error) {
 		if err != nil && c.state == classicStable {
 			m.collectJoins(c, "the assignment could not be stored: "+err.Error(), "")
 		}

@@ -36,9 +36,9 @@ func (m *Machine) expireConsumer(c *consumerGroup, t Timer) {
 	if t.Kind == rebalanceTimer {
 		reason = "it did not finish rebalancing in time"
 	}
-	m.logRemoval(c.id, t.Member, reason)
+	m.LogRemoval(c.id, t.Member, reason)
 	m.removeConsumers(c, c.members[t.Member])
-	m.retryIfRefused(t)
+	m.RetryIfRefused(t)
 }
 
 func (m *Machine) removeConsumers(c *consumerGroup, leavers ...*consumerMember) {

@@ -13,7 +13,7 @@ func (m *Machine) Leave(group string, leaving []kmsg.LeaveGroupRequestMember) ([
 	if err := checkGroupID(group); err != nil {
 		return nil, err
 	}
-	defer m.count(group)
+	defer m.Recount(group)
 	if c := m.consumerGroup(group); c != nil {
 		return m.leaveConsumerGroup(c, leaving), nil
 	}

@@ -174,8 +174,8 @@ func (m *Machine) write(kind record.Kind, group, member string, value []byte) {
 	m.Write(shard.Record{Key: key.AppendTo(nil), Value: value})
 }
 
-// afterCommit queues a call for when the operation's outcome is known. It must not write.
-func (m *Machine) afterCommit(call func(error)) {
+// AfterCommit queues a call for when the operation's outcome is known. It must not write.
+func (m *Machine) AfterCommit(call func(error)) {
 	m.decision.OnCommit = append(m.decision.OnCommit, call)
 }
 

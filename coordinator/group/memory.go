@@ -25,8 +25,8 @@ func (g *group) usage() shard.Usage {
 	return u
 }
 
-// count brings the account up to date with a group that may have changed.
-func (m *Machine) count(id string) {
+// Recount brings the account up to date with a group that may have changed.
+func (m *Machine) Recount(id string) {
 	if g := m.groups[id]; g != nil {
 		now := g.usage()
 		m.account.Add(now.Minus(g.counted))

@@ -93,7 +93,7 @@ func (m *Machine) ReplayMarker(producerID int64, commit bool) {
 			g.offsetBytes -= dropped.size(tp.Topic)
 		}
 		delete(g.pending, producerID)
-		m.count(g.id)
+		m.Recount(g.id)
 	}
 	delete(m.pendingGroups, producerID)
 }

@@ -21,7 +21,7 @@ func (m *Machine) Replay(r shard.Record, at shard.Position) error {
 	case err == nil:
 		group, err = key.Group, m.replayOffset(key, r.Value, at)
 	}
-	m.count(group)
+	m.Recount(group)
 	if err != nil {
 		return fmt.Errorf("record at offset %d: %w", at.Offset, err)
 	}

@@ -19,7 +19,7 @@ func (m *Machine) sweep() {
 		m.sweepGroup(m.groups[id])
 	}
 	m.scheduleSweep()
-	m.retryIfRefused(Timer{Kind: sweepTimer})
+	m.RetryIfRefused(Timer{Kind: sweepTimer})
 }
 
 func (m *Machine) sweepGroup(g *group) {
@@ -48,7 +48,7 @@ func (m *Machine) removeOrphans() {
 			}
 		}
 	}
-	m.retryIfRefused(Timer{Kind: orphanTimer})
+	m.RetryIfRefused(Timer{Kind: orphanTimer})
 }
 
 // outlivedTopic reports whether none of the group's offsets for tp, pending or not, is of today's topic.

@@ -41,7 +41,7 @@ func (m *Machine) Tick(now time.Time) shard.Decision {
 	decision, _ := m.Decide(now, func(*Machine) error {
 		if t, due := m.timers.PopDue(now); due {
 			m.expire(t)
-			m.count(t.Group)
+			m.Recount(t.Group)
 		}
 		return nil
 	})
@@ -66,9 +66,9 @@ func (m *Machine) expire(t Timer) {
 	}
 }
 
-// retryIfRefused brings a deadline back if the operation's records are not written.
-func (m *Machine) retryIfRefused(t Timer) {
-	m.afterCommit(func(err error) {
+// RetryIfRefused brings a deadline back if the operation's records are not written.
+func (m *Machine) RetryIfRefused(t Timer) {
+	m.AfterCommit(func(err error) {
 		if err != nil {
 			m.timers.Set(t, m.now.Add(retryDelay))
 		}
