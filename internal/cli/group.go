@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"sazava/internal/cli/client"
+	"sazava/internal/streamsadmin"
 )
 
 func (a *app) groupCommand() *cobra.Command {
@@ -38,7 +39,7 @@ type groupSummary struct {
 }
 
 func listGroups(ctx context.Context, s *session, _ []string) error {
-	listed, err := s.Groups(ctx)
+	listed, err := s.GroupsOf(ctx, "", "consumer", streamsadmin.Type)
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ type groupDetail struct {
 func describeGroup(ctx context.Context, s *session, args []string) error {
 	var g groupDetail
 	var err error
-	if g.Group, err = s.Group(ctx, args[0]); err != nil {
+	if g.Group, err = s.AnyGroup(ctx, args[0]); err != nil {
 		return err
 	}
 	if g.Positions, err = s.Positions(ctx, g.Group); err != nil {
@@ -82,6 +83,7 @@ func describeGroup(ctx context.Context, s *session, args []string) error {
 				return []string{m.ID, m.ClientID, m.Host, number(len(m.Assigned))}
 			})
 		}
+		s.showTasks(g.Members)
 		s.sayf("")
 		table(s, "TOPIC PARTITION COMMITTED END LAG MEMBER", g.Positions, func(p client.Position) []string {
 			return []string{p.Topic, number(p.Index), optional(p.Committed), optional(p.End), optional(p.Lag), p.Member}

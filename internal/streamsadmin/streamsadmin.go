@@ -105,3 +105,25 @@ func TaskNames(tasks []kmsg.TaskIDs) []string {
 	}
 	return names
 }
+
+// Sources returns the topics that the application reads and does not own.
+func (g Group) Sources() (topics []string) {
+	for _, s := range g.Topology.Subtopologies {
+		topics = append(topics, s.SourceTopics...)
+	}
+	return topics
+}
+
+// InternalTopics returns, in order, the repartition and changelog topics. A source topic that is its own changelog is not one.
+func (g Group) InternalTopics() (topics []string) {
+	sources := g.Sources()
+	for _, s := range g.Topology.Subtopologies {
+		for _, topic := range slices.Concat(s.RepartitionSourceTopics, s.StateChangelogTopics) {
+			if !slices.Contains(sources, topic.Topic) {
+				topics = append(topics, topic.Topic)
+			}
+		}
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
+}

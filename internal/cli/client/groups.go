@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -31,12 +30,13 @@ type Member struct {
 	Assigned   []Partition `json:"assigned"`
 	Target     []Partition `json:"-"`
 	Epoch      *int32      `json:"-"`
+	// Tasks is nil unless it is a thread of a streams group.
+	Tasks *Tasks `json:"tasks,omitempty"`
 }
 
 // Groups lists the consumer groups, leaving out those of Connect and the like.
 func (c *Client) Groups(ctx context.Context) ([]kadm.ListedGroup, error) {
-	listed, err := c.Admin.ListGroups(ctx)
-	return slices.DeleteFunc(listed.Sorted(), func(g kadm.ListedGroup) bool { return g.ProtocolType != "" && g.ProtocolType != "consumer" }), err
+	return c.GroupsOf(ctx, "", "consumer")
 }
 
 // Group describes one, or fails with kerr.GroupIDNotFound.
@@ -47,7 +47,7 @@ func (c *Client) Group(ctx context.Context, name string) (Group, error) {
 		group := Group{name, g.State, g.AssignorName, []Member{}, g.Coordinator, &g.Epoch, &g.AssignmentEpoch}
 		for _, m := range g.Members {
 			group.Members = append(group.Members,
-				Member{m.MemberID, Text(m.InstanceID), m.ClientID, m.ClientHost, flatten(m.Assignment), flatten(m.TargetAssignment), &m.MemberEpoch})
+				Member{m.MemberID, Text(m.InstanceID), m.ClientID, m.ClientHost, flatten(m.Assignment), flatten(m.TargetAssignment), &m.MemberEpoch, nil})
 		}
 		return group, nil
 	}

@@ -58,7 +58,7 @@ func (c *Client) Locate(ctx context.Context, partitions []Partition, to Target, 
 // PlanReset returns a group's new offsets and its present ones. With no
 // partitions, it covers those for which the group has offsets.
 func (c *Client) PlanReset(ctx context.Context, group string, partitions []Partition, to Target) (map[Partition]int64, map[Partition]kadm.Offset, error) {
-	g, err := c.Group(ctx, group)
+	g, err := c.AnyGroup(ctx, group)
 	if err == nil && g.State != "Empty" {
 		return nil, nil, &ActiveError{group, g.State}
 	}

@@ -39,6 +39,7 @@ func tools() map[string]tool {
 	return map[string]tool{
 		"kafka-broker-api-versions": brokerAPIVersions,
 		"kafka-cluster":             cluster,
+		"kafka-streams-groups":      streamsGroups,
 		"kafka-topics":              topics,
 		"kafka-acls":                acls,
 		"kafka-configs":             configs,
