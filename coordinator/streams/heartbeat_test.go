@@ -282,3 +282,19 @@ func TestOffsetsAgeFromWhenTheApplicationStopped(t *testing.T) {
 	w.equal(len(w.m.List()), 0)
 	w.equal(w.budget.Used(), shard.Usage{})
 }
+
+func TestAStaticMemberThatReturnsInAnotherProcessWaitsForItsStandbys(t *testing.T) {
+	w := newWorld(t, oneStandby, "group.streams.assignment.interval.ms=1000")
+	a, b, again := w.thread("a", "A"), w.thread("b", "B"), w.thread("again", "B")
+	a.instance, again.instance = new("i"), new("i")
+	settle(a, b)
+	w.advance(time.Second)
+	settle(a, b)
+	w.equal(b.beat(), "0_1 (1_0) 1_1")
+	w.want(nil, a.leave(awayEpoch, false))
+	w.equal(again.beat(), "0_0")
+	w.advance(time.Second)
+	settle(again, b)
+	w.equal(again.beat(), "0_0 1_0")
+	w.equal(b.beat(), "0_1 1_1")
+}

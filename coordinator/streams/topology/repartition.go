@@ -14,9 +14,9 @@ type span struct {
 // spans returns those of the repartition topics. A topic that no source leads to has the zero span.
 func (t *Topology) spans(partitions func(topic string) int32) map[string]span {
 	spans, readers := map[string]span{}, map[string][]int{}
-	queue, queued := make([]int, len(t.Subtopologies)), make([]bool, len(t.Subtopologies))
+	queue, queued := make([]int, 0, len(t.Subtopologies)), make([]bool, len(t.Subtopologies))
 	for i, s := range t.Subtopologies {
-		queue[i], queued[i] = i, true
+		queue, queued[i] = append(queue, i), true
 		for _, topic := range s.RepartitionSourceTopics {
 			readers[topic.Topic] = append(readers[topic.Topic], i)
 			if topic.NumPartitions > 0 {
