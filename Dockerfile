@@ -15,7 +15,7 @@ ENV SAZAVA_IN_IMAGE=true KAFKA_HOME=/opt/kafka
 USER 1000:1000
 VOLUME /var/lib/sazava
 WORKDIR /var/lib/sazava
-EXPOSE 9092 9644
+EXPOSE 9092 9644 8081
 # A service that replaces only the command inherits these numbers.
 HEALTHCHECK --interval=500ms --timeout=30s --retries=20 CMD ["/usr/local/bin/healthcheck"]
 ENTRYPOINT []

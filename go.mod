@@ -45,11 +45,16 @@ require (
 
 require (
 	github.com/agnivade/levenshtein v1.2.2
+	github.com/bufbuild/protocompile v0.14.1
 	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/coreos/go-systemd/v22 v22.7.0
 	github.com/dlclark/regexp2/v2 v2.18.0
 	github.com/go-zookeeper/zk v1.0.4
+	github.com/google/jsonschema-go v0.4.4
 	github.com/google/uuid v1.6.0
+	github.com/twmb/avro v1.9.1
+	github.com/twmb/franz-go/pkg/sr v1.9.0
+	google.golang.org/genproto v0.0.0-20260803160001-6ac0973c030d
 )
 
 require (

@@ -40,6 +40,8 @@ type Config struct {
 	// DefaultHTTPListener, unless empty, stands in for an http.listener that is
 	// not set. If it is taken, the node only warns.
 	DefaultHTTPListener string
+	// DefaultRegistryListener does the same for schema.registry.listener.
+	DefaultRegistryListener string
 
 	Logger zerolog.Logger
 	// SetLogLevel, unless nil, is told log.level at the start and whenever it changes. Otherwise Logger gets the level of the start.
@@ -74,6 +76,7 @@ type Broker struct {
 	addressLimits map[netip.Addr]int
 
 	monitor  monitor
+	schemas  schemas
 	troubles troubles.Node
 
 	failed chan error
@@ -105,7 +108,7 @@ func Start(ctx context.Context, config Config) (*Broker, error) {
 		}
 	}
 	b.effective.Store(b.static)
-	b.monitor.fallback = config.DefaultHTTPListener
+	b.monitor.fallback, b.schemas.fallback = config.DefaultHTTPListener, config.DefaultRegistryListener
 	if err := b.start(ctx, settings.VariablePrefix(config.Environ)); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}

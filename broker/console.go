@@ -16,8 +16,8 @@ import (
 
 const consoleDialTimeout = 2 * time.Second
 
-// newConsole gives the console addresses, and nothing that the broker proves itself with.
-func (b *Broker) newConsole(hasTLS bool) (*console.Console, error) {
+// consoleOptions gives the console addresses, and nothing that the broker proves itself with.
+func (b *Broker) consoleOptions(hasTLS bool) (console.Options, error) {
 	s := b.static
 	o := console.Options{NodeID: s.NodeID, Hosts: slices.Clone(s.HTTPAllowedHosts), Serving: b.checkServing, Watch: b.logins.Watch}
 	o.Proxies, o.Published, o.HasTLS, o.Exposed = s.HTTPProxies(), s.ContainerNetwork == settings.BridgeNetwork, hasTLS, b.noteExposedLogin
@@ -26,7 +26,7 @@ func (b *Broker) newConsole(hasTLS bool) (*console.Console, error) {
 	}
 	name, err := consoleListener(s)
 	if err != nil && s.IsBroker && s.HTTPConsoleListener != "" {
-		return nil, err
+		return o, err
 	}
 	o.Unavailable = err
 	for _, l := range b.listeners {
@@ -34,7 +34,7 @@ func (b *Broker) newConsole(hasTLS bool) (*console.Console, error) {
 			o.Seed, o.Dial, o.Mechanisms = l.advertised.Address(), b.consoleDialer(l), passwordMechanisms(s.Security(name))
 		}
 	}
-	return console.New(o), nil
+	return o, nil
 }
 
 // consoleListener does not fall back on an open listener of a secured broker.

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sazava/broker/internal/console"
 	"sazava/broker/internal/httpserver"
 	"sazava/broker/internal/metrics"
 	"sazava/internal/descriptors"
@@ -39,11 +40,19 @@ func (b *Broker) serveHTTP() error {
 	if chosen {
 		address = b.static.HTTPListener
 	}
-	if address == "" {
+	if own, _ := b.registryAddress(); address == "" && own == "" {
 		return nil
 	}
 	encryption, err := b.httpTLS()
 	if err != nil {
+		return err
+	}
+	b.troubles.HTTPS.Store(encryption)
+	limit := descriptors.NewHTTPLimit("http.listener", descriptors.Of(b.static).HTTP, &b.troubles.HTTPFull)
+	if err := b.openRegistryDoor(encryption != nil); err != nil {
+		return err
+	}
+	if err := b.serveRegistry(encryption, limit); err != nil || address == "" {
 		return err
 	}
 	socket, err := net.Listen("tcp", address)
@@ -60,16 +69,19 @@ func (b *Broker) serveHTTP() error {
 		Certificates: b.troubles.Certificates, Etcd: b.troubles.Etcd.Load,
 	})
 	routes := httpserver.Routes{Ready: b.readiness, Stoppable: b.stoppable, Troubles: b.publicTroubles, Metrics: b.monitor.metrics.Handler(), Pprof: b.static.HTTPPprof}
-	routes.Limit = descriptors.NewHTTPLimit("http.listener", descriptors.Of(b.static).HTTP, &b.troubles.HTTPFull)
+	routes.Limit = limit
+	if b.schemas.door != nil {
+		routes.Registry = b.schemas.door.Handler(httpserver.RegistryPath)
+	}
 	if encryption != nil {
 		routes.TLS = encryption.Server
-		b.troubles.HTTPS.Store(encryption)
 	}
 	if b.static.HTTPConsole {
-		console, err := b.newConsole(encryption != nil)
+		options, err := b.consoleOptions(encryption != nil)
 		if err != nil {
 			return errors.Join(err, socket.Close())
 		}
+		console := console.New(options)
 		b.onClose(console.Close)
 		routes.Console = console
 	}
@@ -109,7 +121,7 @@ func (b *Broker) markServing() {
 		b.monitor.metrics.Watch(metrics.Broker{
 			Image: b.image, Settings: b.settings, Dirs: b.store.DescribeDirs, TakeTraffic: b.replicas.TakeTraffic,
 			Damage: b.replicas.DamageCounts, Journal: b.store.JournalStats, Cleaner: b.store.CleanerStats,
-			FailedLogins: b.troubles.Server.FailedLogins, Denials: b.authorizer.Denials, FollowerLags: b.replicas.FollowerLags, Transactions: b.coordinator.OpenTransactions,
+			Registry: b.schemas.registry, FailedLogins: b.failedLogins, Denials: b.authorizer.Denials, FollowerLags: b.replicas.FollowerLags, Transactions: b.coordinator.OpenTransactions,
 			Groups: b.coordinator.SummarizeGroups,
 			Watermarks: func(ctx context.Context, leader int32, partitions []metadata.TopicPartition) map[metadata.TopicPartition]int64 {
 				return b.peers.Watermarks(ctx, b.replicas, leader, partitions)

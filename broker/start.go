@@ -149,9 +149,10 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 		return errors.Join(err, b.controller.Close())
 	}
 	b.startPartitions()
+	b.startRegistry()
 	b.api = api.NewServer(api.Parts{
 		Static: b.static, Settings: b.settings, Store: b.store, Etcd: b.etcd, Controller: b.controller, Replicas: b.replicas,
-		Coordinator: b.coordinator, Authorizer: b.authorizer, Advertiser: b.advertiser,
+		Coordinator: b.coordinator, Authorizer: b.authorizer, Advertiser: b.advertiser, Registry: b.schemas.registry,
 		Metrics: b.monitor.metrics, Troubles: b.monitor.board.Reports, Posing: &b.troubles.Posing, Logger: b.log,
 	}, cluster, identity.ClusterID == "")
 	b.troubles.Parts = b.api.Parts
@@ -267,6 +268,9 @@ func (b *Broker) announce(took time.Duration) {
 	line := b.log.Info()
 	if address := b.HTTPAddr(); address != "" {
 		line.Str("http", "http://"+address)
+	}
+	if b.schemas.address != "" {
+		line.Str("registry", b.RegistryURL())
 	}
 	line.Str("version", version.String()).Int32("node", b.static.NodeID).Strs("listeners", listeners).Strs("data", b.static.LogDirs).
 		Stringer("took", took.Round(time.Millisecond)).Msg("ready")

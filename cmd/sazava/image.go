@@ -42,7 +42,7 @@ func imageConfig(ctx context.Context, given broker.Config) (broker.Config, error
 	}
 	// The variables have all been read. One with no value still tells the broker how to spell its advice.
 	spelling := []string{settings.VariablePrefix(given.Environ) + "LISTENERS="}
-	return broker.Config{Settings: translation.Settings, Environ: spelling, DefaultHTTPListener: ":9644", Logger: given.Logger.Hook(zerolog.HookFunc(announceReadvertised)), SetLogLevel: given.SetLogLevel}, nil
+	return broker.Config{Settings: translation.Settings, Environ: spelling, DefaultHTTPListener: ":9644", DefaultRegistryListener: ":8081", Logger: given.Logger.Hook(zerolog.HookFunc(announceReadvertised)), SetLogLevel: given.SetLogLevel}, nil
 }
 
 // prepareImage comes before a broker starts.

@@ -20,13 +20,14 @@ var mayImport = map[string][]string{
 	"cmd":         {"broker", "adopt"},
 	"brokertest":  {"broker"},
 	"adopt":       {"storage", "controller/backup", "controller/keys", "protocol/batch"},
-	"broker":      {"adopt", "coordinator", "replication", "storage", "controller", "protocol"},
+	"broker":      {"adopt", "coordinator", "replication", "storage", "controller", "protocol", "registry"},
+	"registry":    {"replication", "storage", "protocol/batch", "protocol/peer"},
 	"coordinator": {"replication", "storage", "protocol/batch", "protocol/records", "protocol/peer"},
 	"replication": {"storage", "protocol/batch", "protocol/records", "protocol/peer", "protocol/spec"},
 	"storage":     {"protocol/batch", "protocol/records"},
 	"controller":  {"protocol/peer"},
 	"protocol":    {},
-	"internal":    {"storage/vfs", "storage/reserve", "controller/keys", "controller/balance", "controller/backup"},
+	"internal":    {"storage/vfs", "storage/reserve", "controller/keys", "controller/balance", "controller/backup", "registry/schema", "registry/serde"},
 }
 
 // reachEtcd are the folders that may import etcd, or a package that does.

@@ -29,6 +29,9 @@ type Question struct {
 	// Cordon and Uncordon name brokers, which need not run.
 	Cordon   []int32 `json:"cordon,omitempty"`
 	Uncordon []int32 `json:"uncordon,omitempty"`
+	// Registry is any client's call of the schema registry, and RegistryPeer another broker's. Each is answered alone.
+	Registry     *RegistryCall   `json:"registry,omitempty"`
+	RegistryPeer json.RawMessage `json:"registryPeer,omitempty"`
 }
 
 // An Answer describes the cluster, and holds what was asked for.
@@ -38,6 +41,9 @@ type Answer struct {
 	Brokers []Broker `json:"brokers"`
 	Backup  []byte   `json:"backup,omitempty"`
 	Stop    *Verdict `json:"stop,omitempty"`
+
+	Registry     *RegistryReply  `json:"registry,omitempty"`
+	RegistryPeer json.RawMessage `json:"registryPeer,omitempty"`
 }
 
 // A Broker is one that the cluster knows.

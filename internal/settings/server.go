@@ -42,6 +42,7 @@ type Server struct {
 	Replication
 	Coordinator
 	HTTP
+	SchemaRegistry
 	Access
 
 	Declared         Declared

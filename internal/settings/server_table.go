@@ -40,6 +40,7 @@ func (s *Server) sections() []section {
 		{"Streams groups", s.streamsRows()},
 		{"Transactions", s.transactionRows()},
 		{"Health checks, metrics and the console", s.httpRows()},
+		{"The schema registry", s.registryRows()},
 		{"Containers and declared resources", append(s.containerRows(), s.declaredRows()...)},
 		{"Defaults for topics", topicDefaultRows()},
 		{"Accepted with no effect", noEffectRows()},

@@ -30,6 +30,9 @@ func (p *Partition) Append(w Write) (Receipt, error) {
 		p.writeMu.Lock()
 	}
 	defer p.writeMu.Unlock()
+	if w.At != nil && *w.At != p.log.Offsets().End {
+		return Receipt{}, ErrEndMoved
+	}
 	epoch, flushes, err := p.beginAppend(&w)
 	if err != nil {
 		return Receipt{}, err

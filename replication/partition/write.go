@@ -3,6 +3,9 @@ package partition
 import (
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/storage/producers"
 )
@@ -27,7 +30,12 @@ type Write struct {
 	// LeaderEpoch is the epoch that the writer takes to be current, or AnyEpoch.
 	LeaderEpoch int32
 	Now         time.Time
+	// At, unless nil, is the offset that the batch must get. If the log ends elsewhere, the error is ErrEndMoved.
+	At *int64
 }
+
+// ErrEndMoved means that the log holds records which the writer has not seen.
+var ErrEndMoved = kafkaerr.New(kerr.OffsetOutOfRange, "the log holds records that are new, or not yet committed")
 
 // A Receipt says where a Write went. It may be acknowledged once it has settled.
 type Receipt struct {

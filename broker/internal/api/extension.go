@@ -24,6 +24,9 @@ const questionTimeout = 8 * time.Second
 const NoQuorumCost = "the voters have no quorum, so nothing fails over and no topic can change"
 
 func (s *Server) answer(ctx context.Context, call *protocol.Call, q extension.Question) (a extension.Answer, err error) {
+	if q.Registry != nil || q.RegistryPeer != nil {
+		return s.answerForRegistry(ctx, call, q)
+	}
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
 	if err := s.checkQuestion(call, q); err != nil {

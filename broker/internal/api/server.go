@@ -17,6 +17,7 @@ import (
 	"sazava/internal/trouble"
 	"sazava/protocol"
 	"sazava/protocol/spec"
+	"sazava/registry"
 	"sazava/replication"
 	"sazava/storage"
 )
@@ -34,8 +35,9 @@ type Parts struct {
 	Coordinator *coordinator.Coordinator
 	Authorizer  *Authorizer
 	Advertiser  *Advertiser
-	// Metrics may be nil.
-	Metrics *metrics.Metrics
+	// Registry and Metrics may be nil.
+	Registry *registry.Registry
+	Metrics  *metrics.Metrics
 	// Troubles returns what is wrong with the node.
 	Troubles func() []trouble.Report
 	// Posing notes each caller that is refused a request which only brokers may send.

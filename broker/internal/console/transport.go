@@ -1,6 +1,7 @@
 package console
 
 import (
+	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -51,10 +52,14 @@ func (c *Console) refuseExposed(r *http.Request) error {
 	if r.Method == http.MethodPost {
 		c.options.Exposed(r.RemoteAddr)
 	}
+	return refuse(http.StatusForbidden, "%s", c.options.exposure(r))
+}
+
+func (o Options) exposure(r *http.Request) string {
 	remedy := "give the broker a certificate in ssl.keystore.location and use https://"
-	if c.options.HasTLS {
+	if o.HasTLS {
 		remedy = "use https:// on this same port"
 	}
-	return refuse(http.StatusForbidden, "A login over plain HTTP would show the password to the network: %s, or name a proxy that ends TLS in http.trusted.proxies. This request came from %s.",
+	return fmt.Sprintf("A login over plain HTTP would show the password to the network: %s, or name a proxy that ends TLS in http.trusted.proxies. This request came from %s.",
 		remedy, r.RemoteAddr)
 }

@@ -1,4 +1,4 @@
-// Package httpserver serves a node's health checks, metrics, profiles and console.
+// Package httpserver serves a node's health checks, metrics, profiles, console and schema registry.
 //
 // # Invariants
 //
@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -48,7 +49,9 @@ type Routes struct {
 	Metrics  http.Handler
 	// Console may be nil.
 	Console http.Handler
-	Pprof   bool
+	// Registry may be nil. Only, unless nil, takes the place of all routes. Both bound their own bodies.
+	Registry, Only http.Handler
+	Pprof          bool
 	// TLS, unless nil, configures each handshake. Plain HTTP is served beside it.
 	TLS func() *tls.Config
 	// Limit bounds the connections.
@@ -59,7 +62,7 @@ type Routes struct {
 func Serve(ctx context.Context, listener net.Listener, routes Routes, logger zerolog.Logger) {
 	var connections sync.WaitGroup
 	server := &http.Server{
-		Handler:        http.MaxBytesHandler(markTLS(routes.handler()), bodyBytesMax),
+		Handler:        markTLS(routes.handler()),
 		MaxHeaderBytes: headerBytesMax,
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
@@ -88,7 +91,25 @@ func Serve(ctx context.Context, listener net.Listener, routes Routes, logger zer
 	}
 }
 
+// RegistryPath is where the schema registry is on the HTTP port.
+const RegistryPath = "/registry"
+
+// handler keeps the registry's paths from the mux, which would tidy the subjects in them.
 func (r Routes) handler() http.Handler {
+	if r.Only != nil {
+		return r.Only
+	}
+	others := http.MaxBytesHandler(r.mux(), bodyBytesMax)
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if r.Registry != nil && strings.HasPrefix(request.URL.Path+"/", RegistryPath+"/") {
+			r.Registry.ServeHTTP(w, request)
+		} else {
+			others.ServeHTTP(w, request)
+		}
+	})
+}
+
+func (r Routes) mux() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", check(func(context.Context) error { return nil }))
 	mux.Handle("GET /readyz", r.withTroubles(check(r.Ready)))

@@ -16,6 +16,7 @@ import (
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
+	"sazava/registry"
 	"sazava/replication/partition"
 	"sazava/storage"
 	"sazava/storage/journal"
@@ -53,6 +54,7 @@ type Broker struct {
 	Journal               func() journal.Stats
 	Cleaner               func() storage.CleanerStats
 	FailedLogins, Denials func() int64
+	Registry              *registry.Registry // nil if it is switched off
 	FollowerLags          func() map[int32]int64
 	// Transactions returns how many are open, and the age of the oldest.
 	Transactions func(context.Context) (int, time.Duration)
@@ -120,6 +122,7 @@ func (m *Metrics) collect(out sink) {
 	damage.set(mended, "mended")
 	damage.set(setAside, "set_aside")
 	collectJournal(out, b.Journal())
+	collectRegistry(out, b.Registry)
 	m.topics.collect(out, b, image, dirs, m.options.Names)
 	m.groups.collect(ctx, out, b, m.options.Names)
 }

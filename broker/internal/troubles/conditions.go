@@ -206,8 +206,23 @@ func (n *Node) Conditions() []trouble.Condition {
 		Remedy:  "Finish the upgrade, and give every voter the brokers' security settings.",
 		Observe: n.onNode(func(time.Time) string { return n.Etcd.Load().Exposure() }),
 	}, {
+		Name: "registry_failing", Severity: trouble.Critical,
+		Meaning: "The schema registry could not answer a call, or store a change.",
+		Remedy:  "The particulars give the cause. Most often the registry's topic has no leader, or too few replicas in sync.",
+		Observe: n.onRegistry(registryFailed),
+	}, {
+		Name: "registry_read_only", Severity: trouble.Warning,
+		Meaning: "The schema registry refused a change, because another registry is running on this cluster.",
+		Remedy:  "Send changes to the other one, or stop it. If it uses another topic, name its group in `schema.registry.ignored.groups`.",
+		Observe: n.onRegistry(registryReadOnly),
+	}, {
+		Name: "registry_bad_record", Severity: trouble.Warning,
+		Meaning: "The schema registry's topic holds a record that cannot be read, or that gives one id to a second schema.",
+		Remedy:  "Find what else writes to the topic. A tombstone with the record's key removes it.",
+		Observe: n.onRegistry(registryBadRecord),
+	}, {
 		Name: "console_login_exposed", Severity: trouble.Warning,
-		Meaning: "The console refused a login whose password crossed the network without TLS.",
+		Meaning: "The console or the schema registry refused a login whose password crossed the network without TLS.",
 		Remedy:  "Change that password. Use HTTPS, or name the proxy that ends TLS in http.trusted.proxies.",
 		Observe: n.ExposedLogin.Observe,
 	}}
