@@ -71,6 +71,10 @@ func (b *Broker) registryAddress() (address string, chosen bool) {
 	} else if b.static.IsSet("schema.registry.listener") {
 		return b.static.SchemaRegistryListener, true
 	}
+	// Whoever has switched HTTP off, or kept it to one interface, gets no second port unasked.
+	if host, _, err := net.SplitHostPort(b.static.HTTPListener); b.static.IsSet("http.listener") && (err != nil || host != "" && !net.ParseIP(host).IsUnspecified()) {
+		return "", false
+	}
 	return b.schemas.fallback, false
 }
 

@@ -43,8 +43,10 @@ type Cluster struct {
 type node struct {
 	id      int
 	address string
-	config  broker.Config
-	running *broker.Broker // nil while it is stopped
+	// registry is the address of its schema registry.
+	registry string
+	config   broker.Config
+	running  *broker.Broker // nil while it is stopped
 }
 
 // Start returns once every broker serves, and stops them when the test ends.
@@ -70,7 +72,7 @@ func (c *Cluster) layOut(brokers int, settings []string) {
 	c.t.Helper()
 	var voters []string
 	for id := 1; id <= brokers; id++ {
-		n := &node{id: id, address: c.reserve()}
+		n := &node{id: id, address: c.reserve(), registry: c.reserve()}
 		listeners := "PLAINTEXT://" + n.address
 		if brokers > 1 && id <= votersMax {
 			address := c.reserve()
@@ -78,7 +80,7 @@ func (c *Cluster) layOut(brokers int, settings []string) {
 			voters = append(voters, fmt.Sprintf("%d@%s", id, address))
 		}
 		n.config.Logger = zerolog.New(c.t.Output()).Level(zerolog.WarnLevel).With().Int("broker", id).Logger()
-		n.config.Overrides = []string{fmt.Sprint("node.id=", id), "listeners=" + listeners, "log.dirs=" + c.t.TempDir()}
+		n.config.Overrides = []string{fmt.Sprint("node.id=", id), "listeners=" + listeners, "log.dirs=" + c.t.TempDir(), "schema.registry.listener=" + n.registry}
 		c.nodes = append(c.nodes, n)
 	}
 	for _, n := range c.nodes {
@@ -107,6 +109,15 @@ func (c *Cluster) Addrs() []string {
 		addresses[i] = n.address
 	}
 	return addresses
+}
+
+// RegistryURLs returns the address of the schema registry on each broker, in the order of their ids.
+func (c *Cluster) RegistryURLs() []string {
+	urls := make([]string, len(c.nodes))
+	for i, n := range c.nodes {
+		urls[i] = "http://" + n.registry
+	}
+	return urls
 }
 
 // Stop stops a broker cleanly, if it runs.

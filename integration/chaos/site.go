@@ -14,6 +14,7 @@ import (
 
 	"sazava/integration/chaos/internal/load"
 	"sazava/integration/chaos/internal/rig"
+	"sazava/integration/chaos/internal/schemas"
 	"sazava/integration/internal/cluster"
 	"sazava/integration/internal/workload"
 )
@@ -32,6 +33,7 @@ type site struct {
 	disks   map[int32]*rig.Disk // empty if the nodes share the machine's
 	journal *load.Journal
 	load    *load.Load
+	schemas *schemas.Load // nil in an upgrade, whose first release has no registry
 	// roaming is nil in a run that moves no replicas.
 	roaming *workload.Load
 	// pairs counts the rounds with two faults at once.
@@ -103,12 +105,30 @@ func (s *site) start(ctx context.Context, isolated bool) (err error) {
 		return err
 	}
 	s.onClose(func() error { s.load.Close(); return nil })
+	if err := s.startSchemas(); err != nil {
+		return err
+	}
 	if s.roams() {
 		if err := s.startRoaming(ctx); err != nil {
 			return err
 		}
 	}
 	return s.awaitWhole(ctx)
+}
+
+func (s *site) startSchemas() (err error) {
+	if s.upgrade != "" {
+		log.Print("left out: the schema registry, which the last release lacks")
+		return nil
+	}
+	var urls []string
+	for _, n := range s.Nodes {
+		urls = append(urls, "http://"+n.Setting("http.listener")+"/registry")
+	}
+	if s.schemas, err = schemas.Start(urls); err == nil {
+		s.onClose(func() error { s.schemas.Close(); log.Print(s.schemas.Summary()); return nil })
+	}
+	return err
 }
 
 // settings leave the timers of replication and failover at their defaults.
@@ -186,6 +206,11 @@ func (s *site) awaitWhole(ctx context.Context) error {
 			return errors.Join(err, s.Crashed())
 		}
 	}
+	if s.schemas != nil {
+		if err := s.schemas.AwaitProgress(ctx); err != nil {
+			return errors.Join(err, s.Crashed())
+		}
+	}
 	if err := s.load.Ask(ctx, s.inSync); err != nil {
 		return errors.Join(err, s.Crashed())
 	}
@@ -211,5 +236,9 @@ func (s *site) audit(ctx context.Context) error {
 func (s *site) finish(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return errors.Join(s.load.Finish(ctx), s.finishRoaming(ctx), load.Await(ctx, s.replicasAgree), s.Crashed())
+	var lostSchemas error
+	if s.schemas != nil {
+		lostSchemas = s.schemas.Finish(ctx)
+	}
+	return errors.Join(lostSchemas, s.load.Finish(ctx), s.finishRoaming(ctx), load.Await(ctx, s.replicasAgree), s.Crashed())
 }

@@ -28,6 +28,7 @@ const (
 	kafka3Jars    jarSet = "kafka-3"    // the broker of Kafka 3.9
 	connectJars   jarSet = "connect"    // Connect and MirrorMaker 4.3.1
 	oldClientJars jarSet = "old-client" // the Java client 2.1.0
+	avroJars      jarSet = "avro"       // Apache Avro's library
 )
 
 var fetching sync.Mutex

@@ -19,7 +19,7 @@ func (s *Server) registryRows() []setting {
 		row("schema.registry.enable", "true", boolean(&s.SchemaRegistryEnable),
 			"Serves the [schema registry](../use/schemas.md). Where `http.console.enable` is `false`, HTTP offers it only if this or `schema.registry.listener` is given."),
 		row("schema.registry.listener", "off", addressOrOff(&s.SchemaRegistryListener),
-			"Where its API is served at the root, besides `/registry` on `http.listener`. The image has `:8081`, and only warns if that is taken."),
+			"Where its API is served at the root, besides `/registry` on `http.listener`. The image has `:8081`, unless `http.listener` is off or on one interface, and only warns if that is taken."),
 		row("schema.registry.topic", "_schemas", parsed(&s.SchemaRegistryTopic, kmsg.ConfigTypeString, "a topic's name", func(text string) (string, bool) {
 			return text, metadata.ValidateTopicName(text) == nil && !metadata.IsInternal(text)
 		}), "The topic that holds the schemas. Give every broker the same."),

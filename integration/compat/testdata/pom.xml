@@ -87,5 +87,15 @@
         </dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>avro</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.avro</groupId>
+          <artifactId>avro</artifactId>
+          <version>1.12.2</version>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>

@@ -63,6 +63,8 @@ type node struct {
 	members []*node
 	// defined is false while only uses of the name have been seen, and imported if a reference defines it.
 	defined, imported bool
+	// closed is set at the end of the definition. Only then can a name with no namespace be used within one.
+	closed bool
 }
 
 func (n *node) isNamed() bool { return n.name.simple != "" }
@@ -219,7 +221,7 @@ func (p *parser) find(text, space string) *node {
 	wanted := nameOf(text, space)
 	own, bare := p.named[wanted.String()], p.named[text]
 	switch {
-	case bare != nil && bare.defined && (own == nil || !own.defined):
+	case bare != nil && (bare.closed || bare.defined && !p.strict) && (own == nil || !own.defined):
 		return bare
 	case own == nil:
 		own = &node{name: wanted}
@@ -256,6 +258,7 @@ func (p *parser) define(n *node, space string) (*node, error) {
 		}
 		return nil, err
 	}
+	n.closed = true
 	return shared, nil
 }
 

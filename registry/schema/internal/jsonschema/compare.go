@@ -122,7 +122,11 @@ func (c *comparison) part(reader, writer *node, path string) (found faults.List)
 	case isNothing(reader):
 		return fault("SCHEMA_NARROWED", path, "the reader allows no value here")
 	case len(writer.AnyOf) > 0:
-		for _, branch := range writer.AnyOf {
+		for i, branch := range writer.AnyOf {
+			// Most branches keep their place, which spares the search.
+			if i < len(reader.AnyOf) && len(c.compare(reader.AnyOf[i], branch, path)) == 0 {
+				continue
+			}
 			found.Add(c.compare(reader, branch, path)...)
 		}
 	case len(reader.AnyOf) > 0:

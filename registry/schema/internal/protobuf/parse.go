@@ -118,7 +118,11 @@ func decodeDescriptor(path string, encoded []byte) (*descriptorpb.FileDescriptor
 		return nil, fmt.Errorf("it is neither a .proto file nor a FileDescriptorProto in base64: %w", err)
 	}
 	file.Name = &path
-	return file, walk.DescriptorProtos(file, func(name protoreflect.FullName, _ proto.Message) error {
+	return file, walk.DescriptorProtos(file, func(name protoreflect.FullName, element proto.Message) error {
+		// Python's descriptors leave these out, and the compiler would take them for empty.
+		if f, ok := element.(*fieldProto); ok && f.JsonName == nil {
+			f.JsonName = new(usualJSONName(f.GetName()))
+		}
 		if !name.IsValid() {
 			return fmt.Errorf("%q is not a name", name)
 		}
