@@ -126,9 +126,11 @@ func TestAvrosTextAndVerdictsAreThoseOfItsJavaLibrary(t *testing.T) {
 		var parsed [2]schema.Schema
 		got := [3]string{2: "-"}
 		for i := range parsed {
-			var err error
-			if parsed[i], got[i], err = schema.Reprint(schema.Source{Type: schema.Avro, Text: texts[2*pair+i]}, nil, false); err != nil {
+			source := schema.Source{Type: schema.Avro, Text: texts[2*pair+i]}
+			if _, printed, err := schema.Reprint(source, nil, false); err != nil {
 				got[i] = "invalid"
+			} else { // Java judges the text as it was given.
+				parsed[i], got[i] = must(schema.Parse(source, nil))(t), printed
 			}
 		}
 		if got[0] != "invalid" && got[1] != "invalid" {

@@ -16,7 +16,7 @@ import (
 var ErrNoRegistry = errors.New("the broker has no schema registry: it is not Sazava, is of an older release, or has it switched off")
 
 // OverKafka returns a client of a Sazava cluster's own registry. It needs no address and no second
-// login, since its calls travel on the Kafka connection. Give it one broker, which repeats no request.
+// login, since its calls travel on the Kafka connection. A whole kgo.Client repeats a call whose connection broke, so delete a version by its number.
 func OverKafka(broker kmsg.Requestor) *sr.Client {
 	client, _ := sr.NewClient(sr.URLs("http://sazava"), sr.HTTPClient(&http.Client{Transport: tunnel{broker}})) // The options are sound.
 	return client

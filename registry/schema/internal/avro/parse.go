@@ -65,6 +65,8 @@ type node struct {
 	defined, imported bool
 	// closed is set at the end of the definition. Only then can a name with no namespace be used within one.
 	closed bool
+	// within is the record in whose definition this one's stands.
+	within *node
 }
 
 func (n *node) isNamed() bool { return n.name.simple != "" }
@@ -83,6 +85,8 @@ type field struct {
 	source      *tree.Value
 	fallback    *tree.Value
 	aliases     []string
+	// within is the field's own record.
+	within *node
 }
 
 // A Schema is a parsed text, with the types of its references.
@@ -100,6 +104,8 @@ type parser struct {
 	unions, repeats []*node
 	fields          []*field
 	steps           int
+	// current is the innermost type that is being defined.
+	current *node
 }
 
 // Parse reads a text after those that it refers to. Unless strict, names and defaults are not checked.
@@ -159,7 +165,7 @@ func (p *parser) finish() error {
 		}
 	}
 	for _, f := range p.fields {
-		if p.strict && f.fallback != nil && !p.fits(f.node, f.fallback, 0) {
+		if p.current = f.within; p.strict && f.fallback != nil && (!p.fits(f.node, f.fallback, 0) || p.steps > stepsMax) {
 			return fmt.Errorf("the default of the field %q, %.100s, does not fit its type, %s", f.name, tree.Style{}.Print(f.fallback), describe(f.node))
 		}
 	}
@@ -252,6 +258,8 @@ func (p *parser) define(n *node, space string) (*node, error) {
 		*shared = *n
 		n = shared
 	}
+	n.within, p.current = p.current, n
+	defer func() { p.current = n.within }()
 	if err := p.fill(n); err != nil {
 		if _, located := errors.AsType[locatedError](err); !located {
 			err = locatedError{fmt.Errorf("in %q: %w", n.name, err)}
@@ -324,7 +332,7 @@ func (p *parser) symbols(n *node) error {
 }
 
 func (p *parser) field(v *tree.Value, space string) (f *field, err error) {
-	f = &field{source: v, fallback: v.Get("default"), order: "ascending"}
+	f = &field{source: v, fallback: v.Get("default"), order: "ascending", within: p.current}
 	var named bool
 	if f.name, named = v.TextAt("name"); !named || v.Get("type") == nil {
 		return nil, fmt.Errorf(`the field %.100s needs a "name" and a "type"`, tree.Style{}.Print(v))
@@ -400,6 +408,11 @@ func (p *parser) fits(n *node, v *tree.Value, depth int) bool {
 	case union:
 		return slices.ContainsFunc(n.members, func(branch *node) bool { return p.fits(branch, v, depth+1) })
 	case record:
+		for outer := p.current; outer != nil && v.Is(tree.Object); outer = outer.within {
+			if outer == n { // Java cannot read a default that might be a record around it, so no branch is tried after this.
+				p.steps = stepsMax + 1
+			}
+		}
 		return v.Is(tree.Object) && !slices.ContainsFunc(n.fields, func(f *field) bool { return !p.fits(f.node, cmp.Or(v.Get(f.name), f.fallback), depth+1) })
 	}
 	return v.Is(tree.String)
