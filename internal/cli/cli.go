@@ -29,7 +29,7 @@ func Commands(getenv func(string) string) []*cobra.Command {
 	commands := []*cobra.Command{
 		a.topicCommand(), a.groupCommand(), a.produceCommand(), a.consumeCommand(), a.aclCommand(), a.userCommand(), a.clusterCommand(),
 		a.metadataCommand(), a.bundleCommand(),
-		a.transactionCommand(), a.quotaCommand(), a.profileCommand(),
+		a.transactionCommand(), a.quotaCommand(), a.schemaCommand(), a.profileCommand(),
 	}
 	for _, command := range commands {
 		command.PersistentFlags().AddFlagSet(a.connection)
@@ -56,13 +56,14 @@ type app struct {
 	getenv     func(string) string
 	connection *pflag.FlagSet
 
-	servers, file, profile string
-	pairs                  []string
-	tls                    bool
-	authority, cert, key   string
-	user, secret, saslName string
-	timeout                time.Duration
-	json                   bool
+	servers, file, profile              string
+	pairs                               []string
+	tls                                 bool
+	authority, cert, key                string
+	user, secret, saslName              string
+	registry, registryLogin, registryCA string
+	timeout                             time.Duration
+	json                                bool
 }
 
 func (a *app) declareConnection() {
@@ -78,6 +79,9 @@ func (a *app) declareConnection() {
 	f.StringVar(&a.user, "user", "", "log in with this `name`")
 	f.StringVar(&a.secret, "password", "", "the user's `password`; SAZAVA_PASSWORD keeps it out of the process list")
 	f.StringVar(&a.saslName, "mechanism", "", "SCRAM-SHA-512 (the default), SCRAM-SHA-256, PLAIN or OAUTHBEARER")
+	f.StringVar(&a.registry, "registry", "", "the `URL` of a schema registry (default: the cluster's own)")
+	f.StringVar(&a.registryLogin, "registry-login", "", "`user:password` there; SAZAVA_REGISTRY_LOGIN keeps it out of the process list")
+	f.StringVar(&a.registryCA, "registry-ca", "", "a PEM `file` with the authorities to trust there")
 	f.DurationVar(&a.timeout, "timeout", 30*time.Second, "how long the cluster may take to answer")
 }
 
@@ -101,6 +105,7 @@ func (a *app) properties() (client.Properties, error) {
 	for key, value := range map[string]string{
 		"bootstrap.servers": a.servers, "ssl.truststore.location": a.authority,
 		client.Username: a.user, client.Password: a.secret, "sasl.mechanism": a.saslName,
+		client.RegistryURL: a.registry, client.RegistryLogin: a.registryLogin, client.RegistryCA: a.registryCA,
 	} {
 		if value != "" {
 			p[key] = value

@@ -23,6 +23,7 @@ type consumer struct {
 	untilEnd, committed, raw bool
 	until, layout            string
 	regex                    bool
+	decoding                 decoding
 }
 
 func (a *app) consumeCommand() *cobra.Command {
@@ -47,6 +48,7 @@ func (a *app) consumeCommand() *cobra.Command {
 	flags.StringVar(&c.until, "until", "", "end before this `position`, or after the records that are there now")
 	flags.StringVarP(&c.layout, "format", "f", "", "write each record in this `format`: %t topic, %p partition, %o offset, %d time, %k key, %v value, %h{%k=%v} headers")
 	flags.BoolVarP(&c.regex, "regex", "r", false, "the arguments are patterns for whole names")
+	c.decoding.declare(flags)
 	command.MarkFlagsMutuallyExclusive("from", "last")
 	for _, flag := range []string{"key-separator", "raw"} {
 		command.MarkFlagsMutuallyExclusive("format", flag)
@@ -57,6 +59,9 @@ func (a *app) consumeCommand() *cobra.Command {
 	a.completeFlag(command, "group", groupNames)
 	command.RunE = a.long(func(ctx context.Context, s *session, topics []string) error {
 		job, err := c.prepare(ctx, s, topics, flags.Changed("last"))
+		if err == nil {
+			job.Format, err = c.decoding.before(ctx, s, job.Format)
+		}
 		if err != nil {
 			return err
 		}

@@ -20,6 +20,7 @@ type producer struct {
 	whole                             bool
 	layout                            string
 	samePartition, tombstones, report bool
+	encodings                         encodings
 }
 
 func (a *app) produceCommand() *cobra.Command {
@@ -42,6 +43,7 @@ func (a *app) produceCommand() *cobra.Command {
 	flags.BoolVar(&p.report, "report", false, "show the partition and offset of each record")
 	flags.StringP("compression", "z", "none", "none, gzip, snappy, lz4 or zstd")
 	flags.String("acks", "all", "all, 1 or 0")
+	p.encodings.declare(flags)
 	command.MarkFlagsMutuallyExclusive("key", "key-separator")
 	command.MarkFlagsMutuallyExclusive("partition", "same-partition")
 	for _, other := range []string{"key-separator", "whole"} {
@@ -63,9 +65,15 @@ func (a *app) produceCommand() *cobra.Command {
 		if flags.Changed("partition") {
 			job.Partition = &p.partition
 		}
+		in := s.in
 		headers, err := parseHeaders(p.headers)
 		if err != nil {
 			return err
+		}
+		if err := p.encodings.prepare(ctx, s, job.Topic); err != nil {
+			return err
+		} else if p.encodings.values() {
+			in = client.Unmarked(in)
 		}
 		job.Parse = func(piece []byte, line int) (*kgo.Record, error) {
 			record, err := p.parse(piece, s.json)
@@ -81,7 +89,7 @@ func (a *app) produceCommand() *cobra.Command {
 		if _, set := s.properties["delivery.timeout.ms"]; !set {
 			s.properties["delivery.timeout.ms"] = number(s.timeout.Milliseconds())
 		}
-		sent, err := s.Produce(ctx, s.properties, job, s.in)
+		sent, err := s.Produce(ctx, s.properties, job, in)
 		s.notef("Wrote %s to %s.", plural(sent, "record"), job.Topic)
 		return err
 	})
@@ -122,7 +130,7 @@ func (p *producer) amend(record *kgo.Record, keyed bool, headers []kgo.RecordHea
 		record.Value = []byte{}
 	}
 	record.Headers = append(record.Headers, headers...)
-	return nil
+	return p.encodings.apply(record)
 }
 
 func (s *session) reportWritten(r *kgo.Record) {
@@ -149,6 +157,11 @@ func (p *producer) split(data []byte, atEOF bool) (int, []byte, error) {
 func (p *producer) parse(piece []byte, isJSON bool) (*kgo.Record, error) {
 	if isJSON {
 		return parseJSON(piece)
+	}
+	if p.encodings.values() { // The input is text, in which a carriage return or a blank line means nothing.
+		if piece = bytes.TrimRight(piece, " \r\n"); len(piece) == 0 {
+			return nil, nil
+		}
 	}
 	piece = bytes.Clone(piece)
 	if p.separator == "" {

@@ -80,6 +80,11 @@ func (a *app) applyProfile() (map[string]string, error) {
 		return nil, err
 	}
 	chosen, err := all.find(name)
+	if a.connection.Changed("registry") || a.hasProperty(client.RegistryURL) { // Its login is not for another registry.
+		for _, saved := range []map[string]string{chosen.Flags, chosen.Properties} {
+			maps.DeleteFunc(saved, func(key, _ string) bool { return strings.Contains(key, "registry") || strings.Contains(key, ".auth.") })
+		}
+	}
 	for key, value := range chosen.Flags {
 		// A property that is given by name wins over the flag that the profile saved for it.
 		property := map[string]string{"bootstrap-server": "bootstrap.servers", "user": client.Username, "password": client.Password, "mechanism": "sasl.mechanism"}[key]
@@ -165,7 +170,7 @@ func (a *app) setProfile(s *session, all profiles, args []string) error {
 			// Of the variables only this one is saved, and only with its user. The others may be meant for another cluster.
 			p.Flags[flag.Name] = cmp.Or(a.getenv("SAZAVA_PASSWORD"), p.Flags[flag.Name])
 		case !flag.Changed || flag.Name == "profile" || flag.Name == "property":
-		case value != "" && (flag.Name == "command-config" || strings.HasPrefix(flag.Name, "tls-")):
+		case value != "" && (flag.Name == "command-config" || flag.Name == "registry-ca" || strings.HasPrefix(flag.Name, "tls-")):
 			absolute, errPath := filepath.Abs(value)
 			_, errFile := os.Stat(absolute)
 			p.Flags[flag.Name], err = absolute, cmp.Or(err, errPath, errFile)

@@ -57,6 +57,18 @@ func (p Part) Of(r *kgo.Record) []byte {
 	return r.Value
 }
 
+// Replace changes the part's bytes, and drops the header that named their schema.
+func (p Part) Replace(r *kgo.Record, with []byte) {
+	if p == Key {
+		r.Key = with
+	} else {
+		r.Value = with
+	}
+	r.Headers = slices.DeleteFunc(slices.Clone(r.Headers), func(h kgo.RecordHeader) bool { return h.Key == p.header() })
+}
+
+func (p Part) header() string { return "__" + string(p) + "_schema_id" }
+
 // ErrUnframed is the error of bytes that name no schema.
 var ErrUnframed = errors.New("it does not start with a schema's id")
 
@@ -99,7 +111,7 @@ func (s *Serde) Decode(ctx context.Context, r *kgo.Record, part Part) (d Decoded
 	payload := part.Of(r)
 	frame, inHeader := payload, false
 	for _, header := range r.Headers {
-		if header.Key == "__"+string(part)+"_schema_id" {
+		if header.Key == part.header() {
 			frame, inHeader = header.Value, true
 		}
 	}
