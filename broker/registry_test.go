@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -16,8 +17,10 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"sazava/internal/extension"
+	"sazava/protocol/batch"
 	"sazava/registry"
 	"sazava/registry/serde"
+	"sazava/replication/partition"
 )
 
 const intSchema, longSchema = `{"schema":"\"int\""}`, `{"schema":"\"long\""}`
@@ -289,6 +292,22 @@ func TestTheImagesRegistryPortIsNoWiderThanItsHTTPPort(t *testing.T) {
 		must(t, err)
 		if got, _ := (&Broker{static: static, schemas: schemas{fallback: ":8081"}}).registryAddress(); got != want {
 			t.Errorf("%s: got %q", setting, got)
+		}
+	}
+}
+
+func TestAnAppendThatNamesItsOffsetFailsBehindARecordThatItHasNotSeen(t *testing.T) {
+	t.Parallel()
+	b := startBroker(t, "create.topics=t:1:1")
+	must(t, newClient(t, b, kgo.DefaultProduceTopic("t")).ProduceSync(testContext(t), kgo.StringRecord("foreign")).FirstErr())
+	p, err := b.replicas.Partition("t", 0)
+	must(t, err)
+	for at, want := range []error{partition.ErrEndMoved, nil} {
+		var builder batch.Builder
+		builder.Add(time.Now().UnixMilli(), nil, nil)
+		_, err := p.Append(partition.Write{Records: builder.Finish(nil), LeaderEpoch: partition.AnyEpoch, Now: time.Now(), At: new(int64(at))})
+		if !errors.Is(err, want) {
+			t.Errorf("at %d: got %v", at, err)
 		}
 	}
 }

@@ -34,6 +34,7 @@ const (
 	BytesMax = 1_000_000
 	// referencesMax bounds the versions that one schema refers to, directly or not.
 	referencesMax = 1000
+	nameBytesMax  = 500
 )
 
 // A Reference gives a version of a subject the name by which a text knows it.
@@ -115,6 +116,9 @@ func gather(source Source, find Finder) (*closure, error) {
 
 func (c *closure) follow(source Source) error {
 	for _, reference := range source.References {
+		if len(reference.Name) > nameBytesMax {
+			return fmt.Errorf("a reference's name may have %d bytes", nameBytesMax)
+		}
 		version := Reference{Subject: Beside(source.Subject, reference.Subject), Version: reference.Version}
 		text, seen := c.texts[version]
 		if seen && text == "" {

@@ -109,15 +109,17 @@ func TestABadSchemaIsRefusedByItsCause(t *testing.T) {
 			"": "empty", "{\n,": "line 2", `"int" x`: "not JSON", `"Nope"`: `"Nope" is not defined`, `["int","int"]`: "twice", `[["int"]]`: "holds a union",
 			`{"type":"fixed","name":"1a","size":1}`: "not a name", field(`"type":"int","default":"x"`): "does not fit", field(`"type":"R","default":{}`): "does not fit",
 			field(`"type":{"type":"enum","name":"R","symbols":[]}`): "defined twice", strings.Repeat("[", 300) + strings.Repeat("]", 300): "deeper",
-			`"` + strings.Repeat("x", BytesMax) + `"`: "may have",
+			`"` + strings.Repeat("x", BytesMax) + `"`: "may have", `{"type":"record","name":"R","namespace":"` + strings.Repeat("n", 600) + `"}`: "more than 500",
 		},
 		JSON: {
+			`{"enum":[1` + strings.Repeat(",1", 100_000) + "]}": "more than 100000 values",
 			"[]": "is an object", `{"type":"text"}`: `"type" must be`, `{"properties":{"a":1}}`: `"a" must be a schema`, `{"minLength":-1}`: "whole number",
 			`{"$ref":"#/nothing"}`: "leads to nothing", `{"$ref":"file://` + file + `"}`: "never fetched", `{"$ref":"#anchor"}`: "leads to nothing",
 			strings.Repeat(`{"not":`, 300) + "{}" + strings.Repeat("}", 300): "deeper",
 		},
 		Protobuf: {
 			"message {": "line 1", proto3 + "message M { Nope n = 1; }": "Nope", proto3 + `import "` + file + `";`: "not built in", proto3 + `import "default";`: "cycle",
+			strings.Repeat(";", 200_001): "more than 200000", "message " + strings.Repeat("N", 600) + " {}": "at most 500",
 			"abcd": "neither", strings.Repeat("message M {", 50_000): "deeper", "option (a)" + strings.Repeat(".b", 50_000) + " = 1;": "deeper",
 			proto3 + `message M { int32 a = 1; int32 b = 1; } // map_entry`: "same tag",
 		},
@@ -190,6 +192,8 @@ func TestCompatibility(t *testing.T) {
 			{`{"if":{"required":["a"]},"then":{"required":["b"]}}`, `{}`, "", "CONDITION_CHANGED"},
 			{`{"dependencies":{"a":["b"]}}`, `{}`, "", "REQUIRED_ATTRIBUTE_ADDED"},
 			{list("integer"), list("number"), "", "TYPE_NARROWED"},
+			{`{"properties":{"a":{"type":"integer"},"b":{"$ref":"#/properties/a"}}}`, `{"allOf":[{"$ref":"#/d/properties/a"},{"$ref":"#/d"}],"d":{"properties":{"a":{},"b":{"type":"number"}}}}`, "", "TYPE_NARROWED"},
+			{`{"patternProperties":{"^x{2}":{"type":"integer"}}}`, `{"patternProperties":{"^x{2}":{"type":"integer"}},"properties":{"xxa":{"type":"number"}}}`, "", "TYPE_NARROWED"},
 			{`{"$ref":"#"}`, `{"anyOf":[{"$ref":"#"}]}`, "", ""},
 		},
 	} {
@@ -247,6 +251,10 @@ func TestRecordsRoundTrip(t *testing.T) {
 		{Avro, order, "", `{"n":1,"S":"a"}`, "", `no field "S"`},
 		{Avro, order, "", `{"n":1.5}`, "", `1.5`},
 		{Avro, `["int","long"]`, "", `{"long":1}`, "\x02\x02", `{"long":1}`},
+		{Avro, `{"type":"bytes","logicalType":"decimal","precision":6,"scale":2}`, "", `-12.3`, "\x04\xfb\x32", `-12.30`},
+		{Avro, `["null",{"type":"map","values":"float"}]`, "", `{"map":{"map":0.1,"a":"NaN"}}`, "*", `{"map":{"a":"NaN","map":0.1}}`},
+		{Avro, `{"type":"array","items":["null",{"type":"fixed","name":"a.F","size":2}]}`, "", `["\u0000\u00ff",null]`, "\x04\x02\x00\xff\x00\x00", `["\u0000ÿ",null]`},
+		{Avro, `["null",{"type":"long","logicalType":"timestamp-micros"},{"type":"enum","name":"a.E","symbols":["A"]},"string"]`, "", `{"a.E":"A"}`, "\x04\x00", `{"a.E":"A"}`},
 		{Protobuf, nested, "", `{}`, "\x00", `{"i":0}`},
 		{Protobuf, nested, "B.C", `{"userId":"u"}`, "\x04\x02\x02\x0a\x01u", `{"user_id":"u"}`},
 		{Protobuf, nested, "p.A", `{"j":1}`, "", `unknown field`},
@@ -265,8 +273,10 @@ func TestRecordsRoundTrip(t *testing.T) {
 			}
 			continue
 		}
-		if shown, undecoded := s.Decode(nil, payload); err != nil || undecoded != nil || string(payload) != c.bytes || string(shown) != c.shown {
+		if shown, undecoded := s.Decode(nil, payload); err != nil || undecoded != nil || string(payload) != c.bytes && c.bytes != "*" || string(shown) != c.shown {
 			t.Errorf("%s: got %q and %s: %v, %v", c.given, payload, shown, err, undecoded)
+		} else if _, err := encode(shown); err != nil {
+			t.Errorf("%s is not read back: %v", shown, err)
 		}
 	}
 }

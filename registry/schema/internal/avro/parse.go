@@ -18,8 +18,12 @@ import (
 	"sazava/registry/schema/internal/tree"
 )
 
-// stepsMax bounds the checks of one schema's defaults.
-const stepsMax = 1_000_000
+const (
+	// stepsMax bounds the checks of one schema's defaults.
+	stepsMax = 1_000_000
+	// nameBytesMax bounds a full name, whose namespace each name within it repeats.
+	nameBytesMax = 500
+)
 
 // The kinds that are not primitive. An error is a record that is printed differently.
 const (
@@ -92,9 +96,7 @@ type field struct {
 // A Schema is a parsed text, with the types of its references.
 type Schema struct {
 	root *node
-	// ambiguous is set if a union's branch cannot be told from its bare value.
-	ambiguous bool
-	codec     codec
+	codecs
 }
 
 type parser struct {
@@ -127,7 +129,9 @@ func Parse(text string, references []string, strict bool) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Schema{root: root, ambiguous: slices.ContainsFunc(p.unions, isAmbiguous)}, nil
+	s := &Schema{root: root}
+	s.prepareCodecs()
+	return s, nil
 }
 
 func (p *parser) document(text string) (*node, error) {
@@ -244,6 +248,8 @@ func (p *parser) define(n *node, space string) (*node, error) {
 	text, _ := v.TextAt("name")
 	if n.name = nameOf(text, space); !n.isNamed() {
 		return nil, fmt.Errorf(`a type %q has no "name"`, n.kind)
+	} else if len(n.label()) > nameBytesMax {
+		return nil, fmt.Errorf("the name %.100q has more than %d bytes", n.label(), nameBytesMax)
 	} else if isPrimitive(n.label()) {
 		return nil, fmt.Errorf("a type cannot be named %q", n.name)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"sync"
 
 	library "github.com/twmb/avro"
@@ -11,31 +12,30 @@ import (
 	"sazava/registry/schema/internal/tree"
 )
 
-// codec is compiled when the first record needs it.
-type codec struct {
-	once     sync.Once
-	compiled *library.Schema
-	err      error
+// codecs are compiled when the first record needs them.
+type codecs struct {
+	bare, whole func() (*library.Schema, error)
 }
 
-func (s *Schema) compile() (*library.Schema, error) {
-	c := &s.codec
-	c.once.Do(func() {
-		if c.compiled, c.err = library.Parse(s.Resolved(), library.WithLaxNames(nil)); c.err != nil {
-			// A stored schema may have defaults or logical types that the library refuses, and its records are still sound.
-			c.compiled, c.err = library.Parse((&printer{bare: true, undocumented: true}).print(s.root, true), library.WithLaxNames(nil))
-		}
+func (s *Schema) prepareCodecs() {
+	s.bare = sync.OnceValues(func() (*library.Schema, error) {
+		return library.Parse((&printer{bare: true, undocumented: true}).print(s.root, true), library.WithLaxNames(nil))
 	})
-	return c.compiled, c.err
+	s.whole = sync.OnceValues(func() (*library.Schema, error) {
+		if compiled, err := library.Parse(s.Resolved(), library.WithLaxNames(nil)); err == nil {
+			return compiled, nil
+		}
+		return s.bare() // A stored schema may have defaults or logical types that the library refuses.
+	})
 }
 
 // Encode takes JSON in which a union's value may be bare, or tagged with its type.
 func (s *Schema) Encode(text []byte) ([]byte, error) {
-	compiled, err := s.compile()
+	compiled, err := s.whole()
 	if err != nil {
 		return nil, err
 	}
-	given, err := tree.Parse(string(text))
+	given, err := tree.ParseRecord(text)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,8 @@ func (s *Schema) Encode(text []byte) ([]byte, error) {
 	}
 	var value any
 	if err := compiled.DecodeJSON(text, &value, library.TaggedUnions()); err != nil {
-		return nil, err
+		// The library speaks of the Go type that it decodes into.
+		return nil, errors.New(regexp.MustCompile(`cannot use any with Avro type \w+: |avro( json)?: `).ReplaceAllString(err.Error(), ""))
 	}
 	return compiled.Encode(value)
 }
@@ -88,43 +89,4 @@ func strayInUnion(n *node, v *tree.Value) string {
 		return strayKey(candidates[0], v)
 	}
 	return ""
-}
-
-// Decode returns JSON in which unions are bare, unless the schema has one whose branches JSON cannot tell apart.
-func (s *Schema) Decode(payload []byte) ([]byte, error) {
-	compiled, err := s.compile()
-	if err != nil {
-		return nil, err
-	}
-	var value any
-	rest, err := compiled.Decode(payload, &value, library.TaggedUnions())
-	if err != nil {
-		return nil, err
-	} else if len(rest) > 0 {
-		return nil, fmt.Errorf("%d bytes follow the record", len(rest))
-	} else if s.ambiguous {
-		return compiled.EncodeJSON(value, library.TaggedUnions())
-	}
-	return compiled.EncodeJSON(value)
-}
-
-// isAmbiguous reports whether two branches of a union look alike in JSON.
-func isAmbiguous(u *node) bool {
-	seen := map[string]bool{}
-	for _, branch := range u.members {
-		look := branch.kind
-		switch look {
-		case "int", "long", "float":
-			look = "double"
-		case "bytes", enum, fixed:
-			look = "string"
-		case record:
-			look = mapOf
-		}
-		if seen[look] {
-			return true
-		}
-		seen[look] = true
-	}
-	return false
 }

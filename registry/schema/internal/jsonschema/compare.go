@@ -3,6 +3,7 @@ package jsonschema
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 // Reads returns why s may refuse a record that another schema allows. It errs towards refusing.
 // If lenient, a property may be added to an open object, and removed from a closed one.
 func (s *Schema) Reads(writer *Schema, lenient bool) []string {
-	c := comparison{lenient: lenient, anything: new(node), targets: map[*node]*node{}, parts: map[*node][]*node{}}
+	c := comparison{lenient: lenient, anything: new(node), targets: map[*node]*node{}, parts: map[*node][]*node{}, patterns: map[string]*regexp.Regexp{}}
 	for _, root := range []*node{s.root, writer.root} {
 		c.link(root, root.Defs)
 	}
@@ -27,6 +28,8 @@ type comparison struct {
 	// targets holds where each $ref leads.
 	targets map[*node]*node
 	parts   map[*node][]*node
+	// patterns holds nil for one that Go cannot compile.
+	patterns map[string]*regexp.Regexp
 }
 
 func (c *comparison) link(n *node, defs map[string]*node) {
@@ -60,6 +63,13 @@ func below(path string, steps ...string) string {
 	return path
 }
 
+// copyOf charges for the memory that the comparison keeps.
+func (c *comparison) copyOf(n node) *node {
+	const steps = 20
+	c.Spend(steps)
+	return &n
+}
+
 // partsOf returns all that a value must fit. Each part is either a choice, in AnyOf, or plain keywords.
 func (c *comparison) partsOf(whole *node) []*node {
 	if parts, ok := c.parts[whole]; ok {
@@ -73,14 +83,17 @@ func (c *comparison) partsOf(whole *node) []*node {
 			continue
 		}
 		seen[n], queue = true, append(append(queue, c.targets[n]), n.AllOf...)
-		plain := *n
-		plain.Ref, plain.Defs, plain.AllOf, plain.AnyOf, plain.OneOf = "", nil, nil, nil, nil
-		if !isAnything(&plain) {
-			parts = append(parts, &plain)
+		plain := n
+		if n.Ref != "" || len(n.AllOf)+len(n.AnyOf)+len(n.OneOf) > 0 {
+			plain = c.copyOf(*n)
+			plain.Ref, plain.Defs, plain.AllOf, plain.AnyOf, plain.OneOf = "", nil, nil, nil, nil
+		}
+		if !isAnything(plain) {
+			parts = append(parts, plain)
 		}
 		for _, choice := range [][]*node{n.AnyOf, n.OneOf} {
 			if len(choice) > 0 {
-				parts = append(parts, &node{AnyOf: choice})
+				parts = append(parts, c.copyOf(node{AnyOf: choice}))
 			}
 		}
 	}
@@ -131,13 +144,12 @@ func (c *comparison) part(reader, writer *node, path string) (found faults.List)
 		}
 	case len(reader.AnyOf) > 0:
 		for _, name := range typesOf(writer) {
-			narrowed := *writer
-			narrowed.Types = []string{name}
-			if len(writer.Types) == 1 {
-				found.Add(c.choose(reader.AnyOf, writer, path)...)
-			} else {
-				found.Add(c.choose(reader.AnyOf, &narrowed, path)...)
+			narrowed := writer
+			if len(writer.Types) != 1 {
+				narrowed = c.copyOf(*writer)
+				narrowed.Types = []string{name}
 			}
+			found.Add(c.choose(reader.AnyOf, narrowed, path)...)
 		}
 	default:
 		return c.keywords(reader, writer, path)

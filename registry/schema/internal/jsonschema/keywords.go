@@ -11,8 +11,8 @@ import (
 	"sazava/registry/schema/internal/tree"
 )
 
-// schemasMax bounds what is built of one text. Targets of $ref may lie within each other, and are then built again.
-const schemasMax = 50_000
+// schemasMax bounds the memory: the library's node takes a kilobyte.
+const schemasMax = 20_000
 
 // keywords reads one object.
 type keywords struct {
@@ -36,13 +36,17 @@ func (p *parser) build(at place, key string) *node {
 	case !v.Is(tree.Object) && !v.Is(tree.Bool):
 		p.complain(cmp.Or(key, "$ref"), "a schema: an object, true or false")
 	}
-	if p.steps++; p.steps > schemasMax {
-		p.err = cmp.Or(p.err, fmt.Errorf("it holds more than %d schemas", schemasMax))
-		return new(node)
-	}
 	k, n := keywords{p, at}, new(node)
-	if fallback := at.value.Get("default"); fallback != nil {
-		n.Default = json.RawMessage(tree.Style{}.Print(fallback))
+	if at.value.Get("default") != nil {
+		n.Default = json.RawMessage("null") // Only that there is one matters.
+	}
+	if p.built[at.value] != nil {
+		n.Ref = p.hoist(at)
+		return n
+	}
+	if p.built[at.value] = n; len(p.built) > schemasMax {
+		p.err = cmp.Or(p.err, fmt.Errorf("it holds more than %d schemas", schemasMax))
+		return n
 	}
 	for _, key := range []string{"$ref", "$dynamicRef", "$recursiveRef"} {
 		if ref := k.get(key, tree.String, "a string"); ref != nil {
@@ -107,7 +111,7 @@ func (k keywords) texts(v *tree.Value, key string) (texts []string) {
 		texts = append(texts, item.Text)
 	}
 	slices.Sort(texts)
-	return texts
+	return slices.Compact(texts)
 }
 
 func (k keywords) number(key string) *float64 {

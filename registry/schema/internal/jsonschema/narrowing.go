@@ -177,16 +177,31 @@ func additional(n *node) *node { return cmp.Or(n.AdditionalProperties, n.Unevalu
 // unlisted returns the schema of a property that an object does not list.
 func (c *comparison) unlisted(n *node, name string) *node {
 	for _, pattern := range slices.Sorted(maps.Keys(n.PatternProperties)) {
-		if !c.Spend(10 + len(pattern)) {
-			break
-		} else if matches, _ := regexp.MatchString(pattern, name); matches {
+		if c.matches(pattern, name) {
 			return n.PatternProperties[pattern]
 		}
 	}
 	return additional(n)
 }
 
+func (c *comparison) matches(pattern, name string) bool {
+	// Counted repetitions make a program larger than its text, and Go allows their product to reach 1000.
+	size := len(pattern)
+	if strings.Contains(pattern, "{") {
+		size *= 1000
+	}
+	compiled, known := c.patterns[pattern]
+	if !known && c.Spend(size) {
+		compiled, _ = regexp.Compile(pattern)
+		c.patterns[pattern] = compiled
+	}
+	return c.Spend(1+size*len(name)/1000) && compiled != nil && compiled.MatchString(name)
+}
+
 func (c *comparison) properties(reader, writer *node, path string) (found faults.List) {
+	if !c.Spend(len(reader.Properties)*len(writer.PatternProperties) + len(writer.Properties)*len(reader.PatternProperties)) {
+		return nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(reader.Properties)) {
 		at, written := below(path, "properties", name), writer.Properties[name]
 		if written == nil {

@@ -57,13 +57,14 @@ type parser struct {
 	// names are the keys in defs, and queue the targets that have yet to be built.
 	names map[*tree.Value]string
 	queue []place
-	steps int
+	// built holds each value's node. None is built twice, however the targets of $ref lie within each other.
+	built map[*tree.Value]*node
 	err   error
 }
 
 // Parse reads a text. The references are by the name that a $ref gives. Unless strict, a malformed keyword is passed over.
 func Parse(text string, references map[string]string, strict bool) (*Schema, error) {
-	p := &parser{strict: strict, known: map[string]place{}, bases: map[*tree.Value]*url.URL{}, names: map[*tree.Value]string{}}
+	p := &parser{strict: strict, known: map[string]place{}, bases: map[*tree.Value]*url.URL{}, names: map[*tree.Value]string{}, built: map[*tree.Value]*node{}}
 	source, err := tree.Parse(text)
 	if err != nil {
 		return nil, err
@@ -83,7 +84,13 @@ func Parse(text string, references map[string]string, strict bool) (*Schema, err
 	}
 	root := &node{Ref: p.hoist(own), Defs: map[string]*node{}}
 	for i := 0; i < len(p.queue) && p.err == nil; i++ {
-		root.Defs[strconv.Itoa(i)] = p.build(p.queue[i], "")
+		target := p.queue[i]
+		if inPlace := p.built[target.value]; inPlace != nil {
+			root.Defs[strconv.Itoa(i)] = new(*inPlace)
+			*inPlace = node{Ref: p.names[target.value], Default: inPlace.Default}
+		} else {
+			root.Defs[strconv.Itoa(i)] = p.build(target, "")
+		}
 	}
 	if p.err != nil {
 		return nil, p.err
@@ -96,7 +103,7 @@ func (s *Schema) Text(normalized bool) string { return tree.Style{Sorted: normal
 
 // Check returns why a record does not fit the schema.
 func (s *Schema) Check(text []byte) error {
-	if _, err := tree.Parse(string(text)); err != nil {
+	if _, err := tree.ParseRecord(text); err != nil {
 		return err
 	}
 	validator, err := s.validator()
@@ -139,7 +146,7 @@ func (p *parser) index(at place) {
 	if at.draft == 4 {
 		idKey = "id"
 	}
-	if id, ok := v.TextAt(idKey); ok && len(id)+len(at.base.Path) < addressBytesMax {
+	if id, ok := v.TextAt(idKey); ok && len(id)+len(at.base.String()) < addressBytesMax {
 		if address, err := at.base.Parse(id); err == nil {
 			p.note(address, at)
 			address.Fragment = ""
@@ -160,7 +167,8 @@ func (p *parser) index(at place) {
 	}
 }
 
-const addressBytesMax = 2000
+// addressBytesMax bounds an $id, which each one within it repeats.
+const addressBytesMax = 1000
 
 func (p *parser) hoist(target place) string {
 	if p.names[target.value] == "" {
@@ -209,9 +217,11 @@ func follow(v *tree.Value, pointer string) *tree.Value {
 func isNothing(n *node) bool { return n != nil && n.Not != nil && isAnything(n.Not) }
 
 func isAnything(n *node) bool {
-	bare := *n
-	bare.Default = nil
-	return reflect.ValueOf(bare).IsZero()
+	if n.Default != nil {
+		n = new(*n)
+		n.Default = nil
+	}
+	return reflect.ValueOf(n).Elem().IsZero()
 }
 
 var typeNames = []string{"null", "boolean", "integer", "number", "string", "array", "object"}

@@ -33,6 +33,10 @@ const (
 	metaFile = "confluent/meta.proto"
 	// depthMax bounds brackets, and the parts of a dotted name.
 	depthMax = 64
+	// tokensMax bounds the compiler's memory, as does nameBytesMax: each full name repeats those around it.
+	tokensMax, nameBytesMax = 200_000, 500
+	// fieldsMax bounds a message, on which the compiler takes quadratic time.
+	fieldsMax = 5000
 )
 
 // A Schema is a compiled file.
@@ -62,7 +66,7 @@ func Parse(text string, references map[string]string) (*Schema, error) {
 	if _, crashed := errors.AsType[protocompile.PanicError](err); crashed {
 		return nil, errors.New("it is not a well-formed descriptor")
 	} else if err != nil {
-		return nil, errors.New(strings.TrimSpace(strings.TrimPrefix(strings.Replace(err.Error(), ownName+":", "line ", 1), "line  ")))
+		return nil, errors.New(strings.NewReplacer(`could not resolve path "`+ownName+`": `, "", ownName+": ", "", ownName+":", "line ").Replace(err.Error()))
 	}
 	s.file = files[0]
 	// Options that came as bytes get their names from the file's imports.
@@ -95,7 +99,13 @@ func load(path, text string) (found protocompile.SearchResult, impliedMeta bool,
 	}
 	// Java's serializer spells a map as its entry's message, which the compiler takes only from a descriptor.
 	spellsEntries := strings.Contains(text, "map_entry")
-	parsed, err := parser.ResultFromAST(syntax, !spellsEntries, handler)
+	parsed, err := parser.ResultFromAST(syntax, false, handler)
+	if err == nil {
+		err = checkNames(parsed.FileDescriptorProto())
+	}
+	if err == nil && !spellsEntries {
+		parsed, err = parser.ResultFromAST(syntax, true, handler)
+	}
 	if err != nil {
 		return found, false, err
 	}
@@ -118,17 +128,34 @@ func decodeDescriptor(path string, encoded []byte) (*descriptorpb.FileDescriptor
 		return nil, fmt.Errorf("it is neither a .proto file nor a FileDescriptorProto in base64: %w", err)
 	}
 	file.Name = &path
-	return file, walk.DescriptorProtos(file, func(name protoreflect.FullName, element proto.Message) error {
+	if err := checkNames(file); err != nil {
+		return nil, err
+	}
+	return file, walk.DescriptorProtos(file, func(_ protoreflect.FullName, element proto.Message) error {
 		// Python's descriptors leave these out, and the compiler would take them for empty.
 		if f, ok := element.(*fieldProto); ok && f.JsonName == nil {
 			f.JsonName = new(usualJSONName(f.GetName()))
 		}
-		if !name.IsValid() {
-			return fmt.Errorf("%q is not a name", name)
+		return nil
+	})
+}
+
+func checkNames(file *descriptorpb.FileDescriptorProto) error {
+	count := 0
+	return walk.DescriptorProtos(file, func(name protoreflect.FullName, element proto.Message) error {
+		if m, ok := element.(*messageProto); ok && len(m.Field) > fieldsMax {
+			return fmt.Errorf("the message %.100s has more than %d fields", name, fieldsMax)
+		}
+		if count++; len(name) > nameBytesMax || !name.IsValid() {
+			return fmt.Errorf("%.100q is not a name of at most %d bytes", name, nameBytesMax)
+		} else if count > tokensMax/4 { // A declaration takes at least as many.
+			return errTooManyTokens
 		}
 		return nil
 	})
 }
+
+var errTooManyTokens = fmt.Errorf("it has more than %d words and signs", tokensMax)
 
 func markEntries(messages []*descriptorpb.DescriptorProto) {
 	for _, message := range messages {
@@ -150,7 +177,7 @@ func checkDepth(text string) error {
 	var s scanner.Scanner
 	s.Init(strings.NewReader(text))
 	s.Mode, s.Error = scanner.ScanIdents|scanner.ScanStrings|scanner.ScanChars|scanner.ScanComments|scanner.SkipComments, func(*scanner.Scanner, string) {}
-	depth, dots := 0, 0
+	depth, dots, tokens := 0, 0, 0
 	for token := s.Scan(); token != scanner.EOF; token = s.Scan() {
 		switch token {
 		case '{', '<', '[':
@@ -162,7 +189,9 @@ func checkDepth(text string) error {
 		case '=', ';', ',', ':':
 			dots = 0
 		}
-		if max(depth, dots) > depthMax {
+		if tokens++; tokens > tokensMax {
+			return errTooManyTokens
+		} else if max(depth, dots) > depthMax {
 			return fmt.Errorf("line %d is nested deeper than %d levels", s.Line, depthMax)
 		}
 	}

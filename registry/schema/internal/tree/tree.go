@@ -17,8 +17,12 @@ import (
 	"strings"
 )
 
-// DepthMax bounds the nesting of objects and arrays.
-const DepthMax = 256
+const (
+	// DepthMax bounds the nesting of objects and arrays.
+	DepthMax = 256
+	// valuesMax bounds a schema's memory. A real one of the greatest size has fewer.
+	valuesMax = 100_000
+)
 
 // A Kind is one of JSON's types.
 type Kind int8
@@ -66,25 +70,42 @@ func (v *Value) TextAt(key string) (string, bool) {
 // IsInteger reports whether v is a number with neither a fraction nor an exponent.
 func (v *Value) IsInteger() bool { return v.Is(Number) && !strings.ContainsAny(v.Text, ".eEIN") }
 
-// Parse reads a text that is exactly one value.
-func Parse(text string) (*Value, error) {
+// Parse reads a schema's text, which is exactly one value.
+func Parse(text string) (*Value, error) { return parse(text, valuesMax) }
+
+// ParseRecord is Parse with no limit on the number of values.
+func ParseRecord(text []byte) (*Value, error) { return parse(string(text), len(text)) }
+
+type reader struct {
+	*json.Decoder
+	valuesLeft int
+}
+
+func parse(text string, values int) (*Value, error) {
 	if !json.Valid([]byte(text)) {
 		return nil, explain(text)
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
-	return read(decoder, 0)
+	return read(&reader{decoder, values}, 0)
 }
+
+var errTooDeep = fmt.Errorf("it is nested deeper than %d levels", DepthMax)
 
 func explain(text string) error {
 	err := json.Unmarshal([]byte(text), new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && strings.HasSuffix(err.Error(), "max depth") {
+		return errTooDeep
+	} else if ok {
 		return fmt.Errorf("it is not JSON: line %d: %w", 1+strings.Count(text[:syntax.Offset], "\n"), err)
 	}
 	return err
 }
 
-func read(decoder *json.Decoder, depth int) (*Value, error) {
+func read(decoder *reader, depth int) (*Value, error) {
+	if decoder.valuesLeft--; decoder.valuesLeft < 0 {
+		return nil, fmt.Errorf("it has more than %d values", valuesMax)
+	}
 	token, err := decoder.Token()
 	switch token := token.(type) {
 	case string:
@@ -95,14 +116,14 @@ func read(decoder *json.Decoder, depth int) (*Value, error) {
 		return &Value{Kind: Bool, Text: strconv.FormatBool(token)}, nil
 	case json.Delim:
 		if depth == DepthMax {
-			return nil, fmt.Errorf("it is nested deeper than %d levels", DepthMax)
+			return nil, errTooDeep
 		}
 		return readMembers(decoder, token == '{', depth)
 	}
 	return &Value{Kind: Null, Text: "null"}, err
 }
 
-func readMembers(decoder *json.Decoder, keyed bool, depth int) (*Value, error) {
+func readMembers(decoder *reader, keyed bool, depth int) (*Value, error) {
 	v := &Value{Kind: Array}
 	if keyed {
 		v.Kind, v.byKey = Object, map[string]*Value{}
