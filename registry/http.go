@@ -24,7 +24,7 @@ const (
 
 // The reasons for which a Door's Admit turns a caller away. It wraps them with the particulars.
 var (
-	ErrNoLogin   = errors.New("Unauthorized") //nolint:staticcheck // Confluent's word, which clients show.
+	ErrNoLogin   = errors.New("Unauthorized") // Confluent's word, which clients show.
 	ErrForbidden = errors.New("forbidden")
 	ErrWrongHost = errors.New("misdirected")
 )

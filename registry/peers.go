@@ -107,7 +107,7 @@ func (p *peers) ask(ctx context.Context, broker int32, q question, repeatable bo
 	case errors.Is(err, extension.ErrUnsupported):
 		return a, state.ForwardingFailed.Errorf("Broker %d runs a release that has no schema registry. Finish the upgrade", broker)
 	case err != nil && !repeatable:
-		return a, state.ForwardingFailed.Errorf("Broker %d did not answer, and %v", broker, unknownOutcome{err})
+		return a, state.ForwardingFailed.Errorf("Broker %d did not answer, and %v", broker, unknownOutcomeError{err})
 	case err != nil:
 		return a, failed(err)
 	case a.Passing:

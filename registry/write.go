@@ -59,7 +59,7 @@ func (r *Registry) decide(ctx context.Context, request rest.Request, call Call) 
 		return nil, err
 	}
 	if at.Offset, err = r.commit(ctx, outcome.Records, at, seen.leaderEpoch); err != nil {
-		if unknown, ok := errors.AsType[unknownOutcome](err); ok && request.Traits&rest.Once == 0 {
+		if unknown, ok := errors.AsType[unknownOutcomeError](err); ok && request.Traits&rest.Once == 0 {
 			return nil, passing{state.TimedOut, unknown}
 		} else if ok {
 			return nil, state.TimedOut.Errorf("%v", unknown)
@@ -96,10 +96,10 @@ func (r *Registry) checkStore(topic *metadata.Topic, request rest.Request) error
 	return nil
 }
 
-// An unknownOutcome is the failure of a write that may yet take effect.
-type unknownOutcome struct{ cause error }
+// An unknownOutcomeError is the failure of a write that may yet take effect.
+type unknownOutcomeError struct{ cause error }
 
-func (u unknownOutcome) Error() string {
+func (u unknownOutcomeError) Error() string {
 	return fmt.Sprintf("the change may or may not have been stored, in whole or in part: %v", u.cause)
 }
 
@@ -124,7 +124,7 @@ func (r *Registry) commit(ctx context.Context, records []state.Record, at cursor
 		case err == nil:
 			at.Offset = receipt.EndOffset
 		case begun || errors.Is(err, kerr.KafkaStorageError):
-			return 0, unknownOutcome{err}
+			return 0, unknownOutcomeError{err}
 		case errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge):
 			return 0, state.TooLarge.Errorf("The schema is too large for the max.message.bytes of the topic %s", r.topic)
 		default:
@@ -135,14 +135,14 @@ func (r *Registry) commit(ctx context.Context, records []state.Record, at cursor
 	defer p.Forget(changed)
 	for {
 		if done, err := p.Settled(receipt, changed); err != nil {
-			return 0, unknownOutcome{err}
+			return 0, unknownOutcomeError{err}
 		} else if done {
 			return receipt.EndOffset, nil
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return 0, unknownOutcome{errors.New("the replicas did not answer in time")}
+			return 0, unknownOutcomeError{errors.New("the replicas did not answer in time")}
 		}
 	}
 }

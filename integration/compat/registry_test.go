@@ -93,16 +93,16 @@ func TestRegistryClientsReadEachOthersRecords(t *testing.T) {
 	runScript(records)
 	sameLines(t, "what JavaScript reads", strings.Join(script.Read, "\n"), all+orders("javascript"))
 
-	var read string
+	var read []string
 	for _, r := range records {
 		var order struct {
 			By    string
 			Price struct{ Cents json.Number }
 		}
 		succeed(t, json.Unmarshal(must(serde.New(must(sr.NewClient(sr.URLs(urls[1])))(t)).Decode(t.Context(), r, serde.Value))(t).JSON, &order))
-		read += fmt.Sprintln(r.Topic, order.By, order.Price.Cents)
+		read = append(read, fmt.Sprintln(r.Topic, order.By, order.Price.Cents))
 	}
-	sameLines(t, "what Go reads", read, all)
+	sameLines(t, "what Go reads", strings.Join(read, ""), all)
 	// Python and JavaScript sent Protobuf as descriptors, and all three spelt the other formats in their own ways.
 	equal(t, "the versions", len(must(franz.AllSchemas(t.Context()))(t)), 6)
 }

@@ -405,9 +405,30 @@ groups:
           summary: "{{ $labels.instance }}: The settings ask for logins or ACLs, but a voter serves the metadata to anyone who reaches its controller port."
           description: "Finish the upgrade, and give every voter the brokers' security settings."
 
+      - alert: SazavaRegistryFailing
+        expr: sazava_trouble{condition="registry_failing"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The schema registry could not answer a call, or store a change."
+          description: "The particulars give the cause. Most often the registry's topic has no leader, or too few replicas in sync."
+
+      - alert: SazavaRegistryReadOnly
+        expr: sazava_trouble{condition="registry_read_only"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: The schema registry refused a change, because another registry is running on this cluster."
+          description: "Send changes to the other one, or stop it. If it uses another topic, name its group in `schema.registry.ignored.groups`."
+
+      - alert: SazavaRegistryBadRecord
+        expr: sazava_trouble{condition="registry_bad_record"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: The schema registry's topic holds a record that cannot be read, or that gives one id to a second schema."
+          description: "Find what else writes to the topic. A tombstone with the record's key removes it."
+
       - alert: SazavaConsoleLoginExposed
         expr: sazava_trouble{condition="console_login_exposed"} == 1
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }}: The console refused a login whose password crossed the network without TLS."
+          summary: "{{ $labels.instance }}: The console or the schema registry refused a login whose password crossed the network without TLS."
           description: "Change that password. Use HTTPS, or name the proxy that ends TLS in http.trusted.proxies."

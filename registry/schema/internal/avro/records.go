@@ -52,18 +52,18 @@ func (s *Schema) Encode(text []byte) ([]byte, error) {
 
 // strayKey complains of a key that is no field. The library would drop it in silence, and a misspelt field would get its default.
 func strayKey(n *node, v *tree.Value) (stray string) {
-	switch {
-	case n.kind == union:
+	switch n.kind {
+	case union:
 		return strayInUnion(n, v)
-	case n.kind == array:
+	case array:
 		for _, item := range v.Items {
 			stray = cmp.Or(stray, strayKey(n.members[0], item))
 		}
-	case n.kind == mapOf:
+	case mapOf:
 		for _, key := range v.Keys {
 			stray = cmp.Or(stray, strayKey(n.members[0], v.Get(key)))
 		}
-	case n.kind == record:
+	case record:
 		for _, key := range v.Keys {
 			if n.byName[key] == nil {
 				return fmt.Sprintf("%s has no field %q", n.name, key)

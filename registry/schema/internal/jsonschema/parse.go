@@ -178,15 +178,16 @@ func (p *parser) hoist(target place) string {
 }
 
 func (p *parser) resolve(ref string, from place) string {
-	name, fragment, _ := strings.Cut(ref, "#")
+	name, _, _ := strings.Cut(ref, "#")
+	var fragment string
 	var target place
-	if address, err := p.bases[from.value].Parse(ref); err == nil && name == "" || err == nil && p.known[ref].value == nil {
+	if address, err := p.bases[from.value].Parse(ref); err == nil && (name == "" || p.known[ref].value == nil) {
 		fragment, address.Fragment = address.Fragment, ""
 		if target = p.known[address.String()]; target.value == nil {
 			target = p.known[name]
 		}
 	} else {
-		target, fragment = p.known[ref], ""
+		target = p.known[ref]
 	}
 	if target.value != nil && fragment != "" && fragment[0] != '/' {
 		target = p.known[p.bases[target.value].ResolveReference(&url.URL{Fragment: fragment}).String()]
