@@ -42,6 +42,7 @@ func probes() []probe {
 		records    = `"Acks":1,"Topics":[{"Topic":"secret","TopicID":"ID","Partitions":[{"Records":"RECORDS"}]}]`
 		group      = `"Group":"secret","MemberID":"stranger"`
 		groups     = `"Groups":["secret"]`
+		sharing    = `"GroupID":"secret-queue","MemberID":"stranger"`
 		txn        = `"TransactionalID":"secret","ProducerID":999999`
 		topicRef   = `"Resources":[{"ResourceType":"TOPIC","ResourceName":"secret"}]`
 		groupRef   = `"Resources":[{"ResourceType":"GROUP_CONFIG","ResourceName":"secret"}]`
@@ -78,6 +79,16 @@ func probes() []probe {
 		asks(kmsg.OffsetFetch, 1, group+`,`+indexes), asks(kmsg.OffsetFetch, 7, group+`,`+indexes),
 		asks(kmsg.OffsetFetch, 10, `"Groups":[{"Group":"secret","MemberEpoch":-1,`+indexes+`}]`),
 		asks(kmsg.OffsetDelete, 0, group+`,`+partitions),
+
+		asks(kmsg.ShareGroupHeartbeat, 1, sharing+`,"MemberEpoch":5,"SubscribedTopicNames":["secret"]`),
+		asks(kmsg.ShareGroupDescribe, 1, `"GroupIDs":["secret-queue"]`), asks(kmsg.ShareFetch, 2, sharing+`,`+partitions),
+		asks(kmsg.ShareAcknowledge, 2, sharing+`,"ShareSessionEpoch":-1,"Topics":[{"TopicID":"ID","Partitions":[{"AcknowledgementBatches":[{"AcknowledgeTypes":[1]}]}]}]`),
+		asks(kmsg.DescribeShareGroupOffsets, 1, `"Groups":[{"GroupID":"secret-queue",`+indexes+`}]`),
+		asks(kmsg.AlterShareGroupOffsets, 0, `"GroupID":"secret-idle",`+partitions), asks(kmsg.DeleteShareGroupOffsets, 0, `"GroupID":"secret-idle",`+named),
+		asks(kmsg.InitializeShareGroupState, 0, sharing+`,`+partitions), asks(kmsg.ReadShareGroupState, 0, sharing+`,`+partitions),
+		asks(kmsg.WriteShareGroupState, 1, sharing+`,`+partitions), asks(kmsg.DeleteShareGroupState, 0, sharing+`,`+partitions),
+		asks(kmsg.ReadShareGroupStateSummary, 1, sharing+`,`+partitions),
+		asks(kmsg.FindCoordinator, 6, `"CoordinatorType":2,"CoordinatorKeys":["secret:AAAAAAAAAAAAAAAAAAAAAA:0"]`, acl.ClusterAction),
 
 		asks(kmsg.InitProducerID, 5, `"TransactionalID":"secret","TransactionTimeoutMillis":60000`),
 		asks(kmsg.InitProducerID, 5, ``, acl.TopicWrite), asks(kmsg.InitProducerID, 5, ``, acl.ClusterIdempotentWrite),
@@ -132,5 +143,9 @@ func makeSecrets(t *testing.T, admin kmsg.Requestor) [16]byte {
 	insist(t, admin, subscribing(secret, "member", "", secret))
 	insist(t, admin, streamsJoin("secret-app", secret))
 	insist(t, admin, &kmsg.InitProducerIDRequest{TransactionalID: new(secret), TransactionTimeoutMillis: 60_000})
+	insist(t, admin, &kmsg.ShareGroupHeartbeatRequest{Version: 1, GroupID: secret + "-queue", MemberID: "member", SubscribedTopicNames: []string{secret}})
+	insist(t, admin, &kmsg.AlterShareGroupOffsetsRequest{GroupID: secret + "-idle", Topics: []kmsg.AlterShareGroupOffsetsRequestTopic{
+		{Topic: secret, Partitions: []kmsg.AlterShareGroupOffsetsRequestTopicPartition{{}}},
+	}})
 	return id
 }

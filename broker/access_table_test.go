@@ -85,6 +85,9 @@ func TestEveryAPIIsGuardedAsItsRowSays(t *testing.T) {
 		}
 	}
 	for _, x := range all {
+		if x.key == kmsg.ShareAcknowledge { // it needs a session
+			wantErrors(t, send(t, admin, &kmsg.ShareFetchRequest{Version: 2, GroupID: new(secret + "-queue"), MemberID: new("stranger")}))
+		}
 		resp, err := connectAs(t, b, x.user()).Request(testContext(t), x.build(t, id))
 		must(t, err)
 		if fault := x.judge(resp); fault != "" {

@@ -212,7 +212,10 @@ func (b *Broker) startPartitions() {
 		NodeID: b.static.NodeID, Peers: b.peers, HeapBytes: heapLimit(), Logger: b.log,
 		Settings:       func() *settings.Coordinator { return &b.settings().Coordinator },
 		NextProducerID: b.controller.NextProducerID, CurrentImage: b.controller.Current, MayDescribe: b.authorizer.MemberMayDescribe,
-		EnsureTopic: b.ensureInternalTopic,
+		EnsureTopic: b.ensureInternalTopic, CreateTopic: b.createDeadLetterTopic,
+		Watermarks: func(ctx context.Context, leader int32, partitions []metadata.TopicPartition) map[metadata.TopicPartition]int64 {
+			return b.peers.Watermarks(ctx, b.replicas, leader, partitions)
+		},
 	}, b.replicas)
 	b.onClose(b.coordinator.Close)
 }

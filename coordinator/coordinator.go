@@ -22,6 +22,8 @@ type Coordinator struct {
 	// transactionBatchBytes is max.message.bytes of the transactions' topic.
 	transactionBatchBytes atomic.Int64
 
+	shares
+
 	budget       *shard.Budget
 	groups       *shard.Runtime[*group.Machine]
 	transactions *shard.Runtime[*txn.Machine]
@@ -37,6 +39,7 @@ func New(opts Options, replicas *replication.Manager) *Coordinator {
 	c.applied.Store(&metadata.Image{})
 	c.groups = newRuntime(c, metadata.OffsetsTopic, c.newGroupMachine, (*group.Machine).Hear)
 	c.transactions = newRuntime(c, metadata.TransactionsTopic, c.newTransactionMachine, nil)
+	c.startShares()
 	c.claims = relay.New(opts.Peers, exchangeClaims, claimTimeout)
 	c.markers = markers.NewSender(markers.Options{
 		NodeID:     opts.NodeID,
@@ -80,6 +83,7 @@ func (c *Coordinator) Apply(image *metadata.Image) {
 	}
 	c.groups.Assign(image.Topic(metadata.OffsetsTopic))
 	c.transactions.Assign(transactions)
+	c.ShareStates.Apply(previous, image)
 	c.groups.Tell(group.NewsOf(previous, image))
 }
 
@@ -88,6 +92,8 @@ func (c *Coordinator) ObserveMemory(now time.Time) string { return c.budget.Refu
 
 // Close fails the calls that wait, and returns once all work has stopped.
 func (c *Coordinator) Close() {
+	c.Shares.Close()
+	c.ShareStates.Close()
 	c.transactions.Close()
 	c.groups.Close()
 	c.markers.Close()

@@ -1,5 +1,5 @@
 // Package coordinator serves groups, their offsets and transactions, as state
-// machines over the partitions of two internal topics.
+// machines over the partitions of internal topics.
 //
 // # Invariants
 //

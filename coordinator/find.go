@@ -15,6 +15,7 @@ import (
 const (
 	groupKey       = 0
 	transactionKey = 1
+	shareKey       = 2
 )
 
 // metadataTimeout bounds a client's wait for etcd.
@@ -32,6 +33,8 @@ func (c *Coordinator) Directory(ctx context.Context, keyType int8) (Directory, e
 		name = metadata.OffsetsTopic
 	case transactionKey:
 		name = metadata.TransactionsTopic
+	case shareKey:
+		name = metadata.ShareStateTopic
 	default:
 		return Directory{}, kafkaerr.New(kerr.InvalidRequest, "no coordinator serves key type %d", keyType)
 	}

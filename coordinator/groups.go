@@ -10,12 +10,13 @@ import (
 	"sazava/coordinator/group"
 	"sazava/coordinator/shard"
 	"sazava/coordinator/streams"
+	"sazava/coordinator/share/members"
 )
 
 func (c *Coordinator) newGroupMachine(_, _ int32) *group.Machine {
 	return group.New(group.Options{
 		Settings: c.options.Settings, Image: c.image, MayDescribe: c.options.MayDescribe, UniqueID: uuid.NewString,
-		Kinds:  []group.Kind{streams.Kind{}},
+		Kinds:  []group.Kind{streams.Kind{}, members.Kind{}},
 		Budget: c.budget, Logger: c.options.Logger,
 	})
 }

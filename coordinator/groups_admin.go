@@ -10,6 +10,7 @@ import (
 
 	"sazava/coordinator/group"
 	"sazava/coordinator/shard"
+	"sazava/coordinator/share/members"
 )
 
 // ListGroups returns the groups that this broker coordinates.
@@ -53,5 +54,14 @@ func describeGroup[D any](ctx context.Context, c *Coordinator, id string, descri
 
 // DeleteGroup removes a group that has no members, with its offsets.
 func (c *Coordinator) DeleteGroup(ctx context.Context, id string) error {
-	return c.decideGroup(ctx, id, func(m *group.Machine) error { return m.Delete(id) })
+	err := c.decideGroup(ctx, id, func(m *group.Machine) error {
+		if members.Exists(m, id) {
+			return errShareGroup
+		}
+		return m.Delete(id)
+	})
+	if errors.Is(err, errShareGroup) {
+		return c.deleteShareGroup(ctx, id)
+	}
+	return err
 }

@@ -1,19 +1,28 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"sazava/coordinator/group"
+	"sazava/coordinator/group/assignor"
 	"sazava/coordinator/shard"
+	"sazava/coordinator/share/members"
 )
 
 // SummarizeGroups returns the groups that this broker coordinates. With an error, some may be missing.
 func (c *Coordinator) SummarizeGroups(ctx context.Context) ([]group.Summary, error) {
 	var summaries []group.Summary
+	shared := map[int]assignor.Set{}
 	err := c.groups.Each(ctx, func(m *group.Machine, _ time.Time) shard.Decision {
-		summaries = append(summaries, m.Summaries()...)
+		for _, summary := range m.Summaries() {
+			if partitions := members.Initialized(m, summary.ID); len(partitions) > 0 {
+				shared[len(summaries)] = partitions
+			}
+			summaries = append(summaries, summary)
+		}
 		return shard.Decision{}
 	})
-	return summaries, err
+	return summaries, cmp.Or(c.addSharePositions(ctx, summaries, shared), err)
 }

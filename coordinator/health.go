@@ -17,6 +17,9 @@ func (c *Coordinator) Unloaded() (partitions []metadata.TopicPartition) {
 	for _, index := range c.transactions.Unloaded() {
 		partitions = append(partitions, metadata.TopicPartition{Topic: metadata.TransactionsTopic, Partition: index})
 	}
+	for _, index := range c.ShareStates.Unloaded() {
+		partitions = append(partitions, metadata.TopicPartition{Topic: metadata.ShareStateTopic, Partition: index})
+	}
 	return partitions
 }
 

@@ -24,6 +24,10 @@ type Options struct {
 	CurrentImage func(ctx context.Context) (*metadata.Image, error)
 	// EnsureTopic creates an internal topic, and returns once an image with it has been applied.
 	EnsureTopic func(ctx context.Context, name string) error
+	// CreateTopic does the same for a topic of dead letters.
+	CreateTopic func(context.Context, metadata.NewTopic) error
+	// Watermarks returns the high watermarks that a leader gives before ctx ends.
+	Watermarks func(ctx context.Context, leader int32, partitions []metadata.TopicPartition) map[metadata.TopicPartition]int64
 	// MayDescribe says whether a member's regular expression may match a topic. If nil, all may.
 	MayDescribe func(member group.Client, topic string) bool
 	Logger      zerolog.Logger

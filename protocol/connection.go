@@ -23,6 +23,7 @@ import (
 	"sazava/protocol/internal/reply"
 	"sazava/protocol/internal/secure"
 	"sazava/protocol/internal/socket"
+	"sazava/protocol/records"
 )
 
 const loggedIDBytesMax = 200
@@ -226,6 +227,9 @@ func (c *connection) serveAlone(ctx context.Context, req frame.Request) error {
 	case answer.Fetched != nil:
 		defer answer.Fetched.Release()
 		return out.Fetch(req.CorrelationID, req.Body.GetVersion(), answer.Fetched, answer.Leaders)
+	case len(answer.Records) > 0:
+		defer records.ReleaseAll(answer.Records)
+		return out.ShareFetch(req.CorrelationID, answer.Message.(*kmsg.ShareFetchResponse), answer.Records) //nolint:errcheck // only that has Records
 	default:
 		answer.Message.SetVersion(req.Body.GetVersion())
 		out.Add(req.CorrelationID, answer.Message)

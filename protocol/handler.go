@@ -37,6 +37,8 @@ type Handler interface {
 // A Reply has at most one of Message, Fetched and Pending. The zero Reply sends nothing.
 type Reply struct {
 	Message kmsg.Response
+	// Records, for a ShareFetch, holds those of each partition in Message. They are released once they have been sent.
+	Records []records.Region
 
 	// Fetched is released once it has been sent. Leaders holds the addresses of the leaders that it names.
 	Fetched *records.Fetched

@@ -51,7 +51,7 @@ func (l *Log) mayHoldEmptied(offset int64) bool {
 // emptied ones in a row, or else to its last batch.
 func narrow(read *Read) (holdsRecords bool, err error) {
 	whole, afterEmptied := *read, false
-	err = eachHeader(whole.Region, func(b batch.Batch, at int) bool {
+	err = EachHeader(whole.Region, func(b batch.Batch, at int) bool {
 		emptied := b.RecordCount() == 0
 		switch {
 		case !holdsRecords:
@@ -74,7 +74,8 @@ type headerWindow [8 << 10]byte
 
 var headerWindows = sync.Pool{New: func() any { return new(headerWindow) }}
 
-func eachHeader(region records.Region, visit func(header batch.Batch, at int) bool) error {
+// EachHeader visits the batches of a region, with where each starts in it, until visit returns false. Ask Intact afterwards.
+func EachHeader(region records.Region, visit func(header batch.Batch, at int) bool) error {
 	scratch, _ := headerWindows.Get().(*headerWindow)
 	defer headerWindows.Put(scratch)
 	var window []byte // the bytes from at on

@@ -73,6 +73,7 @@ func (m *Machine) checkCommitter(commit *Commit, transactional bool) error {
 	switch {
 	case len(commit.Group) > record.TextMax || commit.Group == "" && transactional:
 		return kerr.InvalidGroupID
+	case g != nil && g.isOffsetless():
 	case commit.Epoch < 0 && (g == nil || !g.membership().HasMembers()):
 		return m.checkRoomForGroup(commit.Group)
 	case g == nil && commit.KnowsMemberEpochs:

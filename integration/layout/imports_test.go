@@ -39,6 +39,7 @@ var rules = []string{
 	"controller/registration", "controller/round", "controller/transition",
 	"coordinator/group", "coordinator/internal/deadline", "coordinator/txn",
 	"coordinator/streams",
+	"coordinator/share/delivery", "coordinator/share/members", "coordinator/share/state",
 	"replication/replica", "storage/epochs", "storage/producers",
 }
 

@@ -23,17 +23,26 @@ type Builder struct {
 	maxTimestamp  int64
 }
 
+// A Header is one of a record's.
+type Header struct{ Key, Value string }
+
 // Add appends a record. A nil key or value is stored as null.
-func (w *Builder) Add(unixMilli int64, key, value []byte) {
+func (w *Builder) Add(unixMilli int64, key, value []byte, headers ...Header) {
 	if w.count == 0 {
 		w.buf = append(w.buf[:0], make([]byte, HeaderSize)...)
 		w.baseTimestamp, w.maxTimestamp = unixMilli, unixMilli
 	}
 	delta := unixMilli - w.baseTimestamp
-	size := 1 + varintSize(delta) + varintSize(int64(w.count)) + fieldSize(key) + fieldSize(value) + 1
+	size := 1 + varintSize(delta) + varintSize(int64(w.count)) + fieldSize(key) + fieldSize(value) + varintSize(int64(len(headers)))
+	for _, h := range headers {
+		size += fieldSize([]byte(h.Key)) + fieldSize([]byte(h.Value))
+	}
 	w.buf = append(binary.AppendVarint(w.buf, int64(size)), 0) // no attributes
 	w.buf = binary.AppendVarint(binary.AppendVarint(w.buf, delta), int64(w.count))
-	w.buf = append(kbin.AppendVarintBytes(kbin.AppendVarintBytes(w.buf, key), value), 0) // no headers
+	w.buf = binary.AppendVarint(kbin.AppendVarintBytes(kbin.AppendVarintBytes(w.buf, key), value), int64(len(headers)))
+	for _, h := range headers {
+		w.buf = kbin.AppendVarintString(kbin.AppendVarintString(w.buf, h.Key), h.Value)
+	}
 	w.maxTimestamp = max(w.maxTimestamp, unixMilli)
 	w.count++
 }

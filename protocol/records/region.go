@@ -41,6 +41,13 @@ func (r Region) Release() {
 	}
 }
 
+// ReleaseAll gives up the references of all the regions.
+func ReleaseAll(regions []Region) {
+	for _, r := range regions {
+		r.Release()
+	}
+}
+
 // Descriptor returns the file from which the kernel can send the Region, if there is one.
 func (r Region) Descriptor() (fd int, ok bool) {
 	return r.Source.Descriptor(r.Position + int64(r.Size))

@@ -32,6 +32,7 @@ func features(level metadata.Level) []feature {
 		// Level 25 is Kafka 4.0's. Tools refuse a level that is newer than they are.
 		{"metadata.version", 7, 25, 25},
 		{metadata.LevelFeature, int16(metadata.Level1), int16(metadata.NewestLevel), int16(level)},
+		{"share.version", 0, 2, 2 * int16(min(level-metadata.Level1, 1))},
 		{"streams.version", 0, 1, int16(min(level-metadata.Level1, 1))},
 		{"transaction.version", 0, 2, 2},
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/broker/internal/metrics"
+	"sazava/coordinator/share"
 	"sazava/internal/metadata"
 	"sazava/protocol"
 	"sazava/replication/fetch"
@@ -17,7 +18,9 @@ type connection struct {
 	server *Server
 	call   *protocol.Call
 	// reader is made by the first Fetch.
-	reader  *fetch.Reader
+	reader *fetch.Reader
+	// shares is made by the first request of a share consumer.
+	shares  *share.Client
 	decided *topicAccess
 	limits  *boundLimits
 	meter   *metrics.Connection
@@ -51,5 +54,8 @@ func (c *connection) Close() {
 	c.meter.Close()
 	if c.reader != nil {
 		c.reader.Close()
+	}
+	if c.shares != nil {
+		c.shares.Close()
 	}
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"regexp"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,7 +15,7 @@ import (
 	"sazava/protocol"
 )
 
-const transactionCoordinator = 1
+const transactionCoordinator, shareCoordinator = 1, 2
 
 func (s *Server) findCoordinator(ctx context.Context, call *protocol.Call, req *kmsg.FindCoordinatorRequest) *kmsg.FindCoordinatorResponse {
 	keys := req.CoordinatorKeys
@@ -24,12 +25,8 @@ func (s *Server) findCoordinator(ctx context.Context, call *protocol.Call, req *
 	resp := kmsg.NewPtrFindCoordinatorResponse()
 	// It may create a topic, which a caller who is refused must not cause.
 	openDirectory := sync.OnceValues(func() (coordinator.Directory, error) { return s.Coordinator.Directory(ctx, req.CoordinatorType) })
-	needed := acl.GroupDescribe
-	if req.CoordinatorType == transactionCoordinator {
-		needed = acl.TransactionDescribe
-	}
 	for _, key := range keys {
-		found, err := kmsg.FindCoordinatorResponseCoordinator{}, s.access(call).check(needed, key)
+		found, err := kmsg.FindCoordinatorResponseCoordinator{}, s.checkCoordinatorKey(call, req, key)
 		if err == nil {
 			found, err = s.coordinatorOf(openDirectory, key, call.Listener)
 		}
@@ -47,6 +44,21 @@ func (s *Server) findCoordinator(ctx context.Context, call *protocol.Call, req *
 		resp.ErrorCode, resp.ErrorMessage = only.ErrorCode, only.ErrorMessage
 	}
 	return resp
+}
+
+// shareStateKey is a group's id, a topic's id and a partition.
+var shareStateKey = regexp.MustCompile(`(?s)^.+:[\w-]{22}:\d{1,10}$`)
+
+func (s *Server) checkCoordinatorKey(call *protocol.Call, req *kmsg.FindCoordinatorRequest, key string) error {
+	switch {
+	case req.CoordinatorType == transactionCoordinator:
+		return s.access(call).check(acl.TransactionDescribe, key)
+	case req.CoordinatorType != shareCoordinator:
+		return s.access(call).check(acl.GroupDescribe, key)
+	case req.Version < 6 || s.image().Level() < metadata.Level2 || !shareStateKey.MatchString(key):
+		return kafkaerr.New(kerr.InvalidRequest, "a share coordinator is found from v6 on, by a key of the form group:topicId:partition")
+	}
+	return s.access(call).checkCluster(acl.ClusterAction)
 }
 
 func (s *Server) coordinatorOf(open func() (coordinator.Directory, error), key, listener string) (kmsg.FindCoordinatorResponseCoordinator, error) {

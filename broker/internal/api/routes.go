@@ -9,7 +9,7 @@ import (
 
 // table lists every API that is served, with its oldest and newest version and what it needs.
 func (s *Server) table() []Route {
-	return []Route{
+	return append([]Route{
 		serve(kmsg.ApiVersions, 0, 5, s.apiVersions, always()),
 		serve(kmsg.SASLHandshake, 0, 1, s.saslHandshake, always()),
 		serve(kmsg.SASLAuthenticate, 0, 2, s.saslAuthenticate, always()),
@@ -95,7 +95,7 @@ func (s *Server) table() []Route {
 		audited(serve(kmsg.DeleteACLs, 0, 3, s.deleteACLs, needs(acl.ClusterAlter)), auditDeletedACLs),
 		serve(kmsg.DescribeClientQuotas, 0, 1, s.describeClientQuotas, needs(acl.ClusterDescribeConfigs)).lists(),
 		audited(serve(kmsg.AlterClientQuotas, 0, 1, s.alterClientQuotas, needs(acl.ClusterAlterConfigs)), auditQuotas),
-	}
+	}, s.shareTable()...)
 }
 
 // Routes returns the API table, to be read and not served.

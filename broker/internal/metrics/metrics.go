@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"sazava/coordinator/group"
+	"sazava/coordinator/share"
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
@@ -60,6 +61,7 @@ type Broker struct {
 	Transactions func(context.Context) (int, time.Duration)
 	// Groups returns those that this broker coordinates.
 	Groups func(context.Context) ([]group.Summary, error)
+	Shares func() share.Stats
 	// Watermarks returns the high watermarks that a leader gives before ctx ends.
 	Watermarks func(ctx context.Context, leader int32, partitions []metadata.TopicPartition) map[metadata.TopicPartition]int64
 }
@@ -115,6 +117,7 @@ func (m *Metrics) collect(out sink) {
 	m.refusals.collect(out, b)
 	m.changes.collect(out)
 	collectWork(ctx, out, b)
+	collectShares(out, b.Shares())
 	collectCluster(out, image, b.Settings(), m.options.NodeID)
 	collectDirs(out, dirs)
 	mended, setAside := b.Damage()

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group"
+	"sazava/coordinator/share"
 	"sazava/internal/etcdnode"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
@@ -54,6 +55,7 @@ func newRig(t *testing.T, names bool) *rig {
 	r.Watch(Broker{
 		Image: func() *metadata.Image { return r.image }, Settings: func() *settings.Server { return static },
 		Groups:       func(context.Context) ([]group.Summary, error) { return r.groups, nil },
+		Shares:       func() share.Stats { return share.Stats{} },
 		Damage:       func() (int64, int64) { return 2, 1 },
 		Journal:      func() journal.Stats { return journal.Stats{} },
 		Cleaner:      func() storage.CleanerStats { return storage.CleanerStats{} },

@@ -153,13 +153,28 @@ func (n *Node) Conditions() []trouble.Condition {
 	}, {
 		Name: "internal_topic_missing", Severity: trouble.Critical, After: 5 * time.Second,
 		Meaning: "Clients ask for groups or transactions, whose topic cannot be created.",
-		Remedy:  "Start more brokers, or lower `offsets.topic.replication.factor` and `transaction.state.log.replication.factor`.",
+		Remedy:  "Start more brokers, or lower `offsets.topic.replication.factor`, `transaction.state.log.replication.factor` and `share.coordinator.state.topic.replication.factor`.",
 		Observe: n.onBroker(n.observeUncreatedTopics),
 	}, {
 		Name: "streams_group_not_ready", Severity: trouble.Warning,
 		Meaning: "A Kafka Streams application gets no tasks, since topics of its topology are missing or have the wrong number of partitions.",
 		Remedy:  "Create its source topics, and let it create its internal ones. If a source topic has been given more partitions, reset the application.",
 		Observe: n.onBroker(func(now time.Time) string { return n.Parts.Coordinator.ObserveStreams(now) }),
+	}, {
+		Name: "share_state_unstored", Severity: trouble.Critical,
+		Meaning: "A share group's delivery state cannot be read or stored. Its consumers get no records from those partitions, and their acknowledgements fail.",
+		Remedy:  "Bring back the brokers that hold `__share_group_state`.",
+		Observe: n.onBroker(func(now time.Time) string { return n.Parts.Coordinator.Shares.Unstored.Observe(now) }),
+	}, {
+		Name: "dead_letters_stuck", Severity: trouble.Critical,
+		Meaning: "A share group's dead letters cannot be written. Their records wait, and the partition stops once its window is full.",
+		Remedy:  "Create or mend the topic that the particulars name. To give the records up instead, unset the group's `errors.deadletterqueue.topic.name`.",
+		Observe: n.onBroker(func(now time.Time) string { return n.Parts.Coordinator.Shares.StuckLetters.Observe(now) }),
+	}, {
+		Name: "share_sessions_refused", Severity: trouble.Critical,
+		Meaning: "The broker turns share consumers away, since it has as many sessions as it may, or one has too many partitions.",
+		Remedy:  "Stop consumers that are not needed, or raise `group.share.max.share.sessions`.",
+		Observe: n.onBroker(func(now time.Time) string { return n.Parts.Coordinator.Shares.Refusals.Observe(now) }),
 	}, {
 		Name: "connections_refused", Severity: trouble.Critical,
 		Meaning: "The broker turns new clients away, since it has as many connections as it may.",

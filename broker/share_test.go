@@ -1,0 +1,298 @@
+package broker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/coordinator/share/delivery"
+)
+
+const accept, release, reject, renew = delivery.Accept, delivery.Release, delivery.Reject, delivery.Renew
+
+func TestAShareGroupsProgressOutlivesARestart(t *testing.T) {
+	b, id := startQueue(t)
+	enqueue(t, b, id, 10)
+	ann, bob := joinQueue(t, b, "ann", id), joinQueue(t, b, "bob", id)
+	ann.want(4, "0-3x1")
+	bob.want(4, "4-7x1")
+	ann.acknowledge(nil, ack(0, 3, accept, release, reject, renew))
+	bob.want(2, "1-1x2 8-8x1", ack(4, 7, accept))
+	wantQueueOffsets(t, b, "1+4")
+
+	// The connections end, which releases what their members hold. That may or may not be stored.
+	b = restartBroker(t, b, shareSettings()...)
+	wantQueueOffsets(t, b, "1+4")
+	described := insist(t, connect(t, b), &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{"q"}}).Groups[0]
+	if len(described.Members) != 2 || described.GroupState != "Stable" || described.Members[1].Assignment.TopicPartitions[0].Topic != "t" {
+		t.Fatalf("after the restart the group is %+v", described)
+	}
+	cat := joinQueue(t, b, "cat", id)
+	got := acquiredIn(t, send(t, cat.conn, cat.fetching(10, 30_000)))
+	if got != "1-1x2 3-3x1 8-9x1" && got != "1-1x3 3-3x2 8-8x2 9-9x1" && got != "1-1x2 3-3x2 8-9x1" && got != "1-1x3 3-3x1 8-8x2 9-9x1" {
+		t.Fatalf("after the restart %q are delivered", got)
+	}
+}
+
+func TestRecordsComeBackWhenTheirHolderGoes(t *testing.T) {
+	b, id := startQueue(t, "share.record.lock.duration.ms=1000", "share.delivery.count.limit=10")
+	ann, bob := joinQueue(t, b, "ann", id), joinQueue(t, b, "bob", id)
+	enqueue(t, b, id, 2)
+	ann.want(2, "0-1x1")
+	bob.want(2, "0-1x2")
+	ann.acknowledge(kerr.InvalidRecordState, ack(0, 1, accept))
+
+	configureQueue(t, b, "share.record.lock.duration.ms=60000")
+	ann.want(2, "0-1x3")
+	must(t, ann.conn.Close())
+	bob.want(2, "0-1x4")
+	bob.epoch = -1
+	bob.acknowledge(nil, ack(0, 0, accept))
+	joinQueue(t, b, "cat", id).want(2, "1-1x5")
+}
+
+func TestAParkedShareFetchWakesWhenTheWindowMoves(t *testing.T) {
+	b, id := startQueue(t, "share.partition.max.record.locks=100")
+	ann, bob := joinQueue(t, b, "ann", id), joinQueue(t, b, "bob", id)
+	enqueue(t, b, id, 150)
+	ann.want(500, "0-99x1")
+	bob.want(500, "")
+	parked := make(chan *kmsg.ShareFetchResponse)
+	go func() {
+		resp, _ := bob.fetching(500, 30_000).RequestWith(testContext(t), bob.conn)
+		parked <- resp
+	}()
+	ann.acknowledge(nil, ack(0, 9, accept))
+	if got := acquiredIn(t, <-parked); got != "100-109x1" {
+		t.Fatalf("got %q", got)
+	}
+}
+
+func TestBadShareRequestsChangeNothing(t *testing.T) {
+	b, id := startQueue(t, "share.renew.acknowledge.enable=false")
+	enqueue(t, b, id, 10)
+	ann, bob := joinQueue(t, b, "ann", id), joinQueue(t, b, "bob", id)
+	ann.want(5, "0-4x1")
+	bob.want(1, "5-5x1")
+	for _, acks := range [][]delivery.Acknowledgement{
+		{ack(0, 2, accept), ack(2, 3, accept)}, {ack(3, 4, accept), ack(0, 1, accept)}, {ack(2, 1, accept)}, {ack(-1, 1, accept)},
+		{ack(0, 2, accept, accept)}, {ack(0, 0)}, {ack(0, 0, 5)}, {ack(0, 1, accept), ack(6, 1<<63-1, accept)},
+	} {
+		ann.acknowledge(kerr.InvalidRequest, acks...)
+	}
+	ann.acknowledge(kerr.InvalidRecordState, ack(0, 5, accept))
+	ann.acknowledge(kerr.InvalidRecordState, ack(0, 0, renew))
+	for _, c := range []struct {
+		want  *kerr.Error
+		spoil func(*kmsg.ShareFetchRequest)
+	}{
+		{kerr.InvalidShareSessionEpoch, func(r *kmsg.ShareFetchRequest) { r.ShareSessionEpoch-- }},
+		{kerr.InvalidShareSessionEpoch, func(r *kmsg.ShareFetchRequest) { r.ShareSessionEpoch = -2 }},
+		{kerr.InvalidRequest, func(r *kmsg.ShareFetchRequest) { r.ShareSessionEpoch = 0 }},
+		{kerr.ShareSessionNotFound, func(r *kmsg.ShareFetchRequest) { r.MemberID = new("stranger") }},
+		{kerr.InvalidRequest, func(r *kmsg.ShareFetchRequest) { r.MemberID = new(strings.Repeat("m", 40)) }},
+		{kerr.InvalidRequest, func(r *kmsg.ShareFetchRequest) { r.GroupID = nil }},
+		{kerr.InvalidRequest, func(r *kmsg.ShareFetchRequest) { r.ShareAcquireMode = 2 }},
+		{kerr.InvalidRequest, func(r *kmsg.ShareFetchRequest) { r.IsRenewAck = true }},
+	} {
+		req := ann.fetching(1, 0, ack(0, 4, accept))
+		c.spoil(req)
+		wantErrors(t, send(t, ann.conn, req), c.want)
+		ann.epoch--
+	}
+	wantQueueOffsets(t, b, "0+10")
+	ann.want(1, "6-6x1", ack(0, 4, accept))
+
+	for want, w := range map[*kerr.Error]*worker{
+		kerr.UnknownTopicID:          {topic: [16]byte{1}},
+		kerr.UnknownTopicOrPartition: {topic: id, partition: -1},
+		kerr.UnknownServerError:      {topic: createTopic(t, b, "unsubscribed", 1)},
+	} {
+		w.id = "cat"
+		resp := send(t, ann.conn, w.fetching(1, 0))
+		if wantErrors(t, resp, want); resp.Topics[0].Partitions[0].CurrentLeader.LeaderID != -1 {
+			t.Errorf("%s names a leader", want.Message)
+		}
+	}
+}
+
+func TestShareSessionsAndMembersHaveLimits(t *testing.T) {
+	b := startBroker(t, shareSettings("group.share.max.share.sessions=1", "group.share.max.size=1")...)
+	id := createTopic(t, b, "t", 1)
+	ann := joinQueue(t, b, "ann", id)
+	ann.want(1, "")
+	bob := &worker{t: t, conn: connect(t, b), id: "bob", topic: id}
+	wantErrors(t, send(t, bob.conn, bob.heartbeat(0, "t")), kerr.GroupMaxSizeReached)
+	wantErrors(t, send(t, bob.conn, bob.fetching(1, 0)), kerr.ShareSessionLimitReached)
+	if !slices.Contains(holding(b, time.Now()), "share_sessions_refused") {
+		t.Error("the refusal is no trouble")
+	}
+	ann.epoch = 0
+	ann.want(1, "") // a session may be replaced
+}
+
+func TestShareGroupsAndOthersKeepToTheirOwnCalls(t *testing.T) {
+	b, id := startQueue(t)
+	ann := joinQueue(t, b, "ann", id)
+	wantErrors(t, send(t, ann.conn, ann.heartbeat(99)), kerr.FencedMemberEpoch)
+	wantErrors(t, send(t, ann.conn, ann.heartbeat(0)), kerr.InvalidRequest)
+	ann.leave()
+	wantErrors(t, send(t, ann.conn, ann.heartbeat(1)), kerr.UnknownMemberID)
+	wantErrors(t, send(t, ann.conn, subscribing("q", "member", "", "t")), kerr.GroupIDNotFound)
+	wantCode(t, commitOffset(t, b, 9, "q", "t", id, 1), kerr.GroupIDNotFound)
+
+	wantCode(t, commitOffset(t, b, 9, "other", "t", id, 1), nil)
+	join, reset := ann.heartbeat(0, "t"), resetQueue(0)
+	join.GroupID, reset.GroupID = "other", "other"
+	wantErrors(t, send(t, ann.conn, join), kerr.GroupIDNotFound)
+	wantErrors(t, send(t, ann.conn, reset), kerr.GroupIDNotFound)
+	listed := send(t, ann.conn, &kmsg.ListGroupsRequest{Version: 5, TypesFilter: []string{"share"}}).Groups
+	if len(listed) != 1 || listed[0].ProtocolType != "share" || listed[0].GroupState != "Empty" {
+		t.Errorf("listed %+v", listed)
+	}
+}
+
+func TestAShareGroupThatStartsAtTheEndSkipsNothingLater(t *testing.T) {
+	b := startBroker(t, shareSettings()...)
+	id := createTopic(t, b, "t", 1)
+	enqueue(t, b, id, 3)
+	joinQueue(t, b, "ann", id).want(10, "")
+	b = restartBroker(t, b, shareSettings()...)
+	enqueue(t, b, id, 2)
+	joinQueue(t, b, "ann", id).want(10, "3-4x1")
+
+	wantErrors(t, request(t, b, &kmsg.CreatePartitionsRequest{TimeoutMillis: 60_000, Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: "t", Count: 2}}}))
+	early := produceTo(13, "", id, batchOf(nil, "before any member knows of the partition"))
+	early.Topics[0].Partitions[0].Partition = 1
+	insist(t, connect(t, b), early)
+	bob := joinQueue(t, b, "bob", id)
+	bob.partition = 1
+	bob.want(10, "0-0x1")
+}
+
+func TestDeletedRecordsAreNotShared(t *testing.T) {
+	b, id := startQueue(t)
+	enqueue(t, b, id, 10)
+	ann := joinQueue(t, b, "ann", id)
+	ann.want(2, "0-1x1")
+	wantErrors(t, request(t, b, &kmsg.DeleteRecordsRequest{TimeoutMillis: 60_000, Topics: []kmsg.DeleteRecordsRequestTopic{
+		{Topic: "t", Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: 6}}},
+	}}))
+	ann.want(10, "6-9x1", ack(0, 1, accept, release))
+	wantQueueOffsets(t, b, "6+4")
+}
+
+func TestAShareGroupCanReadOnlyWhatIsCommitted(t *testing.T) {
+	b := startBroker(t, shareSettings("transaction.state.log.num.partitions=1")...)
+	configureQueue(t, b, "share.auto.offset.reset=by_duration:PT1H", "share.isolation.level=read_committed")
+	id := createTopic(t, b, "t", 1)
+	producer := newClient(t, b, kgo.TransactionalID("x"), kgo.DefaultProduceTopic("t"))
+	for _, outcome := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit, kgo.TryAbort} {
+		must(t, producer.BeginTransaction())
+		must(t, producer.ProduceSync(testContext(t), kgo.StringRecord("job")).FirstErr())
+		must(t, producer.EndTransaction(testContext(t), outcome))
+	}
+	must(t, producer.BeginTransaction())
+	must(t, producer.ProduceSync(testContext(t), kgo.StringRecord("open")).FirstErr())
+	ann := joinQueue(t, b, "ann", id)
+	ann.want(10, "2-2x1")
+	ann.want(10, "", ack(2, 2, accept))
+	wantQueueOffsets(t, b, "6+1")
+	must(t, producer.EndTransaction(testContext(t), kgo.TryCommit))
+	ann.want(10, "6-6x1")
+}
+
+func TestDeadLettersWaitForTheirTopic(t *testing.T) {
+	b, id := startQueue(t, "errors.deadletterqueue.topic.name=dlq.t", "errors.deadletterqueue.copy.record.enable=true", "share.delivery.count.limit=2")
+	createTopic(t, b, "dlq.t", 1, "max.message.bytes=1000")
+	insist(t, connect(t, b), produceTo(13, "", id, batchOf(nil, "rejected", "tiring", strings.Repeat("large", 1000))))
+	ann := joinQueue(t, b, "ann", id)
+	ann.want(3, "0-2x1")
+	ann.want(3, "1-1x2", ack(0, 2, reject, release, reject))
+	ann.acknowledge(nil, ack(1, 1, release))
+	eventually(t, "the trouble", func() bool { return slices.Contains(holding(b, time.Now()), "dead_letters_stuck") })
+	wantQueueOffsets(t, b, "0+3")
+
+	b = restartBroker(t, b, shareSettings()...)
+	wantErrors(t, request(t, b, changeRequest(kmsg.IncrementalAlterConfigsRequestResource{
+		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: "dlq.t",
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "errors.deadletterqueue.group.enable", Value: new("true")}},
+	})))
+	joinQueue(t, b, "ann", id).want(3, "")
+	eventually(t, "the dead letters", func() bool { return queueOffsets(t, b) == "3+0" })
+	var got []string
+	for _, r := range readAll(t, b, "dlq.t", 0, false) {
+		text := string(r.Value)
+		for _, h := range r.Headers {
+			text += fmt.Sprintf(" %s=%s", strings.TrimPrefix(h.Key, "__dlq.errors."), h.Value)
+		}
+		got = append(got, text)
+	}
+	if want := []string{
+		"rejected topic=t partition=0 offset=0 group=q delivery.count=1 message=Offset rejected by client.",
+		"tiring topic=t partition=0 offset=1 group=q delivery.count=2 message=Offset delivery count exceeded the threshold.",
+		" topic=t partition=0 offset=2 group=q delivery.count=1 message=Offset rejected by client. The record is too large for this topic, and was not copied.",
+	}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestShareOffsetsAreResetAndDeleted(t *testing.T) {
+	b, id := startQueue(t)
+	enqueue(t, b, id, 10)
+	ann := joinQueue(t, b, "ann", id)
+	ann.want(8, "0-7x1")
+	ann.acknowledge(nil, ack(0, 5, accept), ack(6, 7, release))
+	deletion := &kmsg.DeleteShareGroupOffsetsRequest{GroupID: "q", Topics: []kmsg.DeleteShareGroupOffsetsRequestTopic{{Topic: "t"}}}
+	removal := &kmsg.DeleteGroupsRequest{Groups: []string{"q"}}
+	wantErrors(t, request(t, b, resetQueue(2)), kerr.NonEmptyGroup)
+	wantErrors(t, request(t, b, deletion), kerr.NonEmptyGroup)
+	wantErrors(t, request(t, b, removal), kerr.NonEmptyGroup)
+
+	// Her session stays, and with it the leader's copy from before the reset.
+	ann.leave()
+	wantErrors(t, request(t, b, resetQueue(2)))
+	wantQueueOffsets(t, b, "2+8")
+	wantErrors(t, send(t, ann.conn, ann.fetching(10, 0)), kerr.NotLeaderForPartition)
+	ann.want(10, "2-9x1")
+	ann.epoch = -1
+	ann.acknowledge(nil, ack(2, 9, accept))
+
+	wantErrors(t, request(t, b, resetQueue(1000)))
+	ann.epoch = 0
+	eventually(t, "a new copy", func() bool { return len(errorsIn(send(t, ann.conn, ann.fetching(10, 0)))) == 0 })
+	wantQueueOffsets(t, b, "10+0")
+
+	wantErrors(t, request(t, b, deletion))
+	wantErrors(t, request(t, b, deletion), kerr.UnknownTopicOrPartition)
+	wantQueueOffsets(t, b, "")
+	wantErrors(t, request(t, b, resetQueue(7)))
+	wantErrors(t, request(t, b, removal))
+	b = restartBroker(t, b, shareSettings()...)
+	joinQueue(t, b, "bob", id).want(10, "0-9x1")
+}
+
+func TestFranzGoSharesATopic(t *testing.T) {
+	b, id := startQueue(t)
+	enqueue(t, b, id, 20_000) // enough to be sent from the file
+	client := newClient(t, b, kgo.ShareGroup("q"), kgo.ConsumeTopics("t"), kgo.FetchMaxWait(50*time.Millisecond))
+	for next := int64(0); next < 20_000; {
+		fetches := client.PollFetches(testContext(t))
+		must(t, fetches.Err())
+		for r := range fetches.RecordsAll() {
+			if r.Offset != next || string(r.Value) != "job" {
+				t.Fatalf("got %+v, want offset %d", r, next)
+			}
+			r.Ack(kgo.AckAccept)
+			next++
+		}
+	}
+	must(t, client.FlushAcks(testContext(t)))
+	wantQueueOffsets(t, b, "20000+0")
+}
