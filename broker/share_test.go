@@ -2,6 +2,7 @@ package broker
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -26,18 +27,14 @@ func TestAShareGroupsProgressOutlivesARestart(t *testing.T) {
 	bob.want(2, "1-1x2 8-8x1", ack(4, 7, accept))
 	wantQueueOffsets(t, b, "1+4")
 
-	// The connections end, which releases what their members hold. That may or may not be stored.
+	// The records that are held come again, and those deliveries do not count.
 	b = restartBroker(t, b, shareSettings()...)
 	wantQueueOffsets(t, b, "1+4")
 	described := insist(t, connect(t, b), &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{"q"}}).Groups[0]
 	if len(described.Members) != 2 || described.GroupState != "Stable" || described.Members[1].Assignment.TopicPartitions[0].Topic != "t" {
 		t.Fatalf("after the restart the group is %+v", described)
 	}
-	cat := joinQueue(t, b, "cat", id)
-	got := acquiredIn(t, send(t, cat.conn, cat.fetching(10, 30_000)))
-	if got != "1-1x2 3-3x1 8-9x1" && got != "1-1x3 3-3x2 8-8x2 9-9x1" && got != "1-1x2 3-3x2 8-9x1" && got != "1-1x3 3-3x1 8-8x2 9-9x1" {
-		t.Fatalf("after the restart %q are delivered", got)
-	}
+	joinQueue(t, b, "cat", id).want(10, "1-1x2 3-3x1 8-9x1")
 }
 
 func TestRecordsComeBackWhenTheirHolderGoes(t *testing.T) {
@@ -295,4 +292,29 @@ func TestFranzGoSharesATopic(t *testing.T) {
 	}
 	must(t, client.FlushAcks(testContext(t)))
 	wantQueueOffsets(t, b, "20000+0")
+}
+
+func TestAShareGroupShowsInTheConsoleAndTheMetrics(t *testing.T) {
+	b := startBroker(t, shareSettings(anyHTTPPort)...)
+	configureQueue(t, b, "share.auto.offset.reset=earliest")
+	id := createTopic(t, b, "t", 1)
+	enqueue(t, b, id, 10)
+	ann := joinQueue(t, b, "ann", id)
+	ann.want(6, "0-5x1")
+	ann.acknowledge(nil, ack(0, 5, accept, release, accept, accept, reject, renew))
+	page := (&visitor{t: t, broker: b}).want(http.StatusOK, "group?name=q")
+	for _, want := range []string{`"protocol":"share"`, `"owner":"ann"`, `"committed":1,`, `"shareLag":6`, `"lag":6`} {
+		if !strings.Contains(page, want) {
+			t.Errorf("no %s in %s", want, page)
+		}
+	}
+	_, text := httpGet(t, b.HTTPAddr(), "/metrics")
+	for _, want := range []string{
+		`group_lag_records{group="q",topic="t"} 6`, `share_sessions 1`, `share_deliveries_total{delivery="first"} 6`,
+		`share_outcomes_total{outcome="accepted"} 3`, `share_outcomes_total{outcome="rejected"} 1`,
+	} {
+		if !strings.Contains(text, "sazava_"+want+"\n") {
+			t.Errorf("the metrics lack %s", want)
+		}
+	}
 }

@@ -182,6 +182,8 @@ func (b *Broker) declareAndServe(ctx context.Context) error {
 		return err
 	}
 	b.serve()
+	// The connections that a stop closes must not count as failed deliveries.
+	b.onClose(b.coordinator.Shares.Close)
 	if b.static.ControlledShutdownEnable {
 		b.onClose(b.handOver)
 	}

@@ -98,7 +98,7 @@ func (s *Server) count(t delivery.Tally, letters int64) {
 	all.DeadLetters += letters
 }
 
-// Close fails the requests that wait, and returns once all work has stopped.
+// Close fails the requests that wait, and returns once all work has stopped. Repeat calls are safe.
 func (s *Server) Close() {
 	s.mu.Lock()
 	s.cancel()

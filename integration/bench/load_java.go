@@ -30,12 +30,12 @@ func javaTools(ctx context.Context, s *subject) error {
 		err := s.withTopic(ctx, loadPartitions, func(t topic) error {
 			common := []string{"--bootstrap-server", s.addresses()[0], "--topic", t.name, "--num-records", strconv.Itoa(javaRecords)}
 			cpuBefore := s.cpu()
-			in, err := s.runPerfTool(ctx, "producer", producerSummary, append(common, "--record-size", "1024", "--throughput", "-1"))
+			in, err := s.runPerfTool(ctx, "producer", producerSummary, javaRecords, append(common, "--record-size", "1024", "--throughput", "-1"))
 			if err != nil {
 				return err
 			}
 			cpu := s.cpu() - cpuBefore
-			out, err := s.runPerfTool(ctx, "consumer", consumerSummary, common)
+			out, err := s.runPerfTool(ctx, "consumer", consumerSummary, javaRecords, common)
 			if run >= javaWarmUpRuns {
 				s.record("Java producer, records a second", in)
 				s.record("Java producer, records a broker CPU-second", javaRecords/cpu.Seconds())
@@ -50,7 +50,7 @@ func javaTools(ctx context.Context, s *subject) error {
 	return nil
 }
 
-func (s *subject) runPerfTool(ctx context.Context, side string, summary *regexp.Regexp, args []string) (float64, error) {
+func (s *subject) runPerfTool(ctx context.Context, side string, summary *regexp.Regexp, records int, args []string) (float64, error) {
 	ctx, cancel := context.WithTimeout(ctx, retryTimeout)
 	defer cancel()
 	tool := filepath.Join(s.kafkaHome, "bin", "kafka-"+side+"-perf-test.sh")
@@ -58,7 +58,7 @@ func (s *subject) runPerfTool(ctx context.Context, side string, summary *regexp.
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w: %s", tool, err, output)
 	}
-	rate, err := parseRate(string(output), summary, javaRecords)
+	rate, err := parseRate(string(output), summary, records)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w: %s", tool, err, output)
 	}

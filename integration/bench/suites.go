@@ -24,6 +24,7 @@ func suites() []suite {
 		{"disk", "Beside the disk", 1, besideDisk, bulk},
 		{"caching-one", "One node, with write.caching", 1, cachingBesideKafka, oneNode},
 		{"caching-three", "Three nodes, with write.caching", 3, cachingBesideKafka, threeNodes},
+		{"share", "Share groups", 1, besideSharingKafka, shareConsumers},
 		{"many", "5,000 partitions", 1, besideKafka, manyPartitions},
 		{"adoption", "Starting on Kafka's directory of 1,000 partitions and 1 GB", 1, afterKafka, adoption},
 		{"failover", "Failover", 3, besideKafka, failover},

@@ -107,6 +107,7 @@ func targets() map[string]map[string]target {
 			"1m, MB a broker CPU-second":    atLeast(1.5).of("1m"),
 			"fetch, MB a broker CPU-second": atLeast(1.5).of("fetch"),
 		},
+		"share":      shareTargets(),
 		"acls":       {aclCost: under(5)},
 		"failover":   {failoverMedian: atMost(0.07), failoverWorst: atMost(0.12)},
 		"led":        {failoverMedian: atMost(2)},

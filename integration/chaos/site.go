@@ -108,6 +108,11 @@ func (s *site) start(ctx context.Context, isolated bool) (err error) {
 	if err := s.startSchemas(); err != nil {
 		return err
 	}
+	if s.upgrade == "" { // the old release has no share groups
+		if err := s.load.StartSharing(ctx); err != nil {
+			return err
+		}
+	}
 	if s.roams() {
 		if err := s.startRoaming(ctx); err != nil {
 			return err
@@ -137,6 +142,8 @@ func (s *site) settings() []string {
 	settings := []string{
 		"auto.create.topics.enable=false",
 		"offsets.topic.num.partitions=3", "transaction.state.log.num.partitions=3",
+		"share.coordinator.state.topic.num.partitions=3", "share.coordinator.state.topic.prune.interval.ms=10000", "group.share.min.record.lock.duration.ms=2000",
+		"group.share.session.timeout.ms=" + session, "group.share.min.session.timeout.ms=" + session,
 		// So that faults meet rolls, compaction and moves of leadership.
 		"log.roll.ms=120000", "leader.imbalance.check.interval.seconds=5",
 		"log.scrub.interval.ms=2000", "log.scrub.bytes.per.second=50000000",

@@ -54,6 +54,11 @@ func (s *site) rollUpgrade(ctx context.Context) error {
 	if err := s.awaitNewestLevel(ctx); err != nil {
 		return err
 	}
+	sharing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := s.load.StartSharing(sharing); err != nil {
+		return err
+	}
 	// Every node starts once more at the new level, and one is offered to the old release first.
 	for _, n := range s.Nodes {
 		var whileDown func(context.Context, *cluster.Node) error

@@ -113,6 +113,7 @@ type group struct {
 	assignor  string
 	owners    map[metadata.TopicPartition]string
 	committed offsets
+	shareLags map[metadata.TopicPartition]*int64
 	seen      diagnosis.Observation
 	err       error
 }
@@ -145,7 +146,7 @@ func (s *session) observe(ctx context.Context, listed []kadm.ListedGroup) ([]*gr
 			if p, ok := wanted[tp]; ok {
 				g.seen.Partitions = append(g.seen.Partitions, diagnosis.Partition{
 					Topic: p.Topic, Partition: p.Partition, Owner: g.owners[tp], Offline: p.Leader == metadata.NoLeader,
-					Committed: g.committed.of(p), Start: starts.of(p), Stable: stable.of(p), End: ends.of(p),
+					Committed: g.committed.of(p), ShareLag: g.shareLags[tp], Start: starts.of(p), Stable: stable.of(p), End: ends.of(p),
 				})
 			}
 		}
@@ -166,10 +167,13 @@ func (s *session) describeGroups(ctx context.Context, listed []kadm.ListedGroup)
 			modern = append(modern, l.Group)
 		} else if l.GroupType == streamsadmin.Type {
 			streams = append(streams, l.Group)
+		} else if l.GroupType == "share" {
+			g.seen.Shared = true
 		} else {
 			classic = append(classic, l.Group)
 		}
 	}
+	s.describeShareGroups(ctx, byName)
 	if len(classic) > 0 { // none would mean all
 		described, _ := s.admin.DescribeGroups(ctx, classic...)
 		for name, d := range described {

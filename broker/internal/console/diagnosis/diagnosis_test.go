@@ -74,6 +74,8 @@ func TestFindings(t *testing.T) {
 			o.Members[0].ID, o.Members[0].Host = fmt.Sprint(s/10), fmt.Sprint(s/10)
 		},
 			"The group keeps rebalancing", "different members"},
+		"a share group's oldest record stays unfinished": {60, func(_ int, o *Observation, p *Partition) { o.Shared, p.Committed, p.ShareLag = true, 0, new(int64(7)) },
+			"Stuck on orders-0", "and 7 records wait. A consumer holds it"},
 		"the epoch climbs":    {40, func(s int, o *Observation, _ *Partition) { o.Epoch = int32(s / 10) }, "The group keeps rebalancing", "no member was seen to leave"},
 		"rebalances long ago": {400, func(s int, o *Observation, _ *Partition) { o.Epoch = int32(min(s, 40)) }, "Up to date", ""},
 		"a missing topic":     {0, func(_ int, o *Observation, _ *Partition) { o.MissingTopics = []string{"ordrs"} }, "Subscribed to a topic that is not there", "ordrs"},

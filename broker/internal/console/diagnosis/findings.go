@@ -96,7 +96,7 @@ func (w *Watch) slowRebalance() []Finding {
 }
 
 func (w *Watch) churn() []Finding {
-	if len(w.rebalances) < churnMin {
+	if len(w.rebalances) < churnMin || w.now.Shared {
 		return nil
 	}
 	const title = "The group keeps rebalancing"
@@ -185,6 +185,9 @@ func (w *Watch) explain(t trouble, partitions []Partition) []Finding {
 		names = append(names, p.name().String())
 	}
 	p, all := partitions[0], list(names)
+	if findings := w.explainShared(t, p, all); w.now.Shared && findings != nil {
+		return findings
+	}
 	owner := list(w.members(func(m Member) bool { return m.ID == p.Owner }))
 	var findings []Finding
 	switch t {
@@ -233,7 +236,7 @@ func (w *Watch) aboutProgress() []Finding {
 		return nil
 	}
 	advice := "Add consumers, or make them faster."
-	if len(w.now.Members) >= len(w.now.Partitions) {
+	if len(w.now.Members) >= len(w.now.Partitions) && !w.now.Shared {
 		advice = "There are as many members as partitions, so make them faster, or add partitions and then consumers."
 	}
 	return found(Warning, "Falling behind", "About %.0f records a second arrive, and the group gets through %.0f. %s",

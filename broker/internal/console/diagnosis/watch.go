@@ -30,6 +30,8 @@ const Unknown = -1
 type Observation struct {
 	At    time.Time `json:"-"`
 	State string    `json:"state"`
+	// Shared is set for a share group, whose members never wait for one another.
+	Shared bool `json:"-"`
 	// Epoch is 0 in the classic protocol, which does not show its generation.
 	Epoch      int32       `json:"epoch"`
 	Members    []Member    `json:"members"`
@@ -64,6 +66,8 @@ type Partition struct {
 	Start     int64  `json:"start"`
 	Stable    int64  `json:"stable"`
 	End       int64  `json:"end"`
+	// ShareLag is set in a share group, where Committed is the oldest unfinished offset and later ones may be finished.
+	ShareLag *int64 `json:"shareLag,omitempty"`
 }
 
 func (p Partition) name() metadata.TopicPartition {
@@ -72,6 +76,9 @@ func (p Partition) name() metadata.TopicPartition {
 
 // Lag is 0 where it is not known.
 func (p Partition) Lag() int64 {
+	if p.ShareLag != nil {
+		return *p.ShareLag
+	}
 	if p.Committed == Unknown || p.End == Unknown {
 		return 0
 	}

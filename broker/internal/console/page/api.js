@@ -17,7 +17,7 @@ import { withQuery } from './dom.js';
  * @typedef {{records: KafkaRecord[], older: string, newer: string, hasOlder: boolean, hasNewer: boolean, skipped: number, notes: string[]}} Records
  *
  * @typedef {'problem' | 'warning' | 'note' | 'fine'} Severity
- * @typedef {{topic: string, partition: number, owner: string, committed: number, start: number, end: number}} Position
+ * @typedef {{topic: string, partition: number, owner: string, committed: number, start: number, end: number, shareLag?: number}} Position
  * @typedef {{severity: Severity, title: string, detail: string, record?: Position}} Finding
  * @typedef {{name: string, state: string, members: number, topics: string[], lag: number, finding: Finding}} GroupRow
  * @typedef {{at: number, groups: GroupRow[], matching: number, notes: string[]}} Groups

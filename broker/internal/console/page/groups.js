@@ -59,7 +59,7 @@ function consumedPerSecond(samples) {
 }
 
 /** @type {(position: Position) => number} */
-const lagOf = ({ committed, end }) => (committed < 0 || end < 0 ? -1 : Math.max(end - committed, 0));
+const lagOf = ({ committed, end, shareLag }) => shareLag ?? (committed < 0 || end < 0 ? -1 : Math.max(end - committed, 0));
 
 /** @type {[string, (member: Group['members'][number]) => HTMLElement][]} */
 const taskColumns = [
@@ -74,6 +74,7 @@ export function groupPage(visit) {
   poll(visit, async () => {
     const group = await get('group', { name: groupName }, visit.signal);
     const clients = new Map(group.members.map((member) => [member.id, member.instance || member.client]));
+    const shared = group.protocol === 'share';
     patch(visit.root,
       heading(name(groupName)),
       h('div', {}, ...group.findings.map(findingCard)),
@@ -81,13 +82,13 @@ export function groupPage(visit) {
         ['State', spaced(group.state), `coordinated by broker ${group.coordinator}`],
         ['Members', count(group.members.length), name([group.protocol, group.assignor].filter(Boolean).join(', '))],
         ['Lag', count(group.lag), `records in ${plural(group.partitions.length, 'partition')}`],
-        ['Committed', compact(consumedPerSecond(group.samples)), 'records a second']),
+        [shared ? 'Finished' : 'Committed', compact(consumedPerSecond(group.samples)), 'records a second']),
       card('Lag', chart(group.samples.map(({ at, lag }) => ({ at, value: lag })))),
       card('Partitions', table(group.partitions, 'The group owns no partition, and has committed no offset.', [
         ['Topic', (p) => link('topic', p.topic)],
         ['Partition', (p) => String(p.partition)],
-        ['Owner', (p) => (p.owner ? name(clients.get(p.owner) ?? p.owner) : '–'), 'wide'],
-        ['Committed', (p) => (p.committed < 0 ? '–' : recordLink(p, count(p.committed))), 'number'],
+        [shared ? 'Assigned to, among others' : 'Owner', (p) => (p.owner ? name(clients.get(p.owner) ?? p.owner) : '–'), 'wide'],
+        [shared ? 'Oldest unfinished' : 'Committed', (p) => (p.committed < 0 ? '–' : recordLink(p, count(p.committed))), 'number'],
         ['High watermark', (p) => count(p.end), 'number'],
         ['Lag', (p) => count(lagOf(p)), 'number'],
       ])),

@@ -16,6 +16,7 @@ type Checker struct {
 	txns      map[string]*txn
 	readers   map[stream]*progress
 	offsets   map[stream]*offsets
+	jobs      map[place]*job
 	anomalies []Anomaly
 }
 
@@ -59,7 +60,7 @@ type progress struct {
 func NewChecker() *Checker {
 	return &Checker{
 		byID: map[ID]*record{}, byPlace: map[place]*record{}, txns: map[string]*txn{},
-		readers: map[stream]*progress{}, offsets: map[stream]*offsets{},
+		readers: map[stream]*progress{}, offsets: map[stream]*offsets{}, jobs: map[place]*job{},
 	}
 }
 
@@ -74,6 +75,8 @@ func (c *Checker) Add(e Event) {
 		if e.Outcome == OK {
 			c.read(e)
 		}
+	case Deliver, Accept, DeadLetter:
+		c.queue(e)
 	case Commit:
 		c.commit(e)
 	case Position:

@@ -39,6 +39,12 @@ const (
 	Commit Call = "commit"
 	// Position is Group's stored Offset, as told to a question that was put at Asked.
 	Position Call = "position"
+	// Deliver is the record ID as a share consumer got it, from a fetch that was sent at Asked.
+	Deliver Call = "deliver"
+	// Accept acknowledges the record at Offset to its share group.
+	Accept Call = "accept"
+	// DeadLetter is the copy of the record ID, which was at Offset, as it was read.
+	DeadLetter Call = "dead letter"
 
 	// Fault and Sample are there for people to read.
 	Fault  Call = "fault"
@@ -90,6 +96,7 @@ const (
 	Phantom     Kind = "phantom"
 	Torn        Kind = "torn transaction"
 	Rewound     Kind = "offset went back"
+	Redelivered Kind = "delivered after its accept"
 )
 
 // An Anomaly is evidence of a broken promise.

@@ -54,7 +54,7 @@ func (l *Load) Audit(ctx context.Context) error {
 func (l *Load) Finish(ctx context.Context) error {
 	l.stopWriters()
 	l.writers.Wait()
-	if err := errors.Join(l.bulk.Verify(ctx), l.Ask(ctx, l.allCopied)); err != nil {
+	if err := errors.Join(l.bulk.Verify(ctx), l.Ask(ctx, l.allCopied), l.finishSharing(ctx)); err != nil {
 		return err
 	}
 	l.Close()

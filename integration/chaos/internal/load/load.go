@@ -4,6 +4,7 @@
 // each group protocol. A third copies it to another topic in transactions that
 // carry its offsets. A reader with no group follows both topics. A third topic takes
 // thousands of records a second, too many to log: each must be at the offset of its number.
+// A share group works through the first topic, and has a topic for its dead letters.
 //
 // # Invariants
 //
@@ -52,6 +53,9 @@ type Load struct {
 
 	stopWriters, stopOthers context.CancelFunc
 	writers, others         sync.WaitGroup
+	// running ends with stopOthers, and sharing is set by StartSharing.
+	running context.Context
+	sharing bool
 
 	mu sync.Mutex
 	// done holds when the latest success of each duty began, on the journal's clock.
@@ -83,7 +87,7 @@ func Start(ctx context.Context, seeds []string, journal *Journal) (*Load, error)
 	}
 	writers, stopWriters := context.WithCancel(context.Background())
 	others, stopOthers := context.WithCancel(context.Background())
-	l.stopWriters, l.stopOthers = stopWriters, stopOthers
+	l.stopWriters, l.stopOthers, l.running = stopWriters, stopOthers, others
 	l.others.Go(func() { l.tail(others) })
 	for i := range 2 {
 		l.writers.Go(func() { l.repeat(writers, fmt.Sprint("writer", i), l.write) })
