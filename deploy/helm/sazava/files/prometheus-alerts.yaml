@@ -333,7 +333,28 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }}: Clients ask for groups or transactions, whose topic cannot be created."
-          description: "Start more brokers, or lower `offsets.topic.replication.factor` and `transaction.state.log.replication.factor`."
+          description: "Start more brokers, or lower `offsets.topic.replication.factor`, `transaction.state.log.replication.factor` and `share.coordinator.state.topic.replication.factor`."
+
+      - alert: SazavaShareStateUnstored
+        expr: sazava_trouble{condition="share_state_unstored"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: A share group's delivery state cannot be read or stored. Its consumers get no records from those partitions, and their acknowledgements fail."
+          description: "Bring back the brokers that hold `__share_group_state`."
+
+      - alert: SazavaDeadLettersStuck
+        expr: sazava_trouble{condition="dead_letters_stuck"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: A share group's dead letters cannot be written. Their records wait, and the partition stops once its window is full."
+          description: "Create or mend the topic that the particulars name. To give the records up instead, unset the group's `errors.deadletterqueue.topic.name`."
+
+      - alert: SazavaShareSessionsRefused
+        expr: sazava_trouble{condition="share_sessions_refused"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The broker turns share consumers away, since it has as many sessions as it may, or one has too many partitions."
+          description: "Stop consumers that are not needed, or raise `group.share.max.share.sessions`."
 
       - alert: SazavaStreamsGroupNotReady
         expr: sazava_trouble{condition="streams_group_not_ready"} == 1
