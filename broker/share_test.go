@@ -318,3 +318,13 @@ func TestAShareGroupShowsInTheConsoleAndTheMetrics(t *testing.T) {
 		}
 	}
 }
+
+func TestASilentMemberLeavesItsShareGroup(t *testing.T) {
+	b := startBroker(t, shareSettings("group.share.min.session.timeout.ms=300", "group.share.session.timeout.ms=300",
+		"group.share.min.heartbeat.interval.ms=100", "group.share.heartbeat.interval.ms=100")...)
+	ann := joinQueue(t, b, "ann", createTopic(t, b, "t", 1))
+	eventually(t, "an empty group", func() bool {
+		return send(t, ann.conn, &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{"q"}}).Groups[0].GroupState == "Empty"
+	})
+	wantErrors(t, send(t, ann.conn, ann.heartbeat(1)), kerr.UnknownMemberID)
+}

@@ -13,6 +13,7 @@ package members
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -150,9 +151,10 @@ func (g *shareGroup) Resume(m *group.Machine) {
 // Expire removes a member whose session has ended.
 func (g *shareGroup) Expire(m *group.Machine, t group.Timer) {
 	if g.members[t.Member] != nil {
-		m.LogRemoval(g.id, t.Member, "its session has ended")
+		m.Logger().Info().Str("group", g.id).Str("member", t.Member).Str("reason", "its session has ended").Msg("member removed from its group")
 		g.remove(m, t.Member)
-		m.RetryIfRefused(t)
+		// The timer comes again if the log refuses the records. Their replay cancels it.
+		m.SetTimer(t, time.Second)
 	}
 }
 
