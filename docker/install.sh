@@ -45,7 +45,8 @@ done
 
 for dir in /bin /usr/bin /opt/kafka/bin /opt/bitnami/kafka/bin; do
   for tool in acls broker-api-versions cluster configs console-consumer console-producer consumer-groups get-offsets topics storage \
-    consumer-perf-test delete-records dump-log features leader-election log-dirs metadata-quorum producer-perf-test reassign-partitions streams-groups transactions; do
+    groups share-groups streams-groups console-share-consumer \
+    consumer-perf-test delete-records dump-log features leader-election log-dirs metadata-quorum producer-perf-test reassign-partitions transactions; do
     ln -sf /usr/local/bin/sazava "$dir/kafka-$tool"
     ln -sf /usr/local/bin/sazava "$dir/kafka-$tool.sh"
   done

@@ -91,6 +91,7 @@ func (call toolCall) against(t *testing.T, c *site) []string {
 
 func toolSite(t *testing.T) *site {
 	c := startSite(t, 1, "group.initial.rebalance.delay.ms=0", "offsets.topic.num.partitions=1", "transaction.state.log.num.partitions=1",
+		"share.coordinator.state.topic.num.partitions=1",
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS")
 	c.createTopic(t, "live", 1, 1)
 	c.produce(t, "live", numbers(0, 3))
@@ -99,6 +100,8 @@ func toolSite(t *testing.T) *site {
 		poll(t, member, 3)
 		succeed(t, member.CommitUncommittedOffsets(patient(t)))
 	}
+	c.client(t, kgo.ShareGroup("working"), kgo.ConsumeTopics("live"))
+	c.awaitDrained(t, "working", "live")
 	return c
 }
 

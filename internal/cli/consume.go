@@ -18,6 +18,7 @@ import (
 
 type consumer struct {
 	from, group, separator   string
+	share                    string
 	partitions               []int32
 	count, last              int64
 	untilEnd, committed, raw bool
@@ -42,6 +43,7 @@ func (a *app) consumeCommand() *cobra.Command {
 	flags.BoolVarP(&c.untilEnd, "until-end", "e", false, "end after the records that are there now")
 	flags.Int32SliceVarP(&c.partitions, "partition", "p", nil, "read only these `partitions`")
 	flags.StringVarP(&c.group, "group", "g", "", "join this group, go on from its offsets, and commit")
+	flags.StringVar(&c.share, "share", "", "join this share `group`, which hands each record to one of its members, and accept what is written")
 	flags.BoolVar(&c.committed, "read-committed", false, "leave out open and aborted transactions")
 	flags.StringVarP(&c.separator, "key-separator", "K", "", "write each key, and this `text`, before the value")
 	flags.BoolVar(&c.raw, "raw", false, "write no line break after a value")
@@ -56,8 +58,15 @@ func (a *app) consumeCommand() *cobra.Command {
 	for _, flag := range []string{"last", "partition"} {
 		command.MarkFlagsMutuallyExclusive("group", flag)
 	}
+	for _, flag := range []string{"group", "last", "partition", "until", "until-end", "read-committed", "regex"} {
+		command.MarkFlagsMutuallyExclusive("share", flag)
+	}
 	a.completeFlag(command, "group", groupNames)
+	a.completeFlag(command, "share", groupNames)
 	command.RunE = a.long(func(ctx context.Context, s *session, topics []string) error {
+		if flags.Changed("share") {
+			return c.consumeShared(ctx, s, topics, flags.Changed("from"))
+		}
 		job, err := c.prepare(ctx, s, topics, flags.Changed("last"))
 		if err == nil {
 			job.Format, err = c.decoding.before(ctx, s, job.Format)
@@ -77,9 +86,8 @@ func (a *app) consumeCommand() *cobra.Command {
 	return command
 }
 
-func (c *consumer) prepare(ctx context.Context, s *session, topics []string, fromLast bool) (client.Consumption, error) {
-	ctx, cancel := s.limit(ctx)
-	defer cancel()
+// job says how many records are written, and how.
+func (c *consumer) job(s *session, topics []string) (client.Consumption, error) {
 	job := client.Consumption{Topics: topics, Count: c.count, Format: c.format(isTerminal(s.out))}
 	var err error
 	switch {
@@ -90,6 +98,13 @@ func (c *consumer) prepare(ctx context.Context, s *session, topics []string, fro
 	case c.layout != "":
 		job.Format, err = formatAs(c.layout, isTerminal(s.out))
 	}
+	return job, err
+}
+
+func (c *consumer) prepare(ctx context.Context, s *session, topics []string, fromLast bool) (client.Consumption, error) {
+	ctx, cancel := s.limit(ctx)
+	defer cancel()
+	job, err := c.job(s, topics)
 	var pattern *javaregex.Pattern
 	if c.regex && err == nil {
 		pattern, job.Topics, err = s.match(ctx, topics)

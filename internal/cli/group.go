@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,9 +16,9 @@ import (
 )
 
 func (a *app) groupCommand() *cobra.Command {
-	return parent("group", "List, describe, rewind and delete consumer groups",
+	return parent("group", "List, describe, rewind and delete groups",
 		a.groupReset(), a.groupOffsets(),
-		&cobra.Command{Use: "list", Short: "List consumer groups", Args: cobra.NoArgs, RunE: a.brief(listGroups)},
+		&cobra.Command{Use: "list", Short: "List groups", Args: cobra.NoArgs, RunE: a.brief(listGroups)},
 		&cobra.Command{
 			Use: "describe GROUP", Short: "Show a group's members, offsets and lag",
 			Args: cobra.ExactArgs(1), ValidArgsFunction: a.complete(groupNames), RunE: a.brief(describeGroup),
@@ -52,6 +53,12 @@ func listGroups(ctx context.Context, s *session, _ []string) error {
 	for _, g := range listed {
 		groups = append(groups, groupSummary{g.Group, strings.ToLower(g.GroupType), g.State, known(lags, g.Group)})
 	}
+	shared, err := s.shareGroupSummaries(ctx)
+	if err != nil {
+		return err
+	}
+	groups = append(groups, shared...)
+	slices.SortFunc(groups, func(a, b groupSummary) int { return strings.Compare(a.Name, b.Name) })
 	return list(s, "GROUP TYPE STATE LAG", groups, func(g groupSummary) []string { return []string{g.Name, g.Type, g.State, optional(g.Lag)} })
 }
 
@@ -62,6 +69,9 @@ type groupDetail struct {
 }
 
 func describeGroup(ctx context.Context, s *session, args []string) error {
+	if shared, err := s.shares().Group(ctx, args[0]); err == nil {
+		return s.describeShareGroup(ctx, shared)
+	}
 	var g groupDetail
 	var err error
 	if g.Group, err = s.AnyGroup(ctx, args[0]); err != nil {
@@ -107,6 +117,7 @@ func (a *app) groupReset() *cobra.Command {
 	topics := command.Flags().StringSliceP("topic", "t", nil, "the `topics` (default: those for which the group has offsets)")
 	indexes := command.Flags().Int32SliceP("partition", "p", nil, "only these `partitions` of the topics")
 	dryRun := command.Flags().Bool("dry-run", false, "only show the new offsets")
+	share := command.Flags().Bool("share", false, "if there is no such group, make it a share group")
 	command.MarkFlagsOneRequired("to", "shift")
 	command.MarkFlagsMutuallyExclusive("to", "shift")
 	a.completeFlag(command, "topic", topicNames)
@@ -124,13 +135,17 @@ func (a *app) groupReset() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		planned, committed, err := s.PlanReset(ctx, args[0], partitions, target)
+		offsets := s.OffsetsOf(ctx, args[0])
+		if *share {
+			offsets = s.shares()
+		}
+		planned, committed, err := offsets.PlanReset(ctx, args[0], partitions, target)
 		switch {
 		case err != nil:
 		case len(planned) == 0:
 			err = fmt.Errorf("group %q has no offsets: name a topic with --topic", args[0])
 		case !*dryRun:
-			err = s.Commit(ctx, args[0], planned)
+			err = offsets.Commit(ctx, args[0], planned)
 		}
 		if err != nil {
 			return err

@@ -63,7 +63,7 @@ func onlyOf(topics []string, offsets map[client.Partition]int64) map[client.Part
 }
 
 func (s *session) offsetsOf(ctx context.Context, group string, topics []string) (map[client.Partition]int64, error) {
-	committed, err := s.Committed(ctx, group)
+	committed, err := s.OffsetsOf(ctx, group).Committed(ctx, group)
 	offsets := map[client.Partition]int64{}
 	for p, offset := range committed {
 		offsets[p] = offset.At
@@ -109,7 +109,8 @@ func (s *session) setOffsets(ctx context.Context, group string, offsets map[clie
 			return err
 		}
 	}
-	planned, committed, err := s.PlanReset(ctx, group, client.SortedPartitions(offsets), client.Target{Offset: func(p client.Partition) int64 { return offsets[p] }})
+	kind := s.OffsetsOf(ctx, group)
+	planned, committed, err := kind.PlanReset(ctx, group, client.SortedPartitions(offsets), client.Target{Offset: func(p client.Partition) int64 { return offsets[p] }})
 	if err != nil {
 		return err
 	}
@@ -119,7 +120,7 @@ func (s *session) setOffsets(ctx context.Context, group string, offsets map[clie
 		}
 	}
 	if !dryRun {
-		if err := s.Commit(ctx, group, planned); err != nil {
+		if err := kind.Commit(ctx, group, planned); err != nil {
 			return err
 		}
 	}
@@ -129,6 +130,9 @@ func (s *session) setOffsets(ctx context.Context, group string, offsets map[clie
 func (s *session) deleteOffsets(ctx context.Context, group string, topics []string, indexes []int32) error {
 	if len(topics) == 0 {
 		return errors.New("name the topics with --topic; `sazava group delete` deletes all offsets")
+	}
+	if s.IsShareGroup(ctx, group) {
+		return s.deleteShareOffsets(ctx, group, topics, indexes)
 	}
 	offsets, err := s.offsetsOf(ctx, group, topics)
 	if err != nil {

@@ -74,7 +74,11 @@ func (r *run) consume(ctx context.Context, p client.Properties, patience time.Du
 		return err
 	}
 	defer c.Close()
-	written, err := c.Consume(ctx, p, job, r.out)
+	return r.consumed(c.Consume(ctx, p, job, r.out))
+}
+
+// consumed says how a console consumer has ended.
+func (r *run) consumed(written int64, err error) error {
 	if errors.Is(err, client.ErrIdle) {
 		r.warnf("org.apache.kafka.common.errors.TimeoutException: %v\n", err)
 		err = nil

@@ -68,7 +68,12 @@ func defaultFormat(p client.Properties) (format, error) {
 		return fmt.Appendf(to, "Partition:%d", r.Partition), nil
 	})
 	add("print.offset", "", func(to []byte, r *kgo.Record) ([]byte, error) { return fmt.Appendf(to, "Offset:%d", r.Offset), nil })
-	add("print.delivery", "", func(to []byte, _ *kgo.Record) ([]byte, error) { return append(to, "Delivery:NOT_PRESENT"...), nil })
+	add("print.delivery", "", func(to []byte, r *kgo.Record) ([]byte, error) {
+		if count := r.DeliveryCount(); count > 0 {
+			return fmt.Appendf(to, "Delivery:%d", count), nil
+		}
+		return append(to, "Delivery:NOT_PRESENT"...), nil
+	})
 	add("print.epoch", "", func(to []byte, r *kgo.Record) ([]byte, error) {
 		if r.LeaderEpoch < 0 {
 			return append(to, "Epoch:NOT_PRESENT"...), nil

@@ -102,11 +102,11 @@ func (t *groupsTool) do(ctx context.Context, c *client.Client, action string) er
 	case "describe":
 		return t.describe(ctx, c)
 	case "reset-offsets":
-		return t.reset(ctx, c)
+		return t.reset(ctx, c, c)
 	case "delete-offsets":
 		return t.deleteOffsets(ctx, c)
 	}
-	return t.delete(ctx, c)
+	return t.deleteEach(ctx, "consumer", c.DeleteGroup)
 }
 
 func (t *groupsTool) list(groups []kadm.ListedGroup) error {
@@ -152,22 +152,22 @@ func widest[T any](least int, rows []T, cell func(T) string) int {
 	return least
 }
 
-func (t *groupsTool) delete(ctx context.Context, c *client.Client) error {
+func (t *groupsTool) deleteEach(ctx context.Context, kind string, remove func(context.Context, string) error) error {
 	var deleted, failures []string
 	for _, group := range t.groups {
-		if err := c.DeleteGroup(ctx, group); err != nil {
+		if err := remove(ctx, group); err != nil {
 			failures = append(failures, fmt.Sprintf("* Group '%s' could not be deleted due to: %s\n", group, exception(err)))
 		} else {
 			deleted = append(deleted, "'"+group+"'")
 		}
 	}
 	if len(failures) == 0 {
-		t.printf("Deletion of requested consumer groups (%s) was successful.\n", strings.Join(deleted, ", "))
+		t.printf("Deletion of requested %s groups (%s) was successful.\n", kind, strings.Join(deleted, ", "))
 		return nil
 	}
-	t.printf("\nError: Deletion of some consumer groups failed:\n%s", strings.Join(failures, ""))
+	t.printf("\nError: Deletion of some %s groups failed:\n%s", kind, strings.Join(failures, ""))
 	if len(deleted) > 0 {
-		t.printf("\nThese consumer groups were deleted successfully: %s\n", strings.Join(deleted, ", "))
+		t.printf("\nThese %s groups were deleted successfully: %s\n", kind, strings.Join(deleted, ", "))
 	}
 	return errGroupRefused
 }

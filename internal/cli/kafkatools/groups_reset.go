@@ -7,12 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"sazava/internal/cli/client"
+	"sazava/internal/settings"
 )
 
 func scenarios() []string {
@@ -33,7 +32,7 @@ func (t *groupsTool) declareReset() {
 	t.Bool("export", false, "show the new offsets as CSV")
 }
 
-func (t *groupsTool) reset(ctx context.Context, c *client.Client) error {
+func (t *groupsTool) reset(ctx context.Context, c *client.Client, offsets client.GroupOffsets) error {
 	if len(t.given("dry-run", "execute")) == 0 {
 		fmt.Fprintln(t.err, "WARN: No action will be performed as the --execute option is missing.")
 	}
@@ -44,14 +43,14 @@ func (t *groupsTool) reset(ctx context.Context, c *client.Client) error {
 		if err != nil {
 			return err
 		}
-		planned, _, err := c.PlanReset(ctx, group, partitions, target)
+		planned, _, err := offsets.PlanReset(ctx, group, partitions, target)
 		if _, active := errors.AsType[*client.ActiveError](err); active {
 			t.printf("\nError: %v\n", err)
 			status = errGroupRefused
 			continue
 		}
 		if err == nil && t.Changed("execute") {
-			err = c.Commit(ctx, group, planned)
+			err = offsets.Commit(ctx, group, planned)
 		}
 		if err != nil {
 			return err
@@ -102,8 +101,11 @@ func parseTarget(scenario, value string, now time.Time) (client.Target, error) {
 		shift, err := strconv.ParseInt(value, 10, 64)
 		return client.Target{Shift: &shift}, err
 	case "by-duration":
-		ago, err := parseDuration(value)
-		return client.Target{Time: new(max(0, now.Add(-ago).UnixMilli()))}, err
+		ago, ok := settings.ParseISODuration(value)
+		if !ok {
+			return client.Target{}, fmt.Errorf("--by-duration %s is not like P1DT2H30M", value)
+		}
+		return client.Target{Time: new(max(0, now.Add(-ago).UnixMilli()))}, nil
 	case "to-datetime":
 		for _, zone := range []string{"", "Z07:00", "Z0700", "Z07"} {
 			if at, err := time.Parse("2006-01-02T15:04:05"+zone, value); err == nil {
@@ -113,18 +115,6 @@ func parseTarget(scenario, value string, now time.Time) (client.Target, error) {
 		return client.Target{}, fmt.Errorf("--to-datetime %s is not like 2026-01-31T12:00:00.000", value)
 	}
 	return client.Target{}, nil
-}
-
-// parseDuration reads ISO 8601's PnDTnHnMnS.
-func parseDuration(text string) (time.Duration, error) {
-	parts := regexp.MustCompile(`^P(?:(\d{1,5})D)?(?:T([\d.HMS]+))?$`).FindStringSubmatch(strings.ToUpper(text))
-	if parts != nil && parts[1]+parts[2] != "" {
-		days, _ := strconv.Atoi("0" + parts[1]) // digits, by the syntax
-		if d, err := time.ParseDuration(fmt.Sprintf("%dh%s", 24*days, strings.ToLower(parts[2]))); err == nil {
-			return d, nil
-		}
-	}
-	return 0, fmt.Errorf("--by-duration %s is not like P1DT2H30M", text)
 }
 
 // readOffsets reads lines of "topic,partition,offset", which may begin with a group.

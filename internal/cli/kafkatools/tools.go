@@ -56,7 +56,11 @@ func tools() map[string]tool {
 		"kafka-metadata-quorum":     metadataQuorum,
 		"kafka-producer-perf-test":  producerPerfTest,
 		"kafka-reassign-partitions": reassignPartitions,
+		"kafka-groups":              allGroups,
+		"kafka-share-groups":        shareGroups,
 		"kafka-transactions":        transactions,
+
+		"kafka-console-share-consumer": consoleShareConsumer,
 	}
 }
 
