@@ -310,7 +310,7 @@ func TestAShareGroupShowsInTheConsoleAndTheMetrics(t *testing.T) {
 	}
 	_, text := httpGet(t, b.HTTPAddr(), "/metrics")
 	for _, want := range []string{
-		`group_lag_records{group="q",topic="t"} 6`, `share_sessions 1`, `share_deliveries_total{delivery="first"} 6`,
+		`group_lag_records{group="q",topic="t"} 6`, `share_sessions 1`, `requests_total{api="ShareFetch"} 1`, `share_deliveries_total{delivery="first"} 6`,
 		`share_outcomes_total{outcome="accepted"} 3`, `share_outcomes_total{outcome="rejected"} 1`,
 	} {
 		if !strings.Contains(text, "sazava_"+want+"\n") {

@@ -138,9 +138,11 @@ func (q *queue) settle() {
 				Msg("records have reached the delivery limit, and the share group has no dead-letter topic")
 		}
 	}
-	if q.delivery.HasChanges() {
+	if q.delivery.TakeNews() {
 		q.wantWrite()
-		q.wakeEntries()
+		if _, open := q.delivery.Next(q.config.rules); open {
+			q.wakeEntries()
+		}
 	}
 	// A timer that is early is left alone, so that steady traffic seldom touches it.
 	if at := q.delivery.NextExpiry(); !at.IsZero() && q.gone == nil && (q.timerAt.IsZero() || at.Before(q.timerAt)) {

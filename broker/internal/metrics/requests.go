@@ -121,7 +121,7 @@ func (c *Connection) Begin(req kmsg.Request, api *spec.API) Timing {
 	}
 	var t *tally
 	switch fetch, isFetch := req.(*kmsg.FetchRequest); {
-	case !api.Records:
+	case !api.Records || req.Key() == kmsg.ShareFetch.Int16():
 		t = &c.all.byKey[req.Key()]
 		t.requests.Add(1)
 		return Timing{t, time.Now()}

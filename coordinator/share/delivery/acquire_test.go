@@ -68,3 +68,16 @@ func TestOneBadRecordDoesNotTakeItsBatchDown(t *testing.T) {
 		t.Errorf("got %+v, and a start of %d", tally, p.Start())
 	}
 }
+
+// News wakes the parked fetches. If their looks made news too, they would spin until the write had begun.
+func TestAChangeIsNewsOnlyOnce(t *testing.T) {
+	rules, batches := Rules{DeliveryLimit: 5, Window: 10}, batchesOf(10, 2)
+	p := Load(Stored{}, rules)
+	acquire(p, Ask{MaxRecords: 10}, batches, rules)
+	if err := p.Acknowledge("", []Acknowledgement{{5, 9, []int8{Accept}}}, rules, time.Unix(1, 0)); err != nil || !p.TakeNews() {
+		t.Fatalf("an accept is no news: %v", err)
+	}
+	if got := acquire(p, Ask{MaxRecords: 10}, batches, rules); got != "" || p.TakeNews() || len(p.TakeChanges().Ranges) != 1 {
+		t.Errorf("a look at a full window got %q, or made news, or lost the change", got)
+	}
+}

@@ -24,7 +24,9 @@ type Partition struct {
 	spans, scratch []span
 	// changed holds the ranges that TakeChanges has yet to return.
 	changed []Range
-	tally   Tally
+	// news is set by a change that TakeNews has yet to report.
+	news  bool
+	tally Tally
 }
 
 // A span is a Range with what is not stored.
@@ -71,8 +73,12 @@ func (p *Partition) TakeChanges() Stored {
 	return changes
 }
 
-// HasChanges reports whether a range has changed since TakeChanges.
-func (p *Partition) HasChanges() bool { return len(p.changed) > 0 }
+// TakeNews reports whether something that has to be stored has happened since the last call.
+func (p *Partition) TakeNews() bool {
+	news := p.news
+	p.news = false
+	return news
+}
 
 // TakeTally returns what has happened since the last call.
 func (p *Partition) TakeTally() Tally {
@@ -116,7 +122,7 @@ func (p *Partition) replace(edits []span, keep func(span) bool) {
 		carry(edit.First)
 		next, at = appendSpan(next, edit), edit.Last+1
 		if keep(edit) {
-			p.changed = appendRange(p.changed, edit.Range)
+			p.changed, p.news = appendRange(p.changed, edit.Range), true
 		}
 	}
 	carry(math.MaxInt64)
