@@ -67,6 +67,8 @@ type classicMember struct {
 	assignment       []byte
 	arrival          int64
 	owesSync         bool
+	// joinedAt is the time of its last JoinGroup.
+	joinedAt time.Time
 
 	parkedJoin JoinReply
 	parkedSync SyncReply

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/group/record"
+	"sazava/internal/extension"
 )
 
 // The first JoinGroup versions whose clients understand MEMBER_ID_REQUIRED, and skip_assignment.
@@ -54,7 +55,7 @@ func (m *Machine) Join(client Client, req *kmsg.JoinGroupRequest, reply JoinRepl
 
 func (m *Machine) readJoin(client Client, req *kmsg.JoinGroupRequest, reply JoinReply) (join, error) {
 	j := join{JoinGroupRequest: req, reply: reply, applicant: classicMember{
-		id: req.MemberID, instanceID: req.InstanceID, client: client,
+		id: req.MemberID, instanceID: req.InstanceID, client: client, joinedAt: m.now,
 		sessionTimeout: millis(req.SessionTimeoutMillis), rebalanceTimeout: millis(req.RebalanceTimeoutMillis),
 	}}
 	if req.RebalanceTimeoutMillis < 0 {
@@ -178,6 +179,7 @@ func (m *Machine) admit(c *classicGroup, j join) {
 	c.add(member)
 	c.parkJoin(member, j.reply)
 	m.touchClassic(c, member)
+	m.Note(c.id, m.witnessClassic(c, member), extension.Joined, textOf(j.Reason))
 	m.rebalance(c, "a member joined", member.id)
 }
 
@@ -205,7 +207,7 @@ func (c *classicGroup) update(member *classicMember, j join) {
 	c.memberBytes -= member.size()
 	member.protocols, member.client = j.applicant.protocols, j.applicant.client
 	c.memberBytes += member.size()
-	member.sessionTimeout, member.rebalanceTimeout = j.applicant.sessionTimeout, j.applicant.rebalanceTimeout
+	member.sessionTimeout, member.rebalanceTimeout, member.joinedAt = j.applicant.sessionTimeout, j.applicant.rebalanceTimeout, j.applicant.joinedAt
 }
 
 // replaceStatic gives a restarted static member a new id, which fences the old
@@ -214,6 +216,7 @@ func (m *Machine) replaceStatic(c *classicGroup, member *classicMember, j join) 
 	if !c.accepts(j) {
 		return kerr.InconsistentGroupProtocol
 	}
+	m.Note(c.id, m.witnessClassic(c, member), extension.Replaced, "")
 	formerID, formerLeader := member.id, c.leader
 	m.refuseParked(c, member, kerr.FencedInstanceID)
 	m.timers.Cancel(Timer{classicSessionTimer, c.id, formerID})
@@ -226,6 +229,7 @@ func (m *Machine) replaceStatic(c *classicGroup, member *classicMember, j join) 
 	}
 	c.update(member, j)
 	m.touchClassic(c, member)
+	m.Note(c.id, m.witnessClassic(c, member), extension.Joined, textOf(j.Reason))
 
 	if c.state != classicStable || c.electProtocol() != c.protocol {
 		c.parkJoin(member, j.reply)

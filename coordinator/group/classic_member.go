@@ -44,6 +44,7 @@ func (m *Machine) joinAsClassicMember(c *consumerGroup, j join) error {
 	s := m.newStep(c, before, id)
 	s.restartIfReturning()
 	s.describe(described)
+	s.noteJoin()
 	if s.replaces() && before.Classic == nil && m.downgradeOnReturn(s, j) {
 		return nil
 	}

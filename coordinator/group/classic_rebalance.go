@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"sazava/coordinator/group/record"
+	"sazava/internal/extension"
 )
 
 // resumeClassic takes up a group that was read from its record. One with members
@@ -81,7 +82,7 @@ func (m *Machine) completeJoin(c *classicGroup) {
 	c.warmup = nil
 	for _, member := range c.sortedMembers() {
 		if member.parkedJoin == nil && member.instanceID == nil {
-			m.LogRemoval(c.id, member.id, "it did not rejoin in time")
+			m.Expel(c.id, m.witnessClassic(c, member), extension.TooSlow)
 			m.removeClassic(c, member)
 		}
 	}
@@ -118,7 +119,7 @@ func (m *Machine) removeUnsynced(c *classicGroup) {
 	before := len(c.members)
 	for _, member := range c.sortedMembers() {
 		if member.owesSync {
-			m.LogRemoval(c.id, member.id, "it did not sync in time")
+			m.Expel(c.id, m.witnessClassic(c, member), extension.TooSlow)
 			m.removeClassic(c, member)
 		}
 	}
@@ -135,7 +136,7 @@ func (m *Machine) expireClassicMember(c *classicGroup, id string) {
 	case member.parkedJoin != nil || member.parkedSync != nil:
 		// It cannot send heartbeats while it waits. The answer starts its session again.
 	default:
-		m.LogRemoval(c.id, id, "its session timed out")
+		m.Expel(c.id, m.witnessClassic(c, member), extension.TimedOut)
 		m.removeClassic(c, member)
 		m.rebalance(c, "a member's session timed out", id)
 	}
@@ -152,9 +153,4 @@ func (m *Machine) uninvite(c *classicGroup, id string) {
 		c.setInvited(id, false)
 		m.timers.Cancel(Timer{classicSessionTimer, c.id, id})
 	}
-}
-
-// LogRemoval says why the coordinator has removed a member.
-func (m *Machine) LogRemoval(group, member, reason string) {
-	m.options.Logger.Info().Str("group", group).Str("member", member).Str("reason", reason).Msg("member removed from its group")
 }

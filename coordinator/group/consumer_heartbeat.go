@@ -44,6 +44,9 @@ func (m *Machine) ConsumerHeartbeat(client Client, req *heartbeatRequest) (*kmsg
 	if described, told := redescribe(s.member.Member, client, req); told {
 		s.describe(described)
 	}
+	if req.MemberEpoch == joinEpoch {
+		s.noteJoin()
+	}
 	s.retarget()
 	s.reconcile(claimed)
 	if s.isStored() {

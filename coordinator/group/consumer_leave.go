@@ -2,6 +2,7 @@ package group
 
 import (
 	"sazava/coordinator/group/record"
+	"sazava/internal/extension"
 )
 
 func (m *Machine) leaveConsumer(c *consumerGroup, req *heartbeatRequest) error {
@@ -9,6 +10,7 @@ func (m *Machine) leaveConsumer(c *consumerGroup, req *heartbeatRequest) error {
 	if err != nil {
 		return err
 	}
+	m.Note(c.id, m.witnessConsumer(c, member), extension.Left, "")
 	if req.MemberEpoch == leaveEpoch {
 		m.removeConsumers(c, member)
 	} else {
@@ -32,11 +34,11 @@ func (m *Machine) watchConsumer(c *consumerGroup, member *consumerMember) {
 }
 
 func (m *Machine) expireConsumer(c *consumerGroup, t Timer) {
-	reason := "its session timed out"
+	cause := extension.TimedOut
 	if t.Kind == rebalanceTimer {
-		reason = "it did not finish rebalancing in time"
+		cause = extension.TooSlow
 	}
-	m.LogRemoval(c.id, t.Member, reason)
+	m.Expel(c.id, m.witnessConsumer(c, c.members[t.Member]), cause)
 	m.removeConsumers(c, c.members[t.Member])
 	m.RetryIfRefused(t)
 }

@@ -40,6 +40,7 @@ func (m *Machine) leaveClassicGroup(c *classicGroup, leaving []kmsg.LeaveGroupRe
 		}
 		var member *classicMember
 		if member, errs[i] = c.identify(leaverID(l, c.instances), l.InstanceID); errs[i] == nil {
+			m.Note(c.id, m.witnessClassic(c, member), causeOf(l), textOf(l.Reason))
 			m.removeClassic(c, member)
 			left = member.id
 		}
@@ -58,6 +59,7 @@ func (m *Machine) leaveConsumerGroup(c *consumerGroup, leaving []kmsg.LeaveGroup
 	for i, l := range leaving {
 		var member *consumerMember
 		if member, errs[i] = c.identify(leaverID(l, c.instances), l.InstanceID); errs[i] == nil && !slices.Contains(leavers, member) {
+			m.Note(c.id, m.witnessConsumer(c, member), causeOf(l), textOf(l.Reason))
 			leavers = append(leavers, member)
 		}
 	}

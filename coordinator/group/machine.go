@@ -44,6 +44,7 @@ type Machine struct {
 	loaded        bool
 	// takenOverAt is when the machine was loaded, if the shard had groups by then.
 	takenOverAt time.Time
+	history     history
 
 	// now and decision belong to the operation under way.
 	now      time.Time
@@ -108,7 +109,7 @@ func (m *Machine) Decide(now time.Time, operation func(*Machine) error) (shard.D
 // Loaded starts the members' sessions afresh, and looks for offsets whose topic
 // went while nobody served the shard.
 func (m *Machine) Loaded(now time.Time) {
-	m.now, m.loaded = now, true
+	m.now, m.loaded, m.history.since = now, true, now
 	m.account.Open()
 	for _, id := range sortedKeys(m.groups) {
 		m.groups[id].membership().Resume(m)

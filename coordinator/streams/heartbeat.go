@@ -74,6 +74,7 @@ func (h *Heartbeat) Serve(m *group.Machine) (*response, error) {
 	if !s.plan.isReady() && !h.confirmed {
 		return nil, &UnreadyError{s.plan.Topology}
 	}
+	s.noteJoin()
 	s.storeMember()
 	s.retarget()
 	s.reconcile()

@@ -5,6 +5,7 @@ import (
 
 	"sazava/coordinator/group"
 	"sazava/coordinator/streams/record"
+	"sazava/internal/extension"
 )
 
 const (
@@ -26,6 +27,7 @@ func (h *Heartbeat) leave(m *group.Machine) error {
 	if err != nil {
 		return err
 	}
+	m.Note(g.id, g.witness(m, leaver), extension.Left, "")
 	if h.MemberEpoch == leaveEpoch {
 		g.remove(m, leaver)
 	} else {
@@ -102,11 +104,11 @@ func (g *streamsGroup) Expire(m *group.Machine, t group.Timer) {
 	if expired == nil {
 		return
 	}
-	reason := "its session timed out"
+	cause := extension.TimedOut
 	if t.Kind == revocationTimer {
-		reason = "it did not give up its tasks in time"
+		cause = extension.TooSlow
 	}
-	m.LogRemoval(g.id, expired.id, reason)
+	m.Expel(g.id, g.witness(m, expired), cause)
 	g.remove(m, expired)
 	m.RetryIfRefused(t)
 }

@@ -29,6 +29,8 @@ type Question struct {
 	// Cordon and Uncordon name brokers, which need not run.
 	Cordon   []int32 `json:"cordon,omitempty"`
 	Uncordon []int32 `json:"uncordon,omitempty"`
+	// Groups names those whose history is wanted, of those that this broker coordinates.
+	Groups []string `json:"groups,omitempty"`
 	// Registry is any client's call of the schema registry, and RegistryPeer another broker's. Each is answered alone.
 	Registry     *RegistryCall   `json:"registry,omitempty"`
 	RegistryPeer json.RawMessage `json:"registryPeer,omitempty"`
@@ -41,6 +43,8 @@ type Answer struct {
 	Brokers []Broker `json:"brokers"`
 	Backup  []byte   `json:"backup,omitempty"`
 	Stop    *Verdict `json:"stop,omitempty"`
+	// Groups leaves out those that the caller may not describe.
+	Groups map[string]GroupHistory `json:"groups,omitempty"`
 
 	Registry     *RegistryReply  `json:"registry,omitempty"`
 	RegistryPeer json.RawMessage `json:"registryPeer,omitempty"`

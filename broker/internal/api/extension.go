@@ -18,7 +18,10 @@ import (
 	"sazava/protocol"
 )
 
-const questionTimeout = 8 * time.Second
+const (
+	questionTimeout = 8 * time.Second
+	historiesMax    = 1000
+)
 
 // NoQuorumCost is what the stop of one of fewer than three voters costs.
 const NoQuorumCost = "the voters have no quorum, so nothing fails over and no topic can change"
@@ -29,6 +32,9 @@ func (s *Server) answer(ctx context.Context, call *protocol.Call, q extension.Qu
 	}
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
+	if q.Groups != nil {
+		return s.answerForGroups(ctx, call, q.Groups)
+	}
 	if err := s.checkQuestion(call, q); err != nil {
 		return a, err
 	}
@@ -58,6 +64,14 @@ func (s *Server) answer(ctx context.Context, call *protocol.Call, q extension.Qu
 		a.Brokers = append(a.Brokers, broker)
 	}
 	return a, nil
+}
+
+// answerForGroups takes no right to the cluster.
+func (s *Server) answerForGroups(ctx context.Context, call *protocol.Call, wanted []string) (a extension.Answer, err error) {
+	access := s.access(call)
+	wanted = slices.DeleteFunc(wanted[:min(len(wanted), historiesMax)], func(id string) bool { return !access.has(acl.GroupDescribe, id) })
+	a.Groups, err = s.Coordinator.GroupHistories(ctx, wanted)
+	return a, err
 }
 
 // checkQuestion gives a backup, which holds the users' keys, only to a caller who could act as a node.

@@ -56,7 +56,7 @@ func (c *connection) withEndpoint(endpoints []shareEndpoint, leader int32) []sha
 		return endpoints
 	}
 	if rack, endpoint, ok := locate(c.server.image(), leader, c.call.Listener); ok {
-		c.server.Advertiser.directTo(c.call, leader, &endpoint.Host)
+		c.server.Advertiser.directTo(c.call, leader, &endpoint.Host, &endpoint.Port, c.server.Settings().Readvertised())
 		endpoints = append(endpoints, shareEndpoint{NodeID: leader, Host: endpoint.Host, Port: endpoint.Port, Rack: rack})
 	}
 	return endpoints

@@ -64,6 +64,14 @@ func (q *Queue[K]) Next() time.Time {
 	return q.order[0].at
 }
 
+// At returns a key's deadline, or zero.
+func (q *Queue[K]) At(key K) time.Time {
+	if e := q.byKey[key]; e != nil {
+		return e.at
+	}
+	return time.Time{}
+}
+
 // Due returns the key of the earliest deadline, if that has come.
 func (q *Queue[K]) Due(now time.Time) (key K, due bool) {
 	if len(q.order) == 0 || q.order[0].at.After(now) {
