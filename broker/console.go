@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -35,6 +36,15 @@ func (b *Broker) consoleOptions(hasTLS bool) (console.Options, error) {
 		}
 	}
 	return o, nil
+}
+
+// consoleWrites keeps a port that anyone can reach, and that asks nobody's name, to reading.
+func (b *Broker) consoleWrites(address net.Addr, logsIn bool) bool {
+	if b.static.IsSet("http.console.write.enable") {
+		return b.static.HTTPConsoleWrites
+	}
+	bound, _ := netip.ParseAddrPort(address.String()) // It is a TCP listener's.
+	return logsIn || bound.Addr().IsLoopback()
 }
 
 // consoleListener does not fall back on an open listener of a secured broker.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -76,7 +77,7 @@ type recordPage struct {
 	}
 	Older, Newer       string
 	HasOlder, HasNewer bool
-	Skipped            int
+	Gaps               []string
 }
 
 func (v *visitor) records(query string) (page recordPage) {
@@ -138,10 +139,10 @@ func TestTheConsolePagesThroughEveryRecordOnce(t *testing.T) {
 	page = v.records("topic=t&seek=tail&at=" + newest.Newer)
 	same("the tail", page.values(), all[230:])
 	send(120)
-	if page = v.records("topic=t&seek=tail&at=" + page.Newer); page.Skipped != 70 {
-		t.Errorf("a tail skipped %d of 120", page.Skipped)
+	if page = v.records("topic=t&seek=tail&at=" + page.Newer); len(page.Gaps) > 0 {
+		t.Errorf("a tail of 120 has the gaps %q", page.Gaps)
 	}
-	same("a tail that is behind", page.values(), all[303:])
+	same("a tail that is behind", page.values(), all[233:])
 
 	for query, status := range map[string]int{
 		"seek=sideways": 400, "seek=offset&at=-1": 400, "seek=time&at=noon": 400, "seek=after&at=1.x": 400, "seek=after&at=1.1.1.1.1": 400,
@@ -159,7 +160,11 @@ func TestTheConsoleShowsAnyValueAndChangesNothing(t *testing.T) {
 	v.want(http.StatusNotFound, "records?seek=newest&topic=absent")
 	v.want(http.StatusNotFound, "group?name=absent")
 	v.want(http.StatusOK, "groups")
-	v.want(http.StatusOK, "cluster")
+	v.want(http.StatusNotFound, "reset?group=absent&topic=absent&seek=oldest")
+	v.want(http.StatusNotFound, "subject?name=absent")
+	for _, page := range []string{"cluster", "subjects", "acls", "transactions", "settings?broker=1"} {
+		v.want(http.StatusOK, page)
+	}
 	for topic := range b.image().Topics() {
 		t.Errorf("the console created %s", topic.Name)
 	}
@@ -169,7 +174,7 @@ func TestTheConsoleShowsAnyValueAndChangesNothing(t *testing.T) {
 	must(t, newClient(t, b, kgo.DefaultProduceTopic("t"), kgo.ProducerBatchCompression(kgo.ZstdCompression())).ProduceSync(testContext(t),
 		kgo.SliceRecord(huge), kgo.SliceRecord([]byte{0, 0xff}), kgo.SliceRecord(nil)).FirstErr())
 	got := v.records("topic=t&seek=oldest").Records
-	if long := got[0].Value; long.Binary || !long.Cut || long.Text != strings.Repeat("€", 4096/3) {
+	if long := got[0].Value; long.Binary || !long.Cut || long.Text != strings.Repeat("€", 1024/3) {
 		t.Errorf("a long text shows as %.50v", long)
 	}
 	if binary := got[1].Value; !binary.Binary || binary.Text != "00ff" || len(got) != 3 {
@@ -215,6 +220,19 @@ func TestTheConsoleShowsMarkersAndCrossesWhatCompactionRemoved(t *testing.T) {
 	if got := v.records("topic=c&seek=before&at=1000"); !slices.Equal(got.values(), []string{"first"}) || got.HasOlder {
 		t.Errorf("before the gap: %+v", got)
 	}
+
+	// Compaction leaves one record in each hundred.
+	records = nil
+	for i := range 6000 {
+		records = append(records, kgo.KeyStringRecord(fmt.Sprint(i/100), "sparse"))
+	}
+	must(t, client.ProduceSync(ctx, records...).FirstErr())
+	end := records[len(records)-1].Offset + 1
+	eventually(t, "a whole page of what is left", func() bool {
+		must(t, client.ProduceSync(ctx, kgo.KeyStringRecord("again", "later")).FirstErr())
+		got := v.records(fmt.Sprint("topic=c&seek=before&at=", end)).Records
+		return len(got) == 50 && int64(got[0].Offset) == end-4901
+	})
 }
 
 func TestTheConsoleDescribesGroupsOfBothProtocols(t *testing.T) {
@@ -240,6 +258,33 @@ func TestTheConsoleDescribesGroupsOfBothProtocols(t *testing.T) {
 	}
 	if listed := v.want(http.StatusOK, "groups?filter=CLASSIC"); strings.Count(listed, `"lag":2`) != 1 {
 		t.Errorf("listed %s", listed)
+	}
+}
+
+func TestTheConsoleWritesOnlyWhereItShould(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		host, setting string
+		logsIn, want  bool
+	}{
+		"loopback": {host: "127.0.0.1", want: true}, "every address": {host: "::"}, "a login": {host: "::", logsIn: true, want: true},
+		"switched on": {host: "10.0.0.1", setting: "true", want: true}, "switched off": {host: "::1", setting: "false", logsIn: true},
+	} {
+		given := map[string]string{}
+		if c.setting != "" {
+			given["http.console.write.enable"] = c.setting
+		}
+		static, _, err := settings.FromMap(given)
+		must(t, err)
+		if got := (&Broker{static: static}).consoleWrites(&net.TCPAddr{IP: net.ParseIP(c.host), Port: 1}, c.logsIn); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+	v := &visitor{t: t, broker: startBroker(t, anyHTTPPort, "http.console.write.enable=false")}
+	for _, call := range [][2]string{{"POST", "topic"}, {"PATCH", "topic"}, {"DELETE", "topic"}, {"POST", "record"}, {"POST", "reset"}} {
+		if status, reply := v.call(call[0], call[1], `{"name":"t"}`); status != http.StatusForbidden || !bytes.Contains(reply, []byte("http.console.write.enable")) {
+			t.Errorf("%s gave %d, %s", call, status, reply)
+		}
 	}
 }
 

@@ -81,6 +81,7 @@ func (b *Broker) serveHTTP() error {
 		if err != nil {
 			return errors.Join(err, socket.Close())
 		}
+		options.Writes = b.consoleWrites(socket.Addr(), len(options.Mechanisms) > 0)
 		console := console.New(options)
 		b.onClose(console.Close)
 		routes.Console = console

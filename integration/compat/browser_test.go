@@ -4,8 +4,10 @@ package compat
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -96,6 +98,21 @@ func (b *tab) awaits(selector string, texts ...string) {
 				b.t.Fatalf("%s never showed %q. The page shows:\n%s", selector, want, b.text("body"))
 			}
 			time.Sleep(50 * time.Millisecond)
+		}
+	}
+}
+
+// photograph checks that the page fits a phone and a desk. With CONSOLE_PICTURES, it keeps both views in that folder.
+func (b *tab) photograph(name string) {
+	b.t.Helper()
+	for _, width := range []int64{390, 1280} {
+		b.do(chromedp.EmulateViewport(width, 800))
+		if wider := b.evaluate(`String(document.documentElement.scrollWidth > innerWidth)`); wider == "true" {
+			b.t.Errorf("%s does not fit in %d pixels", name, width)
+		}
+		if folder := os.Getenv("CONSOLE_PICTURES"); folder != "" {
+			picture := must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot()))(b.t)
+			succeed(b.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d.png", name, width)), picture, 0o644))
 		}
 	}
 }

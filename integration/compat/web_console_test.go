@@ -66,7 +66,7 @@ func TestWebConsole(t *testing.T) {
 	page.awaits(".inside", "name"+markup, "···ok", "the beginning is shown", "\"id\": 12345678901234567890,\n  \"note\": \"a, b\"")
 	staysText()
 
-	const offsets = ".record summary > :nth-child(3)"
+	const offsets = offsetCells
 	page.set("#seek", "offset")
 	page.awaits(offsets, "0\n1\n2\n3\n4")
 	page.set("#offset", "3")
@@ -122,6 +122,27 @@ func TestWebConsoleLogin(t *testing.T) {
 	page.click("tbody a")
 	page.click(".tabs a:last-child")
 	page.awaits("#fault", `may not read topic "orders"`)
-	page.click("#log-out")
-	page.awaits("form", "Log in")
+	page.click("#send")
+	page.confirm("orders")
+	page.awaits("dialog .refused", "ACLs do not allow")
+	page.click("#cancel")
+
+	otherTab, closeTab := chromedp.NewContext(page.ctx)
+	defer closeTab()
+	succeed(t, chromedp.Do(otherTab))
+	other := &tab{t, otherTab}
+	other.do(chromedp.Navigate("http://" + address + "/#/topics"))
+	other.click("#log-out:not([hidden])")
+	other.awaits("form", "Log in")
+	eventually(t, "the first tab shows nothing more", func() bool { return !strings.Contains(page.text("body"), "orders") })
+}
+
+func TestWebConsoleShowsADeadBrokerThatHeldNothing(t *testing.T) {
+	c, console := startWithConsole(t, 4)
+	c.kill(t, 4)
+	page := openBrowser(t)
+	page.do(chromedp.Navigate(console))
+	page.awaits("main", "1 down")
+	eventually(t, "it is no longer registered", func() bool { return !strings.Contains(page.text("main"), c.Node(4).Address) })
+	page.awaits("main", "1 down")
 }

@@ -106,12 +106,12 @@ type Coordinator struct {
 
 // HTTP is for health checks, metrics and the console.
 type HTTP struct {
-	HTTPListener        string // "" for off
-	HTTPAllowedHosts    []string
-	HTTPPprof           bool
-	HTTPMetricNames     bool // holds only if its key is set
-	HTTPConsole         bool
-	HTTPConsoleListener string
+	HTTPListener                   string // "" for off
+	HTTPAllowedHosts               []string
+	HTTPPprof                      bool
+	HTTPMetricNames                bool // holds only if its key is set
+	HTTPConsole, HTTPConsoleWrites bool
+	HTTPConsoleListener            string
 }
 
 // Access is for ACLs and quotas.

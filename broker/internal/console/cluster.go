@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/checkup"
+	"sazava/internal/extension"
 	"sazava/internal/metadata"
 )
 
@@ -23,13 +23,15 @@ type clusterView struct {
 	Brokers  []*brokerRow      `json:"brokers"`
 	Topics   []topicRow        `json:"topics"`
 	Troubles []checkup.Trouble `json:"troubles"`
+	// Whole is set if Brokers has even those that are down and hold nothing.
+	Whole bool `json:"whole"`
 }
 
 type brokerRow struct {
 	ID int32 `json:"id"`
 	// Up means that the broker has just answered.
 	Up bool `json:"up"`
-	// Address is "" for a broker that holds replicas and is not registered.
+	// Address is "" for a broker that is not registered.
 	Address    string `json:"address"`
 	Rack       string `json:"rack"`
 	Controller bool   `json:"controller"`
@@ -62,7 +64,10 @@ func (s *session) cluster(ctx context.Context, _ url.Values) (clusterView, error
 	var partitions []kadm.PartitionDetail
 	cluster.Topics.EachPartition(func(p kadm.PartitionDetail) { partitions = append(partitions, p) })
 	logs := s.logs(ctx, partitions, nil, slices.DeleteFunc(cluster.Brokers.NodeIDs(), found.IsSilent))
-	v := clusterView{At: logs.at.UnixMilli(), ID: cluster.Cluster, Brokers: brokerRows(cluster, logs.dirs), Topics: []topicRow{}, Troubles: found.Troubles}
+	known, err := extension.Ask(ctx, s.client.SeedBrokers()[0], extension.Question{}) // It takes a right to the cluster.
+	v := clusterView{
+		At: logs.at.UnixMilli(), ID: cluster.Cluster, Brokers: brokerRows(cluster, known.Brokers, logs.dirs), Whole: err == nil, Topics: []topicRow{}, Troubles: found.Troubles,
+	}
 	for _, b := range v.Brokers {
 		b.Up = b.Address != "" && !found.IsSilent(b.ID)
 	}
@@ -72,13 +77,16 @@ func (s *session) cluster(ctx context.Context, _ url.Values) (clusterView, error
 	return v, nil
 }
 
-func brokerRows(cluster kadm.Metadata, dirs kadm.DescribedAllLogDirs) []*brokerRow {
+func brokerRows(cluster kadm.Metadata, known []extension.Broker, dirs kadm.DescribedAllLogDirs) []*brokerRow {
 	byID := map[int32]*brokerRow{}
 	row := func(id int32) *brokerRow {
 		if byID[id] == nil {
 			byID[id] = &brokerRow{ID: id, Controller: id == cluster.Controller, Stored: unknown, Free: unknown}
 		}
 		return byID[id]
+	}
+	for _, b := range known {
+		row(b.ID)
 	}
 	for _, b := range cluster.Brokers {
 		r := row(b.NodeID)
@@ -163,52 +171,4 @@ func sum(a, b int64) int64 {
 		return unknown
 	}
 	return a + b
-}
-
-type topicView struct {
-	topicRow
-	At     int64          `json:"at"`
-	Detail []partitionRow `json:"detail"`
-	// Settings holds those that were set on the topic.
-	Settings map[string]string `json:"settings"`
-}
-
-type partitionRow struct {
-	Partition int32   `json:"partition"`
-	Leader    int32   `json:"leader"`
-	Replicas  []int32 `json:"replicas"`
-	ISR       []int32 `json:"isr"`
-	Start     int64   `json:"start"`
-	Watermark int64   `json:"watermark"`
-	Size      int64   `json:"size"`
-}
-
-func (s *session) topic(ctx context.Context, query url.Values) (topicView, error) {
-	topic, err := s.describeTopic(ctx, query.Get("name"))
-	if err != nil {
-		return topicView{}, err
-	}
-	partitions := topic.Partitions.Sorted()
-	leaders := map[int32]bool{}
-	for _, p := range partitions {
-		leaders[p.Leader] = true
-	}
-	delete(leaders, metadata.NoLeader)
-	logs := s.logs(ctx, partitions, kadm.TopicDetails{topic.Topic: topic}.TopicsSet(), slices.Collect(maps.Keys(leaders)))
-	v := topicView{topicRow: logs.summarize(topic), At: logs.at.UnixMilli(), Settings: map[string]string{}}
-	for _, p := range partitions {
-		v.Detail = append(v.Detail, partitionRow{
-			Partition: p.Partition, Leader: p.Leader, Replicas: p.Replicas, ISR: append([]int32{}, p.ISR...),
-			Start: logs.starts.of(p), Watermark: logs.ends.of(p), Size: logs.sizeOf(p),
-		})
-	}
-	described, _ := s.admin.DescribeTopicConfigs(ctx, topic.Topic) // it takes a permission of its own
-	for _, resource := range described {
-		for _, config := range resource.Configs {
-			if config.Source == kmsg.ConfigSourceDynamicTopicConfig {
-				v.Settings[config.Key] = config.MaybeValue()
-			}
-		}
-	}
-	return v, nil
 }

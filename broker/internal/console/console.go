@@ -4,8 +4,6 @@ import (
 	"context"
 	"embed"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"net/http"
@@ -13,8 +11,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -24,6 +20,7 @@ const (
 	viewsAtOnce   = 8
 	readersAtOnce = 2
 	loginsAtOnce  = 2
+	writersAtOnce = 2
 )
 
 //go:embed page
@@ -42,6 +39,9 @@ type Options struct {
 	Unavailable error
 	// Serving returns why the broker cannot be asked yet, or nil.
 	Serving func() error
+
+	// Writes lets visitors change things, under their own ACLs.
+	Writes bool
 
 	// Hosts are the names, besides addresses and localhost, that a browser may use.
 	Hosts []string
@@ -78,6 +78,20 @@ func New(options Options) *Console {
 	mux.Handle("GET /api/groups", c.api(view(c, views, (*session).groups)))
 	mux.Handle("GET /api/group", c.api(view(c, views, (*session).group)))
 	mux.Handle("GET /api/records", c.api(view(c, readers, (*session).records)))
+	mux.Handle("GET /api/record", c.api(view(c, readers, (*session).wholeRecord)))
+	mux.Handle("GET /api/search", c.api(view(c, readers, (*session).search)))
+	mux.Handle("GET /api/subjects", c.api(view(c, views, (*session).subjects)))
+	mux.Handle("GET /api/subject", c.api(view(c, readers, (*session).subject)))
+	mux.Handle("GET /api/settings", c.api(view(c, views, (*session).settings)))
+	mux.Handle("GET /api/acls", c.api(view(c, views, (*session).acls)))
+	mux.Handle("GET /api/transactions", c.api(view(c, views, (*session).transactions)))
+	mux.Handle("GET /api/reset", c.api(view(c, views, (*session).planReset)))
+	writers := semaphore.NewWeighted(writersAtOnce)
+	mux.Handle("POST /api/reset", c.api(action(c, writers, (*session).reset)))
+	mux.Handle("POST /api/record", c.api(action(c, writers, (*session).send)))
+	mux.Handle("POST /api/topic", c.api(action(c, writers, (*session).createTopic)))
+	mux.Handle("PATCH /api/topic", c.api(action(c, writers, (*session).alterTopic)))
+	mux.Handle("DELETE /api/topic", c.api(action(c, writers, (*session).deleteTopic)))
 	mux.Handle("GET /api/bytes", c.api(c.inSession(readers, download)))
 	c.Handler = guard(options.Hosts, mux)
 	return c
@@ -98,7 +112,7 @@ func (c *Console) api(serve endpoint) http.HandlerFunc {
 			err = serve(w, r.WithContext(ctx))
 		}
 		if err != nil {
-			http.Error(w, err.Error(), statusOf(err))
+			http.Error(w, plainly(err), statusOf(err))
 		}
 	}
 }
@@ -143,35 +157,25 @@ func view[T any](c *Console, slots *semaphore.Weighted, look func(*session, cont
 	})
 }
 
+// action reads the body only once it has a slot, so that few are in memory.
+func action[Order, Result any](c *Console, slots *semaphore.Weighted, act func(*session, context.Context, Order) (Result, error)) endpoint {
+	return c.inSession(slots, func(s *session, w http.ResponseWriter, r *http.Request) error {
+		if !c.options.Writes {
+			return refuse(http.StatusForbidden, "this console only reads: set http.console.write.enable=true to let it change things")
+		}
+		var order Order
+		if err := json.NewDecoder(r.Body).Decode(&order); err != nil {
+			return refuse(http.StatusBadRequest, "the request cannot be read: %w", err)
+		}
+		result, err := act(s, r.Context(), order)
+		if err == nil {
+			reply(w, result)
+		}
+		return err
+	})
+}
+
 func reply[T any](w http.ResponseWriter, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(body) // the browser has gone
-}
-
-// A refusal is an error with an HTTP status.
-type refusal struct {
-	status int
-	error
-}
-
-func refuse(status int, format string, args ...any) error {
-	return refusal{status, fmt.Errorf(format, args...)}
-}
-
-var errBusy = refuse(http.StatusServiceUnavailable, "the console is busy")
-
-func statusOf(err error) int {
-	if r, ok := errors.AsType[refusal](err); ok {
-		return r.status
-	}
-	_, denied := errors.AsType[*kadm.AuthError](err)
-	switch {
-	case errors.Is(err, kerr.SaslAuthenticationFailed):
-		return http.StatusUnauthorized
-	case denied, errors.Is(err, kerr.TopicAuthorizationFailed), errors.Is(err, kerr.GroupAuthorizationFailed):
-		return http.StatusForbidden
-	case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.InvalidTopicException):
-		return http.StatusNotFound
-	}
-	return http.StatusBadGateway
 }

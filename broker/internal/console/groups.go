@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,7 +20,15 @@ import (
 	"sazava/internal/streamsadmin"
 )
 
-const groupsListed = 500
+// rowsListed is also what the page's tables show at a time.
+const rowsListed = 500
+
+// pageOf returns the rows from the query's from on.
+func pageOf[Row any](rows []Row, query url.Values) []Row {
+	from, _ := strconv.Atoi(query.Get("from")) // Anything else is the first page.
+	rows = rows[min(max(from, 0), len(rows)):]
+	return rows[:min(len(rows), rowsListed)]
+}
 
 type groupsView struct {
 	At     int64      `json:"at"`
@@ -30,12 +39,14 @@ type groupsView struct {
 }
 
 type groupRow struct {
-	Name    string            `json:"name"`
-	State   string            `json:"state"`
-	Members int               `json:"members"`
-	Topics  []string          `json:"topics"`
-	Lag     int64             `json:"lag"`
-	Finding diagnosis.Finding `json:"finding"`
+	Name    string   `json:"name"`
+	State   string   `json:"state"`
+	Members int      `json:"members"`
+	Topics  []string `json:"topics"`
+	Lag     int64    `json:"lag"`
+	// Uncounted is how many partitions Lag leaves out.
+	Uncounted int               `json:"uncounted"`
+	Finding   diagnosis.Finding `json:"finding"`
 }
 
 type groupView struct {
@@ -44,6 +55,7 @@ type groupView struct {
 	Assignor    string              `json:"assignor"`
 	Coordinator int32               `json:"coordinator"`
 	Lag         int64               `json:"lag"`
+	Uncounted   int                 `json:"uncounted"`
 	Samples     []diagnosis.Sample  `json:"samples"`
 	Findings    []diagnosis.Finding `json:"findings"`
 }
@@ -61,17 +73,17 @@ func (s *session) groups(ctx context.Context, query url.Values) (groupsView, err
 	if err != nil && len(all) == 0 {
 		return v, err
 	} else if err != nil {
-		v.Notes = append(v.Notes, fmt.Sprintf("Some groups are missing: %v.", err))
+		v.Notes = append(v.Notes, fmt.Sprintf("Some groups are missing: %s.", plainly(err)))
 	}
 	wanted := strings.ToLower(query.Get("filter"))
 	listed := slices.DeleteFunc(all.Sorted(), func(g kadm.ListedGroup) bool { return !strings.Contains(strings.ToLower(g.Group), wanted) })
-	v.Matching, listed = len(listed), listed[:min(len(listed), groupsListed)]
+	v.Matching, listed = len(listed), pageOf(listed, query)
 	groups, err := s.observe(ctx, listed)
 	if err != nil {
 		return v, err
 	}
 	for _, g := range groups {
-		row := groupRow{Name: g.Group, State: g.seen.State, Members: len(g.seen.Members), Topics: []string{}, Lag: g.seen.Lag()}
+		row := groupRow{Name: g.Group, State: g.seen.State, Members: len(g.seen.Members), Topics: []string{}, Lag: g.seen.Lag(), Uncounted: g.seen.Uncounted()}
 		for _, p := range g.seen.Partitions {
 			row.Topics = append(row.Topics, p.Topic)
 		}
@@ -79,20 +91,27 @@ func (s *session) groups(ctx context.Context, query url.Values) (groupsView, err
 		if g.err == nil {
 			row.Finding = s.watches.glance(g.Group, g.seen)
 		} else {
-			row.Lag, row.Finding = unknown, diagnosis.Finding{Severity: diagnosis.Warning, Title: "Cannot be described", Detail: g.err.Error()}
+			row.Lag, row.Finding = unknown, diagnosis.Finding{Severity: diagnosis.Warning, Title: "Cannot be described", Detail: plainly(g.err)}
 		}
 		v.Groups = append(v.Groups, row)
 	}
 	return v, nil
 }
 
-func (s *session) group(ctx context.Context, query url.Values) (groupView, error) {
-	// Only a listed group is described: looking for any other's coordinator could create the offsets topic.
-	name := query.Get("name")
+// findGroup comes before any other question about a group: looking for the coordinator of one that is not listed could create the offsets topic.
+func (s *session) findGroup(ctx context.Context, name string) (kadm.ListedGroup, error) {
 	all, err := s.listGroups(ctx)
-	listed, ok := all[name]
-	if !ok {
-		return groupView{}, cmp.Or(err, refuse(http.StatusNotFound, "there is no group %q that you may see", name))
+	if listed, ok := all[name]; ok {
+		return listed, nil
+	}
+	return kadm.ListedGroup{}, cmp.Or(err, refuse(http.StatusNotFound, "there is no group %q that you may see", name))
+}
+
+func (s *session) group(ctx context.Context, query url.Values) (groupView, error) {
+	name := query.Get("name")
+	listed, err := s.findGroup(ctx, name)
+	if err != nil {
+		return groupView{}, err
 	}
 	groups, err := s.observe(ctx, []kadm.ListedGroup{listed})
 	if err != nil {
@@ -102,7 +121,7 @@ func (s *session) group(ctx context.Context, query url.Values) (groupView, error
 	if g.err != nil {
 		return groupView{}, g.err
 	}
-	v := groupView{Observation: g.seen, Protocol: g.GroupType, Assignor: g.assignor, Coordinator: g.Coordinator, Lag: g.seen.Lag()}
+	v := groupView{Observation: g.seen, Protocol: g.GroupType, Assignor: g.assignor, Coordinator: g.Coordinator, Lag: g.seen.Lag(), Uncounted: g.seen.Uncounted()}
 	v.Samples, v.Findings = s.watches.study(name, g.seen)
 	return v, nil
 }
@@ -132,7 +151,7 @@ func (s *session) observe(ctx context.Context, listed []kadm.ListedGroup) ([]*gr
 	}
 	wanted := map[metadata.TopicPartition]kadm.PartitionDetail{}
 	for _, g := range groups {
-		for _, tp := range g.partitions() {
+		for _, tp := range g.partitions(cluster.Topics) {
 			if p, ok := cluster.Topics[tp.Topic].Partitions[tp.Partition]; ok {
 				wanted[tp] = p
 			}
@@ -142,7 +161,7 @@ func (s *session) observe(ctx context.Context, listed []kadm.ListedGroup) ([]*gr
 	starts, stable, ends := s.offsets(ctx, partitions, logStart()), s.offsets(ctx, partitions, lastStable()), s.offsets(ctx, partitions, highWatermark())
 	for _, g := range groups {
 		g.seen.At, g.seen.MissingTopics = time.Now(), g.missingTopics(cluster.Topics)
-		for _, tp := range g.partitions() {
+		for _, tp := range g.partitions(cluster.Topics) {
 			if p, ok := wanted[tp]; ok {
 				g.seen.Partitions = append(g.seen.Partitions, diagnosis.Partition{
 					Topic: p.Topic, Partition: p.Partition, Owner: g.owners[tp], Offline: p.Leader == metadata.NoLeader,
@@ -151,6 +170,8 @@ func (s *session) observe(ctx context.Context, listed []kadm.ListedGroup) ([]*gr
 			}
 		}
 	}
+	s.addHistories(ctx, groups)
+	s.addLastContents(ctx, groups, cluster.Topics)
 	return groups, nil
 }
 
@@ -240,11 +261,19 @@ func (g *group) addMember(m diagnosis.Member, instance *string, assigned, target
 	g.seen.Members = append(g.seen.Members, m)
 }
 
-// partitions returns, in order, those that the group owns or has committed in.
-func (g *group) partitions() []metadata.TopicPartition {
-	all := slices.AppendSeq(slices.Collect(maps.Keys(g.owners)), maps.Keys(g.committed))
+// partitions returns, in order, all those of the topics that the group owns or has committed in.
+func (g *group) partitions(existing kadm.TopicDetails) (all []metadata.TopicPartition) {
+	topics := map[string]bool{}
+	for _, tp := range slices.AppendSeq(slices.Collect(maps.Keys(g.owners)), maps.Keys(g.committed)) {
+		topics[tp.Topic] = true
+	}
+	for topic := range topics {
+		for index := range existing[topic].Partitions {
+			all = append(all, metadata.TopicPartition{Topic: topic, Partition: index})
+		}
+	}
 	slices.SortFunc(all, metadata.TopicPartition.Compare)
-	return slices.Compact(all)
+	return all
 }
 
 func (g *group) missingTopics(existing kadm.TopicDetails) (missing []string) {

@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
+
+	"sazava/registry/serde"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -41,8 +44,11 @@ func (c credentials) as(mechanism string) sasl.Mechanism {
 
 type identity struct {
 	// User is "" where there is no login.
-	User string `json:"user"`
+	User   string `json:"user"`
+	Writes bool   `json:"writes"`
 }
+
+const loginBytesMax = 16 << 10
 
 var errWrongLogin = refuse(http.StatusUnauthorized, "wrong user name or password")
 
@@ -56,7 +62,8 @@ func (c *Console) open(user string, login ...sasl.Mechanism) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{user: user, client: client, admin: kadm.NewClient(client)}, nil
+	registry := serde.OverKafka(client.SeedBrokers()[0])
+	return &session{user: user, client: client, admin: kadm.NewClient(client), registry: registry, serde: serde.New(registry)}, nil
 }
 
 func (c *Console) sessionOf(r *http.Request) (*session, error) {
@@ -75,14 +82,14 @@ func (c *Console) sessionOf(r *http.Request) (*session, error) {
 func (c *Console) whoAmI(w http.ResponseWriter, r *http.Request) error {
 	s, err := c.sessionOf(r)
 	if err == nil {
-		reply(w, identity{s.user})
+		reply(w, identity{s.user, c.options.Writes})
 	}
 	return err
 }
 
 func (c *Console) logIn(w http.ResponseWriter, r *http.Request) error {
 	var given credentials
-	if err := json.NewDecoder(r.Body).Decode(&given); err != nil || given.User == "" || given.Password == "" {
+	if err := json.NewDecoder(io.LimitReader(r.Body, loginBytesMax)).Decode(&given); err != nil || given.User == "" || given.Password == "" {
 		return refuse(http.StatusBadRequest, "a login needs a user name and a password")
 	}
 	if c.logins.Acquire(r.Context(), 1) != nil {
@@ -95,7 +102,7 @@ func (c *Console) logIn(w http.ResponseWriter, r *http.Request) error {
 	}
 	c.forget(r)
 	http.SetCookie(w, c.cookie(r, c.sessions.add(s)))
-	reply(w, identity{s.user})
+	reply(w, identity{s.user, c.options.Writes})
 	return nil
 }
 

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// fetchBytes is small, since a fetch brings one batch whatever its size.
-	fetchBytes = 64 << 10
+	// A scan's fetches start small, since one brings a batch whatever its size, and grow.
+	fetchBytesMin, fetchBytesMax = 64 << 10, 1 << 20
 	// batchBytesMax bounds a batch once it is decompressed.
 	batchBytesMax = 64 << 20
 )
@@ -29,8 +29,8 @@ type visitor func(in batch.Batch, r *kmsg.Record, timestamp int64) bool
 // scan visits a partition's records with offsets in [from, to). It decodes one
 // at a time, where a consumer would hold all of a batch, and there may be millions.
 func (s *session) scan(ctx context.Context, topic kadm.TopicDetail, partition int32, from, to int64, visit visitor) error {
-	for from < to {
-		fetched, err := s.fetch(ctx, topic, partition, from)
+	for size := int32(fetchBytesMin); from < to; size = min(2*size, fetchBytesMax) {
+		fetched, err := s.fetch(ctx, topic, partition, from, size)
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func (s *session) scan(ctx context.Context, topic kadm.TopicDetail, partition in
 	return nil
 }
 
-func (s *session) fetch(ctx context.Context, topic kadm.TopicDetail, partition int32, offset int64) ([]byte, error) {
+func (s *session) fetch(ctx context.Context, topic kadm.TopicDetail, partition int32, offset int64, fetchBytes int32) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
 	defer cancel()
 	asked := kmsg.NewFetchRequestTopicPartition()
@@ -95,39 +95,6 @@ func (s *session) scanBatch(b batch.Batch, from, to int64, visit visitor) (more 
 		}
 	}
 	return true, nil
-}
-
-// download sends the whole of one record's key or value.
-func download(s *session, w http.ResponseWriter, r *http.Request) error {
-	query := r.URL.Query()
-	topic, err := s.describeTopic(r.Context(), query.Get("topic"))
-	if err != nil {
-		return err
-	}
-	partition, err := partitionOf(topic, query.Get("partition"))
-	if err != nil {
-		return err
-	}
-	offset, err := number("the offset", query.Get("offset"))
-	if err != nil {
-		return err
-	}
-	found := false
-	err = s.scan(r.Context(), topic, partition.Partition, offset, offset+1, func(_ batch.Batch, record *kmsg.Record, _ int64) bool {
-		bytes := record.Value
-		if found = true; query.Get("part") == "key" {
-			bytes = record.Key
-		}
-		w.Header().Set("Content-Type", "application/octet-stream")
-		w.Header().Set("Content-Disposition", "attachment")
-		w.Header().Set("Content-Length", strconv.Itoa(len(bytes)))
-		_, _ = w.Write(bytes) // the browser has gone
-		return false
-	})
-	if err == nil && !found || errors.Is(err, kerr.OffsetOutOfRange) {
-		return refuse(http.StatusNotFound, "there is no record at offset %d", offset)
-	}
-	return err
 }
 
 func partitionOf(topic kadm.TopicDetail, text string) (kadm.PartitionDetail, error) {

@@ -2,22 +2,37 @@ package console
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/metadata"
 	"sazava/protocol/batch"
+	"sazava/registry/serde"
 )
 
-// How much of a record a page shows. The rest can be downloaded.
+// An extent is how many bytes of a record's parts, and how many of its headers, are shown. The rest can be downloaded.
+type extent struct{ key, value, header, binary, headers int }
+
+// listed is for a row of a page, and opened for one record alone.
+func listed() extent { return extent{key: 512, value: 1 << 10, binary: 256} }
+func opened() extent {
+	return extent{key: 64 << 10, value: 256 << 10, header: 64 << 10, binary: 4 << 10, headers: 5000}
+}
+
 const (
-	valueBytesShown  = 4 << 10
-	keyBytesShown    = 512
-	headerBytesShown = 128
-	binaryBytesShown = 256
-	headersShown     = 16
+	// failuresMax keeps a topic of numbers, which can look like schemas' ids, from asking the registry about each.
+	failuresMax = 16
+	// headerBytesMax bounds what is shown of all of a record's headers.
+	headerBytesMax = 1 << 20
 )
 
 type record struct {
@@ -45,10 +60,39 @@ type excerpt struct {
 	Binary bool   `json:"binary,omitempty"`
 	Cut    bool   `json:"cut,omitempty"`
 	Size   int    `json:"size"`
+	// Schema is set if Text is the JSON that it has made of the bytes, and Undecoded says why one that they name has not.
+	Schema    string `json:"schema,omitempty"`
+	Undecoded string `json:"undecoded,omitempty"`
 }
 
-// newRecord keeps none of the batch's memory.
-func newRecord(partition int32, in batch.Batch, r *kmsg.Record, timestamp int64) record {
+// A presenter turns one topic's records into what the page shows, for one request.
+type presenter struct {
+	extent
+	decode   func(*kmsg.Record, serde.Part) (serde.Decoded, error)
+	failures int
+}
+
+func (s *session) presenter(ctx context.Context, topic string, shown extent) *presenter {
+	p := &presenter{extent: shown}
+	p.decode = func(r *kmsg.Record, part serde.Part) (serde.Decoded, error) {
+		if p.failures >= failuresMax || metadata.IsInternal(topic) {
+			return serde.Decoded{}, serde.ErrUnframed
+		}
+		whole := &kgo.Record{Topic: topic, Key: r.Key, Value: r.Value}
+		for _, h := range r.Headers {
+			whole.Headers = append(whole.Headers, kgo.RecordHeader{Key: h.Key, Value: h.Value})
+		}
+		decoded, err := s.serde.Decode(ctx, whole, part)
+		if err != nil && !errors.Is(err, serde.ErrUnframed) && decoded.Type == "" {
+			p.failures++
+		}
+		return decoded, err
+	}
+	return p
+}
+
+// present keeps none of the batch's memory.
+func (p *presenter) present(partition int32, in batch.Batch, r *kmsg.Record, timestamp int64) record {
 	shown := record{Partition: partition, Offset: in.BaseOffset() + int64(r.OffsetDelta), Timestamp: timestamp}
 	if in.IsControl() {
 		var key kmsg.ControlRecordKey
@@ -59,14 +103,31 @@ func newRecord(partition int32, in batch.Batch, r *kmsg.Record, timestamp int64)
 		return shown
 	}
 	shown.Transactional, shown.HeaderCount = in.IsTransactional(), len(r.Headers)
-	shown.Key, shown.Value = newExcerpt(r.Key, keyBytesShown), newExcerpt(r.Value, valueBytesShown)
-	for _, h := range r.Headers[:min(len(r.Headers), headersShown)] {
-		shown.Headers = append(shown.Headers, header{newExcerpt([]byte(h.Key), headerBytesShown), newExcerpt(h.Value, headerBytesShown)})
+	shown.Key, shown.Value = p.part(r, serde.Key, r.Key, p.key), p.part(r, serde.Value, r.Value, p.value)
+	left := headerBytesMax
+	for _, h := range r.Headers[:min(len(r.Headers), p.headers)] {
+		limit := min(p.header, max(left, listed().binary))
+		left -= min(len(h.Key), limit) + min(len(h.Value), limit)
+		shown.Headers = append(shown.Headers, header{p.excerpt([]byte(h.Key), limit), p.excerpt(h.Value, limit)})
 	}
 	return shown
 }
 
-func newExcerpt(all []byte, limit int) *excerpt {
+func (p *presenter) part(r *kmsg.Record, part serde.Part, raw []byte, limit int) *excerpt {
+	decoded, err := p.decode(r, part)
+	if err == nil {
+		e := p.excerpt(decoded.JSON, limit)
+		e.Size, e.Schema = len(raw), fmt.Sprint(decoded.Type, " ", cmp.Or(decoded.GUID, strconv.Itoa(decoded.ID)))
+		return e
+	}
+	e := p.excerpt(raw, limit)
+	if !errors.Is(err, serde.ErrUnframed) {
+		e.Undecoded = plainly(err)
+	}
+	return e
+}
+
+func (e extent) excerpt(all []byte, limit int) *excerpt {
 	if all == nil {
 		return nil
 	}
@@ -77,7 +138,7 @@ func newExcerpt(all []byte, limit int) *excerpt {
 	if text := all[:end]; utf8.Valid(text) && !bytes.ContainsFunc(text, isUnprintable) {
 		return &excerpt{Text: string(text), Cut: end < len(all), Size: len(all)}
 	}
-	end = min(end, binaryBytesShown)
+	end = min(end, e.binary)
 	return &excerpt{Text: hex.EncodeToString(all[:end]), Binary: true, Cut: end < len(all), Size: len(all)}
 }
 

@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,10 +17,10 @@ import (
 
 const (
 	pageRecords = 50
-	// partitionsAtOnce bounds a page that merges partitions, since each costs a batch or more.
-	partitionsAtOnce = 64
-	// gapOffsetsMax is how far back one page looks for a record that compaction has left.
-	gapOffsetsMax = 1 << 16
+	// A tail takes more at a time, and passes records over only once a partition is tailBehindMax offsets ahead of it.
+	tailRecords, tailBehindMax = 250, 2000
+	// A step backwards gives up on a stretch with more than stretchRecordsMax, and tries a shorter one.
+	stretchRecordsMax, stretchesMax = 1000, 64
 )
 
 type recordsView struct {
@@ -33,152 +31,147 @@ type recordsView struct {
 	Newer    string `json:"newer"`
 	HasOlder bool   `json:"hasOlder"`
 	HasNewer bool   `json:"hasNewer"`
-	// Skipped is how many offsets a tail passed over to keep up.
-	Skipped int64    `json:"skipped"`
-	Notes   []string `json:"notes"`
+	// Notes hold for now. Gaps say what lies between the cursor and these records, for good.
+	Notes []string `json:"notes"`
+	Gaps  []string `json:"gaps"`
 }
 
 // A window is one partition's share of a page: the offsets in [from, to), of a log that holds [start, end).
 type window struct {
 	partition  int32
 	start, end int64
-	// floor is where reading backwards stops.
-	floor    int64
-	from, to int64
-	records  []record
+	from, to   int64
+	records    []record
 }
 
-// records serves one page. The query's seek is newest, oldest, offset, time,
-// before, after or tail, and its at is the offset, the time or the cursor.
+// records serves one page of what the query chooses.
 func (s *session) records(ctx context.Context, query url.Values) (recordsView, error) {
-	v := recordsView{Records: []record{}, Notes: []string{}}
-	topic, err := s.describeTopic(ctx, query.Get("topic"))
+	v := recordsView{Records: []record{}, Notes: []string{}, Gaps: []string{}}
+	chosen, err := s.choose(ctx, query, partitionsAtOnce)
 	if err != nil {
 		return v, err
 	}
-	partitions := topic.Partitions.Sorted()
-	if text := query.Get("partition"); text != "" {
-		if partitions[0], err = partitionOf(topic, text); err != nil {
-			return v, err
-		}
-		partitions = partitions[:1]
-	} else if len(partitions) > partitionsAtOnce {
-		partitions = partitions[:partitionsAtOnce]
-		v.Notes = append(v.Notes, fmt.Sprintf("These are from the first %d partitions. Choose one to see any other.", partitionsAtOnce))
+	if all := len(chosen.topic.Partitions); query.Get("partition") == "" && all > partitionsAtOnce {
+		v.Notes = append(v.Notes, fmt.Sprintf("These are from the first %d of %d partitions. Choose others above.", partitionsAtOnce, all))
+	}
+	if chosen.remade {
+		v.Gaps = append(v.Gaps, "The topic was deleted and made again. These records are from the start of the new one.")
 	}
 	seek := query.Get("seek")
-	places, err := s.places(ctx, partitions, seek, query.Get("at"))
-	if err != nil {
-		return v, err
+	r := reader{s, chosen.topic, s.presenter(ctx, chosen.topic.Topic, listed()), pageRecords, seek == "newest" || seek == "before" && !chosen.remade}
+	if seek == "tail" {
+		r.size = tailRecords
 	}
-	backwards := seek == "newest" || seek == "before" || seek == "tail"
-	starts, ends := s.offsets(ctx, partitions, logStart()), s.offsets(ctx, partitions, highWatermark())
+	starts, ends := s.offsets(ctx, chosen.partitions, logStart()), s.offsets(ctx, chosen.partitions, highWatermark())
 	var windows []*window
-	for i, p := range partitions {
-		w := newWindow(p.Partition, starts.of(p), ends.of(p), seek, places[i])
-		switch err := s.fill(ctx, topic, w, backwards); {
+	for i, p := range chosen.partitions {
+		place, gap := chosen.places[i], ""
+		if seek == "tail" && min(starts.of(p), ends.of(p)) != unknown {
+			place, gap = resume(place, starts.of(p), ends.of(p))
+		}
+		w := newWindow(p.Partition, starts.of(p), ends.of(p), place)
+		switch err := r.fill(ctx, w); {
 		case errors.Is(err, kerr.TopicAuthorizationFailed):
-			return v, refuse(http.StatusForbidden, "you may not read topic %q", topic.Topic)
+			return v, refuse(http.StatusForbidden, "you may not read topic %q", p.Topic)
 		case err != nil:
-			v.Notes = append(v.Notes, fmt.Sprintf("Partition %d cannot be read: %v.", p.Partition, err))
-			w = newWindow(p.Partition, unknown, unknown, seek, places[i])
+			v.Notes = append(v.Notes, fmt.Sprintf("Partition %d cannot be read: %s.", p.Partition, plainly(err)))
+			w = newWindow(p.Partition, unknown, unknown, chosen.places[i])
+		case gap != "":
+			v.Gaps = append(v.Gaps, fmt.Sprintf("Partition %d: %s.", p.Partition, gap))
 		}
 		windows = append(windows, w)
 	}
-	v.Records = merge(windows, backwards)
-	v.bound(windows, seek == "tail")
+	v.Records = merge(windows, r.size, r.backwards)
+	v.bound(chosen, windows)
 	return v, nil
 }
 
-// places returns the offset that seek and at name in each partition, where unknown is the log's end.
-func (s *session) places(ctx context.Context, partitions []kadm.PartitionDetail, seek, at string) ([]int64, error) {
-	switch seek {
-	case "newest":
-		return slices.Repeat([]int64{unknown}, len(partitions)), nil
-	case "oldest":
-		return make([]int64, len(partitions)), nil
-	case "offset":
-		offset, err := number("the offset", at)
-		return slices.Repeat([]int64{offset}, len(partitions)), err
-	case "time":
-		unixMilli, err := number("the time", at)
-		if err != nil {
-			return nil, err
-		}
-		found, places := s.offsets(ctx, partitions, mark{timestamp: unixMilli}), make([]int64, len(partitions))
-		for i, p := range partitions {
-			places[i] = found.of(p)
-		}
-		return places, nil
-	case "before", "after", "tail":
-		return parseCursor(at, len(partitions))
+// resume returns where a tail goes on in a log, and what it passes over.
+func resume(place, start, end int64) (from int64, gap string) {
+	switch {
+	case place == unknown && end-start > tailRecords:
+		return end - tailRecords, fmt.Sprintf("it could not be read when the tail began, so offsets below %d are not shown", end-tailRecords)
+	case place == unknown:
+		return start, ""
+	case place > end:
+		return end, fmt.Sprintf("its log was cut from offset %d back to %d", place, end)
+	case end-max(place, start) > tailBehindMax:
+		return end - pageRecords, fmt.Sprintf("offsets %d to %d came too fast to show", place, end-pageRecords-1)
+	case place < start:
+		return start, fmt.Sprintf("offsets %d to %d were deleted before they were shown", place, start-1)
 	}
-	return nil, refuse(http.StatusBadRequest, "%q is no place to read from", seek)
-}
-
-// parseCursor reads one offset for each partition. One that was added since is read from its start.
-func parseCursor(cursor string, partitions int) ([]int64, error) {
-	places := make([]int64, partitions)
-	for i, text := range strings.SplitN(cursor, ".", partitions) {
-		var err error
-		if places[i], err = strconv.ParseInt(text, 10, 64); err != nil || places[i] < unknown {
-			return nil, refuse(http.StatusBadRequest, "the cursor is not one of this topic's")
-		}
-	}
-	return places, nil
+	return place, ""
 }
 
 // newWindow returns an empty window where reading begins. That of a log that cannot be read keeps its place.
-func newWindow(partition int32, start, end int64, seek string, place int64) *window {
+func newWindow(partition int32, start, end, place int64) *window {
 	if start == unknown || end == unknown {
-		return &window{partition: partition, start: unknown, end: unknown, floor: place, from: place, to: place}
+		return &window{partition: partition, start: unknown, end: unknown, from: place, to: place}
 	}
 	if place == unknown {
 		place = end
 	}
 	place = min(max(place, start), end)
-	if seek == "tail" {
-		return &window{partition: partition, start: start, end: end, floor: place, from: end, to: end}
-	}
-	return &window{partition: partition, start: start, end: end, floor: start, from: place, to: place}
+	return &window{partition: partition, start: start, end: end, from: place, to: place}
 }
 
+// A reader fills the windows of one page.
+type reader struct {
+	*session
+	topic     kadm.TopicDetail
+	presenter *presenter
+	size      int
+	backwards bool
+}
+
+var errNoLeader = errors.New("it has no leader that answers")
+
 // fill widens the window until it holds a page, or all there is.
-func (s *session) fill(ctx context.Context, topic kadm.TopicDetail, w *window, backwards bool) error {
+func (r reader) fill(ctx context.Context, w *window) error {
 	if w.end == unknown {
-		return errors.New("it has no leader that answers")
+		return errNoLeader
+	} else if r.backwards {
+		return r.fillBackwards(ctx, w)
 	}
-	keep := func(in batch.Batch, r *kmsg.Record, timestamp int64) bool {
-		w.records = append(w.records, newRecord(w.partition, in, r, timestamp))
-		if len(w.records) > pageRecords {
-			w.records = w.records[1:]
-		}
-		return backwards || len(w.records) < pageRecords
+	err := r.scan(ctx, r.topic, w.partition, w.from, w.end, func(in batch.Batch, found *kmsg.Record, timestamp int64) bool {
+		w.records = append(w.records, r.presenter.present(w.partition, in, found, timestamp))
+		return len(w.records) < r.size
+	})
+	if w.to = w.end; len(w.records) == r.size {
+		w.to = w.records[r.size-1].Offset + 1
 	}
-	if !backwards {
-		err := s.scan(ctx, topic, w.partition, w.from, w.end, keep)
-		w.to = w.end
-		if len(w.records) == pageRecords {
-			w.to = w.records[pageRecords-1].Offset + 1
-		}
-		return err
-	}
-	for span := int64(pageRecords); len(w.records) == 0 && w.from > w.floor && w.to-w.from < gapOffsetsMax; span *= 2 {
-		until := w.from
-		w.from = max(w.floor, until-span)
-		if err := s.scan(ctx, topic, w.partition, w.from, until, keep); err != nil {
+	return err
+}
+
+// fillBackwards takes longer and longer stretches of offsets, since compaction may have left few records in them.
+func (r reader) fillBackwards(ctx context.Context, w *window) error {
+	for span, tries := int64(r.size), 0; len(w.records) < r.size && w.from > w.start && tries < stretchesMax; tries++ {
+		var stretch []record
+		from, seen := max(w.start, w.from-span), 0
+		err := r.scan(ctx, r.topic, w.partition, from, w.from, func(in batch.Batch, found *kmsg.Record, timestamp int64) bool {
+			stretch, seen = newest(append(stretch, r.presenter.present(w.partition, in, found, timestamp)), r.size), seen+1
+			return seen <= stretchRecordsMax
+		})
+		switch {
+		case err != nil:
 			return err
+		case seen > stretchRecordsMax:
+			span = (w.from - from) / 4
+		default:
+			w.records, w.from, span = newest(append(stretch, w.records...), r.size), from, 2*span
 		}
 	}
-	if len(w.records) == pageRecords {
+	if len(w.records) == r.size {
 		w.from = w.records[0].Offset
 	}
 	return nil
 }
 
+func newest(records []record, count int) []record { return records[max(len(records)-count, 0):] }
+
 // merge takes a page by time from the windows' near ends, which keeps each
 // partition in order and without holes. It narrows the windows to what it took.
-func merge(windows []*window, backwards bool) []record {
+func merge(windows []*window, size int, backwards bool) []record {
 	near := func(w *window) record {
 		if backwards {
 			return w.records[len(w.records)-1]
@@ -186,7 +179,7 @@ func merge(windows []*window, backwards bool) []record {
 		return w.records[0]
 	}
 	page := []record{}
-	for len(page) < pageRecords {
+	for len(page) < size {
 		var next *window
 		for _, w := range windows {
 			if len(w.records) > 0 && (next == nil || (near(w).Timestamp < near(next).Timestamp) != backwards) {
@@ -215,15 +208,12 @@ func merge(windows []*window, backwards bool) []record {
 	return page
 }
 
-func (v *recordsView) bound(windows []*window, tail bool) {
-	var older, newer []string
+func (v *recordsView) bound(chosen selection, windows []*window) {
+	var older, newer []int64
 	for _, w := range windows {
-		older, newer = append(older, strconv.FormatInt(w.from, 10)), append(newer, strconv.FormatInt(w.to, 10))
+		older, newer = append(older, w.from), append(newer, w.to)
 		v.HasOlder = v.HasOlder || w.start != unknown && w.from > w.start
-		v.HasNewer = v.HasNewer || w.to < w.end
-		if tail {
-			v.Skipped += w.from - w.floor
-		}
+		v.HasNewer = v.HasNewer || w.end != unknown && w.to < w.end
 	}
-	v.Older, v.Newer = strings.Join(older, "."), strings.Join(newer, ".")
+	v.Older, v.Newer = chosen.cursor(older), chosen.cursor(newer)
 }

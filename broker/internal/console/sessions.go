@@ -5,8 +5,11 @@ import (
 	"sync"
 	"time"
 
+	"sazava/registry/serde"
+
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr"
 )
 
 const (
@@ -22,10 +25,13 @@ const (
 
 // A session is one login's Kafka client, and what it has seen.
 type session struct {
-	user    string
-	client  *kgo.Client
-	admin   *kadm.Client
-	watches watches
+	user     string
+	client   *kgo.Client
+	admin    *kadm.Client
+	registry *sr.Client
+	serde    *serde.Serde
+	watches  watches
+	contents contents
 	// holds is false once the user has been deleted, or given a new password.
 	holds func() bool
 

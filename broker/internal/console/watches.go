@@ -26,7 +26,16 @@ type watch struct {
 	at     time.Time
 }
 
-func weigh(o diagnosis.Observation) int { return historyWeight + len(o.Partitions) + len(o.Members) }
+func weigh(o diagnosis.Observation) int {
+	return historyWeight + len(o.Partitions) + len(o.Members) + changesIn(o)
+}
+
+func changesIn(o diagnosis.Observation) int {
+	if o.History == nil {
+		return 0
+	}
+	return len(o.History.Changes)
+}
 
 // glance returns the worst finding. It keeps a history only if there is room.
 func (ws *watches) glance(group string, seen diagnosis.Observation) diagnosis.Finding {

@@ -13,7 +13,7 @@ func TestHistoriesAreBoundedAndAnOpenedGroupGetsOne(t *testing.T) {
 	var samples []diagnosis.Sample
 	for second := range int64(3) {
 		seen := diagnosis.Observation{At: time.Unix(1e9+second, 0)}
-		for i := range groupsListed {
+		for i := range rowsListed {
 			ws.glance(fmt.Sprint(i), seen)
 		}
 		samples, _ = ws.study("opened", seen)

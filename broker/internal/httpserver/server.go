@@ -28,10 +28,11 @@ import (
 
 const (
 	headerBytesMax = 64 << 10 // a browser sends the cookies of every program on localhost
-	bodyBytesMax   = 16 << 10
-	readTimeout    = 10 * time.Second
-	writeTimeout   = 30 * time.Second
-	idleTimeout    = 90 * time.Second
+	// bodyBytesMax has room for a record that the console sends.
+	bodyBytesMax = 2 << 20
+	readTimeout  = 10 * time.Second
+	writeTimeout = 30 * time.Second
+	idleTimeout  = 90 * time.Second
 
 	// One contended lock in mutexSampling is recorded, and one block for each blockSampling spent blocked.
 	mutexSampling = 100

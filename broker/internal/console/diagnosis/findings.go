@@ -44,10 +44,14 @@ func (w *Watch) Findings() []Finding {
 	if findings := w.notReady(); findings != nil {
 		return findings
 	}
-	findings := slices.Concat(w.slowRebalance(), w.churn(), w.aboutPartitions())
+	loops := w.loops()
+	findings := slices.Concat(w.aboutLoops(loops), w.aboutSilence(loops), w.slowRebalance(), w.aboutPartitions(loops))
 	// Any such problem explains a growing lag, and more consumers would not help.
 	if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Problem }) {
 		findings = append(findings, w.aboutProgress()...)
+	}
+	if len(loops) == 0 {
+		findings = append(findings, w.churn()...)
 	}
 	findings = append(findings, w.aboutMembers()...)
 	order := []Severity{Problem, Warning, Note}
@@ -67,6 +71,8 @@ func (w *Watch) verdict() Finding {
 	switch lag := w.now.Lag(); {
 	case w.now.rebalancing():
 		return Finding{Severity: Note, Title: "Rebalancing", Detail: "Partitions are being handed out, which usually takes a few seconds."}
+	case lag == 0 && w.now.Uncounted() > 0:
+		return Finding{Severity: Note, Title: "The lag is not known", Detail: "Some partitions have records and no commit, or a leader that did not answer."}
 	case len(w.now.Members) == 0 && lag == 0:
 		return Finding{Severity: Fine, Title: "Idle", Detail: "The group has no members, and no records wait for it."}
 	case lag == 0:
@@ -85,36 +91,14 @@ func (w *Watch) slowRebalance() []Finding {
 	const title = "A rebalance is not finishing"
 	switch holders := w.members(func(m Member) bool { return m.Revoking > 0 }); {
 	case w.now.State == "PreparingRebalance":
-		return found(Problem, title, "For %v the group has waited for every member to join again. One is busy between polls, or has died without leaving. "+
-			"The wait ends when that member's max.poll.interval.ms or session.timeout.ms runs out.", lasted)
+		return found(Problem, title, "For %v the group has waited for every member to join again. "+
+			"The wait ends when the missing member's max.poll.interval.ms or session.timeout.ms runs out.", lasted)
 	case w.now.State == "CompletingRebalance":
-		return found(Problem, title, "All members joined %v ago, and the one that leads has not sent the assignment. Look in its log for a failure of the assignor.", lasted)
+		return found(Problem, title, "All members joined %v ago, and the one that leads has not sent the assignment. Its log may say why.", lasted)
 	case len(holders) > 0:
-		return found(Problem, title, "For %v the group has waited for %s to give up partitions. A consumer does that when it next polls, so it is probably busy or blocked.", lasted, list(holders))
+		return found(Problem, title, "For %v the group has waited for %s to give up partitions. A consumer does that when it next polls.", lasted, list(holders))
 	}
-	return found(Warning, title, "For %v some members have not taken up their new assignment. They may have died without leaving, and are removed when their session runs out.", lasted)
-}
-
-func (w *Watch) churn() []Finding {
-	if len(w.rebalances) < churnMin || w.now.Shared {
-		return nil
-	}
-	const title = "The group keeps rebalancing"
-	seen := fmt.Sprintf("It has rebalanced at least %d times in %v", len(w.rebalances), w.now.At.Sub(w.rebalances[0]).Round(time.Second))
-	left, worst := map[string]int{}, ""
-	for _, d := range w.departures {
-		if left[d.member.name()]++; left[d.member.name()] > left[worst] {
-			worst = d.member.name()
-		}
-	}
-	switch {
-	case left[worst] > 1:
-		return found(Problem, title, "%s, and %s has dropped out %d times. Either it is restarting, or it takes longer than max.poll.interval.ms over one poll's records: "+
-			"then lower max.poll.records, or raise the interval.", seen, worst, left[worst])
-	case len(left) > 0:
-		return found(Warning, title, "%s, as different members came and went. A rolling restart or an autoscaler does that. With group.instance.id set, a restart causes no rebalance.", seen)
-	}
-	return found(Warning, title, "%s, and no member was seen to leave. Members are being added, or are changing their subscriptions, or the topics that they subscribe to are changing.", seen)
+	return found(Warning, title, "For %v some members have not taken up their new assignment. Each does so with its next heartbeat.", lasted)
 }
 
 // A trouble is why one partition is not being consumed.
@@ -129,7 +113,7 @@ const (
 	stalled
 	neverCommitted
 	unowned
-	lastOffset
+	neverRead
 )
 
 func (w *Watch) waited(p Partition) time.Duration {
@@ -139,7 +123,7 @@ func (w *Watch) waited(p Partition) time.Duration {
 	return 0
 }
 
-func (w *Watch) troubleOf(p Partition) trouble {
+func (w *Watch) troubleOf(p Partition, loops map[string][]*run) trouble {
 	switch {
 	case p.Offline:
 		return offline
@@ -149,7 +133,9 @@ func (w *Watch) troubleOf(p Partition) trouble {
 		return beyondEnd
 	case p.Committed != Unknown && p.Committed < p.Start:
 		return deleted
-	case w.waited(p) < stallMin || w.now.rebalancing() || len(w.now.Members) == 0:
+	case p.uncommitted() > 0 && len(w.now.Members) == 0 && w.consumed == 0:
+		return neverRead
+	case w.waited(p) < stallMin || w.now.rebalancing() || len(w.now.Members) == 0 || w.ownerIsAbsent(p, loops):
 		return untroubled
 	case p.Owner == "":
 		return unowned
@@ -157,19 +143,17 @@ func (w *Watch) troubleOf(p Partition) trouble {
 		return transaction
 	case p.Committed == Unknown:
 		return neverCommitted
-	case p.Lag() == 1:
-		return lastOffset
 	}
 	return stalled
 }
 
-func (w *Watch) aboutPartitions() (findings []Finding) {
-	var troubled [lastOffset + 1][]Partition
+func (w *Watch) aboutPartitions(loops map[string][]*run) (findings []Finding) {
+	var troubled [neverRead + 1][]Partition
 	for _, p := range w.now.Partitions {
-		t := w.troubleOf(p)
+		t := w.troubleOf(p, loops)
 		troubled[t] = append(troubled[t], p)
 	}
-	for t := offline; t <= lastOffset; t++ {
+	for t := offline; t <= neverRead; t++ {
 		if len(troubled[t]) > 0 {
 			findings = append(findings, w.explain(t, troubled[t])...)
 		}
@@ -179,7 +163,7 @@ func (w *Watch) aboutPartitions() (findings []Finding) {
 
 // explain names the partitions, and goes into detail about the one furthest behind.
 func (w *Watch) explain(t trouble, partitions []Partition) []Finding {
-	slices.SortStableFunc(partitions, func(a, b Partition) int { return cmp.Compare(b.Lag(), a.Lag()) })
+	slices.SortStableFunc(partitions, func(a, b Partition) int { return cmp.Compare(b.Lag()+b.uncommitted(), a.Lag()+a.uncommitted()) })
 	var names []string
 	for _, p := range partitions {
 		names = append(names, p.name().String())
@@ -189,7 +173,6 @@ func (w *Watch) explain(t trouble, partitions []Partition) []Finding {
 		return findings
 	}
 	owner := list(w.members(func(m Member) bool { return m.ID == p.Owner }))
-	var findings []Finding
 	switch t {
 	case offline:
 		return found(Problem, "No leader for "+all, "Nothing can be read there until a broker with an in-sync replica is back.")
@@ -206,15 +189,28 @@ func (w *Watch) explain(t trouble, partitions []Partition) []Finding {
 		return found(Warning, "Nothing was ever committed in "+all, "%s owns %s, which has records, and has committed nothing in %v. "+
 			"It may have started at the end and seen nothing new, or keep its offsets elsewhere, or fail on its first record.", owner, p.name(), w.waited(p))
 	case unowned:
-		return found(Warning, "No member owns "+all, "The group committed there before, and records wait. Its members no longer subscribe to that topic; if that is intended, delete those offsets.")
-	case lastOffset:
-		findings = found(Note, "One offset is left in "+all, "That is harmless if it is the marker that ends a transaction. If it is a record, %s has not got past it in %v.", owner, w.waited(p))
-	default:
-		findings = found(Problem, "Stuck on "+all, "%s is alive, but has not committed past offset %d of %s for %v, and %d records wait. "+
-			"It may be failing on that record again and again, or be blocked, or not commit at all.", owner, p.Committed, p.name(), w.waited(p), p.Lag())
+		return found(Warning, "No member owns "+all, "Records wait there, and the group's assignment leaves that out. If it no longer reads that topic, delete its offsets.")
+	case neverRead:
+		return found(Warning, "Nothing was ever committed in "+all, "The group has no members, and %s holds %d records that its lag does not count. "+
+			"The next consumer reads them or skips them, as its auto.offset.reset says.", p.name(), p.uncommitted())
 	}
-	findings[0].Record = &p
-	return findings
+	return w.explainStall(p, all, owner)
+}
+
+func (w *Watch) explainStall(p Partition, all, owner string) []Finding {
+	severity, seen := Problem, fmt.Sprintf("%s has not committed past offset %d of %s for %v", owner, p.Committed, p.name(), w.waited(p))
+	switch {
+	case p.Lag() > 1:
+		seen += fmt.Sprintf(", and %d records wait.", p.Lag())
+	case p.Last == Record:
+		seen += ", which is the last record."
+	default:
+		severity, seen = Warning, seen+". That is the last offset, and harmless if it is the marker that ends a transaction."
+	}
+	if m := w.witnessed(p.Owner); !m.Heard.IsZero() {
+		seen += fmt.Sprintf(" Its last heartbeat came %v ago. Only its own log can say whether it is failing, blocked, or just not committing.", w.silence(m))
+	}
+	return []Finding{{Severity: severity, Title: "Stuck on " + all, Detail: seen, Record: &p}}
 }
 
 func (w *Watch) aboutProgress() []Finding {

@@ -14,7 +14,7 @@ func (w *Watch) explainShared(t trouble, p Partition, all string) []Finding {
 			"They may not be polling, or may not read the topic.", p.name(), w.waited(p))
 	case unowned:
 		return found(Warning, "No member is assigned "+all, "The group read there before, and records wait. Its members no longer subscribe to that topic; if that is intended, delete those offsets.")
-	case stalled, lastOffset:
+	case stalled:
 		findings := found(Problem, "Stuck on "+all, "Offset %d of %s has been unfinished for %v, and %d records wait. A consumer holds it and does not acknowledge it, "+
 			"or its dead letter cannot be written. Delivery stops share.partition.max.record.locks records after it.", p.Committed, p.name(), w.waited(p), p.Lag())
 		findings[0].Record = &p

@@ -2,7 +2,8 @@
 //
 // # Invariants
 //
-//   - It knows only what any client may ask a cluster, and reads no clock.
+//   - It knows only what a client may ask a cluster, and reads no clock.
+//   - It states what was seen, and names a cause only on evidence.
 //   - It claims that something has lasted only as long as it has watched.
 //   - A Watch holds the last observation, and a bounded history.
 package diagnosis
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"sazava/internal/extension"
 	"sazava/internal/metadata"
 )
 
@@ -38,6 +40,8 @@ type Observation struct {
 	Partitions []Partition `json:"partitions"`
 	// MissingTopics are subscribed to, and not in the cluster.
 	MissingTopics []string `json:"-"`
+	// History is nil if the coordinator gave none.
+	History *extension.GroupHistory `json:"history"`
 }
 
 // A Member is one consumer.
@@ -55,7 +59,7 @@ type Member struct {
 	Standby []string `json:"standby,omitempty"`
 }
 
-// A Partition is one that the group owns, or has committed in.
+// A Partition is one of a topic that the group reads, or has committed in.
 type Partition struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
@@ -68,7 +72,18 @@ type Partition struct {
 	End       int64  `json:"end"`
 	// ShareLag is set in a share group, where Committed is the oldest unfinished offset and later ones may be finished.
 	ShareLag *int64 `json:"shareLag,omitempty"`
+	// Last says what is at the committed offset, if that is the only one left.
+	Last Content `json:"last,omitempty"`
 }
+
+// A Content is what takes up an offset, or "" if that is not known.
+type Content string
+
+// The contents.
+const (
+	Record Content = "record"
+	Marker Content = "marker"
+)
 
 func (p Partition) name() metadata.TopicPartition {
 	return metadata.TopicPartition{Topic: p.Topic, Partition: p.Partition}
@@ -79,7 +94,7 @@ func (p Partition) Lag() int64 {
 	if p.ShareLag != nil {
 		return *p.ShareLag
 	}
-	if p.Committed == Unknown || p.End == Unknown {
+	if p.Committed == Unknown || p.End == Unknown || p.Last == Marker {
 		return 0
 	}
 	return max(p.End-p.Committed, 0)
@@ -91,6 +106,24 @@ func (o Observation) Lag() (records int64) {
 		records += p.Lag()
 	}
 	return records
+}
+
+// uncommitted returns how many records a partition with no commit holds.
+func (p Partition) uncommitted() int64 {
+	if p.Committed != Unknown {
+		return 0
+	}
+	return max(p.End-max(p.Start, 0), 0)
+}
+
+// Uncounted returns how many partitions Lag leaves out, though records may wait there.
+func (o Observation) Uncounted() (partitions int) {
+	for _, p := range o.Partitions {
+		if p.End == Unknown || p.uncommitted() > 0 {
+			partitions++
+		}
+	}
+	return partitions
 }
 
 func (o Observation) rebalancing() bool {
@@ -114,12 +147,6 @@ type Watch struct {
 	consumed     int64
 	samples      []Sample
 	rebalances   []time.Time
-	departures   []departure
-}
-
-type departure struct {
-	at     time.Time
-	member Member
 }
 
 // Samples returns the history, oldest first.
@@ -147,7 +174,6 @@ func (w *Watch) Observe(o Observation) {
 	horizon := o.At.Add(-memory)
 	w.samples = slices.DeleteFunc(w.samples, func(s Sample) bool { return s.UnixMilli < horizon.UnixMilli() })
 	w.rebalances = newest(slices.DeleteFunc(w.rebalances, horizon.After))
-	w.departures = newest(slices.DeleteFunc(w.departures, func(d departure) bool { return d.at.Before(horizon) }))
 }
 
 func newest[T any](events []T) []T { return slices.Delete(events, 0, max(len(events)-eventsMax, 0)) }
@@ -161,7 +187,6 @@ func (w *Watch) followMembers(before Observation) {
 	for _, m := range before.Members {
 		if !present[m.ID] {
 			changed = changed || m.Instance == "" // a static member comes back without a rebalance
-			w.departures = append(w.departures, departure{w.now.At, m})
 		}
 	}
 	// A rebalance may begin and end between two observations, or span several.
@@ -181,7 +206,7 @@ func (w *Watch) followCommits(before Observation) {
 		if known && was != Unknown {
 			w.consumed += max(p.Committed-was, 0)
 		}
-		if p.End <= max(p.Committed, p.Start) {
+		if p.End <= max(p.Committed, p.Start) || p.Last == Marker {
 			continue
 		}
 		since, waited := w.waitingSince[p.name()]

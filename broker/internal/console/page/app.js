@@ -1,11 +1,14 @@
 // Shows the page that the address names.
 
-import { Refusal, call, get, poll } from './api.js';
+import { Refusal, call, explain, get, pollUntilDone } from './api.js';
 import { clusterPage, topicsPage } from './cluster.js';
 import { h } from './dom.js';
 import { groupPage, groupsPage } from './groups.js';
+import { aclsPage, transactionsPage } from './listings.js';
 import { loginForm } from './login.js';
 import { recordsPage } from './records.js';
+import { schemaPage, schemasPage } from './schemas.js';
+import { settingsPage, topicSettingsPage } from './settings.js';
 import { topicPage } from './topic.js';
 
 /** @import { Visit } from './api.js' */
@@ -15,6 +18,12 @@ const pages = new Map([
   ['#/topics', ['#/topics', topicsPage]],
   ['#/topic', ['#/topics', topicPage]],
   ['#/records', ['#/topics', recordsPage]],
+  ['#/topic-settings', ['#/topics', topicSettingsPage]],
+  ['#/schemas', ['#/schemas', schemasPage]],
+  ['#/schema', ['#/schemas', schemaPage]],
+  ['#/transactions', ['#/transactions', transactionsPage]],
+  ['#/acls', ['#/acls', aclsPage]],
+  ['#/settings', ['#/settings', settingsPage]],
   ['#/groups', ['#/groups', groupsPage]],
   ['#/group', ['#/groups', groupPage]],
 ]);
@@ -23,6 +32,14 @@ const pages = new Map([
 const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 
 let visiting = new AbortController();
+
+// The other tabs share the cookie, and must not go on showing what it let them see.
+const otherTabs = new BroadcastChannel('login');
+
+function changeLogin() {
+  otherTabs.postMessage('changed');
+  navigate();
+}
 
 /** @type {(user: string) => void} */
 function showUser(user) {
@@ -56,9 +73,9 @@ async function attempt(work) {
     if (signal.aborted || (error instanceof DOMException && error.name === 'AbortError')) return;
     if (error instanceof Refusal && error.status === 401) {
       showUser('');
-      leave().append(loginForm(navigate));
+      leave().append(loginForm(changeLogin));
     } else {
-      showFault(error instanceof Refusal ? error.message : `The broker does not answer (${error}).`);
+      showFault(explain(error));
     }
   }
 }
@@ -71,17 +88,21 @@ function navigate() {
   const query = new URLSearchParams(search);
   document.title = [query.get('name'), 'Sazava'].filter(Boolean).join(' · ');
   for (const tab of document.querySelectorAll('header nav a')) tab.ariaCurrent = tab.getAttribute('href') === section ? 'page' : null;
-  const entered = new AbortController();
-  poll({ signal: AbortSignal.any([signal, entered.signal]), attempt }, async () => {
-    showUser((await get('session', {}, signal)).user);
-    entered.abort();
-    show({ root, query, signal, attempt });
+  pollUntilDone({ signal, attempt }, async () => {
+    const { user, writes } = await get('session', {}, signal);
+    showUser(user);
+    show({ root, query, signal, attempt, writes });
   });
 }
 
 find('#log-out').onclick = () => attempt(async () => {
   await call('session', { method: 'DELETE' });
-  navigate();
+  changeLogin();
+});
+otherTabs.onmessage = navigate;
+// A page that asks nothing more would not notice that its login has run out.
+document.addEventListener('visibilitychange', () => {
+  if (!document.hidden && !find('#log-out').hidden) attempt(async () => showUser((await get('session', {}, visiting.signal)).user));
 });
 addEventListener('hashchange', navigate);
 navigate();

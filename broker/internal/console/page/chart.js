@@ -1,7 +1,7 @@
 // Keeps short histories, and draws them.
 
 import { h, svg } from './dom.js';
-import { clock, compact } from './format.js';
+import { clock, compact, zone } from './format.js';
 
 /** @typedef {{at: number, value: number}} Point */
 
@@ -78,5 +78,5 @@ export function chart(points) {
   return h('div', { class: 'chart' },
     h('div', { class: 'scale' }, ...[top, top / 2, 0].map((value) => h('span', {}, compact(value)))),
     plot(points, 'plot'),
-    h('div', { class: 'times' }, ...[from, (from + to) / 2, to].map((at) => h('span', {}, clock(at)))));
+    h('div', { class: 'times' }, ...[from, (from + to) / 2, to].map((at) => h('span', {}, clock(at), at === to && ` ${zone}`))));
 }

@@ -1,10 +1,12 @@
 // The cluster's page, and the list of topics.
 
+import { createTopic } from './actions.js';
+import { remember } from './address.js';
 import { get, poll } from './api.js';
 import { Rates, chart, sparkline } from './chart.js';
 import { h, patch } from './dom.js';
-import { bytes, compact, count } from './format.js';
-import { badge, card, heading, health, link, name, table, tiles } from './parts.js';
+import { bytes, compact, count, zoned } from './format.js';
+import { badge, card, filterBox, heading, health, link, name, passes, table, tiles } from './parts.js';
 
 /** @import { Broker, Cluster, TopicRow, Trouble, Visit } from './api.js' */
 
@@ -27,7 +29,7 @@ const topicTable = (topics, rates, ifEmpty) => table(topics, ifEmpty, [
   ['Size', (topic) => bytes(topic.size), 'number'],
   ['Records/s', (topic) => compact(rates.latest(topic.name)), 'number'],
   ['', (topic) => sparkline(rates.of(topic.name))],
-]);
+], 'from');
 
 /** @type {(broker: Broker) => HTMLElement} */
 function role(broker) {
@@ -50,12 +52,21 @@ const brokerTable = (brokers) => table(brokers, 'No broker is ready.', [
 const troubleCard = (trouble) => h('section', { class: `card finding ${trouble.severity === 'critical' ? 'problem' : 'warning'}` },
   h('h2', {}, trouble.meaning),
   h('p', {}, h('code', {}, trouble.name), ': ', h('bdi', {}, trouble.detail), '. ', trouble.remedy),
-  h('p', {}, `Since ${new Date(trouble.since).toLocaleString()}, says broker ${trouble.brokers.join(', ')}.`));
+  h('p', {}, `Since ${zoned(trouble.since)}, says broker ${trouble.brokers.join(', ')}.`));
+
+/** @type {(cluster: Cluster) => HTMLElement} */
+function attendance({ brokers, troubles, whole }) {
+  const down = brokers.filter((broker) => !broker.up).length;
+  if (down > 0) return badge('problem', `${down} down`);
+  if (troubles.some((trouble) => trouble.name === 'voter_down')) return badge('warning', 'A voter is down');
+  return whole ? badge('fine', 'All up') : badge('plain', 'That you may see');
+}
 
 /** @param {Visit} visit */
 export function clusterPage(visit) {
   const rates = new Rates();
-  watch(visit, rates, ({ id, brokers, topics, troubles }) => {
+  watch(visit, rates, (cluster) => {
+    const { id, brokers, topics, troubles } = cluster;
     const own = topics.filter((topic) => !topic.internal);
     const written = rates.sum(own.map((topic) => topic.name));
     const up = brokers.filter((broker) => broker.up).length;
@@ -67,7 +78,7 @@ export function clusterPage(visit) {
       heading('Cluster', h('code', {}, id)),
       h('div', {}, ...troubles.map(troubleCard)),
       tiles(
-        ['Brokers', count(up), up < brokers.length ? badge('problem', `${brokers.length - up} down`) : badge('fine', 'All up')],
+        ['Brokers', count(up), attendance(cluster)],
         ['Topics', count(own.length), `and ${topics.length - own.length} internal`],
         ['Partitions', count(total('partitions')), health({ offline: total('offline'), underReplicated: total('underReplicated') })],
         ['Written', compact(written.at(-1)?.value ?? -1), 'records a second']),
@@ -80,17 +91,20 @@ export function clusterPage(visit) {
 /** @param {Visit} visit */
 export function topicsPage(visit) {
   const rates = new Rates();
-  const filter = h('input', { type: 'search', placeholder: 'Filter by name', 'aria-label': 'Filter by name' });
-  const internal = h('input', { type: 'checkbox' });
+  const internal = h('input', { type: 'checkbox', checked: visit.query.has('internal') });
   const list = card('');
   /** @type {TopicRow[]} */
   let topics = [];
   const show = () => {
-    const wanted = topics.filter((topic) => (internal.checked || !topic.internal) && topic.name.toLowerCase().includes(filter.value.toLowerCase()));
+    const wanted = topics.filter((topic) => (internal.checked || !topic.internal) && passes(filter, topic.name));
     patch(list, topicTable(wanted, rates, filter.value ? 'No topic matches.' : 'There are no topics yet.'));
   };
-  filter.oninput = internal.oninput = show;
-  visit.root.append(heading('Topics', h('label', {}, internal, 'Internal'), filter), list);
+  const filter = filterBox(show);
+  internal.oninput = () => {
+    remember({ internal: internal.checked ? 1 : '' });
+    show();
+  };
+  visit.root.append(heading('Topics', h('label', {}, internal, 'Internal'), filter, createTopic(visit)), list);
   watch(visit, rates, (cluster) => {
     topics = cluster.topics;
     show();

@@ -21,6 +21,8 @@ export function bytes(n) {
   return `${scaled.toFixed(power > 0 && scaled < 100 ? 1 : 0)} ${['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'][power]}`;
 }
 
+export const zone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 /** @type {(unixMillis: number) => string} In the browser's zone. */
 export function moment(unixMillis) {
   const local = new Date(unixMillis - new Date(unixMillis).getTimezoneOffset() * 60_000);
@@ -29,6 +31,9 @@ export function moment(unixMillis) {
 
 /** @type {(unixMillis: number) => string} */
 export const clock = (unixMillis) => moment(unixMillis).slice(11, 19);
+
+/** @type {(time: string | number) => string} */
+export const zoned = (time) => `${moment(new Date(time).getTime()).slice(0, 19)} ${zone}`;
 
 /**
  * Indents JSON by its punctuation alone: parsing it would round large numbers.

@@ -1,6 +1,6 @@
 // The login form.
 
-import { call } from './api.js';
+import { call, explain } from './api.js';
 import { h } from './dom.js';
 import { aside } from './parts.js';
 
@@ -21,7 +21,7 @@ export function loginForm(loggedIn) {
       await call('session', { method: 'POST', body: JSON.stringify({ user: user.value, password: password.value }) });
       loggedIn();
     } catch (error) {
-      fault.textContent = error instanceof Error ? error.message : String(error);
+      fault.textContent = explain(error);
       submit.disabled = false;
     }
   };

@@ -1,10 +1,11 @@
 // One record, as a row that opens.
 
-import { call } from './api.js';
+import { call, explain, get } from './api.js';
 import { h, withQuery } from './dom.js';
-import { bytes, indented, moment, plural } from './format.js';
-import { aside, badge, table } from './parts.js';
+import { bytes, indented, moment, plural, zone } from './format.js';
+import { aside, badge } from './parts.js';
 
+/** @import { Child } from './dom.js' */
 /** @import { Excerpt, KafkaRecord, Visit } from './api.js' */
 
 const lineLength = 300;
@@ -13,7 +14,7 @@ const lineLength = 300;
 function line(excerpt) {
   if (!excerpt?.size) return h('i', {}, excerpt ? 'empty' : 'null');
   const text = excerpt.binary ? excerpt.text.replace(/../g, '$& ') : excerpt.text;
-  return h('span', { class: 'line' }, excerpt.binary && badge('plain', 'hex'), h('bdi', {}, text.slice(0, lineLength), excerpt.cut && '…'));
+  return h('span', { class: 'line' }, excerpt.binary && badge('plain', 'hex'), excerpt.schema && badge('note', excerpt.schema.split(' ')[0].toLowerCase()), h('bdi', {}, text.slice(0, lineLength), excerpt.cut && '…'));
 }
 
 /** @type {(hex: string) => string} Sixteen bytes a line, beside those that are printable. */
@@ -23,11 +24,9 @@ const dump = (hex) => (hex.match(/.{1,32}/g) ?? []).map((row, i) => {
   return `${(i * 16).toString(16).padStart(4, '0')}  ${pairs.join(' ').padEnd(47)}  ${printable}`;
 }).join('\n');
 
-/** @type {(visit: Visit, topic: string, record: KafkaRecord, part: 'key' | 'value') => HTMLElement | null} */
-function field(visit, topic, record, part) {
-  const excerpt = record[part];
-  if (!excerpt?.size) return null;
-  const { partition, offset } = record;
+/** @type {(visit: Visit, topic: string, record: KafkaRecord, part: string | number, title: Child, excerpt: Excerpt) => HTMLElement} A number is a header's position. */
+function field(visit, topic, { partition, offset }, part, title, excerpt) {
+  if (!excerpt?.size) return h('h3', {}, title, line(excerpt));
   const save = h('button', {}, 'Download');
   save.onclick = () => visit.attempt(async () => {
     const response = await call(withQuery('bytes', { topic, partition, offset, part }), { signal: visit.signal });
@@ -36,25 +35,26 @@ function field(visit, topic, record, part) {
     URL.revokeObjectURL(href);
   });
   return h('div', {},
-    h('h3', {}, part === 'key' ? 'Key' : 'Value', h('small', {}, bytes(excerpt.size), excerpt.cut && ', of which the beginning is shown'), save),
+    h('h3', {}, title, h('small', {}, bytes(excerpt.size), excerpt.schema && `, decoded by the schema ${excerpt.schema}`, excerpt.cut && ', of which the beginning is shown'), save),
+    excerpt.undecoded && aside(`It starts as if it named a schema, but cannot be decoded: ${excerpt.undecoded}.`),
     h('pre', {}, excerpt.binary ? dump(excerpt.text) : indented(excerpt.text)));
 }
 
 /** @type {(visit: Visit, topic: string, record: KafkaRecord) => HTMLElement} */
 function inside(visit, topic, record) {
+  if (record.marker) return h('div', { class: 'inside' }, aside('This marker ends a transaction. It takes an offset, and no consumer is given it.'));
   const headers = record.headers ?? [];
   return h('div', { class: 'inside' },
-    record.marker && aside('This marker ends a transaction. It takes an offset, and no consumer is given it.'),
     record.transactional && aside('This record is part of a transaction. If that aborts, read_committed consumers skip it.'),
-    field(visit, topic, record, 'key'),
-    field(visit, topic, record, 'value'),
-    !record.marker && !record.value && aside('The value is null: in a compacted topic, that deletes the key.'),
-    headers.length > 0 && table(headers, '', [['Header', (header) => line(header.name)], ['Value', (header) => line(header.value), 'wide']]),
+    field(visit, topic, record, 'key', 'Key', record.key),
+    field(visit, topic, record, 'value', 'Value', record.value),
+    !record.value && aside('In a compacted topic, a null value deletes the key.'),
+    ...headers.map((header, i) => field(visit, topic, record, i, h('bdi', {}, `Header ${header.name?.text ?? ''}`), header.value)),
     record.headerCount > headers.length && aside(`It has ${plural(record.headerCount, 'header')} in all.`));
 }
 
 export const columnTitles = () => h('div', { class: 'columns titles' },
-  ...['Time', 'Partition', 'Offset', 'Key', 'Value', 'Size'].map((title) => h('span', {}, title)));
+  ...[`Time, ${zone}`, 'Partition', 'Offset', 'Key', 'Value', 'Size'].map((title) => h('span', {}, title)));
 
 /** @type {(visit: Visit, topic: string, record: KafkaRecord) => HTMLElement} */
 export function recordRow(visit, topic, record) {
@@ -65,6 +65,14 @@ export function recordRow(visit, topic, record) {
     h('span', {}, !record.marker && line(record.key)),
     h('span', {}, record.marker ? badge(record.marker === 'abort' ? 'warning' : 'note', `${record.marker} marker`) : line(record.value)),
     h('span', {}, record.value && bytes(record.value.size))));
-  row.addEventListener('toggle', () => row.append(inside(visit, topic, record)), { once: true });
+  const body = row.appendChild(h('div'));
+  row.ontoggle = async () => {
+    if (!row.open) return;
+    try {
+      body.replaceChildren(inside(visit, topic, await get('record', { topic, partition: record.partition, offset: record.offset }, visit.signal)));
+    } catch (error) {
+      body.replaceChildren(h('p', { class: 'refused' }, explain(error)));
+    }
+  };
   return row;
 }

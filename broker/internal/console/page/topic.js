@@ -41,7 +41,7 @@ export function topicPage(visit) {
         ['Size', (p) => bytes(p.size), 'number'],
         ['Records/s', (p) => compact(rates.latest(String(p.partition))), 'number'],
         ['', (p) => sparkline(rates.of(String(p.partition)))],
-      ])),
+      ], 'from')),
       settings.length > 0 && card('Settings of its own', table(settings, '', [['Key', ([key]) => key], ['Value', ([, value]) => name(value), 'wide']])));
   });
 }
