@@ -335,6 +335,13 @@ groups:
           summary: "{{ $labels.instance }}: Clients ask for groups or transactions, whose topic cannot be created."
           description: "Start more brokers, or lower `offsets.topic.replication.factor`, `transaction.state.log.replication.factor` and `share.coordinator.state.topic.replication.factor`."
 
+      - alert: SazavaStreamsGroupNotReady
+        expr: sazava_trouble{condition="streams_group_not_ready"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: A Kafka Streams application gets no tasks, since topics of its topology are missing or have the wrong number of partitions."
+          description: "Create its source topics, and let it create its internal ones. If a source topic has been given more partitions, reset the application."
+
       - alert: SazavaShareStateUnstored
         expr: sazava_trouble{condition="share_state_unstored"} == 1
         labels: {severity: critical}
@@ -355,13 +362,6 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: The broker turns share consumers away, since it has as many sessions as it may, or one has too many partitions."
           description: "Stop consumers that are not needed, or raise `group.share.max.share.sessions`."
-
-      - alert: SazavaStreamsGroupNotReady
-        expr: sazava_trouble{condition="streams_group_not_ready"} == 1
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.instance }}: A Kafka Streams application gets no tasks, since topics of its topology are missing or have the wrong number of partitions."
-          description: "Create its source topics, and let it create its internal ones. If a source topic has been given more partitions, reset the application."
 
       - alert: SazavaConnectionsRefused
         expr: sazava_trouble{condition="connections_refused"} == 1
