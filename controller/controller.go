@@ -103,8 +103,8 @@ func (c *Controller) CheckDirectory(storeID, clusterID string, highestBrokerEpoc
 		return fmt.Errorf("the log directory belongs with metadata store %q, not %q, so etcd was emptied or replaced: "+
 			"restore it, or start with an empty log directory", storeID, now.Image.StoreID)
 	case highestBrokerEpoch > now.Through:
-		return fmt.Errorf("the log directory has seen revision %d of the metadata, which is only at %d: "+
-			"restore a backup with `sazava metadata restore`", highestBrokerEpoch, now.Through)
+		return fmt.Errorf("the metadata is an old copy: the log directory has seen its revision %d, and it is only at %d: %s",
+			highestBrokerEpoch, now.Through, restoreAdvice)
 	}
 	return c.checkBookmark(bookmark)
 }

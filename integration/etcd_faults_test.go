@@ -69,16 +69,20 @@ func TestBrokerThatMissedARecreationServesNoOldRecord(t *testing.T) {
 		s := siteOf(t, cluster.Prepare(t, config))
 		address, err := s.Reserve()
 		check(t, err)
-		watcher := s.Node(3)
-		for _, key := range []string{"etcd.endpoints", "controller.quorum.voters"} {
-			check(t, watcher.Set(key+"="+strings.ReplaceAll(watcher.Setting(key), s.etcdAddress(), address)))
+		watcher, direct := s.Node(3), s.etcdAddress()
+		// A broker also tries the address that a voter gives as its own, so that must be the one that is cut.
+		for _, n := range append(s.Voters(), watcher) {
+			for _, key := range []string{"etcd.endpoints", "controller.quorum.voters"} {
+				check(t, n.Set(key+"="+strings.ReplaceAll(n.Setting(key), direct, address)))
+			}
 		}
-		cut := forward(t, address, s.etcdAddress())
+		cut := forward(t, address, direct)
 		s.heal(t)
 		replicas := [][]int32{{watcher.ID, 1, 2}}
 		s.create(t, replicas)
 		check(t, s.newClient(t).ProduceSync(patient(t), &kgo.Record{Topic: topic, Key: []byte("old")}).FirstErr())
 
+		<-time.After(12 * time.Second)
 		cut()
 		// The admin client must not pick the broker that is cut off.
 		s.client = s.newClient(t, kgo.SeedBrokers(s.Node(1).Address))
@@ -96,7 +100,7 @@ func TestBrokerThatMissedARecreationServesNoOldRecord(t *testing.T) {
 			t.Fatal("the broker was not cut off")
 		}
 
-		forward(t, address, s.etcdAddress())
+		forward(t, address, direct)
 		s.awaitPartitions(t, topic, func(p kadm.PartitionDetail) bool { return p.Leader == watcher.ID && len(p.ISR) == 3 })
 		// The load demands that its own first record is at offset 0.
 		s.verify(t, s.load(t, replicas))

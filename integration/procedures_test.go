@@ -69,6 +69,8 @@ func TestADiskAndThenABrokerAreReplaced(t *testing.T) {
 	check(t, os.Rename(second, second+".failed"))
 	check(t, os.WriteFile(second, nil, 0o644))
 	s.awaitOutput(t, "cluster disks", regexp.QuoteMeta(second)+" .*KAFKA_STORAGE_ERROR")
+	// Only a new segment meets the failure. Five a second would outrun a follower on a busy machine.
+	s.do(t, "topic alter load -c segment.ms=3600000")
 	check(t, n.Stop(patient(t)))
 	check(t, os.Remove(second))
 	check(t, os.Mkdir(second, 0o755))

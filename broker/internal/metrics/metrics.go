@@ -125,7 +125,9 @@ func (m *Metrics) collect(out sink) {
 	damage.set(mended, "mended")
 	damage.set(setAside, "set_aside")
 	collectJournal(out, b.Journal())
-	collectRegistry(out, b.Registry)
+	if b.Registry != nil {
+		collectRegistry(out, b.Registry.Stats())
+	}
 	m.topics.collect(out, b, image, dirs, m.options.Names)
 	m.groups.collect(ctx, out, b, m.options.Names)
 }

@@ -23,6 +23,7 @@ import (
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
 	"sazava/protocol/spec"
+	"sazava/registry"
 	"sazava/replication/partition"
 	"sazava/storage"
 	"sazava/storage/journal"
@@ -233,9 +234,12 @@ func TestDashboardAlertsAndManualNameRealMetrics(t *testing.T) {
 	r.Connect("A")
 	r.CountError(kmsg.Produce, 1)
 	text := r.text()
-	voter := prometheus.NewRegistry()
-	voter.MustRegister(collector(func(out sink) { collectEtcd(out, etcdnode.Health{}, etcdnode.Stats{HasMember: true, BackedUpAt: 1}) }))
-	families, _ := voter.Gather()
+	optional := prometheus.NewRegistry()
+	optional.MustRegister(collector(func(out sink) {
+		collectEtcd(out, etcdnode.Health{}, etcdnode.Stats{HasMember: true, BackedUpAt: 1})
+		collectRegistry(out, registry.Stats{Replies: map[int]int64{200: 1}})
+	}))
+	families, _ := optional.Gather()
 	for _, family := range families {
 		text += "# TYPE " + family.GetName() + " gauge\n"
 	}

@@ -6,11 +6,7 @@ import (
 	"sazava/registry"
 )
 
-func collectRegistry(out sink, r *registry.Registry) {
-	if r == nil {
-		return
-	}
-	stats := r.Stats()
+func collectRegistry(out sink, stats registry.Stats) {
 	replies := out.counter("registry_requests_total", "Calls of the schema registry, by the error code of the reply, or 200.", "code")
 	for code, count := range stats.Replies {
 		replies.set(count, strconv.Itoa(code))
