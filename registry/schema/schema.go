@@ -3,7 +3,7 @@
 // # Invariants
 //
 //   - Nothing here reads a disk or a network: a schema's references come from its caller.
-//   - The work on any text is bounded, as are the references that are followed.
+//   - The work on any text or record is bounded, as are the references that are followed.
 //   - A Schema never changes, and is safe for concurrent use.
 package schema
 

@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -19,7 +20,7 @@ const decimalBytesMax, decimalScaleMax = 100, 200
 // Decode returns JSON that Encode reads back. Unlike Avro's own, it has decimals as numbers, and a union's value bare where that is clear.
 func (s *Schema) Decode(payload []byte) ([]byte, error) {
 	compiled, err := s.bare()
-	if err != nil {
+	if err = cmp.Or(err, weighBytes(s.root, payload)); err != nil {
 		return nil, err
 	}
 	var value any

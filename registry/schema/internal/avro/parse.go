@@ -95,7 +95,8 @@ type field struct {
 
 // A Schema is a parsed text, with the types of its references.
 type Schema struct {
-	root *node
+	root  *node
+	named map[string]*node
 	codecs
 }
 
@@ -129,7 +130,7 @@ func Parse(text string, references []string, strict bool) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Schema{root: root}
+	s := &Schema{root: root, named: p.named}
 	s.prepareCodecs()
 	return s, nil
 }

@@ -31,16 +31,18 @@ func (s *Schema) prepareCodecs() {
 
 // Encode takes JSON in which a union's value may be bare, or tagged with its type.
 func (s *Schema) Encode(text []byte) ([]byte, error) {
-	compiled, err := s.whole()
-	if err != nil {
-		return nil, err
-	}
 	given, err := tree.ParseRecord(text)
 	if err != nil {
 		return nil, err
 	}
 	if stray := strayKey(s.root, given); stray != "" {
 		return nil, errors.New(stray)
+	} else if err := s.weighJSON(given, len(text)); err != nil {
+		return nil, err
+	}
+	compiled, err := s.whole()
+	if err != nil {
+		return nil, err
 	}
 	var value any
 	if err := compiled.DecodeJSON(text, &value, library.TaggedUnions()); err != nil {
@@ -74,10 +76,15 @@ func strayKey(n *node, v *tree.Value) (stray string) {
 	return stray
 }
 
+// isTagOf reports whether a union's value names this branch.
+func (n *node) isTagOf(v *tree.Value) bool {
+	return len(v.Keys) == 1 && (v.Keys[0] == n.label() || n.isNamed() && v.Keys[0] == n.name.simple)
+}
+
 func strayInUnion(n *node, v *tree.Value) string {
 	var candidates []*node
 	for _, branch := range n.members {
-		if len(v.Keys) == 1 && (v.Keys[0] == branch.label() || v.Keys[0] == branch.name.simple) {
+		if branch.isTagOf(v) {
 			return strayKey(branch, v.Get(v.Keys[0]))
 		} else if v.Is(tree.Object) && (branch.kind == record || branch.kind == mapOf) || v.Is(tree.Array) && branch.kind == array {
 			candidates = append(candidates, branch)

@@ -103,7 +103,9 @@ func (s *Schema) Text(normalized bool) string { return tree.Style{Sorted: normal
 
 // Check returns why a record does not fit the schema.
 func (s *Schema) Check(text []byte) error {
-	if _, err := tree.ParseRecord(text); err != nil {
+	if record, err := tree.ParseRecord(text); err != nil {
+		return err
+	} else if err := s.weigh(record, len(text)); err != nil {
 		return err
 	}
 	validator, err := s.validator()

@@ -90,6 +90,9 @@ func (m Message) Encode(text []byte) ([]byte, error) {
 
 // Decode returns Protobuf's JSON, with the fields' own names and those that have their default.
 func (m Message) Decode(payload []byte) ([]byte, error) {
+	if err := m.weigh(payload); err != nil {
+		return nil, err
+	}
 	value := dynamicpb.NewMessage(m.descriptor)
 	if err := (proto.UnmarshalOptions{Resolver: m.types, AllowPartial: true}).Unmarshal(payload, value); err != nil {
 		return nil, err
