@@ -199,6 +199,15 @@ func reply[T any](body T) ([]byte, error) { return json.Marshal(body) }
 
 // page replies with a list, cut by offset and limit.
 func page[T any](c *call, all []T) ([]byte, error) {
+	part, err := cut(c, all)
+	if err != nil {
+		return nil, err
+	}
+	return reply(part)
+}
+
+// cut never returns a nil list, which would be written as null.
+func cut[T any](c *call, all []T) ([]T, error) {
 	offset, badOffset := strconv.Atoi(cmp.Or(c.query.Get("offset"), "0"))
 	limit, badLimit := strconv.Atoi(cmp.Or(c.query.Get("limit"), "-1"))
 	if badOffset != nil || badLimit != nil {
@@ -208,9 +217,9 @@ func page[T any](c *call, all []T) ([]byte, error) {
 		all = all[:min(limit, len(all))]
 	}
 	if len(all) == 0 {
-		return []byte("[]"), nil
+		return []T{}, nil
 	}
-	return reply(all)
+	return all, nil
 }
 
 func (c *call) flag(name string) bool { return strings.EqualFold(c.query.Get(name), "true") }

@@ -167,6 +167,9 @@ func subjectsByID(c *call) ([]byte, error) {
 	return page(c, slices.Compact(subjects))
 }
 
+// listedBytesMax bounds a list of schemas. The limit on the state does not, since that counts a text once however many subjects have it.
+const listedBytesMax = 64 << 20
+
 func listSchemas(c *call) ([]byte, error) {
 	var all []shown
 	for _, subject := range c.visibleSubjects(state.WithDeleted) {
@@ -178,7 +181,17 @@ func listSchemas(c *call) ([]byte, error) {
 			all = append(all, shown{v.Subject, v.Number, v.ID, v.GUID, v.Content, v.Deleted})
 		}
 	}
-	return page(c, all)
+	part, err := cut(c, all)
+	if err != nil {
+		return nil, err
+	}
+	var size int64
+	for i, s := range part {
+		if size += s.Bytes(); size > listedBytesMax {
+			return nil, state.TooLarge.Errorf("These %d versions have more than %d MiB. Ask for them in parts, with offset and limit=%d, or by subjectPrefix", len(part), listedBytesMax>>20, i)
+		}
+	}
+	return reply(part)
 }
 
 func listContexts(c *call) ([]byte, error) {

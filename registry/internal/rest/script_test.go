@@ -141,3 +141,23 @@ func TestNoIDIsGivenToTwoSchemasWhateverIsDeletedAndCompacted(t *testing.T) {
 		}
 	})
 }
+
+func TestAListOfSchemasIsBoundedHoweverManySubjectsShareOne(t *testing.T) {
+	s, text := state.New(), strings.Repeat("x", 1<<20)
+	for n := range 65 {
+		key, value := fmt.Appendf(nil, `{"keytype":"SCHEMA","subject":"s%d","version":1,"magic":1}`, n), fmt.Appendf(nil, `{"id":1,"schema":"%s"}`, text)
+		if err := s.Replay(state.Record{Key: key, Value: value}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	list := func(target string) (Outcome, error) {
+		request, _ := Route("GET", target, nil)
+		return request.Run(t.Context(), s, rights{})
+	}
+	if _, err := list("/schemas"); err == nil || !strings.Contains(err.Error(), "limit=63") {
+		t.Errorf("got %v", err)
+	}
+	if got, err := list("/schemas?offset=63&limit=63"); len(got.Body)>>20 != 2 {
+		t.Errorf("got %d bytes, %v", len(got.Body), err)
+	}
+}

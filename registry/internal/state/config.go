@@ -59,6 +59,8 @@ func CheckSubject(subject string, forSettings bool) error {
 	switch {
 	case len(subject) > subjectBytesMax, !utf8.ValidString(subject), strings.ContainsFunc(subject, unicode.IsControl), bare == "" && !forSettings:
 		return InvalidSubject.Errorf("The subject %.200q is not valid: it needs 1 to %d bytes of text, and no control characters", subject, subjectBytesMax)
+	case bare == ".", bare == "..":
+		return InvalidSubject.Errorf("The subject %q is not valid: clients would take it for a step in a path", subject)
 	case bare == highestIDSubject, bare == "__GLOBAL", bare == "__EMPTY", context == ".__GLOBAL", strings.HasPrefix(bare, AnyContext):
 		return InvalidSubject.Errorf("The subject %q is reserved", subject)
 	}

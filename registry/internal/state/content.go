@@ -89,7 +89,8 @@ func (c Content) sum() digest {
 	return sha256.Sum256(append(text[:], encode(c)...))
 }
 
-func (c Content) bytes() int64 {
+// Bytes is about what it takes in memory.
+func (c Content) Bytes() int64 {
 	text := len(c.Text)
 	c.Text = ""
 	return int64(text + 2*len(encode(c)))

@@ -132,7 +132,7 @@ func (s *State) put(v *Version) (conflicts bool) {
 		link(s.byID, id, v.Entry)
 		link(s.byDigest, digestKey{v.Context, v.digest}, v.Entry)
 		link(s.byGUID, v.GUID, v.Entry)
-		s.size.Bytes += v.bytes()
+		s.size.Bytes += v.Bytes()
 	}
 	v.Uses = append(v.Uses, v)
 	for _, target := range v.targets() {
@@ -159,7 +159,7 @@ func (s *State) remove(subject string, number int32) {
 		unlink(s.byID, idKey{v.Context, v.ID}, v.Entry)
 		unlink(s.byDigest, digestKey{v.Context, v.digest}, v.Entry)
 		unlink(s.byGUID, v.GUID, v.Entry)
-		s.size.Bytes -= v.bytes()
+		s.size.Bytes -= v.Bytes()
 	}
 	s.size.Versions--
 	s.size.Bytes -= versionOverhead + int64(len(v.Subject))
