@@ -33,7 +33,7 @@ services:
   sazava-1:
     <<: *broker
     build: .
-    ports: ["127.0.0.1:9092:19092"]
+    ports: ["127.0.0.1:9092:19092", "127.0.0.1:9644:9644"]
     volumes: ["data-1:/var/lib/sazava"]
     environment:
       <<: *settings

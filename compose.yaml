@@ -2,6 +2,8 @@
 #
 # From this machine:      localhost:9092,localhost:9094,localhost:9096
 # From other containers:  sazava-1:9092,sazava-2:9092,sazava-3:9092
+# The console:            http://localhost:9644
+# The schema registry:    http://localhost:9644/registry, or http://sazava-1:8081 from other containers
 name: sazava
 
 x-broker: &broker
@@ -24,7 +26,7 @@ services:
   sazava-1:
     <<: *broker
     build: .
-    ports: ["127.0.0.1:9092:19092"]
+    ports: ["127.0.0.1:9092:19092", "127.0.0.1:9644:9644"]
     volumes: ["data-1:/var/lib/sazava"]
     environment:
       <<: *settings

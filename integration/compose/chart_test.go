@@ -72,6 +72,8 @@ topics: [{name: load, partitions: 3, config: {retention.ms: 86400000000, cleanup
 			return pods[0].shell(t, "SAZAVA_PASSWORD=secret sazava "+line+" -b 127.0.0.1:9092 --user alice --tls-ca /etc/sazava/tls/ca.crt")
 		}
 		contains(t, sazava("topic describe load"), "86400000000")
+		contains(t, k.kubectl(t, "get", "service", "sazava", "-o", "jsonpath={.spec.ports[*].port}"), "8081")
+		contains(t, pods[0].shell(t, "netstat -ltn"), ":8081 ")
 		load, err := workload.StartAt([]string{"127.0.0.1:31090"}, topic, 3, workload.Rate{Records: 50, Size: 100},
 			kgo.DialTLSConfig(own.ClientTLS()), kgo.SASL(scram.Auth{User: "alice", Pass: "secret"}.AsSha512Mechanism()))
 		check(t, err)

@@ -30,6 +30,8 @@ func TestCluster(t *testing.T) {
 		t.Error("the broker runs as root")
 	}
 	p.compose(t, "exec", "-T", "sazava-1", "sazava", "health", "--override=node.id=2", "--override=listeners=INTERNAL://sazava-2:9092,HOST://:1,CONTROLLER://:2")
+	contains(t, p.compose(t, "port", "sazava-1", "9644"), "127.0.0.1:9644")
+	contains(t, p.compose(t, "exec", "-T", "sazava-1", "wget", "-qO-", "http://sazava-2:8081/schemas/types"), "AVRO")
 	configs, err := admin.DescribeTopicConfigs(patient(t), topic)
 	check(t, err)
 	if !slices.ContainsFunc(configs[0].Configs, func(c kadm.Config) bool { return c.Key == "min.insync.replicas" && c.MaybeValue() == "2" }) {

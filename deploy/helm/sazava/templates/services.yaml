@@ -10,6 +10,7 @@ spec:
   ports:
     - {name: kafka, port: 9092, targetPort: kafka}
     - {name: http, port: 9644, targetPort: http}
+    - {name: registry, port: 8081, targetPort: registry}
   # A login to the console is known to one node.
   sessionAffinity: ClientIP
 ---

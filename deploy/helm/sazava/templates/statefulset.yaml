@@ -78,6 +78,7 @@ spec:
             - {name: kafka, containerPort: 9092}
             - {name: controller, containerPort: 9093}
             - {name: http, containerPort: 9644}
+            - {name: registry, containerPort: 8081}
             {{- if .Values.external.enabled }}
             - {name: external, containerPort: 9094}
             {{- end }}
