@@ -368,7 +368,8 @@ func TestTheConsoleShowsNoCertificate(t *testing.T) {
 }
 
 func TestWhichListenerTheConsoleUses(t *testing.T) {
-	const two = "listeners=PLAINTEXT://:1,"
+	const two = "sasl.oauthbearer.jwks.endpoint.url=file:///keys.json sasl.oauthbearer.expected.audience=kafka sasl.oauthbearer.expected.issuer=idp " +
+		"listeners=PLAINTEXT://:1,"
 	for given, want := range map[string]string{
 		"listeners=SSL://:1,PLAINTEXT://:2": "PLAINTEXT",
 		"listeners=SSL://:1":                "SSL",
