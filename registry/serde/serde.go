@@ -3,7 +3,7 @@
 // # Invariants
 //
 //   - It is only a client. It sees what its own login may see.
-//   - A schema is fetched once, and a bounded number are kept. A failure is remembered briefly, so that a run of bad records is quick.
+//   - A bounded number of schemas are kept, each for a while. A failure is remembered briefly, so that a run of bad records is quick.
 //
 // # Concurrency
 //
@@ -35,6 +35,8 @@ const (
 	// The cache is emptied when it passes either bound. Texts stand in for what their schemas take.
 	schemasMax, textBytesMax = 1000, 4 << 20
 	failuresKept             = 5 * time.Second
+	// schemasKept is not for ever, since a registry whose topic is made again gives its ids to other schemas.
+	schemasKept = 30 * time.Second
 )
 
 // A Part is a record's key or its value, by the word that ends its subject.
@@ -106,9 +108,20 @@ type Decoded struct {
 	GUID string
 }
 
-// Decode finds the schema in the record's header or, failing that, in the part's first bytes.
-func (s *Serde) Decode(ctx context.Context, r *kgo.Record, part Part) (d Decoded, err error) {
-	payload := part.Of(r)
+// Schema returns the GUID or the id, whichever the record gave.
+func (d Decoded) Schema() string { return cmp.Or(d.GUID, strconv.Itoa(d.ID)) }
+
+// Named returns the GUID or the id that a part names, or "", and asks nobody.
+func Named(r *kgo.Record, part Part) string {
+	if d, _, _, err := unframe(r, part); err == nil {
+		return d.Schema()
+	}
+	return ""
+}
+
+// unframe finds the schema in the record's header or, failing that, in the part's first bytes.
+func unframe(r *kgo.Record, part Part) (d Decoded, path, payload []byte, err error) {
+	payload = part.Of(r)
 	frame, inHeader := payload, false
 	for _, header := range r.Headers {
 		if header.Key == part.header() {
@@ -117,19 +130,25 @@ func (s *Serde) Decode(ctx context.Context, r *kgo.Record, part Part) (d Decoded
 	}
 	switch {
 	case payload == nil:
-		return d, ErrUnframed
+		return d, nil, nil, ErrUnframed
 	case len(frame) >= 5 && frame[0] == byID:
 		d.ID, frame = int(binary.BigEndian.Uint32(frame[1:])), frame[5:]
 	case len(frame) >= 17 && frame[0] == byGUID:
 		d.GUID, frame = uuid.UUID(frame[1:17]).String(), frame[17:]
 	default:
-		return d, ErrUnframed
+		return d, nil, nil, ErrUnframed
 	}
-	var path []byte
 	if inHeader {
-		path = frame
-	} else {
-		payload = frame
+		return d, frame, payload, nil
+	}
+	return d, nil, frame, nil
+}
+
+// Decode sets Type, also beside an error, if it has found the schema.
+func (s *Serde) Decode(ctx context.Context, r *kgo.Record, part Part) (Decoded, error) {
+	d, path, payload, err := unframe(r, part)
+	if err != nil {
+		return d, err
 	}
 	parsed, err := s.schema(ctx, request{d.ID, d.GUID, part.Subject(r.Topic)})
 	if err == nil {
@@ -137,7 +156,7 @@ func (s *Serde) Decode(ctx context.Context, r *kgo.Record, part Part) (d Decoded
 		d.JSON, err = parsed.Decode(path, payload)
 	}
 	if err != nil {
-		return d, fmt.Errorf("schema %s: %w", cmp.Or(d.GUID, strconv.Itoa(d.ID)), err)
+		return d, fmt.Errorf("schema %s: %w", d.Schema(), err)
 	}
 	return d, nil
 }
@@ -146,9 +165,10 @@ func (s *Serde) schema(ctx context.Context, wanted request) (schema.Schema, erro
 	s.mu.Lock()
 	f, ok := s.cache[wanted]
 	s.mu.Unlock()
-	if ok && (f.err == nil || time.Since(f.at) < failuresKept) {
+	if age := time.Since(f.at); ok && (age < failuresKept || f.err == nil && age < schemasKept) {
 		return f.schema, f.err
 	}
+	old, had := f, ok && f.err == nil
 	path := "/schemas/guids/" + wanted.guid
 	if wanted.guid == "" {
 		path = "/schemas/ids/" + strconv.Itoa(wanted.id)
@@ -158,7 +178,11 @@ func (s *Serde) schema(ctx context.Context, wanted request) (schema.Schema, erro
 	if f.err = s.client.Do(sr.WithParams(ctx, sr.Subject(wanted.subject)), http.MethodGet, path, nil, &stored); f.err == nil {
 		f.schema, size, f.err = s.parse(ctx, stored, wanted.subject)
 	}
-	if f.at = time.Now(); ctx.Err() == nil {
+	// While the registry is away, the schema at hand serves.
+	if refusal, refused := errors.AsType[*sr.ResponseError](f.err); had && f.err != nil && (!refused || refusal.StatusCode >= http.StatusInternalServerError) {
+		f, size = old, 0
+	}
+	if f.at = time.Now(); ctx.Err() == nil || f.err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.textBytes += size; len(s.cache) >= schemasMax || s.textBytes > textBytesMax {
