@@ -59,6 +59,31 @@ func (c *site) join(t *testing.T, group, topic string, options ...kgo.Opt) *mort
 	return m
 }
 
+func TestWebConsoleShareGroup(t *testing.T) {
+	c, console := startWithConsole(t, 1)
+	c.createTopic(t, "jobs", 1, 1)
+	c.produce(t, "jobs", numbers(0, 10))
+	must(c.Command(patient(t), "consume", "jobs", "--share", "workers", "-n", "10"))(t)
+	page := openBrowser(t)
+	page.do(chromedp.Navigate(console + "#/group?name=workers"))
+	page.awaits(".finding", "Idle")
+	page.click("#reset")
+	page.confirm("Move workers in jobs")
+	page.awaits(".finding", "Nobody is consuming", "its lag is 10.")
+
+	m := new(mortal)
+	m.Client = c.client(t, kgo.Dialer(m.dial), kgo.RequestRetries(0), kgo.ShareGroup("workers"), kgo.ConsumeTopics("jobs"))
+	succeed(t, m.PollRecords(patient(t), 1).Err())
+	page.click("#reset")
+	page.confirm("Move workers in jobs")
+	page.awaits("dialog .refused", "has members")
+	page.do(chromedp.Reload())
+	m.kill()
+	page.awaits(".finding", "Nothing is being finished in jobs-0", "may have died")
+	equal(t, "the record that is blamed", page.text(".finding a"), "")
+	page.photograph("share-group")
+}
+
 func TestWebConsoleDiagnoses(t *testing.T) {
 	c, console := startWithConsole(t, 2, "group.consumer.session.timeout.ms=300000", "group.consumer.max.session.timeout.ms=300000")
 	c.createTopic(t, "orders", 1, 2)

@@ -118,6 +118,10 @@ func TestWebConsoleActions(t *testing.T) {
 	eventually(t, "only one topic is left", func() bool { return page.text("tbody a") == "_schemas\nhay" })
 	page.do(chromedp.Navigate(console + "#/topic?name=orders"))
 	page.awaits("#fault", "there is no such topic")
+	page.do(chromedp.Navigate(console + "#/topic-settings?name=_schemas"))
+	page.click("#delete")
+	page.set("#topic-name", "_schemas")
+	page.confirm("their ids go to other schemas")
 }
 
 func TestWebConsoleTail(t *testing.T) {

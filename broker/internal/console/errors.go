@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"sazava/registry/serde"
 )
 
 // A refusal is an error with an HTTP status.
@@ -56,6 +58,9 @@ func plainly(err error) string {
 	text := err.Error()
 	if code, ok := errors.AsType[*kerr.Error](err); ok {
 		return strings.Replace(text, code.Error(), meaningOf(code), 1)
+	}
+	if errors.Is(err, serde.ErrNoRegistry) {
+		return serde.ErrNoRegistry.Error()
 	}
 	if _, ok := errors.AsType[net.Error](err); ok || errors.Is(err, io.EOF) {
 		return "a broker did not answer"

@@ -188,7 +188,7 @@ func (s *session) describeGroups(ctx context.Context, listed []kadm.ListedGroup)
 			modern = append(modern, l.Group)
 		} else if l.GroupType == streamsadmin.Type {
 			streams = append(streams, l.Group)
-		} else if l.GroupType == "share" {
+		} else if l.GroupType == shareType {
 			g.seen.Shared = true
 		} else {
 			classic = append(classic, l.Group)

@@ -11,6 +11,8 @@ import (
 	"sazava/internal/metadata"
 )
 
+const shareType = "share"
+
 // describeShareGroups describes those among the groups that are share groups. Their starts stand in for committed offsets.
 func (s *session) describeShareGroups(ctx context.Context, byName map[string]*group) {
 	var names []string

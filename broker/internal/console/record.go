@@ -2,12 +2,10 @@ package console
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"strconv"
 	"unicode"
 	"unicode/utf8"
 
@@ -68,27 +66,38 @@ type excerpt struct {
 // A presenter turns one topic's records into what the page shows, for one request.
 type presenter struct {
 	extent
-	decode   func(*kmsg.Record, serde.Part) (serde.Decoded, error)
-	failures int
+	decode func(*kmsg.Record, serde.Part) (serde.Decoded, error)
 }
 
+var (
+	errNotLookedUp = errors.New("it was not looked up, since many before it named schemas that were not found")
+	errNoTime      = errors.New("time ran out")
+)
+
 func (s *session) presenter(ctx context.Context, topic string, shown extent) *presenter {
-	p := &presenter{extent: shown}
-	p.decode = func(r *kmsg.Record, part serde.Part) (serde.Decoded, error) {
-		if p.failures >= failuresMax || metadata.IsInternal(topic) {
-			return serde.Decoded{}, serde.ErrUnframed
-		}
+	// Keys that are numbers must not cost the values their schemas, so each part has its own count.
+	asked, failures := map[[2]string]bool{}, map[serde.Part]int{}
+	return &presenter{shown, func(r *kmsg.Record, part serde.Part) (serde.Decoded, error) {
 		whole := &kgo.Record{Topic: topic, Key: r.Key, Value: r.Value}
 		for _, h := range r.Headers {
 			whole.Headers = append(whole.Headers, kgo.RecordHeader{Key: h.Key, Value: h.Value})
 		}
-		decoded, err := s.serde.Decode(ctx, whole, part)
-		if err != nil && !errors.Is(err, serde.ErrUnframed) && decoded.Type == "" {
-			p.failures++
+		named := [2]string{string(part), serde.Named(whole, part)}
+		switch {
+		case named[1] == "" || metadata.IsInternal(topic):
+			return serde.Decoded{}, serde.ErrUnframed
+		case ctx.Err() != nil:
+			return serde.Decoded{}, errNoTime
+		case !asked[named] && failures[part] >= failuresMax:
+			return serde.Decoded{}, errNotLookedUp
 		}
+		decoded, err := s.serde.Decode(ctx, whole, part)
+		if !asked[named] && decoded.Type == "" {
+			failures[part]++
+		}
+		asked[named] = true
 		return decoded, err
-	}
-	return p
+	}}
 }
 
 // present keeps none of the batch's memory.
@@ -117,7 +126,7 @@ func (p *presenter) part(r *kmsg.Record, part serde.Part, raw []byte, limit int)
 	decoded, err := p.decode(r, part)
 	if err == nil {
 		e := p.excerpt(decoded.JSON, limit)
-		e.Size, e.Schema = len(raw), fmt.Sprint(decoded.Type, " ", cmp.Or(decoded.GUID, strconv.Itoa(decoded.ID)))
+		e.Size, e.Schema = len(raw), fmt.Sprint(decoded.Type, " ", decoded.Schema())
 		return e
 	}
 	e := p.excerpt(raw, limit)

@@ -9,13 +9,20 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/twmb/franz-go/pkg/sr"
+
+	"sazava/registry/schema"
 )
 
-// contextLines is how much of a schema is shown around each change.
-const contextLines = 5
+const (
+	// contextLines is how much of a schema is shown around each change.
+	contextLines = 5
+	// indentsMax bounds what laying a schema out adds to it, which grows with its length times its depth.
+	indentsMax = 2 << 20
+)
 
 func (s *session) subjects(ctx context.Context, _ url.Values) ([]string, error) {
 	subjects, err := s.registry.Subjects(ctx)
@@ -49,6 +56,9 @@ func (s *session) subject(ctx context.Context, query url.Values) (v subjectView,
 		return v, ofRegistry(err)
 	}
 	v.Version, v.ID, v.Type, v.Text, v.References = shown.Version, shown.ID, shown.Type.String(), laidOut(shown.Schema.Schema), append([]sr.SchemaReference{}, shown.References...)
+	for i, r := range v.References {
+		v.References[i].Subject = schema.Beside(shown.Subject, r.Subject)
+	}
 	if level := s.registry.Compatibility(sr.WithParams(ctx, sr.DefaultToGlobal), name)[0]; level.Err == nil {
 		v.Compatibility = level.Level.String()
 	}
@@ -71,10 +81,26 @@ func (s *session) subject(ctx context.Context, query url.Values) (v subjectView,
 // laidOut gives a schema lines to compare. A Protobuf schema has its own.
 func laidOut(text string) string {
 	var indented bytes.Buffer
-	if json.Indent(&indented, []byte(text), "", "  ") != nil {
+	if indents(text) > indentsMax || json.Indent(&indented, []byte(text), "", "  ") != nil {
 		return text
 	}
 	return indented.String() + "\n"
+}
+
+// indents returns at least as many as the lines of a JSON text would have.
+func indents(text string) (count int) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	for depth := 0; ; count += depth {
+		switch token, err := decoder.Token(); {
+		case err != nil:
+			return count
+		case token == json.Delim('{') || token == json.Delim('['):
+			depth++
+		case token == json.Delim('}') || token == json.Delim(']'):
+			depth--
+		}
+	}
 }
 
 func ofRegistry(err error) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -44,7 +45,8 @@ func (s *session) search(ctx context.Context, query url.Values) (searchView, err
 		v.Notes = append(v.Notes, fmt.Sprintf("This search ends with partition %d. Choose later ones above.", last))
 	}
 	presenter := s.presenter(ctx, chosen.topic.Topic, listed())
-	matches := presenter.matcher(query.Get("text"), query.Get("in"))
+	undecoded := map[serde.Part]bool{}
+	matches := presenter.matcher(query.Get("text"), query.Get("in"), undecoded)
 	starts, ends := s.offsets(ctx, chosen.partitions, logStart()), s.offsets(ctx, chosen.partitions, highWatermark())
 	until := time.Now().Add(searchStep)
 	goesOn := func() bool { return len(v.Records) < pageRecords && time.Now().Before(until) }
@@ -73,12 +75,15 @@ func (s *session) search(ctx context.Context, query url.Values) (searchView, err
 		}
 		chosen.places[i], v.Searched, v.Left = w.to, v.Searched+w.to-w.from, v.Left+max(w.end-max(w.to, 0), 0)
 	}
+	for _, part := range slices.Sorted(maps.Keys(undecoded)) {
+		v.Notes = append(v.Notes, fmt.Sprintf("Some %ss start as if they named a schema, but were not decoded. Only their bytes were searched.", part))
+	}
 	v.Next = chosen.cursor(chosen.places)
 	return v, nil
 }
 
-// matcher ignores case, and looks at the JSON of a part that has a schema.
-func (p *presenter) matcher(text, in string) func(*kmsg.Record) bool {
+// matcher ignores case, and looks at the JSON of a part that has a schema. It notes the parts that it could not decode.
+func (p *presenter) matcher(text, in string, undecoded map[serde.Part]bool) func(*kmsg.Record) bool {
 	wanted := bytes.ToLower([]byte(text))
 	has := func(content []byte) bool { return bytes.Contains(bytes.ToLower(content), wanted) }
 	partHas := func(r *kmsg.Record, part serde.Part, raw []byte) bool {
@@ -86,6 +91,8 @@ func (p *presenter) matcher(text, in string) func(*kmsg.Record) bool {
 			return false
 		} else if decoded, err := p.decode(r, part); err == nil {
 			return has(decoded.JSON)
+		} else if !errors.Is(err, serde.ErrUnframed) {
+			undecoded[part] = true
 		}
 		return has(raw)
 	}

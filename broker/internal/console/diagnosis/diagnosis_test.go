@@ -76,7 +76,22 @@ func TestFindings(t *testing.T) {
 			o.Members[0].ID, o.Members[0].Instance = fmt.Sprint(s/10), "i"
 		}, "Up to date", ""},
 		"a share group's oldest record stays unfinished": {60, func(_ int, o *Observation, p *Partition) { o.Shared, p.Committed, p.ShareLag = true, 0, new(int64(7)) },
-			"Stuck on orders-0", "and 7 records wait. A consumer holds it"},
+			"Stuck on orders-0", "the lag there is 7. Later records are finished"},
+		"a share group's members do nothing": {60, func(_ int, o *Observation, p *Partition) { o.Shared, p.Committed, p.ShareLag = true, 0, new(p.End) },
+			"Nothing is being finished in orders-0", "may have died"},
+		"a share group at an open transaction": {60, func(_ int, o *Observation, p *Partition) {
+			o.Shared, p.Committed, p.Stable, p.ShareLag = true, 0, 0, new(p.End)
+		},
+			"Nothing is being finished in orders-0", "if its share.isolation.level is read_committed"},
+		"a share group has finished all": {60, func(_ int, o *Observation, p *Partition) { o.Shared, p.Committed, p.ShareLag = true, 0, new(int64(0)) }, "Up to date", "is finished"},
+		"a share group has only a marker left": {0, func(s int, o *Observation, p *Partition) {
+			lastIs(Marker)(s, o, p)
+			o.Shared, o.Members, p.ShareLag = true, nil, new(int64(1))
+		}, "Idle", ""},
+		"a share group never fetched": {0, func(_ int, o *Observation, p *Partition) { o.Shared, o.Members, p.Committed = true, nil, Unknown }, "Nobody has fetched from orders-0", "first fetches"},
+		"a stranger joins a share group": {0, func(_ int, o *Observation, _ *Partition) {
+			o.Shared, o.Members = true, append(o.Members, Member{ID: "b", Client: "audit"})
+		}, "Up to date", ""},
 		"the epoch climbs":    {40, func(s int, o *Observation, _ *Partition) { o.Epoch = int32(s / 10) }, "The group keeps rebalancing", "at least 4 times in 30s."},
 		"rebalances long ago": {400, func(s int, o *Observation, _ *Partition) { o.Epoch = int32(min(s, 40)) }, "Up to date", ""},
 		"a missing topic":     {0, func(_ int, o *Observation, _ *Partition) { o.MissingTopics = []string{"ordrs"} }, "Subscribed to a topic that is not there", "ordrs"},

@@ -59,12 +59,19 @@ func (w *Watch) Findings() []Finding {
 	if len(findings) > 0 && findings[0].Severity != Note {
 		return findings
 	}
-	return append([]Finding{w.verdict()}, findings...)
+	verdict := w.verdict()
+	if w.now.Shared {
+		verdict = sharedVerdict(verdict)
+	}
+	return append([]Finding{verdict}, findings...)
 }
 
 func found(severity Severity, title, format string, args ...any) []Finding {
 	return []Finding{{Severity: severity, Title: title, Detail: fmt.Sprintf(format, args...)}}
 }
+
+// The titles of the verdicts that a share group explains in other words.
+const unknownLag, upToDate, recordsWait, consuming = "The lag is not known", "Up to date", "Records wait", "Consuming"
 
 // verdict describes a group in which nothing wrong has been seen.
 func (w *Watch) verdict() Finding {
@@ -72,15 +79,15 @@ func (w *Watch) verdict() Finding {
 	case w.now.rebalancing():
 		return Finding{Severity: Note, Title: "Rebalancing", Detail: "Partitions are being handed out, which usually takes a few seconds."}
 	case lag == 0 && w.now.Uncounted() > 0:
-		return Finding{Severity: Note, Title: "The lag is not known", Detail: "Some partitions have records and no commit, or a leader that did not answer."}
+		return Finding{Severity: Note, Title: unknownLag, Detail: "Some partitions have records and no commit, or a leader that did not answer."}
 	case len(w.now.Members) == 0 && lag == 0:
 		return Finding{Severity: Fine, Title: "Idle", Detail: "The group has no members, and no records wait for it."}
 	case lag == 0:
-		return Finding{Severity: Fine, Title: "Up to date", Detail: "No records wait beyond the committed offsets."}
+		return Finding{Severity: Fine, Title: upToDate, Detail: "No records wait beyond the committed offsets."}
 	case w.consumed == 0:
-		return Finding{Severity: Note, Title: "Records wait", Detail: "No commit has been seen since this page began to watch. If none comes, it will say why."}
+		return Finding{Severity: Note, Title: recordsWait, Detail: "No commit has been seen since this page began to watch. If none comes, it will say why."}
 	}
-	return Finding{Severity: Fine, Title: "Consuming", Detail: "The committed offsets are moving."}
+	return Finding{Severity: Fine, Title: consuming, Detail: "The committed offsets are moving."}
 }
 
 func (w *Watch) slowRebalance() []Finding {
@@ -222,8 +229,11 @@ func (w *Watch) aboutProgress() []Finding {
 	span := time.Duration(last.UnixMilli-recent[0].UnixMilli) * time.Millisecond
 	consumed, growth := last.Consumed-recent[0].Consumed, last.Lag-recent[0].Lag
 	if lag := w.now.Lag(); len(w.now.Members) == 0 && lag > 0 && consumed == 0 {
-		return found(Warning, "Nobody is consuming", "The group has no members, and its lag is %d. Start a consumer with this group id. "+
-			"One that assigns its own partitions is no member, and shows here when it commits.", lag)
+		findings := found(Warning, "Nobody is consuming", "The group has no members, and its lag is %d. Start a consumer with this group id.", lag)
+		if !w.now.Shared {
+			findings[0].Detail += " One that assigns its own partitions is no member, and shows here when it commits."
+		}
+		return findings
 	}
 	// Lag is a sawtooth between commits. It grows only if its low points pass its earlier peaks.
 	byLag := func(a, b Sample) int { return cmp.Compare(a.Lag, b.Lag) }
@@ -243,7 +253,8 @@ func (w *Watch) aboutMembers() (findings []Finding) {
 	if missing := w.now.MissingTopics; len(missing) > 0 {
 		findings = found(Warning, "Subscribed to a topic that is not there", "Members ask for %s. No such topic exists, or you may not see it.", list(missing))
 	}
-	if w.now.rebalancing() || len(w.now.Partitions) == 0 {
+	// A share group's members share partitions, and do not wait for one another.
+	if w.now.Shared || w.now.rebalancing() || len(w.now.Partitions) == 0 {
 		return findings
 	}
 	if idle := w.members(func(m Member) bool { return m.Assigned == 0 && len(m.Standby) == 0 }); len(idle) > 0 {

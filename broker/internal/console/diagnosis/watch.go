@@ -91,7 +91,7 @@ func (p Partition) name() metadata.TopicPartition {
 
 // Lag is 0 where it is not known.
 func (p Partition) Lag() int64 {
-	if p.ShareLag != nil {
+	if p.ShareLag != nil && p.Last != Marker {
 		return *p.ShareLag
 	}
 	if p.Committed == Unknown || p.End == Unknown || p.Last == Marker {
@@ -206,7 +206,7 @@ func (w *Watch) followCommits(before Observation) {
 		if known && was != Unknown {
 			w.consumed += max(p.Committed-was, 0)
 		}
-		if p.End <= max(p.Committed, p.Start) || p.Last == Marker {
+		if p.End <= max(p.Committed, p.Start) || p.Last == Marker || p.ShareLag != nil && *p.ShareLag == 0 {
 			continue
 		}
 		since, waited := w.waitingSince[p.name()]

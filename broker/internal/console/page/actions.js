@@ -72,7 +72,8 @@ export const deleteTopic = (visit, topic) => visit.writes && button('delete', 'D
   ask(visit, 'Delete the topic', [labelled("Type the topic's name", typed)], () => {
     if (typed.value.trim() !== topic) throw mistake(`that is not "${topic}"`);
     return {
-      summary: [say('Delete ', name(topic), ' and all its records, for good?')],
+      summary: [say('Delete ', name(topic), ' and all its records, for good?'),
+        topic === '_schemas' && say('A schema registry keeps its schemas there. Records that name them can then no longer be decoded, and their ids go to other schemas.')],
       verb: 'Delete',
       act: async () => {
         await change('DELETE', 'topic', { name: topic });

@@ -62,7 +62,7 @@ function consumedPerSecond(samples) {
 }
 
 /** @type {(position: Position) => number} */
-const lagOf = ({ committed, end, last, shareLag }) => shareLag ?? (committed < 0 || end < 0 ? -1 : Math.max(end - committed - Number(last === 'marker'), 0));
+const lagOf = ({ committed, end, last, shareLag }) => (last === 'marker' ? 0 : shareLag ?? (committed < 0 || end < 0 ? -1 : Math.max(end - committed, 0)));
 
 /** @type {(history: History | null, id: string) => string} */
 function lastHeard(history, id) {
@@ -98,7 +98,7 @@ export function groupPage(visit) {
     const clients = new Map(group.members.map((member) => [member.id, member.instance || member.client]));
     const shared = group.protocol === 'share';
     topics = [...new Set(group.partitions.map((p) => p.topic))];
-    reset.hidden = !visit.writes || topics.length === 0 || shared;
+    reset.hidden = !visit.writes || topics.length === 0;
     patch(body,
       h('div', {}, ...group.findings.map(findingCard)),
       tiles(
