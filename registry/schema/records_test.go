@@ -92,3 +92,10 @@ func TestALargeRecordOfAnOrdinarySchemaIsWithinItsBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAvroBlockMayGiveItsSize(t *testing.T) {
+	s := parse(t, Avro, `{"type":"map","values":["boolean","double"]}`)
+	if shown, err := s.Decode(nil, []byte("\x01\x08\x02a\x00\x01\x02\x02b\x02\x00\x00\x00\x00\x00\x00\xf0\x3f\x00")); string(shown) != `{"a":true,"b":1}` {
+		t.Errorf("got %s, %v", shown, err)
+	}
+}
