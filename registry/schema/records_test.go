@@ -54,9 +54,9 @@ func TestASchemaCannotMakeAHugeRecordOfAFewBytes(t *testing.T) {
 }
 
 func TestASchemaCannotMakeEncodingARecordTakeLong(t *testing.T) {
-	defs := `"d0":{}`
+	defs := []string{`"d0":{}`}
 	for n := range 60 {
-		defs += fmt.Sprintf(`,"d%d":{"allOf":[{"$ref":"#/definitions/d%d"},{"$ref":"#/definitions/d%[2]d"}]}`, n+1, n)
+		defs = append(defs, fmt.Sprintf(`"d%d":{"allOf":[{"$ref":"#/definitions/d%d"},{"$ref":"#/definitions/d%[2]d"}]}`, n+1, n))
 	}
 	leaf := `{"name":"s","type":"string","default":"` + strings.Repeat("x", 500_000) + `"}`
 	for name, c := range map[string]struct {
@@ -65,7 +65,7 @@ func TestASchemaCannotMakeEncodingARecordTakeLong(t *testing.T) {
 	}{
 		"defaults of defaults": {Avro, `["null",` + doubling(leaf, `,"default":{}`, 15) + `]`, "null"},
 		"a default many times": {Avro, `{"type":"array","items":` + doubling(leaf, "", 0) + `}`, "[{}" + strings.Repeat(",{}", 10_000) + "]"},
-		"$ref":                 {JSON, `{"$ref":"#/definitions/d60","definitions":{` + defs + `}}`, "1"},
+		"$ref":                 {JSON, `{"$ref":"#/definitions/d60","definitions":{` + strings.Join(defs, ",") + `}}`, "1"},
 		"the record's depth":   {JSON, `{"items":{"$ref":"#"},"contains":{"$ref":"#"}}`, strings.Repeat("[", 60) + "1" + strings.Repeat("]", 60)},
 	} {
 		encode, _ := parse(t, c.kind, c.schema).Encoder("")

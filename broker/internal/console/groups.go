@@ -184,13 +184,15 @@ func (s *session) describeGroups(ctx context.Context, listed []kadm.ListedGroup)
 	for _, l := range listed {
 		g := &group{ListedGroup: l, owners: map[metadata.TopicPartition]string{}, committed: offsets{}, err: errNoAnswer}
 		g.seen = diagnosis.Observation{State: l.State, Members: []diagnosis.Member{}, Partitions: []diagnosis.Partition{}}
-		if groups, byName[l.Group] = append(groups, g), g; l.GroupType == "consumer" {
+		groups, byName[l.Group] = append(groups, g), g
+		switch l.GroupType {
+		case "consumer":
 			modern = append(modern, l.Group)
-		} else if l.GroupType == streamsadmin.Type {
+		case streamsadmin.Type:
 			streams = append(streams, l.Group)
-		} else if l.GroupType == shareType {
+		case shareType:
 			g.seen.Shared = true
-		} else {
+		default:
 			classic = append(classic, l.Group)
 		}
 	}
