@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -79,13 +80,24 @@ func auditCreatedPartitions(a auditor, req *kmsg.CreatePartitionsRequest, resp *
 	}
 }
 
+// auditDeletedRecords leaves out the repartition topics of Kafka Streams, which each application purges twice a minute.
 func auditDeletedRecords(a auditor, _ *kmsg.DeleteRecordsRequest, resp *kmsg.DeleteRecordsResponse) {
 	for _, t := range resp.Topics {
+		if isRepartitionTopic(t.Topic) {
+			continue
+		}
 		for _, p := range t.Partitions {
 			a.logIfDone(p.ErrorCode, "topic", t.Topic, fmt.Sprintf("deleted the records of partition %d below offset %d", p.Partition, p.LowWatermark))
 		}
 	}
 }
+
+// isRepartitionTopic also knows the two through which Kafka Streams joins tables by a foreign key.
+func isRepartitionTopic(name string) bool {
+	return strings.HasSuffix(name, "-repartition") || foreignKeyTopic.MatchString(name)
+}
+
+var foreignKeyTopic = regexp.MustCompile(`-(subscription-(registration|response)|KTABLE-FK-JOIN-SUBSCRIPTION-(REGISTRATION|RESPONSE)-\d+)-topic$`)
 
 // auditPartitions logs one line for each topic, since a request may name thousands of partitions.
 func auditPartitions[P any](a auditor, topic, what string, partitions []P, outcome func(P) (index int32, code int16)) {
