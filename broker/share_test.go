@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/share/delivery"
+	"sazava/internal/extension"
 )
 
 const accept, release, reject, renew = delivery.Accept, delivery.Release, delivery.Reject, delivery.Renew
@@ -183,6 +184,9 @@ func TestDeletedRecordsAreNotShared(t *testing.T) {
 	}}))
 	ann.want(10, "6-9x1", ack(0, 1, accept, release))
 	wantQueueOffsets(t, b, "6+4")
+	if deleted := b.coordinator.Shares.Stats().Deleted; deleted != 5 {
+		t.Errorf("%d records count as deleted unfinished, and not the 5 from offset 1 on", deleted)
+	}
 }
 
 func TestAShareGroupCanReadOnlyWhatIsCommitted(t *testing.T) {
@@ -327,4 +331,67 @@ func TestASilentMemberLeavesItsShareGroup(t *testing.T) {
 		return send(t, ann.conn, &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{"q"}}).Groups[0].GroupState == "Empty"
 	})
 	wantErrors(t, send(t, ann.conn, ann.heartbeat(1)), kerr.UnknownMemberID)
+}
+
+func TestAShareGroupRemembersWhyItsMembersCameAndWent(t *testing.T) {
+	t.Parallel()
+	b := startBroker(t, shareSettings("group.share.min.session.timeout.ms=300", "group.share.min.heartbeat.interval.ms=100")...)
+	id := createTopic(t, b, "t", 1)
+	history := func() extension.GroupHistory {
+		histories, err := b.coordinator.GroupHistories(testContext(t), []string{"q"})
+		must(t, err)
+		return histories["q"]
+	}
+	joinQueue(t, b, "ann", id).leave()
+	joinQueue(t, b, "bob", id)
+	if members := history().Members; len(members) != 1 || members[0].ID != "bob" || members[0].Heard.IsZero() {
+		t.Fatalf("the members are %+v", members)
+	}
+	configureQueue(t, b, "share.session.timeout.ms=300", "share.heartbeat.interval.ms=100")
+	joinQueue(t, b, "bob", id)
+	eventually(t, "an empty group", func() bool { return len(history().Members) == 0 })
+	var got []string
+	for _, change := range history().Changes {
+		got = append(got, change.ID+" "+string(change.Cause))
+	}
+	if want := []string{"ann joined", "ann left", "bob joined", "bob timed out"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestADeadLetterSaysThatItsRecordHadBeenDeleted(t *testing.T) {
+	t.Parallel()
+	b, id := startQueue(t, "errors.deadletterqueue.topic.name=dlq.t", "errors.deadletterqueue.copy.record.enable=true")
+	createTopic(t, b, "dlq.t", 1, "errors.deadletterqueue.group.enable=true")
+	enqueue(t, b, id, 2)
+	ann := joinQueue(t, b, "ann", id)
+	ann.want(2, "0-1x1")
+	wantErrors(t, request(t, b, &kmsg.DeleteRecordsRequest{TimeoutMillis: 60_000, Topics: []kmsg.DeleteRecordsRequestTopic{
+		{Topic: "t", Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: 1}}},
+	}}))
+	ann.acknowledge(nil, ack(0, 1, reject))
+	eventually(t, "the dead letters", func() bool { return queueOffsets(t, b) == "2+0" })
+	var got []string
+	for _, r := range readAll(t, b, "dlq.t", 0, false) {
+		got = append(got, fmt.Sprintf("%s: %s", r.Value, r.Headers[len(r.Headers)-1].Value))
+	}
+	if want := []string{": Offset rejected by client. The record had been deleted, and was not copied.", "job: Offset rejected by client."}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAShareConsumerIsHeldToItsQuota(t *testing.T) {
+	t.Parallel()
+	b := startBroker(t, shareSettings("quota.window.num=1")...)
+	configureQueue(t, b, "share.auto.offset.reset=earliest")
+	id := createTopic(t, b, "t", 1)
+	enqueue(t, b, id, 100)
+	ann := joinQueue(t, b, "ann", id)
+	wantErrors(t, request(t, b, quotaRequest(quotaEntry("user=ANONYMOUS", "consumer_byte_rate", 1))))
+	ann.want(10, "0-9x1")
+	resp := send(t, ann.conn, ann.fetching(10, 0, ack(0, 9, accept)))
+	if got := acquiredIn(t, resp); got != "" || resp.ThrottleMillis == 0 {
+		t.Fatalf("in debt it got %q, and was told to wait %d ms", got, resp.ThrottleMillis)
+	}
+	wantQueueOffsets(t, b, "10+90")
 }

@@ -30,6 +30,7 @@ const (
 	causeRejected  = "Offset rejected by client."
 	causeExhausted = "Offset delivery count exceeded the threshold."
 	notCopied      = " The record is too large for this topic, and was not copied."
+	notKept        = " The record had been deleted, and was not copied."
 )
 
 // sendLetters writes the first of the letters, whose state is stored. The write that it asks for brings the next.
@@ -115,19 +116,20 @@ type envelope struct {
 	builder batch.Builder
 	// room is the most that the topic takes in one batch.
 	room int
-	// copies has the records that still exist, of the letters up to the offset through.
+	// copies has the records that still exist, of the letters up to the offset through. It is nil if none are wanted.
 	copies  map[int64]batch.Record
 	through int64
 }
 
 func (e *envelope) copyRecords(letters []delivery.Letter) error {
 	first := letters[0].First
+	e.copies = map[int64]batch.Record{}
 	if start := e.replica.Offsets().Start; first < start {
 		e.through = start - 1
 		return nil
 	}
 	rest, err := e.replica.ReadLocal(first, letterBatchBytes, nil, e.leaderEpoch)
-	e.copies, e.through = map[int64]batch.Record{}, first
+	e.through = first
 	for size := 0; err == nil && len(rest) > 0; {
 		var b batch.Batch
 		if b, rest, err = batch.Next(rest); err != nil {
@@ -179,6 +181,10 @@ func (e *envelope) compose(letter delivery.Letter, offset int64) (r batch.Record
 	if letter.Rejected {
 		cause = causeRejected
 	}
+	r, kept := e.copies[offset]
+	if !kept && e.copies != nil {
+		cause += notKept
+	}
 	headers = []batch.Header{
 		{Key: "__dlq.errors.topic", Value: e.replica.Name.Topic},
 		{Key: "__dlq.errors.partition", Value: strconv.Itoa(int(e.key.Partition))},
@@ -191,7 +197,6 @@ func (e *envelope) compose(letter delivery.Letter, offset int64) (r batch.Record
 	for _, h := range headers {
 		size += len(h.Key) + len(h.Value)
 	}
-	r = e.copies[offset]
 	if size+len(r.Key)+len(r.Value) > e.room && len(r.Key)+len(r.Value) > 0 {
 		headers[len(headers)-1].Value += notCopied
 		return batch.Record{}, headers, size + len(notCopied)

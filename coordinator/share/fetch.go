@@ -77,6 +77,7 @@ func (c *Client) Fetch(ctx context.Context, req *kmsg.ShareFetchRequest) (Fetche
 	}
 	arrived := time.Now()
 	r.acknowledge(ctx, req.IsRenewAck)
+	r.verifyCopies(arrived)
 	f := fetch{
 		request: r, bytesLeft: int(req.MaxBytes), minBytes: int(min(req.MinBytes, req.MaxBytes)), now: time.Now(),
 		ask: delivery.Ask{Member: r.session.member, MaxRecords: int64(req.MaxRecords), Exact: req.ShareAcquireMode == recordLimitMode, BatchSize: int64(req.BatchSize)},

@@ -35,9 +35,10 @@ type queue struct {
 	next *write
 	// unstored holds the changes of writes that failed. Nothing is delivered meanwhile.
 	unstored *delivery.Stored
-	// storing and lettering are set while their goroutines run.
-	storing, lettering bool
-	letterPauses       *backoff.ExponentialBackOff
+	// storing, lettering and verifying are set while their goroutines run.
+	storing, lettering, verifying bool
+	letterPauses                  *backoff.ExponentialBackOff
+	verifiedAt                    time.Time
 
 	// timer fires at timerAt, unless that is zero, and no later than the first lock runs out.
 	timer   *time.Timer
@@ -114,10 +115,14 @@ func (e *entry) detach() {
 	}
 }
 
-// change runs an operation on a state that is loaded, and follows it up.
+// change runs an operation on a state that is loaded, and follows it up. Until its successor has read the state, a deposed
+// leader could still store a release, and so use up a delivery of a record whose holder had no way left to acknowledge it.
 func (q *queue) change(operation func(*delivery.Partition, delivery.Rules)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if !q.leads() {
+		q.drop(kerr.NotLeaderForPartition)
+	}
 	if q.gone == nil && q.delivery != nil {
 		operation(q.delivery, q.rules())
 		q.settle()
@@ -136,6 +141,10 @@ func (q *queue) settle() {
 		if tally.Exhausted > 0 && !q.config.rules.DeadLetters {
 			q.server.log.Warn().Str("group", brief(q.key.Group)).Stringer("partition", q.replica.Name).Int64("records", tally.Exhausted).
 				Msg("records have reached the delivery limit, and the share group has no dead-letter topic")
+		}
+		if tally.Deleted > 0 {
+			q.server.log.Warn().Str("group", brief(q.key.Group)).Stringer("partition", q.replica.Name).Int64("records", tally.Deleted).
+				Msg("records were deleted before the share group had finished them")
 		}
 	}
 	if q.delivery.TakeNews() {

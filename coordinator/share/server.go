@@ -95,6 +95,7 @@ func (s *Server) count(t delivery.Tally, letters int64) {
 	all.Rejected += t.Rejected
 	all.Expired += t.Expired
 	all.Exhausted += t.Exhausted
+	all.Deleted += t.Deleted
 	all.DeadLetters += letters
 }
 

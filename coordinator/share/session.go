@@ -53,6 +53,8 @@ type session struct {
 	order  []*entry
 	first  int
 	config groupConfig
+	// verifiedAt is when verifyCopies last went through all the entries.
+	verifiedAt time.Time
 	// bytes is what the Server's account has for the session.
 	bytes int64
 }

@@ -15,5 +15,6 @@ func collectShares(out sink, s share.Stats) {
 	outcomes.set(s.Rejected, "rejected")
 	outcomes.set(s.Expired, "expired")
 	out.counter("share_exhausted_records_total", "Records that were given up at the delivery limit.").set(s.Exhausted)
+	out.counter("share_deleted_records_total", "Records that retention or DeleteRecords removed before a share group had finished them.").set(s.Deleted)
 	out.counter("share_dead_letters_total", "Dead letters that were written.").set(s.DeadLetters)
 }

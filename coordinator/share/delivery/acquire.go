@@ -47,6 +47,9 @@ func (p *Partition) Trim(logStart int64) {
 	if logStart > p.start {
 		a := acquisition{Partition: p}
 		a.void(p.start, logStart-1)
+		for _, edit := range a.edits {
+			p.tally.Deleted += edit.Len()
+		}
 		p.replace(a.edits, isStored)
 	}
 }

@@ -45,6 +45,8 @@ type Tally struct {
 	Accepted, Released, Rejected, Expired int64
 	// Exhausted records reached the delivery limit.
 	Exhausted int64
+	// Deleted counts the unfinished offsets that the log's start has passed. Any markers among them count too.
+	Deleted int64
 }
 
 // Load returns the state that was stored, which must have a start. Records that were held are available again.

@@ -13,7 +13,6 @@ package members
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -21,6 +20,7 @@ import (
 	"sazava/coordinator/group/assignor"
 	"sazava/coordinator/group/record"
 	"sazava/coordinator/shard"
+	"sazava/internal/extension"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
@@ -150,11 +150,10 @@ func (g *shareGroup) Resume(m *group.Machine) {
 
 // Expire removes a member whose session has ended.
 func (g *shareGroup) Expire(m *group.Machine, t group.Timer) {
-	if g.members[t.Member] != nil {
-		m.Logger().Info().Str("group", g.id).Str("member", t.Member).Str("reason", "its session has ended").Msg("member removed from its group")
+	if expired := g.members[t.Member]; expired != nil {
+		m.Expel(g.id, g.witness(m, expired), extension.TimedOut)
 		g.remove(m, t.Member)
-		// The timer comes again if the log refuses the records. Their replay cancels it.
-		m.SetTimer(t, time.Second)
+		m.RetryIfRefused(t)
 	}
 }
 

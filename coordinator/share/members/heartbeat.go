@@ -16,6 +16,7 @@ import (
 	"sazava/coordinator/group/assignor"
 	"sazava/coordinator/group/record"
 	"sazava/coordinator/shard"
+	"sazava/internal/extension"
 	"sazava/internal/kafkaerr"
 	"sazava/internal/metadata"
 	"sazava/internal/settings"
@@ -69,6 +70,7 @@ func (h *Heartbeat) Serve(m *group.Machine) (*kmsg.ShareGroupHeartbeatResponse, 
 	}
 	resp := &kmsg.ShareGroupHeartbeatResponse{MemberID: &h.MemberID, MemberEpoch: leaveEpoch}
 	if h.MemberEpoch == leaveEpoch {
+		m.Note(g.id, g.witness(m, before), extension.Left, "")
 		g.remove(m, h.MemberID)
 		return resp, nil
 	}
@@ -83,6 +85,9 @@ func (h *Heartbeat) Serve(m *group.Machine) (*kmsg.ShareGroupHeartbeatResponse, 
 	}
 	if !ready && !h.Prepared {
 		return nil, ErrUnprepared
+	}
+	if before == nil {
+		m.Note(g.id, g.witness(m, s.member), extension.Joined, "")
 	}
 	if before == nil || !before.equal(s.member.description) {
 		g.write(m, kindMember, h.MemberID, s.member.description.encode())
