@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sazava/internal/cli/client"
@@ -75,6 +76,9 @@ func (a *app) consumeCommand() *cobra.Command {
 			return err
 		}
 		_, err = s.Consume(ctx, s.properties, job, s.out)
+		if group := s.properties["group.id"]; errors.Is(err, kerr.InconsistentGroupProtocol) && s.IsShareGroup(ctx, group) {
+			return fmt.Errorf("%q is a share group: use --share in place of --group", group)
+		}
 		if errors.Is(err, client.ErrIdle) {
 			return fmt.Errorf("nothing came for %v, before the end of %v", job.Idle, client.SortedPartitions(job.Ends))
 		}

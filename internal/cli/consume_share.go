@@ -21,6 +21,9 @@ func (c *consumer) consumeShared(ctx context.Context, s *session, topics []strin
 	}
 	job, err := c.job(s, topics)
 	if err == nil {
+		job.Format, err = c.decoding.before(ctx, s, job.Format)
+	}
+	if err == nil {
 		err = c.beginShared(ctx, s, topics, fromGiven)
 	}
 	if err != nil {

@@ -25,6 +25,7 @@ func TestAShareGroupIsReadAsAQueue(t *testing.T) {
 	s.prints("consume jobs --share late -n 1", "d\n")
 	s.run("group offsets delete late --topic jobs")
 	s.prints("consume jobs --share late --from 1 -n 1", "b\n")
+	s.fails("", "consume jobs --group workers", "use --share")
 	s.run("group delete late workers")
 	s.fails("", "group describe workers", "not found")
 

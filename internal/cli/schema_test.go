@@ -44,7 +44,7 @@ func TestSchemas(t *testing.T) {
 }
 
 func TestRecordsAreEncodedAndDecodedThroughEitherRegistry(t *testing.T) {
-	s := newShell(t, 1)
+	s := newShell(t, 1, "share.coordinator.state.topic.num.partitions=1")
 	s.fails("{}\n", "produce t --encode", "'t-value' not found")
 	s.run("schema register money " + savedAs(t, "money.proto", `syntax = "proto3"; message Money { int32 cents = 1; }`))
 	s.run("schema register t-value -r money.proto=money " + savedAs(t, "t.proto", `syntax = "proto3"; import "money.proto"; message A {} message Order { Money price = 1; }`))
@@ -56,6 +56,7 @@ func TestRecordsAreEncodedAndDecodedThroughEitherRegistry(t *testing.T) {
 	s.feed("plain\n", "produce t")
 	const decoded = line + "\n\"b\"=\n=plain\n"
 	s.prints("consume t -e -K = --decode --decode-key", decoded)
+	s.prints("consume t --share q -n 3 -K = --decode --decode-key", decoded)
 
 	// Another cluster holds the records, and the first only their schemas.
 	other := &shell{t: t, env: map[string]string{
