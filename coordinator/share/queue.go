@@ -35,7 +35,7 @@ type queue struct {
 	next *write
 	// unstored holds the changes of writes that failed. Nothing is delivered meanwhile.
 	unstored *delivery.Stored
-	// storing, lettering and verifying are set while their goroutines run.
+	// storing, lettering and verifying are set while that work is under way.
 	storing, lettering, verifying bool
 	letterPauses                  *backoff.ExponentialBackOff
 	verifiedAt                    time.Time

@@ -161,6 +161,17 @@ func (q *queue) storeAll() {
 	q.dropIfIdle()
 }
 
+// storeOnce is storeAll for a request, which leaves the later writes to a goroutine. The caller holds mu, and has set storing.
+func (q *queue) storeOnce() {
+	if q.next != nil {
+		q.storeNext()
+	}
+	q.storing = false
+	if q.next != nil {
+		q.startStoring(q.storeAll)
+	}
+}
+
 // storeNext carries out the next write. The caller holds mu, which is released meanwhile.
 func (q *queue) storeNext() {
 	w, changes := q.next, q.delivery.TakeChanges()

@@ -101,7 +101,7 @@ func (r *request) acknowledge(ctx context.Context, mayRenew bool) {
 		case renews && !r.session.config.RenewAcknowledgeEnable:
 			e.ackErr = kafkaerr.New(kerr.InvalidRecordState, "share.renew.acknowledge.enable is false for this group")
 		default:
-			e.write, e.ackErr = e.queue.acknowledge(r.session.member, e.acks, now)
+			e.write, e.ackErr = e.queue.acknowledge(r.session.member, e.acks, now, len(r.listed) == 1)
 		}
 	}
 }
@@ -134,7 +134,9 @@ func isClosed(c chan struct{}) bool {
 }
 
 // acknowledge asks for a write even if nothing changes: what has put the offsets below the start may not be stored yet.
-func (q *queue) acknowledge(member string, acks []delivery.Acknowledgement, now time.Time) (*write, error) {
+// A request that has no other partition to write meanwhile is alone, and carries out the write itself unless one is under way.
+// That spares each request a goroutine, and two wake-ups.
+func (q *queue) acknowledge(member string, acks []delivery.Acknowledgement, now time.Time, alone bool) (*write, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.gone == nil && !q.leads() {
@@ -146,20 +148,25 @@ func (q *queue) acknowledge(member string, acks []delivery.Acknowledgement, now 
 	if err := q.delivery.Acknowledge(member, acks, q.rules(), now); err != nil {
 		return nil, err
 	}
+	stores := alone && !q.storing
+	q.storing = q.storing || stores
 	w := q.wantWrite()
 	if q.gone == nil {
 		q.settle()
+	}
+	if stores {
+		q.storeOnce()
 	}
 	return w, nil
 }
 
 // awaitWrites turns a write that failed into the acknowledgements' error, and takes back the records that waited for it.
 func (r *request) awaitWrites(ctx context.Context) {
-	if !slices.ContainsFunc(r.listed, func(e *entry) bool { return e.write != nil }) {
-		return
+	if slices.ContainsFunc(r.listed, func(e *entry) bool { return e.write != nil && !isClosed(e.write.done) }) {
+		var cancel context.CancelFunc
+		ctx, cancel = r.server.withWriteTimeout(ctx)
+		defer cancel()
 	}
-	ctx, cancel := r.server.withWriteTimeout(ctx)
-	defer cancel()
 	for _, e := range r.listed {
 		if e.write == nil {
 			continue
