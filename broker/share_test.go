@@ -229,11 +229,11 @@ func TestDeadLettersWaitForTheirTopic(t *testing.T) {
 	eventually(t, "the dead letters", func() bool { return queueOffsets(t, b) == "3+0" })
 	var got []string
 	for _, r := range readAll(t, b, "dlq.t", 0, false) {
-		text := string(r.Value)
+		words := []string{string(r.Value)}
 		for _, h := range r.Headers {
-			text += fmt.Sprintf(" %s=%s", strings.TrimPrefix(h.Key, "__dlq.errors."), h.Value)
+			words = append(words, fmt.Sprintf("%s=%s", strings.TrimPrefix(h.Key, "__dlq.errors."), h.Value))
 		}
-		got = append(got, text)
+		got = append(got, strings.Join(words, " "))
 	}
 	if want := []string{
 		"rejected topic=t partition=0 offset=0 group=q delivery.count=1 message=Offset rejected by client.",
