@@ -23,6 +23,7 @@ import (
 	"sazava/internal/wake"
 	"sazava/replication"
 	"sazava/storage"
+	"sazava/storage/tier"
 )
 
 // Config says where a node's settings come from. They carry Kafka's names, and
@@ -65,6 +66,9 @@ type Broker struct {
 	controller  *controller.Controller
 	replicas    *replication.Manager
 	coordinator *coordinator.Coordinator
+	// tier is nil without an object store. Repeat calls of stopTier are safe.
+	tier     *tier.Tier
+	stopTier func()
 
 	logins     *logins.Logins
 	peers      *peers.Dialer

@@ -124,6 +124,7 @@ func (b *Broker) markServing() {
 			Damage: b.replicas.DamageCounts, Journal: b.store.JournalStats, Cleaner: b.store.CleanerStats,
 			Registry: b.schemas.registry, FailedLogins: b.failedLogins, Denials: b.authorizer.Denials, FollowerLags: b.replicas.FollowerLags, Transactions: b.coordinator.OpenTransactions,
 			Groups: b.coordinator.SummarizeGroups, Shares: b.coordinator.Shares.Stats,
+			Tier: b.tier, Tiered: b.replicas.Tiered,
 			Watermarks: func(ctx context.Context, leader int32, partitions []metadata.TopicPartition) map[metadata.TopicPartition]int64 {
 				return b.peers.Watermarks(ctx, b.replicas, leader, partitions)
 			},

@@ -56,6 +56,9 @@ func (b *Broker) start(ctx context.Context, variablePrefix string) (err error) {
 	if err := checkMetadataPlace(b.static); err != nil {
 		return err
 	}
+	if err := b.openTier(ctx); err != nil {
+		return err
+	}
 	if err := b.startEtcd(ctx); err != nil {
 		return err
 	}
@@ -152,7 +155,7 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	b.startRegistry()
 	b.api = api.NewServer(api.Parts{
 		Static: b.static, Settings: b.settings, Store: b.store, Etcd: b.etcd, Controller: b.controller, Replicas: b.replicas,
-		Coordinator: b.coordinator, Authorizer: b.authorizer, Advertiser: b.advertiser, Registry: b.schemas.registry,
+		Coordinator: b.coordinator, Authorizer: b.authorizer, Advertiser: b.advertiser, Registry: b.schemas.registry, Tier: b.tier,
 		Metrics: b.monitor.metrics, Troubles: b.monitor.board.Reports, Posing: &b.troubles.Posing, Logger: b.log,
 	}, cluster, identity.ClusterID == "")
 	b.troubles.Parts = b.api.Parts
@@ -171,6 +174,7 @@ func (b *Broker) startBroker(ctx context.Context) (err error) {
 	if err := b.recordAdmission(); err != nil {
 		return err
 	}
+	b.runTier()
 	return b.declareAndServe(ctx)
 }
 
@@ -206,7 +210,7 @@ func (b *Broker) recordAdmission() error {
 func (b *Broker) startPartitions() {
 	b.authorizer = api.NewAuthorizer(b.static, b.log)
 	b.replicas = replication.New(replication.Options{
-		NodeID: b.static.NodeID, Peers: b.peers, Propose: b.controller.Propose, Logger: b.log,
+		NodeID: b.static.NodeID, Peers: b.peers, Propose: b.controller.Propose, Tier: b.tier, Logger: b.log,
 		Settings: func() *settings.Replication { return &b.settings().Replication },
 	}, b.store)
 	b.onClose(b.replicas.Close)

@@ -86,6 +86,9 @@ func (c *Controller) createSome(ctx context.Context, specs []metadata.NewTopic, 
 			if err == nil && !validateOnly {
 				op := keys.Op{Key: keys.TopicKey(topic.Name), Value: keys.Topic(topic)}
 				txn.Ops, size, witness = append(txn.Ops, op), size+len(op.Value), topic
+				if values := specs[count].Tier; values != nil {
+					txn.Ops = append(txn.Ops, keys.Op{Key: keys.EntryKey(metadata.TierEntries, topic.ID.String()), Value: keys.Configs(values)})
+				}
 			}
 		}
 		if witness == nil {

@@ -29,6 +29,8 @@ type cluster struct {
 	settings  map[string]string
 	nodes     []*node
 	proposing sync.WaitGroup
+	// remote is nil unless the nodes have an object store.
+	remote *remote
 
 	mu     sync.Mutex
 	topics map[string]*metadata.Topic
@@ -54,11 +56,16 @@ type node struct {
 	fetches, mentions atomic.Int64
 	// logged counts the lines of the node's log.
 	logged atomic.Int64
+	tiering
 }
 
 // newCluster starts nodes 0 to size-1. Followers park for an hour, so a missed wake-up fails a test.
 func newCluster(t testing.TB, size int32, overrides map[string]string) *cluster {
-	c := &cluster{t: t, topics: map[string]*metadata.Topic{}, settings: overrides}
+	return startCluster(t, size, overrides, nil)
+}
+
+func startCluster(t testing.TB, size int32, overrides map[string]string, remote *remote) *cluster {
+	c := &cluster{t: t, topics: map[string]*metadata.Topic{}, settings: overrides, remote: remote}
 	for id := range size {
 		c.nodes = append(c.nodes, &node{cluster: c, id: id, dir: t.TempDir()})
 	}
@@ -97,7 +104,7 @@ func (n *node) start() {
 		Level: metadata.NewestLevel,
 	}
 	logger := zerolog.New(io.Discard).Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) { n.logged.Add(1) }))
-	n.manager.Store(New(Options{NodeID: n.id, Settings: func() *settings.Replication { return &n.settings.Load().Replication }, Peers: n, Propose: c.propose, Logger: logger}, n.store))
+	n.manager.Store(New(Options{NodeID: n.id, Settings: func() *settings.Replication { return &n.settings.Load().Replication }, Peers: n, Propose: c.propose, Tier: n.openTier(), Logger: logger}, n.store))
 	c.publish()
 }
 
@@ -109,7 +116,9 @@ func (n *node) stop() {
 	c.mu.Unlock()
 	if m != nil {
 		n.disk.resume()
+		n.endTier()
 		m.Close()
+		n.tierWork.Wait()
 		if err := n.store.Close(); err != nil && !n.disk.broken.Load() {
 			c.t.Error(err)
 		}
@@ -126,6 +135,7 @@ func (c *cluster) publish() {
 		for name, topic := range c.topics {
 			draft.SetTopic(name, topic)
 		}
+		c.remote.addTo(draft)
 	})
 	c.image = image
 	for _, n := range c.nodes {

@@ -35,6 +35,7 @@ import (
 	"sazava/replication/partition"
 	"sazava/replication/replicaset"
 	"sazava/storage"
+	"sazava/storage/tier"
 )
 
 const (
@@ -51,16 +52,17 @@ type Manager struct {
 	server   *fetch.Server
 	fetchers *follow.Pool
 	mender   *mend.Mender
+	tier     *tier.Tier
 }
 
 // New returns a Manager that holds no replicas until Apply.
 func New(o Options, store *storage.Store) *Manager {
-	m := &Manager{mender: mend.New(o.Peers)}
+	m := &Manager{mender: mend.New(o.Peers), tier: o.Tier}
 	m.fetchers = follow.NewPool(follow.Config{
 		NodeID: o.NodeID, BrokerEpoch: func() int64 { return m.replicas.BrokerEpoch() }, Settings: o.Settings, Peers: o.Peers, Logger: o.Logger,
 	})
 	m.replicas = replicaset.New(partition.Host{
-		NodeID: o.NodeID, Scheduler: &m.work, Propose: o.Propose,
+		NodeID: o.NodeID, Scheduler: &m.work, Propose: o.Propose, Tier: o.Tier,
 		Review: m.fetchers.Review, Repair: m.mender.Add, SyncSlots: make(chan struct{}, concurrentSyncsMax), Logger: o.Logger,
 		ISRLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: isrLinesMax, Period: time.Minute}),
 	}, logStore{store}, o.Settings)
@@ -72,6 +74,10 @@ func New(o Options, store *storage.Store) *Manager {
 // Apply makes the replicas match a complete image, and never waits for a disk.
 // Logs are made and deleted in the background: see AwaitLogs.
 func (m *Manager) Apply(image *metadata.Image, brokerEpoch int64) {
+	if m.tier != nil {
+		m.tier.Apply(image)
+		defer m.tier.Wake()
+	}
 	m.replicas.Apply(image, brokerEpoch)
 	if m.fetchers.Resize() {
 		for p := range m.replicas.All {
@@ -120,7 +126,9 @@ type Options struct {
 	// Propose asks for a change of a partition's stored state. It must not
 	// block, and calls done at most once, later, on another goroutine.
 	Propose func(proposal metadata.Proposal, done func(metadata.Outcome))
-	Logger  zerolog.Logger
+	// Tier is nil on a broker that has no object store.
+	Tier   *tier.Tier
+	Logger zerolog.Logger
 }
 
 // NewReader returns what one connection to the named listener keeps between its fetches.

@@ -13,6 +13,7 @@
 //   - Records that are not fresh are checked before they are read.
 //   - A follower's own clock deletes nothing.
 //   - An end offset is one past the last record, and Start <= LastStable <= HighWatermark <= End.
+//   - Start is below the first segment only after Offload or RestartAbove. A crash never raises it to that segment.
 //   - Nothing is written to a directory before Bind, and nothing is deleted
 //     from a log before OpenLog has given it its topic's settings.
 //   - An I/O error takes its directory, and no other, out of use until the next start.

@@ -75,6 +75,7 @@ type Log struct {
 	jitter         float64
 	// snapshots holds the offsets of the producer snapshots, in order.
 	snapshots []int64
+	prefix    storedPrefix
 
 	mu sync.Mutex
 	// segments is never empty, and changes only under writing as well. The last one is active.
@@ -125,7 +126,7 @@ func (l *Log) Offsets() Offsets {
 	// An entry may be synced before its append has returned.
 	synced := min(max(l.synced, l.durability.durable), end)
 	return Offsets{
-		Start: l.start, LastStable: l.lastStableLocked(), HighWatermark: l.highWatermark,
+		Start: l.start, LocalStart: l.localStartLocked(), LastStable: l.lastStableLocked(), HighWatermark: l.highWatermark,
 		End: end, Synced: synced, Journaled: synced < end && l.synced >= l.durability.bypassedTo && l.err == nil,
 	}
 }
@@ -261,6 +262,8 @@ func isFault(err error) bool {
 // Offsets is a log's marks at one instant. Records below Synced survive a power cut.
 type Offsets struct {
 	Start, LastStable, HighWatermark, End, Synced int64
+	// LocalStart is the first offset on disk. Those from Start up to it are only in the object store.
+	LocalStart int64
 	// Journaled says that there are records above Synced, and that they will be durable without a call of Sync.
 	Journaled bool
 }

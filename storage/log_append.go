@@ -115,7 +115,7 @@ func (l *Log) AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) err
 // rewindToFirstBatch serves an empty log that was started in the middle of one of the leader's batches.
 func (l *Log) rewindToFirstBatch(buf []byte) error {
 	b, _, err := batch.Next(buf)
-	if end := l.Offsets().End; err == nil && b.BaseOffset() < end && end <= b.LastOffset() && l.Size() == 0 {
+	if at := l.Offsets(); err == nil && b.BaseOffset() < at.End && at.End <= b.LastOffset() && at.Start == at.LocalStart && l.Size() == 0 {
 		return l.ResetTo(b.BaseOffset())
 	}
 	return nil

@@ -49,7 +49,7 @@ func (l *Log) reload() error {
 		return err
 	}
 	l.sealedSyncedBelow, l.storedEpochs = loaded.sealedSyncedBelow, loaded.storedEpochs
-	l.firstTimestamp, l.snapshots = loaded.firstTimestamp, loaded.snapshots
+	l.firstTimestamp, l.snapshots, l.prefix = loaded.firstTimestamp, loaded.snapshots, loaded.prefix
 
 	l.mu.Lock()
 	l.segments, l.epochs, l.producers, l.marks = loaded.segments, loaded.epochs, loaded.producers, recentMarks{}

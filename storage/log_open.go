@@ -55,6 +55,9 @@ func loadFiles(env *Env, dir string, config *settings.Topic, checkpoint Checkpoi
 		start: checkpoint.Start, highWatermark: checkpoint.HighWatermark, synced: checkpoint.RecoveryPoint,
 	}
 	l.config.Store(config)
+	if err := l.loadPrefix(); err != nil {
+		return nil, err
+	}
 	if err := l.listFiles(); err != nil {
 		return nil, err
 	}

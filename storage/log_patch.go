@@ -57,7 +57,7 @@ func (l *Log) Patch(patch Patch) (Patched, error) {
 func (l *Log) patchHole(i int, h segment.Hole, patch Patch) (Patched, error) {
 	l.mu.Lock()
 	f := filling{
-		from: h.From, below: patch.Below, start: l.start, history: l.epochs, compacted: l.Compacts() || l.compaction.mayHaveGaps.Load(),
+		from: h.From, below: patch.Below, start: l.localStartLocked(), history: l.epochs, compacted: l.Compacts() || l.compaction.mayHaveGaps.Load(),
 		epochsKnown: !slices.Contains(l.damage.unreplayed, l.segments[i].Base),
 	}
 	l.mu.Unlock()

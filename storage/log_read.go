@@ -105,6 +105,9 @@ func (l *Log) planRead(offset, limit int64) (plan readPlan, err error) {
 	if offset < l.start || offset > end {
 		return plan, fmt.Errorf("%w: %d is outside %d to %d", ErrOutOfRange, offset, l.start, end)
 	}
+	if offset < l.segments[0].Base {
+		return plan, ErrOffloaded
+	}
 	plan.offset, plan.limit = offset, min(limit, end)
 	if i := l.indexLocked(offset); offset < plan.limit && i < len(l.segments) {
 		plan.segment, plan.truncations = l.segments[i], l.segments[i].Data.Truncations()
@@ -175,6 +178,14 @@ func (l *Log) eachSegment(offset int64, visit func(*segment.Segment) (more bool,
 
 // Aborted returns the aborted transactions that overlap the offsets from from and below to, by first offset.
 func (l *Log) Aborted(from, to int64) (found []records.AbortedTransaction, err error) {
+	aborts, err := l.aborts(from, to)
+	for _, a := range aborts {
+		found = append(found, records.AbortedTransaction{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset})
+	}
+	return found, err
+}
+
+func (l *Log) aborts(from, to int64) (found []Abort, err error) {
 	if decided := l.decidedBelow(from); decided < to {
 		return nil, fmt.Errorf("%w: the marker of a transaction at offset %d may be among them", records.ErrDamaged, decided)
 	}
@@ -186,7 +197,7 @@ func (l *Log) Aborted(from, to int64) (found []records.AbortedTransaction, err e
 			more := true
 			err := s.EachAbort(from, func(a segment.Abort) bool {
 				if a.FirstOffset < to {
-					found = append(found, records.AbortedTransaction{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset})
+					found = append(found, Abort{a.ProducerID, a.FirstOffset, a.LastOffset})
 				}
 				more = a.LastStable < to
 				return more
@@ -194,10 +205,12 @@ func (l *Log) Aborted(from, to int64) (found []records.AbortedTransaction, err e
 			return more, err
 		})
 	}, func() { found = nil })
-	if start := l.Offsets().Start; err == nil && from < start { // retention may have taken some of the aborts
-		return nil, fmt.Errorf("%w: %d is below %d", ErrOutOfRange, from, start)
+	if now := l.Offsets(); err == nil && from < now.Start { // retention may have taken some of the aborts
+		return nil, fmt.Errorf("%w: %d is below %d", ErrOutOfRange, from, now.Start)
+	} else if err == nil && from < now.LocalStart {
+		return nil, ErrOffloaded
 	}
-	slices.SortFunc(found, func(a, b records.AbortedTransaction) int { return int(a.FirstOffset - b.FirstOffset) })
+	slices.SortFunc(found, func(a, b Abort) int { return int(a.FirstOffset - b.FirstOffset) })
 	return found, err
 }
 

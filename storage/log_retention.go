@@ -56,10 +56,20 @@ func (l *Log) Retain(now time.Time) error {
 	if err := l.voidBelow(l.sealedSyncedBelow); err != nil {
 		return err
 	}
+	if offsets := l.Offsets(); offsets.Start == offsets.LocalStart {
+		if err := l.dropPrefix(); err != nil {
+			return l.refuse(err)
+		}
+	}
 	gone, err := l.detachExpired(now)
 	if err != nil {
 		return err
 	}
+	return errors.Join(l.discardOldest(gone), postponed)
+}
+
+// discardOldest deletes the segments that were detached from the log's beginning. The caller holds syncing.
+func (l *Log) discardOldest(gone []segment.Segment) error {
 	if err := l.discard(gone); err != nil {
 		return l.fail(err)
 	}
@@ -69,7 +79,7 @@ func (l *Log) Retain(now time.Time) error {
 	if err := l.dropSnapshots(func(offset int64) bool { return offset < l.segments[0].Base }); err != nil {
 		return l.fail(err)
 	}
-	return postponed
+	return nil
 }
 
 // rollIfExpired lets the active segment go too. Offsets carry on in a new one.
@@ -91,6 +101,9 @@ func (l *Log) detachExpired(now time.Time) (gone []segment.Segment, err error) {
 	}
 	for count > 0 && l.segments[count-1].Base >= l.sealedSyncedBelow {
 		count--
+	}
+	if count == 0 {
+		return nil, nil
 	}
 	l.mu.Lock()
 	gone, l.segments = l.segments[:count], slices.Clone(l.segments[count:])
@@ -120,7 +133,7 @@ func (l *Log) countExpired(now time.Time) (int, error) {
 			spans[i].newestMs = info.ModTime().UnixMilli()
 		}
 	}
-	return expired(spans, l.config.Load(), l.follows(), start, stable, now), nil
+	return expired(spans, l.config.Load(), l.follows() || l.leavesRetentionToTier(), start, stable, now), nil
 }
 
 // DeleteDelay returns how long the log's deleted files stay on disk.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"sazava/storage/internal/segment"
-	"sazava/storage/producers"
 )
 
 // TruncateTo drops the batch that holds offset and all later ones, and rewinds
@@ -26,8 +25,9 @@ func (l *Log) TruncateTo(offset int64) error {
 		l.epochs = l.epochs.Before(end)
 		return nil
 	}
-	if offset < l.Offsets().Start || offset < l.segments[0].Base {
-		return l.reset(offset)
+	// A log that restarted within its prefix would lose the rest of that, and as leader have it deleted.
+	if start := l.Offsets().Start; offset < start || offset < l.segments[0].Base {
+		return l.reset(min(offset, start))
 	}
 	if err := l.leaveJournal(); err != nil {
 		return err
@@ -124,10 +124,16 @@ func (l *Log) adopt(segments []segment.Segment, state derived) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.segments, l.producers = segments, state.producers
-	l.start = min(max(l.start, segments[0].Base), active.Next)
-	l.highWatermark = min(max(l.highWatermark, l.start), active.Next)
+	if !l.prefix.exists {
+		l.start = max(l.start, segments[0].Base)
+	}
+	l.start = min(l.start, active.Next)
+	l.highWatermark = min(max(l.highWatermark, l.localStartLocked()), active.Next)
 	l.synced = min(l.synced, active.Next)
 	l.epochs, l.damage.unreplayed = state.epochs.From(segments[0].Base), state.unreplayed
+	if l.start < segments[0].Base {
+		l.epochs = l.prefix.below(segments[0].Base, l.epochs)
+	}
 	l.damage.undecided = state.undecided
 	l.damage.unsure = l.damage.unsure && active.EndsInHole()
 	c := &l.damage.checked
@@ -146,12 +152,15 @@ func (l *Log) ResetTo(offset int64) error {
 	return l.reset(offset)
 }
 
-func (l *Log) reset(offset int64) error {
+func (l *Log) reset(offset int64) error { return l.resetAbove(Prefix{Start: offset, End: offset}) }
+
+func (l *Log) resetAbove(p Prefix) error {
+	offset := p.End
 	if err := l.leaveJournal(); err != nil {
 		return err
 	}
 	return l.rewrite(func(segments []segment.Segment) ([]segment.Segment, error) {
-		if err := l.rewindMarks(min(offset, segments[0].Base)); err != nil {
+		if err := l.rewindMarks(min(p.Start, l.Offsets().Start, segments[0].Base)); err != nil {
 			return nil, err
 		}
 		slices.Reverse(segments)
@@ -160,7 +169,11 @@ func (l *Log) reset(offset int64) error {
 			return nil, err
 		}
 		// What was derived from the old segments must be gone for good before there is a new one.
-		if err := errors.Join(l.dropSnapshots(func(int64) bool { return true }), l.fs().RemoveAll(l.path(epochsFile)), l.fs().SyncDir(l.dir)); err != nil {
+		if err := errors.Join(l.dropSnapshots(func(int64) bool { return true }), l.fs().RemoveAll(l.path(epochsFile)), l.dropPrefix(), l.fs().SyncDir(l.dir)); err != nil {
+			return nil, err
+		}
+		state, err := l.layPrefix(p)
+		if err != nil {
 			return nil, err
 		}
 		if err := errors.Join(fresh[0].Create(), l.fs().SyncDir(l.dir)); err != nil {
@@ -173,7 +186,10 @@ func (l *Log) reset(offset int64) error {
 			}
 		}
 		l.storedEpochs = nil
-		l.adopt(fresh, derived{producers: new(producers.State)})
+		l.mu.Lock()
+		l.start = p.Start
+		l.mu.Unlock()
+		l.adopt(fresh, derived{producers: state})
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.synced = offset

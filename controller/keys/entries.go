@@ -11,10 +11,11 @@ func entriesPrefix(kind metadata.EntryKind) string {
 		metadata.ACLEntries:        "/security/acls/",
 		metadata.QuotaEntries:      "/security/quotas/",
 		metadata.CredentialEntries: "/security/credentials/",
+		metadata.TierEntries:       "/tier/topics/",
 	}[kind]
 }
 
-// EntryKey holds a security record, in the form of Configs.
+// EntryKey holds an entry, in the form of Configs.
 func EntryKey(kind metadata.EntryKind, name string) string {
 	return entriesPrefix(kind) + url.PathEscape(name)
 }

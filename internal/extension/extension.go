@@ -34,6 +34,8 @@ type Question struct {
 	// Registry is any client's call of the schema registry, and RegistryPeer another broker's. Each is answered alone.
 	Registry     *RegistryCall   `json:"registry,omitempty"`
 	RegistryPeer json.RawMessage `json:"registryPeer,omitempty"`
+	// Restore is asked alone.
+	Restore *Restore `json:"restore,omitempty"`
 }
 
 // An Answer describes the cluster, and holds what was asked for.
@@ -48,6 +50,8 @@ type Answer struct {
 
 	Registry     *RegistryReply  `json:"registry,omitempty"`
 	RegistryPeer json.RawMessage `json:"registryPeer,omitempty"`
+
+	Restored *Restored `json:"restored,omitempty"`
 }
 
 // A Broker is one that the cluster knows.

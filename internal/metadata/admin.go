@@ -10,6 +10,8 @@ type NewTopic struct {
 	ReplicationFactor int16
 	Assignment        [][]int32
 	Configs           map[string]string
+	// Tier, unless nil, is stored together with the topic, as its entry among the TierEntries.
+	Tier map[string]string
 }
 
 // A TopicResult is a topic that was created or deleted, or why it was not.

@@ -2,7 +2,7 @@ package metadata
 
 import "iter"
 
-// An EntryKind is a kind of cluster-wide security record.
+// An EntryKind is a kind of cluster-wide record.
 type EntryKind int8
 
 // Each kind's own package says what its names and values mean.
@@ -10,12 +10,14 @@ const (
 	ACLEntries EntryKind = iota
 	QuotaEntries
 	CredentialEntries
+	// TierEntries name the topics that may have objects in the store. Each outlives its topic until those are deleted.
+	TierEntries
 
 	// EntryKinds is how many there are.
 	EntryKinds
 )
 
-// An Entry is one security record. It has at least one value.
+// An Entry is one such record. It has at least one value.
 type Entry struct {
 	Name     string
 	Values   map[string]string

@@ -44,6 +44,7 @@ type Server struct {
 	HTTP
 	SchemaRegistry
 	Access
+	Tier Tier
 
 	Declared         Declared
 	ContainerNetwork string // none, BridgeNetwork or RoutedNetwork

@@ -33,6 +33,7 @@ func (s *Server) sections() []section {
 		{"Metadata and the controller", append(s.controllerRows(), s.zooKeeperRows()...)},
 		{"Moving replicas", s.moveRows()},
 		{"Storage", s.storageRows()},
+		{"Tiered storage", s.Tier.rows()},
 		{"Replication", s.replicationRows()},
 		{"Groups", s.groupRows()},
 		{"Committed offsets", s.offsetRows()},

@@ -16,6 +16,8 @@ type Topic struct {
 	RetentionBytes    int64
 	FileDeleteDelayMs int64
 
+	TopicTier
+
 	DeleteRetentionMs      int64
 	MinCompactionLagMs     int64
 	MaxCompactionLagMs     int64
@@ -67,6 +69,8 @@ func (s *topicDefaults) Topic(overrides map[string]string) *Topic {
 	}
 	topic := *s.topic
 	override(topic.table(), overrides)
+	// A default of compact may have come after the topic was tiered.
+	topic.Compact = topic.Compact && !topic.RemoteStorage
 	return &topic
 }
 

@@ -16,7 +16,7 @@ const (
 
 // table returns every topic setting, bound to the fields of t.
 func (t *Topic) table() []setting {
-	return slices.Concat(t.retiredRows(), t.retentionRows(), t.segmentRows(), t.recordRows(), t.replicaRows(), noEffectTopicRows())
+	return slices.Concat(t.retiredRows(), t.retentionRows(), t.segmentRows(), t.recordRows(), t.replicaRows(), t.tierRows(), noEffectTopicRows())
 }
 
 func (t *Topic) retentionRows() []setting {
@@ -77,13 +77,6 @@ func (t *Topic) replicaRows() []setting {
 func noEffectTopicRows() []setting {
 	return []setting{
 		row("preallocate", "false", boolean(new(bool)), "Segments grow as they are written, so that an idle partition costs no disk.").from("log.preallocate").ignored(),
-		row("remote.storage.enable", "false", onlyFalse(), noTiering).ignored(),
-		row("remote.log.copy.disable", "false", boolean(new(bool)), noTiering).ignored(),
-		row("remote.log.delete.on.disable", "false", boolean(new(bool)), noTiering).ignored(),
-		row("remote.copy.lag.bytes", "-1", long(new(int64), -1), noTiering).from("log.remote.copy.lag.bytes").ignored(),
-		row("remote.copy.lag.ms", "0", long(new(int64), -1), noTiering).from("log.remote.copy.lag.ms").ignored(),
-		row("local.retention.bytes", "-2", long(new(int64), -2), noTiering).from("log.local.retention.bytes").ignored(),
-		row("local.retention.ms", "-2", long(new(int64), -2), noTiering).from("log.local.retention.ms").ignored(),
 	}
 }
 

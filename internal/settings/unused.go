@@ -11,7 +11,6 @@ import (
 
 const (
 	noThreadPools  = "Sazava has no thread pools to size."
-	noTiering      = "Sazava has no tiered storage."
 	cleanerBuffers = "Compaction sizes its own buffers, within `log.cleaner.dedupe.buffer.size`."
 	noJavaClasses  = "Sazava cannot load Java classes."
 	currentFormats = "Sazava always uses the current formats."
@@ -53,7 +52,7 @@ func unusedFamilies() []family {
 		{`controller\.quorum\..*\.(ms|bytes|enable)|metadata\.(log\.(max|segment)|max)\..*`, "controller.quorum.*.ms, metadata.max.*", "The metadata is in etcd, not in a KRaft log."},
 		{`group\.streams\.(.*\.(warmup\.replicas|lag|offload\.enable)|.*task\.offset\.interval\.ms)`,
 			"group.streams.num.warmup.replicas", "Streams groups get no warm-up tasks, and their assignor runs inside the heartbeat."},
-		{`remote\..*`, "remote.*", noTiering},
+		{`(remote|rsm\.config|rlmm\.config)\..*`, "other remote.*, rsm.config.*, rlmm.config.*", "Tiered storage is built in, and keeps its list of segments in the bucket."},
 		{`.*\.threads|queued\.max\.requests`, "*.threads, queued.max.requests", noThreadPools},
 		{`.*\.purgatory\..*`, "*.purgatory.*", "A waiting request leaves nothing behind to purge."},
 		{`transaction\..*\.cleanup\.interval\.ms`, "transaction.*.cleanup.interval.ms", "Transactions and their ids expire at their deadlines, not in sweeps."},

@@ -19,7 +19,7 @@ func (s *Server) ValidateTopic(configs map[string]string) error {
 	if err := parseAll("topic", topic.table(), configs); err != nil {
 		return err
 	}
-	return invalidConfig(topic.checkLags(""))
+	return invalidConfig(errors.Join(topic.checkLags(""), topic.checkTier(s.Tier.Enable)))
 }
 
 func (s *Server) validateGroup(configs map[string]string) error {
@@ -104,6 +104,7 @@ func (t *Topic) checkLags(prefix string) error {
 func (s *Server) checkTogether() error {
 	return errors.Join(
 		s.checkACLs(),
+		s.Tier.check(),
 		s.topic.checkLags("log.cleaner."),
 		s.checkGroupKinds(s.groupKinds(), "group."),
 		notAbove("group.min.session.timeout.ms", s.GroupMinSessionTimeout, "group.max.session.timeout.ms", s.GroupMaxSessionTimeout),

@@ -133,11 +133,6 @@ func boolean(field *bool) value {
 	})
 }
 
-// onlyFalse is for a switch whose feature is missing, where true would mislead.
-func onlyFalse() value {
-	return value{kmsg.ConfigTypeBoolean, "false", func(text string) bool { return strings.EqualFold(text, "false") }}
-}
-
 func anyText(field *string) value {
 	return parsed(field, kmsg.ConfigTypeString, "text", func(text string) (string, bool) { return text, true })
 }

@@ -8,7 +8,10 @@
 //   - A Region starts at a batch boundary.
 package records
 
-import "io"
+import (
+	"bytes"
+	"io"
+)
 
 // A Source is a segment file that stays open while references remain.
 type Source interface {
@@ -52,3 +55,14 @@ func ReleaseAll(regions []Region) {
 func (r Region) Descriptor() (fd int, ok bool) {
 	return r.Source.Descriptor(r.Position + int64(r.Size))
 }
+
+// RegionOf returns batches that are in memory as a Region.
+func RegionOf(batches []byte) Region {
+	return Region{Source: inMemory{bytes.NewReader(batches)}, Size: len(batches)}
+}
+
+type inMemory struct{ *bytes.Reader }
+
+func (inMemory) Descriptor(int64) (int, bool) { return 0, false }
+func (inMemory) Truncations() uint64          { return 0 }
+func (inMemory) Release()                     {}

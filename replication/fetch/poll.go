@@ -196,6 +196,8 @@ func (p *poll) refuse(e *entry, err error) {
 	switch {
 	case p.reader.IsFollower() && errors.Is(err, kerr.OffsetOutOfRange): // it saves the follower a ListOffsets
 		refusal.HighWatermark, refusal.LogStartOffset = e.answer.HighWatermark, e.answer.LogStartOffset
+	case errors.Is(err, kerr.OffsetMovedToTieredStorage):
+		refusal.LogStartOffset, refusal.DivergingEpoch, refusal.DivergingEndOffset = e.answer.LogStartOffset, e.answer.DivergingEpoch, e.answer.DivergingEndOffset
 	case p.version >= versionLeaderHints && (errors.Is(err, kerr.NotLeaderForPartition) || errors.Is(err, kerr.FencedLeaderEpoch)):
 		if topic := p.server.partitions.TopicByID(e.topicID); topic != nil && int(e.index) < len(topic.Partitions) {
 			state := topic.Partitions[e.index]

@@ -53,7 +53,7 @@ func (p *Partition) Patch(patch storage.Patch) (storage.Patched, error) {
 // inspectForMending gives as the log's start the first offset, from the one that is asked for, that it can supply.
 func (p *Partition) inspectForMending(c *Cursor, answer *records.FetchedPartition) (View, error) {
 	offsets := p.log.Offsets()
-	from := max(c.Offset, offsets.Start)
+	from := max(c.Offset, offsets.Start, offsets.LocalStart)
 	for {
 		damage, ok := p.log.Damage(from)
 		if !ok || damage.From > from || damage.To <= from {

@@ -18,7 +18,7 @@ func (p *Partition) Disk() string { return p.log.Disk() }
 // leadSoon has an elected replica lead without waiting for writeMu. It needs mu held.
 func (p *Partition) leadSoon() {
 	switch {
-	case !p.core.Elected():
+	case !p.core.Elected() || p.restoring():
 	case p.writeMu.TryLock():
 		defer p.writeMu.Unlock()
 		p.leadIfElected()

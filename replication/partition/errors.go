@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"context"
 	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -10,6 +11,7 @@ import (
 	"sazava/protocol/records"
 	"sazava/storage"
 	"sazava/storage/producers"
+	"sazava/storage/tier"
 )
 
 // coded gives an error of the log, or of a batch, the code that a client gets.
@@ -27,6 +29,10 @@ func codeOf(err error) *kerr.Error {
 		return kerr.OffsetOutOfRange
 	case errors.Is(err, storage.ErrClosed), errors.Is(err, records.ErrTruncated):
 		return kerr.NotLeaderForPartition
+	case errors.Is(err, context.DeadlineExceeded):
+		return kerr.RequestTimedOut
+	case errors.Is(err, tier.ErrDamaged):
+		return kerr.KafkaStorageError
 	case errors.Is(err, records.ErrCorrupt): // what is stored, not what the client sent
 		return kerr.KafkaStorageError
 	case errors.Is(err, storage.ErrLargerThanSegment):

@@ -82,6 +82,8 @@ func (p *Partition) Replicate(leader int32, at Position, answer *kmsg.FetchRespo
 		return p.afterWrite(p.restartAt(answer.LogStartOffset))
 	case answer.ErrorCode == kerr.OffsetOutOfRange.Code && at.LastEpoch < 0 && answer.HighWatermark >= 0 && answer.HighWatermark < at.End:
 		return p.afterWrite(p.truncate(answer.HighWatermark))
+	case answer.ErrorCode == kerr.OffsetMovedToTieredStorage.Code:
+		return p.restartAbove(at, answer)
 	case answer.ErrorCode != 0:
 		return kerr.ErrorForCode(answer.ErrorCode)
 	case fork.EndOffset >= 0:

@@ -8,6 +8,7 @@ import (
 	"sazava/protocol/records"
 	"sazava/storage"
 	"sazava/storage/producers"
+	"sazava/storage/tier"
 )
 
 // Log is what a replica needs of a *storage.Log.
@@ -19,6 +20,7 @@ type Log interface {
 	retainer
 	diskHealth
 	repairer
+	tier.Log
 }
 
 // An appender takes batches, as the leader or from it.
@@ -48,6 +50,7 @@ type trimmer interface {
 	SyncStart() error
 	TruncateTo(int64) error
 	ResetTo(start int64) error
+	RestartAbove(storage.Prefix) error
 }
 
 // An epochHistory knows where each leader epoch begins.

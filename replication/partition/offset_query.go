@@ -1,5 +1,7 @@
 package partition
 
+import "context"
+
 // The timestamps that have a meaning of their own in an OffsetQuery.
 const (
 	Latest        int64 = -1
@@ -20,6 +22,8 @@ type OffsetQuery struct {
 	Uncommitted bool
 	// AnyReplica lets a follower answer.
 	AnyReplica bool
+	// Context, unless nil, ends a wait for the object store early.
+	Context context.Context
 }
 
 // A ListedOffset answers an OffsetQuery. Whatever is unknown is -1.

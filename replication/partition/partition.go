@@ -24,6 +24,7 @@ import (
 	"sazava/internal/settings"
 	"sazava/replication/replica"
 	"sazava/storage"
+	"sazava/storage/tier"
 )
 
 // A Host is what the partitions of one broker share. Its functions are called
@@ -38,6 +39,8 @@ type Host struct {
 	Review func(p *Partition, leader int32, urgent bool)
 	// Repair asks for calls of Patch until the partition has no Damage.
 	Repair func(*Partition)
+	// Tier is nil on a broker that has no object store.
+	Tier *tier.Tier
 	// SyncSlots bounds the fsyncs, and so the threads, at work at once.
 	SyncSlots chan struct{}
 	Logger    zerolog.Logger
@@ -73,6 +76,10 @@ type Partition struct {
 	timer                       Timer
 	// timerAt is zero while the timer does not run.
 	timerAt time.Time
+
+	// remote is nil until the replica needs it. It does not lead while its log ends below restoresTo.
+	remote     *tier.Replica
+	restoresTo int64
 
 	waiters              []waiter
 	consumers, followers watchList
@@ -120,13 +127,13 @@ func (p *Partition) Apply(state *metadata.Partition, config *settings.Topic, lag
 func (p *Partition) Elected() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.core.Elected()
+	return p.core.Elected() && !p.restoring()
 }
 
 // leadIfElected records the epoch before any append in it, or a quick second election
 // would cut at the wrong place. It does no I/O, and needs writeMu and mu held.
 func (p *Partition) leadIfElected() {
-	if !p.core.Elected() {
+	if !p.core.Elected() || p.restoring() {
 		return
 	}
 	if _, err := p.log.BeginEpoch(p.core.State().LeaderEpoch); err != nil {

@@ -7,7 +7,6 @@ import (
 
 	"sazava/internal/kafkaerr"
 	"sazava/internal/wake"
-	"sazava/protocol/records"
 	"sazava/storage"
 	"sazava/storage/producers"
 )
@@ -40,17 +39,20 @@ func (p *Partition) ListOffset(q OffsetQuery) (ListedOffset, error) {
 		return noOffset, err
 	}
 	switch q.Timestamp {
-	case Earliest, EarliestLocal:
+	case EarliestLocal:
+		start = max(start, p.log.Offsets().LocalStart)
+		fallthrough
+	case Earliest:
 		return ListedOffset{Offset: start, Timestamp: -1, LeaderEpoch: p.log.EpochAt(start)}, nil
 	case LatestTiered, PendingUpload:
-		return noOffset, nil
+		return p.listCopied(q, latest.LeaderEpoch)
 	case Latest:
 		if !current {
 			return noOffset, kerr.OffsetNotAvailable
 		}
 		return latest, nil
 	}
-	found, err := p.search(q.Timestamp, latest.Offset)
+	found, err := p.search(q, latest)
 	switch err = p.checkEpochAfterRead(latest.LeaderEpoch, err); {
 	case err != nil:
 		return noOffset, err
@@ -83,14 +85,8 @@ func (p *Partition) bounds(q OffsetQuery) (start int64, latest ListedOffset, cur
 	return offsets.Start, latest, q.Uncommitted || !p.core.Leads() || p.core.WatermarkCurrent(), nil
 }
 
-func (p *Partition) search(timestamp, limit int64) (ListedOffset, error) {
-	var found records.TimedOffset
-	var err error
-	if timestamp == MaxTimestamp {
-		found, err = p.log.MaxTimestampOffset(limit)
-	} else {
-		found, err = p.log.OffsetForTime(timestamp, limit)
-	}
+func (p *Partition) search(q OffsetQuery, latest ListedOffset) (ListedOffset, error) {
+	found, err := p.searchBothTiers(q, latest)
 	if err != nil || found.Offset < 0 {
 		return noOffset, err
 	}

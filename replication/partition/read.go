@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -68,6 +69,9 @@ func (p *Partition) Inspect(r *Reader, c *Cursor, arriving bool, w *Watch, answe
 		err = p.acknowledge(r, c, offsets.Start, now)
 		offsets = p.log.Offsets()
 	}
+	if err == nil && !diverges && r.IsFollower() {
+		err = p.redirectFollower(r, c, offsets, answer)
+	}
 	answer.HighWatermark, answer.LastStableOffset, answer.LogStartOffset = offsets.HighWatermark, offsets.LastStable, offsets.Start
 	view := View{Limit: offsets.HighWatermark, epoch: p.core.State().LeaderEpoch}
 	switch {
@@ -85,7 +89,7 @@ func (p *Partition) Inspect(r *Reader, c *Cursor, arriving bool, w *Watch, answe
 		if r.ReadCommitted {
 			view.Limit, answer.Aborted = offsets.LastStable, []records.AbortedTransaction{}
 		}
-		if r.Rack != "" && p.core.Leads() {
+		if r.Rack != "" && p.core.Leads() && !p.mayBeOffloaded(c.Offset, offsets) {
 			if near, ok := p.core.NearFollower(r.Rack, r.Listener, c.Offset); ok {
 				answer.PreferredReadReplica, view.Urgent = near, true
 			}
@@ -126,6 +130,7 @@ func (p *Partition) acknowledge(r *Reader, c *Cursor, start int64, now time.Time
 }
 
 // Read adds to answer the records from offset on. It reports whether the view holds more.
+// It never waits for the object store: it adds nothing, and the watch that Inspect set fires when the download ends.
 func (p *Partition) Read(r *Reader, offset int64, view View, maxBytes int, atLeastOne bool, answer *records.FetchedPartition) (more bool, err error) {
 	var read storage.Read
 	switch {
@@ -134,11 +139,11 @@ func (p *Partition) Read(r *Reader, offset int64, view View, maxBytes int, atLea
 	case r.ID == MendingReader:
 		read, err = p.log.Read(answer.LogStartOffset, view.Limit, maxBytes, atLeastOne)
 	default:
-		read, err = p.log.ReadForConsumer(offset, view.Limit, maxBytes, atLeastOne)
-	}
-	if err == nil && r.ReadCommitted && read.Region.Size > 0 {
 		var aborted []records.AbortedTransaction
-		if aborted, err = p.log.Aborted(offset, read.Next); len(aborted) > 0 {
+		if read, aborted, err = p.readFromDisk(r, offset, view, maxBytes, atLeastOne); errors.Is(err, storage.ErrOffloaded) {
+			read, aborted, err = p.readOffloaded(r, offset, view, maxBytes, atLeastOne)
+		}
+		if len(aborted) > 0 {
 			answer.Aborted = aborted
 		}
 	}
@@ -148,6 +153,19 @@ func (p *Partition) Read(r *Reader, offset int64, view View, maxBytes int, atLea
 	}
 	answer.Records = read.Region
 	return read.More, nil
+}
+
+func (p *Partition) readFromDisk(r *Reader, offset int64, view View, maxBytes int, atLeastOne bool) (storage.Read, []records.AbortedTransaction, error) {
+	read, err := p.log.ReadForConsumer(offset, view.Limit, maxBytes, atLeastOne)
+	if err != nil || !r.ReadCommitted || read.Region.Size == 0 {
+		return read, nil, err
+	}
+	aborted, err := p.log.Aborted(offset, read.Next)
+	if err != nil {
+		read.Region.Release()
+		return storage.Read{}, nil, err
+	}
+	return read, aborted, nil
 }
 
 // checkEpochAfterRead judges a read that was made under no lock. If the epoch has changed

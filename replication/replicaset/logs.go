@@ -134,9 +134,13 @@ func (s *Set) enter(t *task, p *partition.Partition, log Log) bool {
 	}
 	if log != nil {
 		log.Configure(local.config)
+		p.AwaitRestore(s.image.Load().Restoration(local.stored.ID, t.name.Partition).End)
 	}
 	p.Apply(local.stored.Partitions[t.name.Partition], local.config, s.applied.ReplicaLagTimeMax)
 	local.partitions[t.name.Partition].Store(p)
+	if s.host.Tier != nil && local.config.RemoteStorage {
+		s.host.Tier.Wake()
+	}
 	return true
 }
 

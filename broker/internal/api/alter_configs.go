@@ -112,10 +112,14 @@ func (s *Server) alter(ctx context.Context, a alteration, commit configCommit) (
 		return err
 	}
 	return commit(ctx, resource, func(current map[string]string) (map[string]string, error) {
+		before := current
 		if a.replace {
 			current = nil
 		}
 		next, err := alterRules(s.Settings(), resource)(current, a.changes)
+		if err == nil && resource.Kind == metadata.ConfigTopic {
+			err = s.Settings().CheckTierChange(before, next)
+		}
 		if err == nil && resource.Kind == metadata.ConfigBroker {
 			err = checkStores(s.Settings(), s.Static.WithDynamic(nil, next))
 		}

@@ -30,6 +30,10 @@ func (s *Server) answer(ctx context.Context, call *protocol.Call, q extension.Qu
 	if q.Registry != nil || q.RegistryPeer != nil {
 		return s.answerForRegistry(ctx, call, q)
 	}
+	if q.Restore != nil {
+		a.Restored, err = s.restoreTopic(ctx, call, *q.Restore)
+		return a, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
 	if q.Groups != nil {

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -17,7 +18,16 @@ import (
 // debuggingReplicaID asks any replica, and sees what is not committed yet.
 const debuggingReplicaID = -2
 
-func (s *Server) listOffsets(_ context.Context, call *protocol.Call, req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
+func (s *Server) listOffsets(ctx context.Context, call *protocol.Call, req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
+	if s.Tier != nil { // all partitions share one wait for the object store
+		wait := s.Settings().Tier.ListOffsetsTimeout
+		if req.Version >= 10 && req.TimeoutMillis > 0 {
+			wait = min(wait, time.Duration(req.TimeoutMillis)*time.Millisecond)
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, wait)
+		defer cancel()
+	}
 	mentions := map[metadata.TopicPartition]int{}
 	for _, topic := range req.Topics {
 		for _, asked := range topic.Partitions {
@@ -36,12 +46,12 @@ func (s *Server) listOffsets(_ context.Context, call *protocol.Call, req *kmsg.L
 			case refusal != nil:
 				err = refusal
 			case req.Version == 0:
-				answer.OldStyleOffsets, err = s.listOldStyleOffsets(req, topic.Topic, asked)
+				answer.OldStyleOffsets, err = s.listOldStyleOffsets(ctx, req, topic.Topic, asked)
 			case mentions[metadata.TopicPartition{Topic: topic.Topic, Partition: asked.Partition}] > 1:
 				err = kerr.InvalidRequest
 			default:
 				var listed partition.ListedOffset
-				if listed, err = s.listOffset(req, topic.Topic, asked); err == nil {
+				if listed, err = s.listOffset(ctx, req, topic.Topic, asked); err == nil {
 					answer.Offset, answer.Timestamp, answer.LeaderEpoch = listed.Offset, listed.Timestamp, listed.LeaderEpoch
 				}
 			}
@@ -56,7 +66,7 @@ func (s *Server) listOffsets(_ context.Context, call *protocol.Call, req *kmsg.L
 	return resp
 }
 
-func (s *Server) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) (partition.ListedOffset, error) {
+func (s *Server) listOffset(ctx context.Context, req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) (partition.ListedOffset, error) {
 	if !knowsTimestamp(req.Version, asked.Timestamp) {
 		return partition.ListedOffset{}, kerr.UnsupportedVersion
 	}
@@ -68,7 +78,7 @@ func (s *Server) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked km
 	debugging := req.ReplicaID == debuggingReplicaID
 	return replica.ListOffset(partition.OffsetQuery{
 		Timestamp: asked.Timestamp, LeaderEpoch: asked.CurrentLeaderEpoch, ReadCommitted: req.IsolationLevel == 1,
-		Uncommitted: debugging, AnyReplica: debugging,
+		Uncommitted: debugging, AnyReplica: debugging, Context: ctx,
 	})
 }
 
@@ -89,14 +99,14 @@ func knowsTimestamp(version int16, timestamp int64) bool {
 // listOldStyleOffsets serves version 0, which asks for offsets from which all
 // that came after a time can be read, latest first. Kafka gives the starts of
 // segments; this gives the exact offset, and then the log's start.
-func (s *Server) listOldStyleOffsets(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) ([]int64, error) {
+func (s *Server) listOldStyleOffsets(ctx context.Context, req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) ([]int64, error) {
 	var offsets []int64
 	for _, timestamp := range []int64{asked.Timestamp, partition.Earliest} {
 		asked.Timestamp = timestamp
-		listed, err := s.listOffset(req, topic, asked)
+		listed, err := s.listOffset(ctx, req, topic, asked)
 		if err == nil && listed.Offset < 0 {
 			asked.Timestamp = partition.Latest
-			listed, err = s.listOffset(req, topic, asked)
+			listed, err = s.listOffset(ctx, req, topic, asked)
 		}
 		if err != nil {
 			return nil, err

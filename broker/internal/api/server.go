@@ -20,6 +20,7 @@ import (
 	"sazava/registry"
 	"sazava/replication"
 	"sazava/storage"
+	"sazava/storage/tier"
 )
 
 // Parts are what the handlers call. They stay the caller's to close.
@@ -35,7 +36,8 @@ type Parts struct {
 	Coordinator *coordinator.Coordinator
 	Authorizer  *Authorizer
 	Advertiser  *Advertiser
-	// Registry and Metrics may be nil.
+	// Tier, Registry and Metrics may be nil.
+	Tier     *tier.Tier
 	Registry *registry.Registry
 	Metrics  *metrics.Metrics
 	// Troubles returns what is wrong with the node.

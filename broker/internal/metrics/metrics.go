@@ -21,6 +21,7 @@ import (
 	"sazava/replication/partition"
 	"sazava/storage"
 	"sazava/storage/journal"
+	"sazava/storage/tier"
 )
 
 const (
@@ -57,6 +58,9 @@ type Broker struct {
 	FailedLogins, Denials func() int64
 	Registry              *registry.Registry // nil if it is switched off
 	FollowerLags          func() map[int32]int64
+	// Tier is nil without an object store.
+	Tier   *tier.Tier
+	Tiered iter.Seq[*tier.Replica]
 	// Transactions returns how many are open, and the age of the oldest.
 	Transactions func(context.Context) (int, time.Duration)
 	// Groups returns those that this broker coordinates.
@@ -128,6 +132,7 @@ func (m *Metrics) collect(out sink) {
 	if b.Registry != nil {
 		collectRegistry(out, b.Registry.Stats())
 	}
+	collectTier(out, b, m.options.Names)
 	m.topics.collect(out, b, image, dirs, m.options.Names)
 	m.groups.collect(ctx, out, b, m.options.Names)
 }

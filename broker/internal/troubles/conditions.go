@@ -15,7 +15,7 @@ import (
 // that it looks at are running. For something that happens and is over, such as
 // a refusal, let its package keep a trouble.Event.
 func (n *Node) Conditions() []trouble.Condition {
-	return []trouble.Condition{{
+	return append([]trouble.Condition{{
 		Name: "not_ready", Severity: trouble.Critical, After: 30 * time.Second, Alert: "SazavaNodeDown",
 		Meaning: "The node is not a ready member of its cluster, and serves no partition.",
 		Remedy:  "Its log says what it waits for.",
@@ -240,5 +240,5 @@ func (n *Node) Conditions() []trouble.Condition {
 		Meaning: "The console or the schema registry refused a login whose password crossed the network without TLS.",
 		Remedy:  "Change that password. Use HTTPS, or name the proxy that ends TLS in http.trusted.proxies.",
 		Observe: n.ExposedLogin.Observe,
-	}}
+	}}, n.tierConditions()...)
 }

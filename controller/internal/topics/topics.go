@@ -64,7 +64,7 @@ func (p *Planner) Create(spec metadata.NewTopic, id metadata.TopicID) (*metadata
 		return nil, err
 	}
 	topic := &metadata.Topic{Name: spec.Name, ID: id, Configs: spec.Configs, Assignment: assignment}
-	if err := CheckSize(keys.Topic(topic)); err != nil {
+	if err := cmp.Or(CheckSize(keys.Topic(topic)), CheckSize(keys.Configs(spec.Tier))); err != nil {
 		return nil, err
 	}
 	p.names[fold(spec.Name)] = spec.Name
