@@ -23,6 +23,7 @@ const (
 	oneOwner         rule = "a partition has one owner in its group"
 	deletedIsGone    rule = "a deleted topic leaves nothing to its successor"
 	fullStepsOut     rule = "a full replica makes way for one with room"
+	storeHolds       rule = "what has left a disk is in the store"
 	progress         rule = "progress resumes"
 )
 

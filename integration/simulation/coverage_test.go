@@ -57,6 +57,10 @@ const (
 	fullLeadersReplaced
 	fullDisksOutlived
 	journalSyncs
+	segmentsOffloaded
+	restartsAboveCopies
+	deposedStoreWrites
+	remoteReads
 	pathCount
 )
 
@@ -70,7 +74,8 @@ func (p path) String() string {
 		"transaction timeouts", "classic assignments", "epochs of the consumer protocol", "groups that changed protocol", "members expelled",
 		"commits of former owners refused", "topics deleted", "deletions under an open transaction", "markers for deleted topics",
 		"offsets of deleted topics removed", "appends refused by a full disk", "logs that a full disk put off", "full leaders replaced",
-		"runs that ended beside a full disk", "syncs of a journal",
+		"runs that ended beside a full disk", "syncs of a journal", "segments that left a disk", "replicas begun above the copies",
+		"changes of the store by deposed leaders", "reads from the store",
 	}[p]
 }
 

@@ -38,7 +38,7 @@ func (e *etcd) setMinISR(n int) {
 func (e *etcd) createTopics() {
 	e.write([]keys.Op{
 		creation(data0, []int32{1, 2, 3}, []int32{2, 3, 1}),
-		creation(prunedPart, []int32{1, 3, 2}),
+		e.w.prunedCreation([]int32{1, 3, 2}),
 		creation(offsetsPart, []int32{3, 1, 2}),
 		creation(txnPart, []int32{e.w.brokers, 2, 1}),
 	})

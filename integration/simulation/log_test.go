@@ -81,6 +81,8 @@ type log struct {
 	err                                             error
 	// start is the first offset that is served, and base the first that is on disk.
 	start, base int64
+	// rolls holds where each sealed segment ends, in a tiered log.
+	rolls []int64
 	// leaders is the log of the leader that answered last, for what lies below start.
 	leaders entries
 	// overruled is set while the log may hold records that an election has given up.
@@ -97,14 +99,14 @@ func (l *log) recovered(count int) *log {
 	found.checkpoint, found.synced, found.lost = min(l.checkpoint, end), min(l.synced, end), l.lost || end < l.synced
 	found.bypassedTo = end
 	found.base, found.start = l.base, min(l.start, end)
-	found.highWatermark = max(found.checkpoint, found.start)
+	found.highWatermark = max(found.checkpoint, found.start, found.base)
 	found.derive()
 	return found
 }
 
 func (l *log) derive() {
 	l.epochs, l.producers = nil, new(producers.State)
-	for _, e := range l.entries[l.entries.below(l.base):] {
+	for _, e := range l.entries[l.entries.below(min(l.base, l.start)):] {
 		l.replay(e.Batch, l.node.w.now())
 	}
 	l.changed()
@@ -135,7 +137,7 @@ func (l *log) Check(buf []byte, _ producers.Origin, _ time.Time) (batch.Batch, e
 
 func (l *log) Offsets() storage.Offsets {
 	return storage.Offsets{
-		Start: l.start, LastStable: l.producers.LastStable(l.highWatermark), HighWatermark: l.highWatermark, End: l.entries.end(), Synced: l.synced,
+		Start: l.start, LocalStart: max(l.start, l.base), LastStable: l.producers.LastStable(l.highWatermark), HighWatermark: l.highWatermark, End: l.entries.end(), Synced: l.synced,
 		Journaled: l.synced < l.entries.end() && l.synced >= l.bypassedTo,
 	}
 }
@@ -186,7 +188,7 @@ func (l *log) AppendReplicated(buf []byte, leaderEpoch int32, now time.Time) err
 		if err := l.node.reserve(); err != nil {
 			return err
 		}
-		if end := l.entries.end(); l.overruled && l.base == end && b.BaseOffset() <= end {
+		if end := l.entries.end(); l.overruled && l.base == end && l.start == end && b.BaseOffset() <= end {
 			// The leader may have other batches where this log has deleted its own.
 			must(l.ResetTo(b.BaseOffset()))
 		}
@@ -226,8 +228,8 @@ func (l *log) TruncateTo(offset int64) error {
 		l.epochs = l.epochs.Before(l.entries.end())
 		return nil
 	}
-	if offset < l.start {
-		return l.ResetTo(offset)
+	if offset < l.start || offset < l.base {
+		return l.ResetTo(min(offset, l.start))
 	}
 	l.node.w.reached[truncations]++
 	l.cut(l.entries.below(offset))
@@ -236,7 +238,7 @@ func (l *log) TruncateTo(offset int64) error {
 
 func (l *log) cut(count int) {
 	l.node.w.logf("broker %d cuts %v from %d to %d", l.node.id, nameOf(l.part), l.entries.end(), l.entries.endOf(count))
-	l.entries = slices.Clip(l.entries[:count])
+	l.entries, l.rolls = slices.Clip(l.entries[:count]), nil
 	for _, mark := range []*int64{&l.highWatermark, &l.checkpoint, &l.synced, &l.syncGoal, &l.enteredTo, &l.journalGoal, &l.journaledTo, &l.bypassedTo} {
 		*mark = min(*mark, l.entries.end())
 	}
@@ -247,6 +249,8 @@ func (l *log) Read(offset, limit int64, maxBytes int, _ bool) (storage.Read, err
 	read := storage.Read{Next: offset}
 	if offset < l.start {
 		return read, storage.ErrOutOfRange
+	} else if offset < l.base {
+		return read, storage.ErrOffloaded
 	}
 	var run source
 	for _, e := range l.entries[l.entries.below(offset):] {

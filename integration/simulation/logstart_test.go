@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"errors"
 	"slices"
 
 	"sazava/storage/producers"
@@ -33,7 +32,7 @@ func (l *log) adoptDeleted(offset int64) {
 
 // deleteSegments is retention, which syncs the log first.
 func (l *log) deleteSegments() {
-	l.base, l.epochs, l.synced = l.start, l.epochs.From(l.start), l.entries.end()
+	l.base, l.epochs, l.synced = max(l.base, l.start), l.epochs.From(l.start), l.entries.end()
 }
 
 func (l *log) ResetTo(offset int64) error {
@@ -44,7 +43,7 @@ func (l *log) ResetTo(offset int64) error {
 	l.node.w.reached[logsReset]++
 	l.entries = slices.Clip(l.entries[:l.entries.below(offset)])
 	l.adoptDeleted(offset)
-	l.epochs, l.producers = nil, new(producers.State)
+	l.epochs, l.producers, l.rolls = nil, new(producers.State), nil
 	l.base, l.start, l.highWatermark, l.checkpoint, l.synced, l.syncGoal = offset, offset, offset, offset, offset, offset
 	l.enteredTo, l.journalGoal, l.journaledTo, l.bypassedTo = offset, offset, offset, offset
 	l.changed()
@@ -64,7 +63,12 @@ func (w *world) prune() {
 				return
 			}
 			l.leaders = nil
-			offset, err := r.DeleteRecords(l.entries.endOf(max(l.entries.below(l.highWatermark)-w.rand.IntN(3), 0)))
+			kept := w.rand.IntN(3)
+			if w.tiered {
+				kept *= 4
+			}
+			offset, err := r.DeleteRecords(l.entries.endOf(max(l.entries.below(l.highWatermark)-kept, 0)))
+			w.bucket.allowLoss(l)
 			w.logf("broker %d deletes %v up to %d: %v", n.id, r.Name, offset, err)
 			if l.err == nil && w.chance(0.5) {
 				l.deleteSegments()
@@ -73,5 +77,5 @@ func (w *world) prune() {
 	}
 }
 
-// SyncStart is never reached: no client here waits for a deletion.
-func (l *log) SyncStart() error { return errors.ErrUnsupported }
+// SyncStart has nothing to do, since a start here survives every crash.
+func (l *log) SyncStart() error { return l.err }

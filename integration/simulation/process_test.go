@@ -41,6 +41,7 @@ type process struct {
 	writing  bool
 
 	replicas *replicaset.Set
+	tiering
 	// fetchers counts each partition's fetch loops, of which the last one goes on.
 	fetchers     [partitionCount]int
 	groups       *coordinator[*group.Machine]
@@ -50,7 +51,7 @@ type process struct {
 func newProcess(n *node, history registration.History) *process {
 	p := &process{node: n, history: history, image: n.w.etcd.view.Image}
 	p.replicas = replicaset.New(partition.Host{
-		Repair: p.repair,
+		Repair: p.repair, Tier: p.openTier(),
 		NodeID: n.id, Scheduler: p, Propose: p.propose, Review: p.review,
 		SyncSlots: make(chan struct{}, 2*partitionCount), Logger: zerolog.Nop(), ISRLogger: zerolog.Nop(),
 	}, store{p}, func() *settings.Replication { return &p.settings().Replication })

@@ -26,6 +26,9 @@ func (p *process) apply(image *metadata.Image) {
 	if registration.Superseded(image, p.id, p.history.Process) {
 		return
 	}
+	if p.tier != nil {
+		p.tier.Apply(image)
+	}
 	p.replicas.Apply(image, p.epoch)
 	p.groups.assign()
 	p.transactions.assign()

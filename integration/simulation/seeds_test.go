@@ -41,13 +41,16 @@ func (w *world) settle() {
 	w.await("transactions to end", w.transactionsEnded)
 	w.await("the offsets of deleted topics to go", w.orphansRemoved)
 	w.await("the replicas to converge", w.converged)
+	w.readBothTiers()
 }
 
 func simulate(seed uint64, trace io.Writer, reached *coverage) error {
 	w := newWorld(seed, trace, reached)
 	return w.attempt(func() {
 		flush := w.chance(0.5)
-		w.boot(shape{brokers: 3 + w.rand.Int32N(2), minISR: []int{1, 2, 2, 2, 2, 3}[w.rand.IntN(6)], flush: flush, journal: flush && w.chance(0.75)})
+		s := shape{brokers: 3 + w.rand.Int32N(2), minISR: []int{1, 2, 2, 2, 2, 3}[w.rand.IntN(6)], flush: flush, journal: flush && w.chance(0.75)}
+		s.tiered = s.journal && seed%2 == 0
+		w.boot(s)
 		w.startClients(150*ms + w.upTo(300*ms))
 		if w.chance(0.4) {
 			w.startMembers()

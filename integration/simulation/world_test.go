@@ -77,6 +77,8 @@ type shape struct {
 	minISR  int
 	// flush has replicas count only synced records. With journal that is by default, and otherwise by flush.messages=1 at level 1.
 	flush, journal bool
+	// tiered gives the pruned partition an object store. It needs the journal's level.
+	tiered bool
 }
 
 type world struct {
@@ -95,6 +97,7 @@ type world struct {
 	oracle oracle
 	work   workload
 	faults faults
+	bucket bucket
 	// scratch is the scratch topic that was created last, or 0 if there has been none.
 	scratch int
 	// syncing is set while the world runs on inside a call to a disk.
