@@ -60,11 +60,11 @@ vet:
 cross-build:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -pgo=off ./...
 
-# Needs Java 17 or later, Maven, Python 3 with venv, Node.js with npm, kcat, OpenSSL, Chromium and Debian's libzookeeper-java.
+# Needs Java 17 or later, Maven, Python 3 with venv, Node.js with npm, kcat, OpenSSL, Chromium, SeaweedFS and Debian's libzookeeper-java.
 compat:
 	go test -tags compat -count=1 -timeout 40m -v $(ARGS) ./integration/compat
 
-# Needs Docker with its compose plugin, helm, kubectl and kube-apiserver.
+# Needs Docker with its compose plugin, helm, kubectl, kube-apiserver and SeaweedFS.
 compose-test:
 	go test -tags compose -count=1 -timeout 30m -v $(ARGS) ./integration/compose
 	go -C integration/testcontainers test -tags compose -count=1 -v .
@@ -78,6 +78,7 @@ RELEASE := 24f70f2
 upgrade-test:
 	go run ./integration/chaos -upgrade $(RELEASE) $(ARGS)
 
+# The suites of tiered storage need SeaweedFS.
 bench: build
 	go run ./integration/bench $(ARGS)
 

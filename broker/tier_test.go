@@ -130,7 +130,7 @@ func TestATopicComesBackFromTheBucketAlone(t *testing.T) {
 	wantRefusal(extension.Restore{Topic: "absent"}, "has no topic")
 	wantRefusal(extension.Restore{Topic: "../t"}, "../t")
 	restored, err := restore(extension.Restore{Topic: "t"})
-	if must(t, err); !slices.Equal(restored.Partitions, []extension.Span{{End: 6}, {}}) {
+	if must(t, err); !slices.Equal(restored.Partitions, []extension.Span{{End: 6}, {Partition: 1}}) {
 		t.Fatalf("got %+v", restored)
 	}
 	transact(t, b, "t", kgo.TryCommit, "new")

@@ -246,8 +246,10 @@ func TestOneFetchServesManyRemotePartitionsWithinItsLimit(t *testing.T) {
 	served := func(maxBytes int) (count int) {
 		req := ask("t", 0, 0, 0)
 		req.MaxBytes = int32(maxBytes)
-		for _, answer := range n.connect().fetch(req).Topics[0].Partitions {
-			count += len(valuesOf(t, answer.RecordBatches))
+		for _, topic := range n.connect().fetch(req).Topics {
+			for _, answer := range topic.Partitions {
+				count += len(valuesOf(t, answer.RecordBatches))
+			}
 		}
 		return count
 	}

@@ -13,6 +13,7 @@ import (
 
 	"sazava/internal/settings"
 	"sazava/storage/epochs"
+	"sazava/storage/producers"
 )
 
 func offloading(through int64) step {
@@ -70,7 +71,7 @@ func crashWhileTiering(t *testing.T, name string, journaled bool) {
 	for _, fault := range []syscall.Errno{syscall.EIO, syscall.ENOSPC} {
 		for nth := 1; ; nth++ {
 			s, template, prefix := tieredSubject(t, journaled)
-			history, producers, endMin := s.log.Epochs(), producersOf(s.log), int64(0)
+			history, wanted, endMin := s.log.Epochs(), producersOf(s.log), int64(0)
 			work := []step{offloading(20), emptying, offloading(40), func(s *subject) error { return s.log.Retain(s.now) }}
 			switch name {
 			case "offload":
@@ -93,8 +94,8 @@ func crashWhileTiering(t *testing.T, name string, journaled bool) {
 				next.written = s.written
 				check(next.t, next.boot())
 				next.wantBothTiers(history, endMin)
-				if next.log.Offsets().End == 48 && !slices.Equal(producersOf(next.log), producers) {
-					next.t.Fatalf("the producers are %v, want %v", producersOf(next.log), producers)
+				if next.log.Offsets().End == 48 && !slices.Equal(producersOf(next.log), wanted) {
+					next.t.Fatalf("the producers are %v, want %v", producersOf(next.log), wanted)
 				}
 			}
 			if where == "" {
@@ -116,8 +117,15 @@ func TestOffloadKeepsWhatTheCopiesOfAnotherHistoryWouldReplace(t *testing.T) {
 func TestAnExtractHasTheSameProducersWithoutItsSnapshot(t *testing.T) {
 	s, _, want := tieredSubject(t, false)
 	check(t, s.log.dropSnapshots(func(offset int64) bool { return offset == want.End }))
-	if got, err := s.log.snapshotAt(want.End); err != nil || !bytes.Equal(got, want.Producers) {
-		t.Fatalf("got %x, %v, want %x", got, err, want.Producers)
+	got, err := s.log.snapshotAt(want.End)
+	check(t, err)
+	describe := func(snapshot []byte) []producers.ProducerInfo {
+		state, err := producers.Restore(snapshot, s.now)
+		check(t, err)
+		return state.Describe()
+	}
+	if len(describe(got)) == 0 || !slices.Equal(describe(got), describe(want.Producers)) {
+		t.Fatalf("got %v, want %v", describe(got), describe(want.Producers))
 	}
 }
 

@@ -23,8 +23,10 @@ type subject struct {
 	readyAfter time.Duration
 	wantLoad   *regexp.Regexp
 	topicsMade int
-	sequences  map[shape][][]byte
-	secure     *secureListener
+	// topicConfigs, as key=value, are those of the topics that are made from now on.
+	topicConfigs []string
+	sequences    map[shape][][]byte
+	secure       *secureListener
 	// pass gives the other contenders a turn, and reports whether to go on.
 	pass func() bool
 	// readErr is the first failure to read a figure of a process.

@@ -36,6 +36,8 @@ func suites() []suite {
 		{"crowd", "1,000 producers", 1, alone, crowd},
 		{"neighbours", "Latency beside other consumers", 1, alone, neighbours},
 		{"flood", "Under a flood of bad requests", 1, alone, flood},
+		{"tier", "Tiered storage", 1, alone, tiered},
+		{"tier-move", "Moving a tiered partition", 2, besideItself("Ten times the history", 10, "Base", 1), tieredMove},
 		{"tool", "Command-line tools", 1, besideJavaTool, toolTimes},
 	}
 }

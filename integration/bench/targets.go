@@ -115,6 +115,8 @@ func targets() map[string]map[string]target {
 		"neighbours": neighbourTargets(),
 		"crowd":      {crowdPeak: under(256)},
 		"flood":      {floodPeak: under(512)},
+		"tier":       tierTargets(),
+		"tier-move":  {moveTime: atMost(1.5)},
 		"tool":       toolTargets(),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -43,6 +44,10 @@ func (s *subject) createTopic(ctx context.Context, name string, partitions int32
 	req := &kmsg.CreateTopicsRequest{Version: 7, TimeoutMillis: 120_000, Topics: []kmsg.CreateTopicsRequestTopic{
 		{Topic: name, NumPartitions: partitions, ReplicationFactor: int16(len(s.addresses()))},
 	}}
+	for _, config := range s.topicConfigs {
+		key, value, _ := strings.Cut(config, "=")
+		req.Topics[0].Configs = append(req.Topics[0].Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
+	}
 	resp, err := ask(ctx, s.addresses()[0], req.RequestWith)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.Topics[0].ErrorCode)

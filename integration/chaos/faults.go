@@ -52,7 +52,7 @@ func (s *site) faults() []fault {
 	if synced = disks; s.caching {
 		synced = "a run without -caching"
 	}
-	return []fault{
+	return append([]fault{
 		{name: "kill", inject: strike.kill, holds: 1, ends: 1, survivable: true},
 		{name: "stop", inject: strike.stop, holds: 1, ends: 1, survivable: true},
 		{name: "pause", inject: strike.pause, holds: 1, survivable: true},
@@ -73,7 +73,7 @@ func (s *site) faults() []fault {
 		{name: "stalled disk", inject: strike.stall, holds: 1, lacking: disks, survivable: true},
 		{name: "power cut", inject: strike.cutPower, holds: 1, forgets: s.caching, lacking: disks, ends: 1, survivable: true},
 		{name: "power cut to all", inject: strike.cutAllPower, holds: nodes, lacking: synced, ends: nodes},
-	}
+	}, s.storeFaults()...)
 }
 
 func (s strike) kill() (func() error, error)  { return s.victim.Start, s.victim.Kill() }
@@ -93,7 +93,7 @@ func (s strike) fill() (func() error, error) {
 
 // flip is undone only once the victim has found the bit, and has the right bytes again.
 func (s strike) flip() (func() error, error) {
-	folder := folders()[s.random.IntN(len(folders()))]
+	folder := s.folders()[s.random.IntN(len(s.folders()))]
 	paths, err := segments(s.victim, folder)
 	if err != nil {
 		return nil, err

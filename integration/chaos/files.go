@@ -18,10 +18,14 @@ import (
 // A record reaches its segment within a second of its acknowledgement, and each replica writes at its own times.
 const catchUp, catchUpPoll = 2 * time.Second, 100 * time.Millisecond
 
-// folders names the partitions of the load's topics.
-func folders() (all []string) {
+// folders names the partitions of the load's topics that are wholly on disk.
+func (s *site) folders() (all []string) {
 	for p := range load.Partitions {
-		all = append(all, fmt.Sprint(load.Inputs, "-", p), fmt.Sprint(load.Copies, "-", p), fmt.Sprint(load.Bulk, "-", p))
+		for _, topic := range []string{load.Inputs, load.Copies, load.Bulk} {
+			if !slices.Contains(s.tieredTopics(), topic) {
+				all = append(all, fmt.Sprint(topic, "-", p))
+			}
+		}
 	}
 	return all
 }
@@ -66,7 +70,7 @@ func readLog(n *cluster.Node, folder string, size int64) (start, whole prefix, e
 }
 
 func (s *site) replicasAgree() (err error) {
-	for _, folder := range folders() {
+	for _, folder := range s.folders() {
 		err = errors.Join(err, s.replicasAgreeOn(folder))
 	}
 	return err
@@ -113,4 +117,9 @@ func flipBit(path string, random *rand.Rand) (string, error) {
 	b[0] ^= 1 << bit
 	_, err = file.WriteAt(b, at)
 	return fmt.Sprintf("bit %d of byte %d of %d in %s", bit, at, info.Size(), path), err
+}
+
+func isOfTheLoad(folder string) bool {
+	topic, _, _ := strings.Cut(folder, "-")
+	return topic == load.Inputs || topic == load.Copies || topic == load.Bulk
 }

@@ -35,6 +35,7 @@ type options struct {
 	only      string
 	caching   bool
 	calm      bool
+	tiering   bool
 	upgrade   string
 	out       string
 	// released is the binary of the commit to upgrade from.
@@ -49,6 +50,7 @@ func main() {
 	flag.IntVar(&o.minFaults, "faults", 0, "go on until there have been this many rounds of faults too")
 	flag.StringVar(&o.only, "only", "", "a regular expression that picks the faults by name")
 	flag.BoolVar(&o.caching, "caching", false, "set write.caching, and never cut the power of all nodes at once")
+	flag.BoolVar(&o.tiering, "tiering", false, "keep the topics' older records in an object store, and add its outages to the faults")
 	flag.BoolVar(&o.calm, "calm", false, "no faults: saturate the cores, and demand that no leader or ISR changes")
 	flag.StringVar(&o.upgrade, "upgrade", "", "no faults: start on this commit, and replace the nodes one by one")
 	flag.StringVar(&o.out, "out", filepath.Join(".cache", "chaos"), "where the history, the samples and the logs go")
@@ -64,6 +66,9 @@ func run(o options) error {
 	modes := map[string][]string{"embedded": {"embedded"}, "external": {"external"}, "both": {"embedded", "external"}}[o.mode]
 	if modes == nil || flag.NArg() > 0 {
 		return errors.New("the arguments are flags, and -mode is embedded, external or both")
+	}
+	if o.tiering && o.upgrade != "" {
+		return errors.New("the release that -upgrade starts on has no tiered storage")
 	}
 	if o.seed == 0 {
 		o.seed = rand.Uint64N(1e9) + 1

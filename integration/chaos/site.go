@@ -17,6 +17,7 @@ import (
 	"sazava/integration/chaos/internal/schemas"
 	"sazava/integration/internal/cluster"
 	"sazava/integration/internal/workload"
+	"sazava/storage/tier/s3/s3test"
 )
 
 const (
@@ -36,6 +37,8 @@ type site struct {
 	schemas *schemas.Load // nil in an upgrade, whose first release has no registry
 	// roaming is nil in a run that moves no replicas.
 	roaming *workload.Load
+	// store is nil in a run without tiering.
+	store *s3test.Store
 	// pairs counts the rounds with two faults at once.
 	pairs int
 
@@ -73,6 +76,13 @@ func (s *site) start(ctx context.Context, isolated bool) (err error) {
 			return err
 		}
 		config.Hosts = s.network.Hosts
+	}
+	if s.tiering {
+		more, err := s.serveStore()
+		if err != nil {
+			return err
+		}
+		config.Settings = append(config.Settings, more...)
 	}
 	if s.Cluster, err = cluster.New(config); err != nil {
 		return err
@@ -118,7 +128,7 @@ func (s *site) start(ctx context.Context, isolated bool) (err error) {
 			return err
 		}
 	}
-	return s.awaitWhole(ctx)
+	return errors.Join(s.startTiering(ctx), s.awaitWhole(ctx))
 }
 
 func (s *site) startSchemas() (err error) {
@@ -247,5 +257,5 @@ func (s *site) finish(ctx context.Context) error {
 	if s.schemas != nil {
 		lostSchemas = s.schemas.Finish(ctx)
 	}
-	return errors.Join(lostSchemas, s.load.Finish(ctx), s.finishRoaming(ctx), load.Await(ctx, s.replicasAgree), s.Crashed())
+	return errors.Join(lostSchemas, s.awaitOffloading(ctx), s.load.Finish(ctx), s.finishRoaming(ctx), load.Await(ctx, s.replicasAgree), s.Crashed())
 }

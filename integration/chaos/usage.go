@@ -79,7 +79,7 @@ func cachedFiles(n *cluster.Node) int {
 	open := map[string]bool{}
 	for _, descriptor := range descriptors {
 		path, _ := os.Readlink(descriptor) // it may have been closed since
-		if slices.Contains(folders(), filepath.Base(filepath.Dir(path))) && slices.Contains([]string{".log", ".index", ".timeindex", ".txnindex"}, filepath.Ext(path)) {
+		if isOfTheLoad(filepath.Base(filepath.Dir(path))) && slices.Contains([]string{".log", ".index", ".timeindex", ".txnindex"}, filepath.Ext(path)) {
 			open[path] = true
 		}
 	}

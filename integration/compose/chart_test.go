@@ -36,11 +36,19 @@ func TestChart(t *testing.T) {
 		for values, cause := range map[string]string{
 			"replica=3": "replica", "replicas=0": "replicas", "authorization.enabled=true": "authorization needs",
 			"external.enabled=true,external.type=LoadBalancer": "external.hosts",
+			"tieredStorage.bucket=records":                     "needs secretName", "tieredStorage.role=true": "needs a bucket",
 		} {
 			if output, err := k.try("helm", "template", chart, "--set", values); err == nil || !strings.Contains(output, cause) {
 				t.Errorf("%s gave %v: %.300s", values, err, output)
 			}
 		}
+	})
+
+	t.Run("the bucket reaches the brokers", func(t *testing.T) {
+		helm(t, "tiered", "--set", "tieredStorage.bucket=records,tieredStorage.secretName=keys,serviceAccount.annotations.role=reader")
+		contains(t, k.kubectl(t, "get", "configmap", "tiered-sazava", "-o", "yaml"), "rsm.config.storage.s3.bucket.name=records")
+		contains(t, k.kubectl(t, "get", "statefulset", "tiered-sazava", "-o", "yaml"), "AWS_SECRET_ACCESS_KEY")
+		contains(t, k.kubectl(t, "get", "serviceaccount", "tiered-sazava", "-o", "yaml"), "role: reader")
 	})
 
 	t.Run("a pod may read its zone", func(t *testing.T) {

@@ -3,7 +3,20 @@ package main
 func mutants() []mutant {
 	seeds := []string{"./integration/simulation", "-run", "TestSeeds", "-seeds", "10000", "-failures", "1"}
 	powerLoss := []string{"./storage", "-run", "TestScenario11PowerLoss", "-failfast"}
+	tiered := []string{"./replication", "-run", "TheStore|Unclean|TheStart", "-failfast"}
 	return []mutant{
+		{
+			"a copy of a lost history is trusted", "storage/tier/rules.go",
+			"return history.At(s.End-1) == s.Epoch", "return true", tiered,
+		},
+		{
+			"a deposed leader deletes its successor's copies", "storage/tier/expire.go",
+			"entry.Copier <= mark.epoch && !yield", "!yield", tiered,
+		},
+		{
+			"objects go before the followers have the start", "storage/tier/expire.go",
+			"startMark{role.LowWatermark, epoch}", "startMark{r.log.Offsets().Start, epoch}", tiered,
+		},
 		{
 			"a follower truncates to its watermark", "replication/partition/follow.go",
 			"if err != nil || at.LastEpoch >= 0 {", "if err != nil || at.LastEpoch >= 0 && (at.LastEpoch == at.LeaderEpoch || at.End == 0) {", seeds,

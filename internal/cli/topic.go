@@ -17,7 +17,7 @@ import (
 
 func (a *app) topicCommand() *cobra.Command {
 	return parent("topic", "List, describe, create, change and delete topics",
-		a.topicList(), a.topicCreate(), a.topicAlter(), a.topicDescribe(), a.topicDelete(), a.topicOffsets(), a.topicTrim(), a.topicMove())
+		a.topicList(), a.topicCreate(), a.topicAlter(), a.topicDescribe(), a.topicDelete(), a.topicOffsets(), a.topicTrim(), a.topicMove(), a.topicRestore())
 }
 
 func (a *app) topicDelete() *cobra.Command {

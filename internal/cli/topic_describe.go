@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -30,6 +31,9 @@ type partitionDetail struct {
 	End      *int64  `json:"end"`
 	// Bytes is the size of the leader's replica.
 	Bytes *int64 `json:"bytes"`
+	// In a tiered topic, the leader's disk begins at LocalStart, and the object store ends below CopiedEnd.
+	LocalStart *int64 `json:"localStart,omitempty"`
+	CopiedEnd  *int64 `json:"copiedEnd,omitempty"`
 }
 
 // chiefSettings decide how long records are kept and how safely, and are shown even at their defaults.
@@ -58,10 +62,14 @@ func (a *app) topicDescribe() *cobra.Command {
 				topic.Inherited = append(topic.Inherited, one)
 			}
 		}
+		tiered := strings.EqualFold(topic.Configs["remote.storage.enable"], "true")
+		if tiered {
+			s.addTiers(ctx, topic.Name, topic.Partitions)
+		}
 		settings = slices.DeleteFunc(settings, func(one setting) bool {
 			return !*all && one.Source == "default" && !slices.Contains(chiefSettings(), one.Name)
 		})
-		return show(s, topic, func() { s.sayTopic(settings, topic.Partitions) })
+		return show(s, topic, func() { s.sayTopic(settings, topic.Partitions, tiered) })
 	})
 	return command
 }
@@ -84,20 +92,49 @@ func (s *session) partitionsOf(ctx context.Context, name string) ([]partitionDet
 	var details []partitionDetail
 	for _, p := range partitions.Sorted() {
 		key := client.Partition{Topic: name, Index: p.Partition}
-		details = append(details,
-			partitionDetail{p.Partition, p.Leader, p.Replicas, append([]int32{}, p.ISR...), known(starts, key), known(ends, key), known(sizes[key], p.Leader)})
+		details = append(details, partitionDetail{
+			Index: p.Partition, Leader: p.Leader, Replicas: p.Replicas, InSync: append([]int32{}, p.ISR...),
+			Start: known(starts, key), End: known(ends, key), Bytes: known(sizes[key], p.Leader),
+		})
 	}
 	return details, nil
 }
 
-func (s *session) sayTopic(settings []setting, partitions []partitionDetail) {
+func (s *session) addTiers(ctx context.Context, name string, partitions []partitionDetail) {
+	ctx, cancel := context.WithTimeout(ctx, checkup.Patience) // A store that is down must not keep the rest from being shown.
+	defer cancel()
+	var led []client.Partition
+	for _, p := range partitions {
+		if p.Leader >= 0 {
+			led = append(led, client.Partition{Topic: name, Index: p.Index})
+		}
+	}
+	starts, errStarts := s.Offsets(ctx, client.EarliestLocal, led)
+	copied, errCopied := s.Offsets(ctx, client.LatestTiered, led)
+	if err := cmp.Or(errStarts, errCopied); err != nil {
+		s.notef("Some offsets of the tiers are unknown: %v", err)
+	}
+	for i, p := range partitions {
+		key := client.Partition{Topic: name, Index: p.Index}
+		partitions[i].LocalStart = known(starts, key)
+		if last, ok := copied[key]; ok && last >= 0 {
+			partitions[i].CopiedEnd = new(last + 1)
+		}
+	}
+}
+
+func (s *session) sayTopic(settings []setting, partitions []partitionDetail, tiered bool) {
 	if len(settings) > 0 {
 		table(s, settingTitles, settings, setting.cells)
 		s.sayf("")
 	}
 	var total int64
 	whole := true
-	table(s, "PARTITION LEADER REPLICAS IN-SYNC START END SIZE", partitions, func(p partitionDetail) []string {
+	titles, place := "PARTITION LEADER REPLICAS IN-SYNC START END SIZE", ""
+	if tiered {
+		titles, place = "PARTITION LEADER REPLICAS IN-SYNC START LOCAL-START COPIED-END END SIZE", " on disk"
+	}
+	table(s, titles, partitions, func(p partitionDetail) []string {
 		leader, bytes := "none", ""
 		if p.Leader >= 0 {
 			leader = number(p.Leader)
@@ -106,11 +143,15 @@ func (s *session) sayTopic(settings []setting, partitions []partitionDetail) {
 		if p.Bytes != nil {
 			bytes, total = size(*p.Bytes), total+*p.Bytes
 		}
-		return []string{number(p.Index), leader, client.JoinIDs(p.Replicas), client.JoinIDs(p.InSync), optional(p.Start), optional(p.End), bytes}
+		cells := []string{number(p.Index), leader, client.JoinIDs(p.Replicas), client.JoinIDs(p.InSync), optional(p.Start)}
+		if tiered {
+			cells = append(cells, optional(p.LocalStart), optional(p.CopiedEnd))
+		}
+		return append(cells, optional(p.End), bytes)
 	})
 	if whole {
 		s.sayf("")
-		s.sayf("One copy of the topic takes %s.", size(total))
+		s.sayf("One copy of the topic takes %s%s.", size(total), place)
 	}
 }
 

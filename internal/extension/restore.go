@@ -1,6 +1,9 @@
 package extension
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // RestoreTimeout is how long a broker may read the bucket before it answers a Restore.
 const RestoreTimeout = 10 * time.Minute
@@ -19,14 +22,18 @@ type Restore struct {
 	DryRun      bool `json:"dryRun,omitempty"`
 }
 
+// Name returns that of the new topic.
+func (r Restore) Name() string { return cmp.Or(r.As, r.Topic) }
+
 // Restored says what the new topic will hold once its leaders serve it.
 type Restored struct {
 	Source     string `json:"source"`
 	Partitions []Span `json:"partitions"`
 }
 
-// A Span is the offsets from Start and below End.
+// A Span is a partition's offsets from Start and below End.
 type Span struct {
-	Start int64 `json:"start"`
-	End   int64 `json:"end"`
+	Partition int32 `json:"partition"`
+	Start     int64 `json:"start"`
+	End       int64 `json:"end"`
 }

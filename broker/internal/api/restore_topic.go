@@ -21,7 +21,7 @@ import (
 func (s *Server) restoreTopic(ctx context.Context, call *protocol.Call, q extension.Restore) (*extension.Restored, error) {
 	ctx, cancel := context.WithTimeout(ctx, extension.RestoreTimeout)
 	defer cancel()
-	name := cmp.Or(q.As, q.Topic)
+	name := q.Name()
 	if err := cmp.Or(s.access(call).checkCluster(acl.ClusterAlter), metadata.ValidateTopicName(q.Topic), metadata.ValidateTopicName(name)); err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s *Server) restoreTopic(ctx context.Context, call *protocol.Call, q extens
 	spec.Configs["remote.storage.enable"] = "true"
 	restored := &extension.Restored{Source: strings.TrimSuffix(folder, "/")}
 	for i, part := range source.Parts {
-		if restored.Partitions = append(restored.Partitions, extension.Span{Start: part.Start, End: part.End}); part.End > 0 {
+		if restored.Partitions = append(restored.Partitions, extension.Span{Partition: int32(i), Start: part.Start, End: part.End}); part.End > 0 {
 			part.AddTo(spec.Tier, int32(i))
 		}
 	}

@@ -51,6 +51,23 @@ authorization:
   enabled: false
   superUsers: []
 
+# Lets topics with remote.storage.enable keep their older records in S3.
+tieredStorage:
+  # The bucket, which must exist. Without one there is no tiered storage.
+  bucket: ""
+  region: ""
+  # The URL of a store other than Amazon's.
+  endpoint: ""
+  prefix: ""
+  # A Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+  secretName: ""
+  # In place of a Secret, take the role of the pod or of its node.
+  role: false
+
+serviceAccount:
+  # Such as eks.amazonaws.com/role-arn.
+  annotations: {}
+
 # Made at the start if they do not exist: [{name: orders, partitions: 6, replicas: 3, config: {retention.ms: 86400000}}]
 topics: []
 

@@ -10,8 +10,10 @@ import (
 
 // The times that ListOffsets gives a meaning.
 const (
-	Latest   int64 = -1
-	Earliest int64 = -2
+	Latest        int64 = -1
+	Earliest      int64 = -2
+	EarliestLocal int64 = -4
+	LatestTiered  int64 = -5
 )
 
 // Offsets finds the first offset at or after a time, in milliseconds; -1 if there is none.

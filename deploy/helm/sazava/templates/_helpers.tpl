@@ -84,6 +84,21 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $_ = set $s "authorizer.class.name" "org.apache.kafka.metadata.authorizer.StandardAuthorizer" -}}
 {{- $_ = set $s "super.users" (join ";" $superUsers) -}}
 {{- end -}}
+{{- with .Values.tieredStorage -}}
+{{- if .bucket -}}
+{{- if not (or .secretName .role) -}}
+{{- fail "tieredStorage needs secretName, or role=true" -}}
+{{- end -}}
+{{- $_ = set $s "remote.log.storage.system.enable" "true" -}}
+{{- range $key, $value := dict "storage.s3.bucket.name" .bucket "storage.s3.region" .region "storage.s3.endpoint.url" .endpoint "key.prefix" .prefix "storage.aws.credentials.provider.class" (ternary "role" "" .role) -}}
+{{- if $value -}}
+{{- $_ = set $s (printf "rsm.config.%s" $key) $value -}}
+{{- end -}}
+{{- end -}}
+{{- else if or .endpoint .secretName .role -}}
+{{- fail "tieredStorage needs a bucket" -}}
+{{- end -}}
+{{- end -}}
 {{- if .Values.topics -}}
 {{- $_ = set $s "create.topics" (include "sazava.topics" .) -}}
 {{- end -}}

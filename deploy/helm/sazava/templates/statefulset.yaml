@@ -74,6 +74,10 @@ spec:
             - {name: KAFKA_SASL_INTER_BROKER_PASSWORD, valueFrom: {secretKeyRef: {name: {{ . | quote }}, key: password}}}
             - {name: KAFKA_SASL_SCRAM_USERS, valueFrom: {secretKeyRef: {name: {{ . | quote }}, key: users, optional: true}}}
             {{- end }}
+            {{- with .Values.tieredStorage.secretName }}
+            - {name: AWS_ACCESS_KEY_ID, valueFrom: {secretKeyRef: {name: {{ . | quote }}, key: AWS_ACCESS_KEY_ID}}}
+            - {name: AWS_SECRET_ACCESS_KEY, valueFrom: {secretKeyRef: {name: {{ . | quote }}, key: AWS_SECRET_ACCESS_KEY}}}
+            {{- end }}
           ports:
             - {name: kafka, containerPort: 9092}
             - {name: controller, containerPort: 9093}

@@ -90,7 +90,9 @@ func (s *Store) Release() int {
 func (s *Store) Keys(containing string) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.objects)), func(key string) bool { return !strings.Contains(key, containing) })
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s.objects)), func(key string) bool { return !strings.Contains(key, containing) })
+	slices.Sort(keys)
+	return keys
 }
 
 // Object returns nil if there is none. The caller must not change it.

@@ -1,0 +1,3 @@
+FROM bash:5
+COPY weed /usr/bin/weed
+ENTRYPOINT ["/usr/bin/weed"]
