@@ -12,7 +12,7 @@ func TestDeclaredTopics(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, "topics", fmt.Sprint(s.Declared.Topics),
-		"[{a -1 -1 [] map[]} {b 3 1 [] map[cleanup.policy:compact]} {c -1 1 [] map[cleanup.policy:compact,delete retention.ms:5]}]")
+		"[{a -1 -1 [] map[] map[]} {b 3 1 [] map[cleanup.policy:compact] map[]} {c -1 1 [] map[cleanup.policy:compact,delete retention.ms:5] map[]}]")
 }
 
 func TestBadDeclarations(t *testing.T) {

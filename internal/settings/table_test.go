@@ -45,16 +45,31 @@ func TestEachRowHasItsOwnField(t *testing.T) {
 			continue
 		}
 		for _, field := range reflect.VisibleFields(reflect.TypeFor[Server]()) {
-			if !field.IsExported() || field.Anonymous || reflect.ValueOf(s).FieldByIndex(field.Index).IsZero() {
+			if !field.IsExported() || field.Anonymous {
 				continue
 			}
-			if owner, taken := owners[field.Name]; taken {
-				t.Errorf("%s and %s both set %s", owner, row.key, field.Name)
+			for _, name := range setFields(field.Name, reflect.ValueOf(s).FieldByIndex(field.Index)) {
+				if owner, taken := owners[name]; taken {
+					t.Errorf("%s and %s both set %s", owner, row.key, name)
+				}
+				owners[name] = row.key
 			}
-			owners[field.Name] = row.key
 		}
 	}
 	equal(t, "a known pair", owners["NumPartitions"], "num.partitions")
+}
+
+// setFields names what is not zero in a value, down to the fields of its structs.
+func setFields(name string, v reflect.Value) (names []string) {
+	if v.IsZero() {
+		return nil
+	} else if v.Kind() != reflect.Struct {
+		return []string{name}
+	}
+	for i := range v.NumField() {
+		names = append(names, setFields(name+"."+v.Type().Field(i).Name, v.Field(i))...)
+	}
+	return names
 }
 
 func TestTimeFamilies(t *testing.T) {
