@@ -483,3 +483,70 @@ func TestARestoreThatIsCutShortIsFinishedByTheNextLeader(t *testing.T) {
 	c.nodes[0].awaitCommitted(7)
 	c.nodes[0].serves(0, append(numbered(0, 6), "new")...)
 }
+
+// cutWithinACopy gives node 1 the first four records in two segments, and the store one copy of six.
+func cutWithinACopy(t *testing.T, size int32) *cluster {
+	c := newTieredCluster(t, size, eager)
+	for _, values := range [][]string{numbered(0, 2), numbered(2, 4)} {
+		produce(t, c.nodes[0].partition("t", 0), values...)
+		for _, n := range c.nodes[1:] {
+			n.awaitCommitted(c.nodes[0].partition("t", 0).Offsets().End)
+			n.tend()
+		}
+	}
+	c.nodes[1].stop()
+	c.elect("t", slices.Delete([]int32{0, 1, 2}[:size], 1, 2)...)
+	c.nodes[0].fill(4, 6, 2)
+	return c
+}
+
+func TestAReplicaThatLagsKeepsWhatAnUncleanElectionWouldNeed(t *testing.T) {
+	t.Parallel()
+	c := cutWithinACopy(t, 2)
+	c.nodes[0].stop()
+	c.nodes[1].start()
+	c.nodes[1].tend()
+	c.elect("t", 1)
+	c.nodes[1].serves(0, numbered(0, 4)...)
+}
+
+func TestAfterAnUncleanCutWithinACopyAReplicaFetchesItsRecordsAgain(t *testing.T) {
+	t.Parallel()
+	for _, restarts := range []bool{false, true} {
+		c := cutWithinACopy(t, 3)
+		ahead := c.nodes[2]
+		ahead.awaitCommitted(6)
+		c.configure("t", tiered(fmt.Sprint("local.retention.bytes=", 4*len(write("v000", nil).Records))))
+		ahead.tend()
+		wantEqual(t, "the local start", ahead.partition("t", 0).Offsets().LocalStart, 2)
+		if c.nodes[0].stop(); restarts {
+			ahead.stop()
+			ahead.start()
+		}
+		c.nodes[1].start()
+		c.elect("t", 1)
+		c.awaitISR("t", 1, 2)
+		c.elect("t", 2, 1)
+		ahead.awaitCommitted(4)
+		ahead.serves(0, numbered(0, 4)...)
+	}
+}
+
+func TestDamageOnDiskIsMendedFromTheStore(t *testing.T) {
+	t.Parallel()
+	c := newTieredCluster(t, 1, nil, "local.retention.bytes=-1", "segment.ms=60000")
+	n := c.nodes[0]
+	n.ahead.Store(int64(time.Hour))
+	n.fill(0, 6, 3)
+	c.remote.Obey(failing("GET", ".log", s3test.Fail))
+	n.stop()
+	n.flip(1, inRecord)
+	n.start()
+	c.elect("t", 0)
+	eventually(t, "the wait is reported", func() bool {
+		n.connect().one(ask("t", 1))
+		return strings.Contains(strings.Join(n.manager.Load().DamageWaiting(), ""), "object store")
+	})
+	c.remote.Obey(nil)
+	c.awaitMended(numbered(0, 6))
+}

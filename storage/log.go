@@ -76,6 +76,8 @@ type Log struct {
 	// snapshots holds the offsets of the producer snapshots, in order.
 	snapshots []int64
 	prefix    storedPrefix
+	// copiesEnd is at least where the copies end that stand for offloaded segments. It changes under syncing.
+	copiesEnd int64
 
 	mu sync.Mutex
 	// segments is never empty, and changes only under writing as well. The last one is active.

@@ -66,7 +66,7 @@ func (l *Log) loadPrefix() error {
 			p.epochs, _ = epochs.Decode(text) // without epochs, reads of the prefix fail
 		}
 	}
-	l.prefix, l.start = p, max(l.start, p.start)
+	l.prefix, l.start, l.copiesEnd = p, max(l.start, p.start), l.highWatermark
 	return nil
 }
 
@@ -108,23 +108,30 @@ func (p storedPrefix) below(base int64, local epochs.History) epochs.History {
 
 // Offload deletes the sealed segments that end at or before through, and leaves the log's start where it is. The caller has
 // found their records in the object store, in a run of copies whose last offset and its epoch are in tip.
+// A copy counts only for a log that has its last record, so that record must be committed here, and outlive a power cut.
 func (l *Log) Offload(through int64, tip epochs.Entry) error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	if l.compaction.running.Load() || !l.config.Load().Copies() {
 		return nil
 	}
-	postponed := l.sync(0, false)
+	postponed := l.sync(tip.Start+1, false)
 	l.mu.Lock()
 	through = min(through, l.lastStableLocked(), l.sealedSyncedBelow, tip.Start+1)
 	count := 0
 	for count+1 < len(l.segments) && l.segments[count+1].Base <= through {
 		count++
 	}
-	base, start, history, err := l.segments[count].Base, l.start, l.epochs, l.err
+	base, start, history, committed, err := l.segments[count].Base, l.start, l.epochs, l.highWatermark, l.err
 	l.mu.Unlock()
-	if err != nil || count == 0 || history.At(tip.Start) != tip.Epoch { // the log was cut since the caller looked
+	if err != nil || count == 0 || tip.Start >= committed || history.At(tip.Start) != tip.Epoch { // the log was cut since the caller looked
 		return errors.Join(err, postponed)
+	}
+	// After a restart the stored high watermark stands for copiesEnd. A full disk must be emptied even without it.
+	if l.copiesEnd = max(l.copiesEnd, tip.Start+1); base <= tip.Start {
+		if err := l.env.CheckpointNow(); err != nil && !IsShortage(err) {
+			return l.refuse(err)
+		}
 	}
 	// The file is seldom written, so a disk with no byte free can still be emptied.
 	if p := l.prefix; !p.exists || p.damaged || !slices.Equal(p.epochs.From(start).Before(base), history.From(start).Before(base)) {

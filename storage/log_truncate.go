@@ -26,7 +26,8 @@ func (l *Log) TruncateTo(offset int64) error {
 		return nil
 	}
 	// A log that restarted within its prefix would lose the rest of that, and as leader have it deleted.
-	if start := l.Offsets().Start; offset < start || offset < l.segments[0].Base {
+	// One that is cut within a copy disowns that copy, and with it the records that it has nowhere else.
+	if start, base := l.Offsets().Start, l.segments[0].Base; offset < max(start, base) || start < base && offset < l.copiesEnd {
 		return l.reset(min(offset, start))
 	}
 	if err := l.leaveJournal(); err != nil {
@@ -185,7 +186,7 @@ func (l *Log) resetAbove(p Prefix) error {
 				return nil, err
 			}
 		}
-		l.storedEpochs = nil
+		l.storedEpochs, l.copiesEnd = nil, 0
 		l.mu.Lock()
 		l.start = p.Start
 		l.mu.Unlock()

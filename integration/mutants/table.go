@@ -10,6 +10,10 @@ func mutants() []mutant {
 			"return history.At(s.End-1) == s.Epoch", "return true", tiered,
 		},
 		{
+			"a replica keeps a prefix whose copy it has disowned", "storage/log_truncate.go",
+			" || start < base && offset < l.copiesEnd {", " {", tiered,
+		},
+		{
 			"a deposed leader deletes its successor's copies", "storage/tier/expire.go",
 			"entry.Copier <= mark.epoch && !yield", "!yield", tiered,
 		},

@@ -83,6 +83,8 @@ type log struct {
 	start, base int64
 	// rolls holds where each sealed segment ends, in a tiered log.
 	rolls []int64
+	// copiesEnd is where the copies end that stand for what was offloaded.
+	copiesEnd int64
 	// leaders is the log of the leader that answered last, for what lies below start.
 	leaders entries
 	// overruled is set while the log may hold records that an election has given up.
@@ -98,7 +100,7 @@ func (l *log) recovered(count int) *log {
 	end := found.entries.end()
 	found.checkpoint, found.synced, found.lost = min(l.checkpoint, end), min(l.synced, end), l.lost || end < l.synced
 	found.bypassedTo = end
-	found.base, found.start = l.base, min(l.start, end)
+	found.base, found.start, found.copiesEnd = l.base, min(l.start, end), l.copiesEnd
 	found.highWatermark = max(found.checkpoint, found.start, found.base)
 	found.derive()
 	return found
@@ -228,7 +230,7 @@ func (l *log) TruncateTo(offset int64) error {
 		l.epochs = l.epochs.Before(l.entries.end())
 		return nil
 	}
-	if offset < l.start || offset < l.base {
+	if offset < max(l.start, l.base) || l.start < l.base && offset < l.copiesEnd {
 		return l.ResetTo(min(offset, l.start))
 	}
 	l.node.w.reached[truncations]++
@@ -239,7 +241,7 @@ func (l *log) TruncateTo(offset int64) error {
 func (l *log) cut(count int) {
 	l.node.w.logf("broker %d cuts %v from %d to %d", l.node.id, nameOf(l.part), l.entries.end(), l.entries.endOf(count))
 	l.entries, l.rolls = slices.Clip(l.entries[:count]), nil
-	for _, mark := range []*int64{&l.highWatermark, &l.checkpoint, &l.synced, &l.syncGoal, &l.enteredTo, &l.journalGoal, &l.journaledTo, &l.bypassedTo} {
+	for _, mark := range []*int64{&l.highWatermark, &l.checkpoint, &l.synced, &l.syncGoal, &l.enteredTo, &l.journalGoal, &l.journaledTo, &l.bypassedTo, &l.copiesEnd} {
 		*mark = min(*mark, l.entries.end())
 	}
 	l.derive()

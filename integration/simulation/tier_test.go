@@ -282,10 +282,10 @@ func (l *log) Extract(from, end int64) (storage.Extract, error) {
 
 func (l *log) Offload(through int64, tip epochs.Entry) error {
 	for _, end := range l.rolls {
-		if l.err == nil && l.base < end && end <= min(through, l.highWatermark, tip.Start+1) && l.epochs.At(tip.Start) == tip.Epoch {
+		if l.err == nil && l.base < end && end <= min(through, l.highWatermark, tip.Start+1) && tip.Start < l.highWatermark && l.epochs.At(tip.Start) == tip.Epoch {
 			l.node.w.logf("broker %d offloads up to %d", l.node.id, end)
 			l.node.w.reached[segmentsOffloaded]++
-			l.base, l.synced = end, l.entries.end()
+			l.base, l.synced, l.copiesEnd = end, l.entries.end(), max(l.copiesEnd, tip.Start+1)
 		}
 	}
 	return l.err
@@ -306,7 +306,7 @@ func (l *log) RestartAbove(p storage.Prefix) error {
 		}
 	}
 	l.start, l.epochs, l.producers = p.Start, p.Epochs.From(p.Start), new(producers.State)
-	for _, mark := range []*int64{&l.base, &l.highWatermark, &l.checkpoint, &l.synced, &l.syncGoal, &l.enteredTo, &l.journalGoal, &l.journaledTo, &l.bypassedTo} {
+	for _, mark := range []*int64{&l.base, &l.highWatermark, &l.checkpoint, &l.synced, &l.syncGoal, &l.enteredTo, &l.journalGoal, &l.journaledTo, &l.bypassedTo, &l.copiesEnd} {
 		*mark = p.End
 	}
 	l.changed()

@@ -112,7 +112,8 @@ func (r *Replica) offload(ctx context.Context, role Role) error {
 	if v := r.viewIn(role.Epoch); v != nil && v.chain.reach(from) > run.reach(from) {
 		r.doubt() // a copy has vanished, and is made again while the disk has its records
 	}
-	if len(run) == 0 {
+	// A replica that lags could be elected, and would then disown a copy that reaches past its end.
+	if run = run.upTo(r.log.Offsets().HighWatermark); len(run) == 0 {
 		return nil
 	}
 	r.editView(role.Epoch, func(v *view) { // a deposed leader may have made some of them
@@ -120,6 +121,7 @@ func (r *Replica) offload(ctx context.Context, role Role) error {
 			v.extend(s)
 		}
 	})
-	tip := run[len(run)-1]
+	// The fewer copies it relies on, the fewer cuts of the log make it begin again.
+	tip := run[min(len(run.upTo(segments[count].Base-1)), len(run)-1)]
 	return r.log.Offload(segments[count].Base, epochs.Entry{Epoch: tip.Epoch, Start: tip.End - 1})
 }

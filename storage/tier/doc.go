@@ -8,7 +8,8 @@
 //
 //   - An object is never changed. A copy counts once both of its objects are listed, at their sizes.
 //   - Only records below the last stable offset are copied.
-//   - A replica deletes a local segment only when it has itself just listed copies of all its records.
+//   - A replica deletes a local segment only when it has itself just listed copies of all its records,
+//     and has committed all that they hold.
 //   - A whole copy is deleted only below the log's start, once every live replica and the
 //     bucket know that start, and never by a leader older than the one that made it.
 //   - A topic's objects are deleted only where the metadata says that the topic was, or that its owner asked for it.

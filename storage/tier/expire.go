@@ -21,8 +21,7 @@ func (r *Replica) expire(ctx context.Context, role Role) error {
 	if err != nil {
 		return err
 	}
-	kept := v.chain.above(offsets.Start)
-	kept = kept[:len(kept)-len(kept.above(copied))]
+	kept := v.chain.above(offsets.Start).upTo(copied)
 	start := max(kept.expiredBelow(role.Config, uncopied, r.tier.Now()), floor(v.marks, r.log.Epochs()))
 	if start = min(start, offsets.LastStable); start > offsets.Start {
 		if err := r.owner.RaiseStart(role.Epoch, start); err != nil {

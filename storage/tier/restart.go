@@ -25,8 +25,7 @@ func (r *Replica) RestartPoint(epoch int32, last bool) (_ epochs.Entry, known bo
 	}
 	offsets := r.log.Offsets()
 	// One that ends at the log's start is about to be deleted.
-	candidates := v.chain.above(max(offsets.LocalStart-1, offsets.Start))
-	candidates = candidates[:len(candidates)-len(candidates.above(offsets.HighWatermark))]
+	candidates := v.chain.above(max(offsets.LocalStart-1, offsets.Start)).upTo(offsets.HighWatermark)
 	if len(candidates) == 0 {
 		return epochs.Entry{}, false
 	}

@@ -112,8 +112,7 @@ func (t *Tier) copiesOf(ctx context.Context, folder string, part metadata.Restor
 		return nil, 0, err
 	}
 	start = min(max(part.Start, x.Start, floor(found.marks, x.Epochs)), part.End)
-	copies := found.chain.above(start)
-	copies = copies[:len(copies)-len(copies.above(part.End))]
+	copies := found.chain.above(start).upTo(part.End)
 	if start < part.End && (len(copies) == 0 || copies[len(copies)-1].End != part.End) { // the source's cluster still runs, and has copied them anew
 		return nil, 0, errHole(folder, start, part.End)
 	}

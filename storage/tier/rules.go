@@ -31,6 +31,9 @@ func (c chain) above(offset int64) chain {
 	return c[sort.Search(len(c), func(i int) bool { return c[i].End > offset }):]
 }
 
+// upTo returns the copies that end at or below offset.
+func (c chain) upTo(offset int64) chain { return c[:len(c)-len(c.above(offset))] }
+
 // run returns the copies that hold the offsets from offset on, up to the first hole.
 func (c chain) run(offset int64) chain {
 	c = c.above(offset)

@@ -98,21 +98,29 @@ func (s *searcher) inCopy(ctx context.Context, c Segment) (more bool, _ error) {
 		if b.Base >= s.limit || !s.enter(b.Time, s.from <= b.Base && b.End <= s.limit) {
 			continue
 		}
-		key, buf := s.folder+c.name()+logSuffix, make([]byte, b.Size)
-		in, err := s.tier.Bucket.Get(ctx, key, b.Position, int64(b.Size))
+		buf, err := s.getBlock(ctx, c, b)
 		if err != nil {
 			return false, err
-		}
-		err = b.readFrom(in, buf, c.Epoch)
-		_ = in.Close() // all that counts was checked
-		if err != nil {
-			return false, fmt.Errorf("read %q: %w", key, err)
 		}
 		if more, err := s.inBlock(buf); !more {
 			return false, err
 		}
 	}
 	return true, nil
+}
+
+// getBlock passes the cache by.
+func (r *Replica) getBlock(ctx context.Context, c Segment, b block) ([]byte, error) {
+	key, buf := r.folder+c.name()+logSuffix, make([]byte, b.Size)
+	in, err := r.tier.Bucket.Get(ctx, key, b.Position, int64(b.Size))
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	if err := b.readFrom(in, buf, c.Epoch); err != nil {
+		return nil, fmt.Errorf("read %q: %w", key, err)
+	}
+	return buf, nil
 }
 
 func (s *searcher) inBlock(buf []byte) (more bool, _ error) {

@@ -163,7 +163,7 @@ func (t *Tier) noteRead(r *Replica, err error) {
 	}
 	t.counters.errors.Add(1)
 	event := &t.ReadFailures
-	if errors.Is(err, ErrMissing) || errors.Is(err, ErrDamaged) {
+	if isBadObject(err) {
 		event = &t.BadObjects
 	}
 	event.Note(t.Now(), r.name.String()+": "+err.Error())

@@ -4,7 +4,7 @@
 //
 //   - Any replica may be asked, whatever its role or that of the damaged one.
 //     Mending changes no leader and no ISR.
-//   - Records are given up only once every replica has said that it lacks them.
+//   - Records are given up only once every replica, and the object store of a tiered topic, has said that it lacks them.
 //   - There is no goroutine while nothing is damaged.
 package mend
 

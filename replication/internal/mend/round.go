@@ -69,6 +69,14 @@ func (r *round) patch(p *partition.Partition, damage storage.Damage) (storage.Pa
 			return outcome, err
 		}
 	}
+	if remote := p.Remote(); remote != nil { // the others may have these records only there
+		ctx, cancel := context.WithTimeout(r.ctx, requestWait)
+		held, below, err := remote.Salvage(ctx, damage.From, patch.Below, copyBytesMax)
+		if cancel(); err != nil {
+			silence = fmt.Errorf("the object store may have a copy, but: %w", err)
+		}
+		patch.Copies, patch.Below = append(patch.Copies, storage.Copy{Batches: held}), below
+	}
 	patch.Final = silence == nil
 	outcome, err := p.Patch(patch)
 	if err == nil && outcome == storage.Waiting {
