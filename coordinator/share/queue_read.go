@@ -77,8 +77,8 @@ func (q *queue) acquireFromLog(e *entry, f *fetch) error {
 			q.replica.CountSent(&reader, e.records.Size)
 			return err
 		}
-		if more && answer.Records.Size == 0 {
-			e.changed.Store(true) // the reply is too full for its first batch
+		if answer.Records.Size == 0 {
+			e.changed.Store(true) // the reply is too full for its first batch, or that is still in the object store
 		}
 	}
 	e.Changed(true)

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"sazava/internal/metadata"
 )
 
 // followsWhole is the local retention that equals that of both tiers, and followsLocal the copy lag that equals the local retention.
@@ -168,6 +170,14 @@ func (t *Topic) checkLimits(unit string, whole, local, lag int64) error {
 		return fmt.Errorf("remote.copy.lag.%[1]s (%[2]d) must not be above local.retention.%[1]s (%[3]d)", unit, lag, local)
 	case t.RemoteCopyDisable && max(local, -1) != max(whole, -1):
 		return fmt.Errorf("with remote.log.copy.disable only retention.%[1]s applies: set local.retention.%[1]s to -2, or to the same", unit)
+	}
+	return nil
+}
+
+// CheckTierable refuses to tier an internal topic, whose coordinator could not load while the object store is down.
+func (s *Server) CheckTierable(name string, configs map[string]string) error {
+	if metadata.IsInternal(name) && s.Topic(configs).RemoteStorage {
+		return invalidConfig(fmt.Errorf("%s is an internal topic, and cannot have remote.storage.enable", name))
 	}
 	return nil
 }

@@ -183,7 +183,7 @@ func (p *Partition) checkEpochAfterRead(epoch int32, readErr error) error {
 }
 
 // ReadLocal returns in buf whole batches from offset on, committed or not, and
-// none at the log's end.
+// none at the log's end. It waits for those that are only in the object store.
 func (p *Partition) ReadLocal(offset int64, maxBytes int, buf []byte, leaderEpoch int32) ([]byte, error) {
 	epoch, err := p.leaderEpoch(leaderEpoch)
 	if err != nil {
@@ -196,6 +196,8 @@ func (p *Partition) ReadLocal(offset int64, maxBytes int, buf []byte, leaderEpoc
 	if err == nil {
 		buf, err = read.Region.AppendTo(buf[:0])
 		read.Region.Release()
+	} else if errors.Is(err, storage.ErrOffloaded) {
+		buf, err = p.download(offset, epoch)
 	}
 	return buf, p.checkEpochAfterRead(epoch, err)
 }

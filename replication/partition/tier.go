@@ -182,6 +182,15 @@ func (p *Partition) readOffloaded(r *Reader, offset int64, view View, maxBytes i
 	return read, aborted, err
 }
 
+// download is ReadLocal from an offset that is only in the store.
+func (p *Partition) download(offset int64, epoch int32) (batches []byte, err error) {
+	err = p.askTier(OffsetQuery{}, func(ctx context.Context, remote *tier.Replica) (err error) {
+		batches, err = remote.Download(ctx, epoch, offset)
+		return err
+	})
+	return batches, err
+}
+
 // searchBothTiers starts again if segments leave the disk meanwhile, or retention overtakes it.
 func (p *Partition) searchBothTiers(q OffsetQuery, latest ListedOffset) (records.TimedOffset, error) {
 	for range searchAttemptsMax {

@@ -3,6 +3,7 @@ package tier
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
@@ -107,6 +108,36 @@ func (s *searcher) inCopy(ctx context.Context, c Segment) (more bool, _ error) {
 		}
 	}
 	return true, nil
+}
+
+// Download returns a leader's batches from the one that holds offset to the end of its block, and waits for them.
+// Where compaction has left the copy no more records, it returns an empty batch.
+func (r *Replica) Download(ctx context.Context, epoch int32, offset int64) (batches []byte, err error) {
+	v, err := r.currentView(ctx, epoch, false)
+	if err != nil {
+		return nil, err
+	}
+	copies := v.chain.above(offset)
+	if len(copies) == 0 || copies[0].Base > offset {
+		return nil, r.missing(epoch, v, errHole(r.folder, offset, offset+1))
+	}
+	c := copies[0]
+	x, err := getIndex(ctx, r.tier.Bucket, r.folder, c)
+	if err == nil {
+		number := x.find(offset)
+		if number == len(x.Blocks) {
+			return batch.Empty(offset, int32(min(c.End-offset-1, math.MaxInt32)), c.Epoch), nil
+		}
+		batches, err = r.getBlock(ctx, c, x.Blocks[number])
+	}
+	if err != nil {
+		r.failRead(c, err)
+		return nil, err
+	}
+	for batch.Batch(batches).LastOffset() < offset {
+		batches = batches[batch.Batch(batches).Size():]
+	}
+	return batches, nil
 }
 
 // getBlock passes the cache by.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -118,7 +119,7 @@ func (s *Server) alter(ctx context.Context, a alteration, commit configCommit) (
 		}
 		next, err := alterRules(s.Settings(), resource)(current, a.changes)
 		if err == nil && resource.Kind == metadata.ConfigTopic {
-			err = s.Settings().CheckTierChange(before, next)
+			err = cmp.Or(s.Settings().CheckTierable(resource.Name, next), s.Settings().CheckTierChange(before, next))
 		}
 		if err == nil && resource.Kind == metadata.ConfigBroker {
 			err = checkStores(s.Settings(), s.Static.WithDynamic(nil, next))

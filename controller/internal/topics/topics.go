@@ -56,7 +56,7 @@ func (p *Planner) Create(spec metadata.NewTopic, id metadata.TopicID) (*metadata
 	if err := p.checkName(spec.Name); err != nil {
 		return nil, err
 	}
-	if err := p.settings.ValidateTopic(spec.Configs); err != nil {
+	if err := cmp.Or(p.settings.ValidateTopic(spec.Configs), p.settings.CheckTierable(spec.Name, spec.Configs)); err != nil {
 		return nil, err
 	}
 	assignment, err := p.assign(spec)
