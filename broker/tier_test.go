@@ -3,6 +3,7 @@ package broker
 import (
 	"bytes"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -242,5 +243,60 @@ func TestTieringIsTurnedOffOnlyOnPurpose(t *testing.T) {
 	eventually(t, "the objects to go", func() bool { return len(store.Keys("/0/")) == 0 })
 	if start := offsetOf(t, b, "t", -2); start != 2 {
 		t.Fatalf("the log starts at %d", start)
+	}
+}
+
+func TestAShareGroupReadsAcrossBothTiers(t *testing.T) {
+	t.Parallel()
+	store, settings := newObjectStore(t)
+	b := startBroker(t, shareSettings(settings...)...)
+	configureQueue(t, b, "share.auto.offset.reset=by_duration:PT1H", "share.isolation.level=read_committed",
+		"errors.deadletterqueue.topic.name=dlq.t", "errors.deadletterqueue.copy.record.enable=true")
+	createTopic(t, b, "dlq.t", 1, "errors.deadletterqueue.group.enable=true")
+	createTieredTopic(t, b, "t", 1)
+	for i, outcome := range []kgo.TransactionEndTry{kgo.TryCommit, kgo.TryAbort, kgo.TryCommit} {
+		transact(t, b, "t", outcome, fmt.Sprint("job ", i))
+		awaitOffloaded(t, b, "t", int64(2*i+2))
+	}
+	store.Obey(func(method, _ string) s3test.Fault { return map[string]s3test.Fault{"PUT": s3test.Fail}[method] })
+	id := b.image().Topic("t").ID
+	enqueue(t, b, id, 2)
+	ann := joinQueue(t, b, "ann", id)
+	ann.want(1, "0-0x1")
+	ann.want(1, "4-4x1", ack(0, 0, accept))
+	ann.want(2, "6-7x1", ack(4, 4, reject))
+	ann.acknowledge(nil, ack(6, 7, accept))
+	eventually(t, "the dead letter", func() bool { return queueOffsets(t, b) == "8+0" })
+	if letters := readAll(t, b, "dlq.t", 0, false); len(letters) != 1 || string(letters[0].Value) != "job 2" {
+		t.Fatalf("the dead letters are %v", letters)
+	}
+
+	wantErrors(t, request(t, b, changeRequest(kmsg.IncrementalAlterConfigsRequestResource{
+		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: metadata.ShareStateTopic,
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "remote.storage.enable", Value: new("true")}},
+	})), kerr.InvalidConfig)
+}
+
+func TestTheConsoleShowsAndReadsBothTiers(t *testing.T) {
+	t.Parallel()
+	store, settings := newObjectStore(t)
+	b := startBroker(t, append(settings, anyHTTPPort)...)
+	createTieredTopic(t, b, "t", 1)
+	write := func(values ...string) {
+		insist(t, connect(t, b), produceTo(13, "", b.image().Topic("t").ID, batchOf(nil, values...)))
+	}
+	write("a", "b")
+	awaitOffloaded(t, b, "t", 2)
+	store.Obey(func(method, _ string) s3test.Fault { return map[string]s3test.Fault{"PUT": s3test.Fail}[method] })
+	write("c")
+	v := &visitor{t: t, broker: b}
+	page := v.want(http.StatusOK, "topic?name=t")
+	for _, want := range []string{`"tiered":true`, `"start":0,"watermark":3,`, `"localStart":2,"copiedEnd":2`} {
+		if !strings.Contains(page, want) {
+			t.Errorf("no %s in %s", want, page)
+		}
+	}
+	if got := slices.Sorted(slices.Values(v.records("topic=t&seek=oldest").values())); !slices.Equal(got, []string{"a", "b", "c"}) {
+		t.Fatalf("got %q", got)
 	}
 }

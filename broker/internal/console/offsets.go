@@ -26,6 +26,8 @@ type mark struct {
 
 func logStart() mark      { return mark{timestamp: -2} }
 func highWatermark() mark { return mark{timestamp: -1} }
+func localStart() mark    { return mark{timestamp: -4} }
+func lastCopied() mark    { return mark{timestamp: -5} }
 func lastStable() mark    { return mark{timestamp: -1, readCommitted: 1} }
 
 type offsets map[metadata.TopicPartition]int64

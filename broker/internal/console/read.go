@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -21,6 +22,7 @@ const (
 	fetchBytesMin, fetchBytesMax = 64 << 10, 1 << 20
 	// batchBytesMax bounds a batch once it is decompressed.
 	batchBytesMax = 64 << 20
+	storePatience = 5 * time.Second
 )
 
 // A visitor sees one record, whose bytes it must not keep, and says whether to go on.
@@ -50,23 +52,36 @@ func (s *session) scan(ctx context.Context, topic kadm.TopicDetail, partition in
 	return nil
 }
 
+// fetch returns nothing only at the watermark. Below it, an empty answer means that the records are on their way from the object store.
 func (s *session) fetch(ctx context.Context, topic kadm.TopicDetail, partition int32, offset int64, fetchBytes int32) ([]byte, error) {
+	for wait, deadline := time.Duration(0), time.Now().Add(storePatience); time.Now().Before(deadline); wait = brokerPatience / 4 {
+		answer, err := s.fetchOnce(ctx, topic, partition, offset, fetchBytes, wait)
+		if err != nil || len(answer.RecordBatches) > 0 || offset >= answer.HighWatermark {
+			return answer.RecordBatches, err
+		}
+	}
+	return nil, fmt.Errorf("the records at offset %d have not come from the object store in %v", offset, storePatience)
+}
+
+func (s *session) fetchOnce(
+	ctx context.Context, topic kadm.TopicDetail, partition int32, offset int64, fetchBytes int32, wait time.Duration,
+) (answer kmsg.FetchResponseTopicPartition, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
 	defer cancel()
 	asked := kmsg.NewFetchRequestTopicPartition()
 	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = partition, offset, fetchBytes
 	req := kmsg.NewPtrFetchRequest()
-	req.ReplicaID, req.MaxBytes = -1, fetchBytes
+	req.ReplicaID, req.MaxBytes, req.MinBytes, req.MaxWaitMillis = -1, fetchBytes, 1, int32(wait.Milliseconds())
 	req.Topics = []kmsg.FetchRequestTopic{{Topic: topic.Topic, TopicID: topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
 	resp, err := req.RequestWith(ctx, s.client.Broker(int(topic.Partitions[partition].Leader)))
 	if err != nil {
-		return nil, err
+		return answer, err
 	}
 	if len(resp.Topics) == 0 || len(resp.Topics[0].Partitions) == 0 {
-		return nil, kerr.ErrorForCode(resp.ErrorCode)
+		return answer, kerr.ErrorForCode(resp.ErrorCode)
 	}
-	answer := resp.Topics[0].Partitions[0]
-	return answer.RecordBatches, kerr.ErrorForCode(answer.ErrorCode)
+	answer = resp.Topics[0].Partitions[0]
+	return answer, kerr.ErrorForCode(answer.ErrorCode)
 }
 
 func (s *session) scanBatch(b batch.Batch, from, to int64, visit visitor) (more bool, err error) {

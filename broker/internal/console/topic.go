@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -18,6 +19,7 @@ type topicView struct {
 	Detail []partitionRow `json:"detail"`
 	// Settings holds those that were set on the topic.
 	Settings map[string]string `json:"settings"`
+	Tiered   bool              `json:"tiered"`
 }
 
 type partitionRow struct {
@@ -28,6 +30,9 @@ type partitionRow struct {
 	Start     int64   `json:"start"`
 	Watermark int64   `json:"watermark"`
 	Size      int64   `json:"size"`
+	// In a tiered topic, the leader's disk begins at LocalStart, and the object store ends below CopiedEnd.
+	LocalStart int64 `json:"localStart"`
+	CopiedEnd  int64 `json:"copiedEnd"`
 }
 
 func (s *session) topic(ctx context.Context, query url.Values) (topicView, error) {
@@ -46,7 +51,7 @@ func (s *session) topic(ctx context.Context, query url.Values) (topicView, error
 	for _, p := range partitions {
 		v.Detail = append(v.Detail, partitionRow{
 			Partition: p.Partition, Leader: p.Leader, Replicas: p.Replicas, ISR: append([]int32{}, p.ISR...),
-			Start: logs.starts.of(p), Watermark: logs.ends.of(p), Size: logs.sizeOf(p),
+			Start: logs.starts.of(p), Watermark: logs.ends.of(p), Size: logs.sizeOf(p), LocalStart: unknown, CopiedEnd: unknown,
 		})
 	}
 	described, _ := s.admin.DescribeTopicConfigs(ctx, topic.Topic) // it takes a permission of its own
@@ -54,6 +59,14 @@ func (s *session) topic(ctx context.Context, query url.Values) (topicView, error
 		for _, config := range resource.Configs {
 			if config.Source == kmsg.ConfigSourceDynamicTopicConfig {
 				v.Settings[config.Key] = config.MaybeValue()
+			}
+		}
+	}
+	if v.Tiered = strings.EqualFold(strings.TrimSpace(v.Settings["remote.storage.enable"]), "true"); v.Tiered {
+		starts, copied := s.offsets(ctx, partitions, localStart()), s.offsets(ctx, partitions, lastCopied())
+		for i, p := range partitions {
+			if v.Detail[i].LocalStart = starts.of(p); copied.of(p) >= 0 {
+				v.Detail[i].CopiedEnd = copied.of(p) + 1
 			}
 		}
 	}

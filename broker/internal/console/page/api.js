@@ -8,8 +8,9 @@ import { withQuery } from './dom.js';
  *   written: number, records: number, size: number}} TopicRow
  * @typedef {{name: string, severity: 'critical' | 'warning', meaning: string, remedy: string, detail: string, since: string, brokers: number[]}} Trouble
  * @typedef {{at: number, id: string, brokers: Broker[], topics: TopicRow[], troubles: Trouble[], whole: boolean}} Cluster
- * @typedef {{partition: number, leader: number, replicas: number[], isr: number[], start: number, watermark: number, size: number}} Partition
- * @typedef {TopicRow & {at: number, detail: Partition[], settings: Record<string, string>}} Topic
+ * @typedef {{partition: number, leader: number, replicas: number[], isr: number[], start: number, watermark: number, size: number,
+ *   localStart: number, copiedEnd: number}} Partition
+ * @typedef {TopicRow & {at: number, detail: Partition[], settings: Record<string, string>, tiered: boolean}} Topic
  *
  * @typedef {{text: string, binary?: boolean, cut?: boolean, size: number, schema?: string, undecoded?: string} | null} Excerpt
  * @typedef {{partition: number, offset: number, timestamp: number, marker?: string, transactional?: boolean,

@@ -12,6 +12,12 @@ import { badge, card, health, name, table, tiles, topicHeading } from './parts.j
 const replicas = (partition) => h('span', {}, ...partition.replicas.map((id) =>
   (partition.isr.includes(id) ? badge('plain', String(id)) : badge('problem', `${id} out of sync`))));
 
+/** @type {[string, (partition: Partition) => string, string][]} */
+const tiers = [
+  ['On disk from', (p) => count(p.localStart), 'number'],
+  ['In the store below', (p) => count(p.copiedEnd), 'number'],
+];
+
 /** @param {Visit} visit */
 export function topicPage(visit) {
   const topicName = visit.query.get('name') ?? '';
@@ -29,7 +35,7 @@ export function topicPage(visit) {
       tiles(
         ['Partitions', count(topic.partitions), health(topic)],
         ['Records', count(topic.records), 'by their offsets'],
-        ['Size', bytes(topic.size), topic.replicas > 1 ? `in each of ${topic.replicas} replicas` : 'with no other replica'],
+        [topic.tiered ? 'Size on disk' : 'Size', bytes(topic.size), topic.replicas > 1 ? `in each of ${topic.replicas} replicas` : 'with no other replica'],
         ['Written', compact(written.at(-1)?.value ?? -1), 'records a second']),
       card('Records written a second', chart(written)),
       card('Partitions', table(topic.detail, '', [
@@ -37,6 +43,7 @@ export function topicPage(visit) {
         ['Leader', (p) => (p.leader < 0 ? badge('problem', 'None') : String(p.leader))],
         ['Replicas and ISR', replicas, 'wide'],
         ['Log start', (p) => count(p.start), 'number'],
+        ...(topic.tiered ? tiers : []),
         ['High watermark', (p) => count(p.watermark), 'number'],
         ['Size', (p) => bytes(p.size), 'number'],
         ['Records/s', (p) => compact(rates.latest(String(p.partition))), 'number'],
