@@ -68,7 +68,8 @@ func electable(p *kraft.Partition) []int32 {
 func (s *survey) seedTopic(id metadata.TopicID, from *kraft.Topic) {
 	configs := s.cluster.TopicConfigs(from.Name)
 	if strings.EqualFold(strings.TrimSpace(configs["remote.storage.enable"]), "true") {
-		s.refuse("topic %q is tiered, and Sazava does not read Kafka's remote segments: turn remote.storage.enable off, %s", from.Name, mirrorAdvice)
+		s.refuse("topic %q is tiered, and Sazava keeps objects in a layout of its own, so it cannot read those of Kafka's plug-in: "+
+			"turn remote.storage.enable off, which drops the records that are only there, and on again under Sazava, %s", from.Name, mirrorAdvice)
 	}
 	topic := &metadata.Topic{ID: id, Adopted: true, Configs: s.carry(metadata.ConfigTopic, fmt.Sprintf("topic %q", from.Name), configs, true)}
 	for index := range int32(len(from.Partitions)) {
