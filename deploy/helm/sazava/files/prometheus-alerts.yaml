@@ -453,3 +453,24 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: The console or the schema registry refused a login whose password crossed the network without TLS."
           description: "Change that password. Use HTTPS, or name the proxy that ends TLS in http.trusted.proxies."
+
+      - alert: SazavaTierFailing
+        expr: sazava_trouble{condition="tier_failing"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: The object store fails, or a segment cannot be copied to it. Writes go on, and what is not copied stays on disk until that is full."
+          description: "Mend the store, the way to it, or the `rsm.config.storage` settings. `sazava_tier_pending_bytes` shows what waits."
+
+      - alert: SazavaTierObjectBad
+        expr: sazava_trouble{condition="tier_object_bad"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: An object is missing from the store or damaged, and readers stop at its records."
+          description: "Put it back from the bucket's versions or a backup, or delete the records up to its end. Let no rule of the bucket expire objects."
+
+      - alert: SazavaTierNotSetUp
+        expr: sazava_trouble{condition="tier_not_set_up"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}: The broker has replicas of tiered topics, but no object store. It can neither read their older records nor free its disk."
+          description: "Give it the other brokers' `remote.log.storage.system.enable` and `rsm.config` settings."
