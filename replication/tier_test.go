@@ -495,7 +495,7 @@ func cutWithinACopy(t *testing.T, size int32) *cluster {
 		}
 	}
 	c.nodes[1].stop()
-	c.elect("t", slices.Delete([]int32{0, 1, 2}[:size], 1, 2)...)
+	c.edit("t", 0, func(p *metadata.Partition) { p.ISR = slices.Delete([]int32{0, 1, 2}[:size], 1, 2) })
 	c.nodes[0].fill(4, 6, 2)
 	return c
 }

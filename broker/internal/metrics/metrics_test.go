@@ -27,6 +27,7 @@ import (
 	"sazava/replication/partition"
 	"sazava/storage"
 	"sazava/storage/journal"
+	"sazava/storage/tier"
 )
 
 // A rig is broker 1 of a cluster that a test describes.
@@ -234,10 +235,12 @@ func TestDashboardAlertsAndManualNameRealMetrics(t *testing.T) {
 	r.Connect("A")
 	r.CountError(kmsg.Produce, 1)
 	text := r.text()
+	idle := tier.New(t.Context(), tier.Options{Settings: func() *settings.Tier { return new(settings.Tier) }})
 	optional := prometheus.NewRegistry()
 	optional.MustRegister(collector(func(out sink) {
 		collectEtcd(out, etcdnode.Health{}, etcdnode.Stats{HasMember: true, BackedUpAt: 1})
 		collectRegistry(out, registry.Stats{Replies: map[int]int64{200: 1}})
+		collectTier(out, &Broker{Tier: idle, Tiered: slices.Values([]*tier.Replica{})}, true)
 	}))
 	families, _ := optional.Gather()
 	for _, family := range families {
