@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -138,6 +139,8 @@ func fetchRequest(topic string, partition int32, offset int64) *kmsg.FetchReques
 	return req
 }
 
+var errNoBatch = errors.New("a fetch brought no batch")
+
 // receiveFetch returns the offset after the last whole batch, and the high watermark.
 func receiveFetch(c *conn) (next, end int64, err error) {
 	const lastOffsetDeltaAt = 23
@@ -155,7 +158,7 @@ func receiveFetch(c *conn) (next, end int64, err error) {
 		rest = rest[size:]
 	}
 	if next == 0 {
-		return 0, 0, errors.Join(errors.New("a fetch brought no batch"), kerr.ErrorForCode(p.ErrorCode))
+		return 0, 0, cmp.Or(kerr.ErrorForCode(p.ErrorCode), errNoBatch)
 	}
 	return next, p.HighWatermark, nil
 }

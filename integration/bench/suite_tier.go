@@ -194,14 +194,20 @@ func (s *subject) crowdCold(ctx context.Context, store *cluster.Seaweed, t topic
 		return err
 	}
 	var m meter
-	err := m.burst(ctx, s, slices.Repeat(t.leaders[:1], readers), func(i int32, c *conn) (_ int, err error) {
+	err := m.burst(ctx, s, slices.Repeat(t.leaders[:1], readers), func(i int32, c *conn) (int, error) {
 		offset := int64(i) * (coldBatches - batchesEach) / readers * int64(largeShape().records)
-		for n := 0; n < batchesEach && err == nil; n++ {
-			if err = c.send(fetchRequest(t.name, i%loadPartitions, offset)); err == nil {
-				offset, _, err = receiveFetch(c)
+		for n, deadline := 0, time.Now().Add(retryTimeout); n < batchesEach; {
+			if err := c.send(fetchRequest(t.name, i%loadPartitions, offset)); err != nil {
+				return n, err
+			}
+			// A reader whose turn at the store has not come gets no batch, and asks again.
+			if next, _, err := receiveFetch(c); err == nil {
+				offset, n = next, n+1
+			} else if !errors.Is(err, errNoBatch) || time.Now().After(deadline) {
+				return n, err
 			}
 		}
-		return batchesEach, err
+		return batchesEach, nil
 	})
 	s.record("100 cold readers, MB a second", float64(m.work)/m.wall.Seconds())
 	s.record(coldPeak, s.peakMiB())
