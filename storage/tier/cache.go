@@ -178,8 +178,11 @@ func (c *cache) dispatch(now time.Time) {
 func (c *cache) makeRoom(charge int64, now time.Time) bool {
 	lacking := func() bool { return c.used+charge > c.budget }
 	c.evictWhile(lacking, func(it *item) bool {
-		needed := it.unread || it.block == indexBlock && c.indexes <= c.budget/4
-		return !needed || now.Sub(it.usedAt).Abs() >= holdTime
+		// A reader that lost its index while its block was in a long queue would lose the block while it waited for the index.
+		if it.block == indexBlock {
+			return c.indexes > c.budget/4
+		}
+		return !it.unread || now.Sub(it.usedAt).Abs() >= holdTime
 	})
 	return !lacking() || c.unread == 0 && c.running == 0
 }
