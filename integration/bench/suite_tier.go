@@ -218,6 +218,7 @@ func (s *subject) crowdCold(ctx context.Context, store *cluster.Seaweed, t topic
 func (s *subject) steadyWhileCopying(ctx context.Context, store *cluster.Seaweed) error {
 	for range 1 + countedSamples {
 		var p99 [2]float64
+		var copied int64
 		for i, enabled := range []string{"false", "true"} {
 			s.topicConfigs = []string{"remote.storage.enable=" + enabled, "segment.ms=2000", "segment.jitter.ms=1000"}
 			err := s.withTopic(ctx, clientPartitions, func(t topic) error {
@@ -227,10 +228,10 @@ func (s *subject) steadyWhileCopying(ctx context.Context, store *cluster.Seaweed
 				}
 				slices.Sort(took)
 				p99[i] = milliseconds(took[len(took)*99/100])
-				if copied, err := listOffset(ctx, t, 0, latestTiered); err != nil || (copied >= 0) != (i == 1) {
-					return errors.Join(fmt.Errorf("with remote.storage.enable=%s, the last copied offset is %d", enabled, copied), err)
+				if copied, err = bytesIn(ctx, store); err == nil && (copied > 0) != (i == 1) {
+					return fmt.Errorf("with remote.storage.enable=%s, %d bytes were copied", enabled, copied)
 				}
-				return nil
+				return err
 			})
 			if err := errors.Join(err, awaitEmpty(ctx, store)); err != nil {
 				return err
@@ -238,9 +239,21 @@ func (s *subject) steadyWhileCopying(ctx context.Context, store *cluster.Seaweed
 		}
 		s.record("steady, p99, ms", p99[0])
 		s.record("steady, p99 while copying, ms", p99[1])
+		s.record("steady, copied meanwhile, MB", float64(copied)/megabyte)
 		s.record(copyingCost, p99[1]/p99[0])
 	}
 	return nil
+}
+
+// bytesIn counts the copies of segments.
+func bytesIn(ctx context.Context, store *cluster.Seaweed) (size int64, _ error) {
+	objects, err := store.Objects(ctx)
+	for _, o := range objects {
+		if path.Ext(o.Key) == ".log" {
+			size += o.Size
+		}
+	}
+	return size, err
 }
 
 // millionSegments has a broker load a list that no store holds: its keys are made up as they are asked for.
