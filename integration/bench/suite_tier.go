@@ -216,7 +216,7 @@ func (s *subject) crowdCold(ctx context.Context, store *cluster.Seaweed, t topic
 
 // steadyWhileCopying rolls the segments alike with and without copying.
 func (s *subject) steadyWhileCopying(ctx context.Context, store *cluster.Seaweed) error {
-	for range 1 + countedSamples {
+	for round := range 1 + countedSamples {
 		var p99 [2]float64
 		var copied int64
 		for i, enabled := range []string{"false", "true"} {
@@ -228,6 +228,11 @@ func (s *subject) steadyWhileCopying(ctx context.Context, store *cluster.Seaweed
 				}
 				slices.Sort(took)
 				p99[i] = milliseconds(took[len(took)*99/100])
+				if round == 0 && i == 1 { // The warm-up is also the store's.
+					if err := awaitOffset(ctx, t, latestTiered, 1); err != nil {
+						return err
+					}
+				}
 				if copied, err = bytesIn(ctx, store); err == nil && (copied > 0) != (i == 1) {
 					return fmt.Errorf("with remote.storage.enable=%s, %d bytes were copied", enabled, copied)
 				}
