@@ -29,12 +29,7 @@ func oldMessage(offset int64) []byte {
 	return append(kbin.AppendUint32(kbin.AppendInt32(kbin.AppendInt64(nil, offset), int32(4+len(body))), crc32.ChecksumIEEE(body)), body...)
 }
 
-func groupRecord(offset int64, kind byte, value []byte) []byte {
-	return batchOf(offset, 3, nil, []byte{0, kind, 0, 4, 'j', 'o', 'b', 's'}, value)
-}
-
 func TestWhatCannotBeCarriedOverIsNamedAndNothingChanges(t *testing.T) {
-	const offsetsLog = "b/__consumer_offsets-0/00000000000000000000.log"
 	replace := func(path, old, text string) func(files) {
 		return func(f files) { f[path] = []byte(strings.Replace(string(f[path]), old, text, 1)) }
 	}
@@ -79,9 +74,14 @@ func TestWhatCannotBeCarriedOverIsNamedAndNothingChanges(t *testing.T) {
 		"an address's quota": {
 			add(entry(14, 0, int8(2), "ip", "192.0.2.1", nil, "connection_creation_rate", 5.0, false, nil)), "", []string{"192.0.2.1"},
 		},
-		"an old format":  {func(f files) { f.segment("a/compacted-0", 0, "", oldMessage(0)) }, "", []string{"compacted-0", "0.11"}},
-		"an old tail":    {func(f files) { f.segment("a/compacted-0", 0, "", append(records(3, 0), oldMessage(1)...)) }, "", []string{"0.11"}},
-		"a share group":  {func(f files) { f[offsetsLog] = append(f[offsetsLog], groupRecord(1, 11, []byte{0})...) }, "", []string{`"jobs" is a share group`}},
+		"an old format": {func(f files) { f.segment("a/compacted-0", 0, "", oldMessage(0)) }, "", []string{"compacted-0", "0.11"}},
+		"an old tail":   {func(f files) { f.segment("a/compacted-0", 0, "", append(records(3, 0), oldMessage(1)...)) }, "", []string{"0.11"}},
+		"an early share group": {
+			func(f files) {
+				f.more(entry(12, 0, "metadata.version", int16(25), nil))
+				f.addLog(metadata.OffsetsTopic, groupKey(11, "jobs"), value(int32(1), nil), groupKey(11, "jobs"), nil)
+			}, "", []string{`"jobs" is a share group of Kafka 4.0`},
+		},
 		"bad checkpoint": {replace("a/log-start-offset-checkpoint", "1\n", "2\n"), "", []string{"log-start-offset-checkpoint", "damaged"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -142,7 +142,6 @@ func TestTheSeedHoldsWhatKafkasLogEndsWith(t *testing.T) {
 	f.more(slices.Concat([][]byte{begin}, topicEntries("aborted", 2), [][]byte{abort, begin}, topicEntries("deleted", 2), [][]byte{end, begin}, topicEntries("open", 2))...)
 	whole := f.metadataEnd()
 	f[metadataLog] = append(f[metadataLog], entries(whole, 2, end)[:65]...)
-	f["b/__consumer_offsets-0/00000000000000000000.log"] = append(groupRecord(0, 17, []byte{0}), groupRecord(1, 17, nil)...)
 
 	seed, image, report := seedOf(t, f, "controller.quorum.voters=1@localhost:9093", "listeners=PLAINTEXT://:9092,C://:9093",
 		"controller.listener.names=C", "listener.security.protocol.map=C:PLAINTEXT,PLAINTEXT:PLAINTEXT")

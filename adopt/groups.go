@@ -6,13 +6,13 @@ import (
 	"sazava/adopt/internal/logfile"
 )
 
-// unserved has the kinds of group that cannot be carried over, by the kind of the key in __consumer_offsets that every such group has.
-var unserved = map[int16]string{11: "share", 17: "streams"}
+// The record that every share group has in __consumer_offsets, and the size that its value had in Kafka 4.0's early access.
+const shareGroupKind, earlyShareGroupBytes = 11, 7
 
-// checkGroups refuses the groups in a partition of __consumer_offsets that Sazava would pass over.
+// checkGroups refuses the share groups of Kafka 4.0, whose records have other fields under the same version.
+// One of them, even of a deleted group, would keep every group of its partition from loading.
 func (l *logSurvey) checkGroups() error {
-	type group struct{ kind, id string }
-	exists := map[group]bool{}
+	early := map[string]bool{}
 	for _, s := range l.segments {
 		err := logfile.Walk(l.Disk, l.path(s.base, logSuffix), func(c *logfile.Cursor) error {
 			for c.Next() {
@@ -22,8 +22,8 @@ func (l *logSurvey) checkGroups() error {
 				}
 				for record, err := range b.Records() {
 					key := kbin.Reader{Src: record.Key}
-					if kind, found := unserved[key.Int16()]; found && err == nil {
-						exists[group{kind, key.String()}] = record.Value != nil
+					if err == nil && key.Int16() == shareGroupKind && len(record.Value) == earlyShareGroupBytes {
+						early[key.String()] = true
 					}
 				}
 			}
@@ -33,10 +33,9 @@ func (l *logSurvey) checkGroups() error {
 			return err
 		}
 	}
-	for g, exists := range exists {
-		if exists {
-			l.refuse("%.200q is a %[2]s group, which Sazava does not serve: delete it with kafka-%[2]s-groups.sh", g.id, g.kind)
-		}
+	for id := range early {
+		l.refuse("%.200q is a share group of Kafka 4.0's early access, whose records have an older form: delete it and wait until %s is compacted, %s",
+			id, l.plan.TopicPartition, mirrorAdvice)
 	}
 	return nil
 }

@@ -135,7 +135,7 @@ func (l *logSurvey) planSegments(cleaned int64) error {
 	if err := l.planEpochs(); err != nil {
 		return err
 	}
-	if l.plan.Topic == metadata.OffsetsTopic && l.cluster.Version >= kraft.Version4 {
+	if l.plan.Topic == metadata.OffsetsTopic && l.cluster.Version >= kraft.Version40 && l.cluster.Version < kraft.Version41 {
 		return l.checkGroups()
 	}
 	return nil

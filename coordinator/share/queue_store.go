@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ func (q *queue) open() {
 	stored, err := q.read()
 	starts := err == nil && stored.Start == delivery.NoStart
 	if starts {
-		stored.Start, err = q.firstOffset(&config.ShareGroup)
+		stored.Start, err = q.firstOffset(&config.ShareGroup, stored.ReadSince)
 	}
 	q.mu.Lock()
 	if err != nil {
@@ -131,7 +132,8 @@ func (q *queue) read() (state.Partition, error) {
 	return stored, kafkaerr.Wrap(kerr.UnknownServerError, answer.Err)
 }
 
-func (q *queue) firstOffset(config *settings.ShareGroup) (int64, error) {
+// firstOffset counts from readSince unless that is 0, so that a group which was reading before skips nothing.
+func (q *queue) firstOffset(config *settings.ShareGroup, readSince int64) (int64, error) {
 	query := partition.OffsetQuery{Timestamp: partition.Latest, LeaderEpoch: q.leaderEpoch, ReadCommitted: config.ReadCommitted}
 	reset := config.AutoOffsetReset
 	if reset.Earliest {
@@ -139,10 +141,10 @@ func (q *queue) firstOffset(config *settings.ShareGroup) (int64, error) {
 	}
 	// The end is taken before the search, so that no record can come between the two.
 	listed, err := q.replica.ListOffset(query)
-	if err != nil || !reset.ByDuration {
+	if err != nil || reset.Earliest || !reset.ByDuration && readSince == 0 {
 		return listed.Offset, err
 	}
-	query.Timestamp = max(time.Now().Add(-reset.Ago).UnixMilli(), 0)
+	query.Timestamp = max(cmp.Or(readSince, time.Now().UnixMilli())-reset.Ago.Milliseconds(), 0)
 	found, err := q.replica.ListOffset(query)
 	if found.Offset < 0 {
 		found = listed

@@ -84,6 +84,7 @@ func (e *estate) fill(t *testing.T) {
 	read.AddOffset("trimmed", 0, 30, -1)
 	eventually(t, "the group commits", func() bool { return e.admin.CommitAllOffsets(ctx, "idle", read) == nil })
 	e.fillSecurity(t)
+	e.fillSchemas(t)
 
 	for _, n := range e.Brokers() {
 		for file, line := range map[string]string{"log-start-offset-checkpoint": "trimmed 0 25", "cleaner-offset-checkpoint": "compacted 0 40"} {
@@ -169,7 +170,7 @@ func (e *estate) tryView(t *testing.T) (string, error) {
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	v := viewer{ctx: ctx, admin: kadm.NewClient(client)}
+	v := viewer{ctx: ctx, client: client, admin: kadm.NewClient(client)}
 	cluster, err := v.admin.Metadata(ctx)
 	v.check(err)
 	v.add("cluster", cluster.Cluster)
@@ -191,10 +192,11 @@ func (e *estate) tryView(t *testing.T) (string, error) {
 }
 
 type viewer struct {
-	ctx   context.Context
-	admin *kadm.Client
-	text  strings.Builder
-	err   error
+	ctx    context.Context
+	client *kgo.Client
+	admin  *kadm.Client
+	text   strings.Builder
+	err    error
 }
 
 func (v *viewer) add(facts ...any) { fmt.Fprintln(&v.text, facts...) }
@@ -218,7 +220,12 @@ func (v *viewer) addSettings(topics []string) {
 func (v *viewer) addGroups() {
 	groups, err := v.admin.ListGroups(v.ctx)
 	v.check(err)
-	for _, group := range groups.Groups() {
+	for group, listed := range groups {
+		if listed.ProtocolType == "share" {
+			v.addShareGroup(group)
+			v.addGroupSettings(group)
+			continue
+		}
 		offsets, err := v.admin.FetchOffsets(v.ctx, group)
 		v.check(err, offsets.Error())
 		offsets.Each(func(o kadm.OffsetResponse) {
@@ -286,6 +293,8 @@ type liveClients struct {
 	topic                string
 	producer, transactor *kgo.Client
 	consumers            []*kgo.Client
+	// worker is nil under Kafka 3.
+	worker *worker
 }
 
 // startClients leaves a transaction open, after 10 records that each group has read.
@@ -301,6 +310,7 @@ func (e *estate) startClients(t *testing.T, topic string) *liveClients {
 	protocols := [][]kgo.Opt{{}}
 	if e.jars == kafkaJars {
 		protocols = append(protocols, []kgo.Opt{kgo.ServerSideBalancer()})
+		c.worker = e.startWorker(t, topic+"-jobs")
 	}
 	for i, options := range protocols {
 		consumer := e.client(t, append(options, kgo.ConsumeTopics(topic), kgo.ConsumerGroup(fmt.Sprint(topic, i)), kgo.DisableAutoCommit(),
@@ -339,6 +349,9 @@ func (c *liveClients) carryOn(t *testing.T) {
 	}
 	c.producer.Close()
 	c.transactor.Close()
+	if c.worker != nil {
+		c.worker.carryOn(t)
+	}
 }
 
 // pollAfterOutage is poll for a consumer that has yet to report that it could not reach the cluster.

@@ -62,6 +62,9 @@ func newEstate(t *testing.T, jars jarSet, layout cluster.Config) *estate {
 		"log.cleaner.backoff.ms=200", "log.cleaner.dedupe.buffer.size=16777216", "log.index.size.max.bytes=65536",
 		"log.flush.start.offset.checkpoint.interval.ms=200", "log.initial.task.delay.ms=0",
 		"metadata.log.max.record.bytes.between.snapshots=2048", "broker.session.timeout.ms=6000", "broker.heartbeat.interval.ms=500",
+		"share.coordinator.state.topic.num.partitions=2", "share.coordinator.state.topic.min.isr=1",
+		fmt.Sprint("share.coordinator.state.topic.replication.factor=", max(layout.Brokers, 1)),
+		"group.share.max.session.timeout.ms=600000", "group.share.session.timeout.ms=600000",
 	}, layout.Settings...)
 	e := &estate{owner: t, jars: jars}
 	c := cluster.Prepare(t, layout)
@@ -70,6 +73,7 @@ func newEstate(t *testing.T, jars jarSet, layout cluster.Config) *estate {
 		succeed(t, n.Set("listeners="+n.Setting("listeners")+",SASL_PLAINTEXT://"+e.secured, "sasl.enabled.mechanisms=SCRAM-SHA-512",
 			"listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;"))
 	}
+	succeed(t, c.Node(1).Set("schema.registry.listener="+must(c.Reserve())(t)))
 	for _, n := range c.Nodes {
 		java(t, jars, mainClasses["storage"], "format", "--config", n.SettingsFile(), "--cluster-id", "YWRvcHQtdGhpcy1jbHVzdA").run()
 	}
@@ -141,6 +145,7 @@ func (e *estate) handOverAndBack(t *testing.T, name string, stop func(*testing.T
 		e.sameView(t, before)
 		e.logIn(t)
 		clients.carryOn(t)
+		e.useRegistry(t)
 		e.createTopic(t, "younger", 1, 1)
 		e.produce(t, "younger", numbers(0, 3))
 		after := e.view(t)

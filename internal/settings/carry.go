@@ -31,7 +31,7 @@ func (s *Server) Carry(kind metadata.ConfigKind, configs map[string]string) Carr
 		case metadata.ConfigTopic:
 			matters, err = checkCarried(new(Topic).table(), key, configs[key])
 		case metadata.ConfigGroup:
-			matters, err = checkCarried(new(Group).table(), key, configs[key])
+			matters, err = checkCarried(groupTable(s.groupKinds()), key, configs[key])
 		case metadata.ConfigCluster:
 			matters, err = s.checkCarriedBroker(key, configs[key], clusterWide)
 		case metadata.ConfigBroker:

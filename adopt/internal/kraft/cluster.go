@@ -17,8 +17,8 @@ import (
 const (
 	// OldestVersion is that of Kafka 3.3, and NewestVersion that of 4.4.
 	OldestVersion, NewestVersion = 7, 33
-	// Version4 is the first of Kafka 4.
-	Version4 = 22
+	// Version40 is the first of Kafka 4.0, and Version41 the first of 4.1.
+	Version40, Version41 = 22, 26
 )
 
 // The kinds of Resource.

@@ -39,6 +39,9 @@ type Partition struct {
 	delivery.Stored
 	// StateEpoch rises with each reset. LeaderEpoch is that of the leader that read the state last.
 	StateEpoch, LeaderEpoch int32
+	// ReadSince is set only by Read, for a state that a leader has read and left without a start, as Kafka
+	// does until the first acknowledgement. It is when the state was made, in Unix milliseconds.
+	ReadSince int64
 }
 
 // Options is what a Machine takes from outside.
@@ -136,7 +139,7 @@ func (m *Machine) Unloaded() { m.account.Close() }
 // Initialize gives a key a state with no deliveries, unless it has one of that epoch or a later one.
 func (m *Machine) Initialize(key Key, stateEpoch int32, start int64, now time.Time) (shard.Decision, error) {
 	e := m.entries[key]
-	v := value{Partition: Partition{delivery.Stored{Start: max(start, delivery.NoStart)}, stateEpoch, NoLeader}, createdAt: now.UnixMilli()}
+	v := value{Partition: Partition{Stored: delivery.Stored{Start: max(start, delivery.NoStart)}, StateEpoch: stateEpoch, LeaderEpoch: NoLeader}, createdAt: now.UnixMilli()}
 	switch {
 	case e == nil:
 		if err := m.account.Admit(shard.Usage{Stored: new(entry).size(key)}, now); err != nil {
@@ -159,13 +162,21 @@ func (m *Machine) Read(key Key, leaderEpoch int32, now time.Time) (Partition, sh
 	case e == nil:
 		return Partition{}, shard.Decision{}, kafkaerr.New(kerr.InvalidRequest, "share group %q has no state for the partition: no member has been assigned it", key.Group)
 	case leaderEpoch == NoLeader || leaderEpoch == e.LeaderEpoch:
-		return e.Partition, shard.Decision{}, nil
+		return e.read(), shard.Decision{}, nil
 	case leaderEpoch < e.LeaderEpoch:
 		return Partition{}, shard.Decision{}, errLeaderEpoch(e, leaderEpoch)
 	}
-	read := e.Partition
+	read := e.read()
 	read.LeaderEpoch = leaderEpoch
 	return read, m.update(key, e, leaderEpoch, delivery.Stored{Start: e.Start}, now), nil
+}
+
+func (e *entry) read() Partition {
+	read := e.Partition
+	if e.Start == delivery.NoStart && e.LeaderEpoch != NoLeader {
+		read.ReadSince = e.createdAt
+	}
+	return read
 }
 
 // Write merges a change. It writes a record even for an empty one, since only a commit shows that this shard is not deposed.

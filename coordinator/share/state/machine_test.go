@@ -13,7 +13,7 @@ import (
 )
 
 func accepting(first, last int64, stateEpoch, leaderEpoch int32) Partition {
-	return Partition{delivery.Stored{Ranges: []delivery.Range{{First: first, Last: last, State: delivery.Acknowledged, Count: 1}}}, stateEpoch, leaderEpoch}
+	return Partition{Stored: delivery.Stored{Ranges: []delivery.Range{{First: first, Last: last, State: delivery.Acknowledged, Count: 1}}}, StateEpoch: stateEpoch, LeaderEpoch: leaderEpoch}
 }
 
 func TestOnlyTheLastReaderMayWrite(t *testing.T) {

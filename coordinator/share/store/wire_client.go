@@ -92,7 +92,7 @@ func answersOf(resp kmsg.Response) (answers []Answer) {
 		for _, t := range resp.Topics {
 			for _, p := range t.Partitions {
 				s := &add(p.ErrorCode, p.ErrorMessage).State
-				s.StateEpoch, s.Start = p.StateEpoch, p.StartOffset
+				s.StateEpoch, s.Start, s.ReadSince = p.StateEpoch, p.StartOffset, readSinceOf(p.UnknownTags)
 				s.Ranges = each(p.StateBatches, func(b readBatch) delivery.Range { return rangeOf(stateBatch(b)) })
 			}
 		}

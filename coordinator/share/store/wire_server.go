@@ -3,6 +3,7 @@ package store
 import (
 	"math"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/coordinator/share/delivery"
@@ -66,6 +67,7 @@ func responseTo(req kmsg.Request, calls []Call, answers []Answer) kmsg.Response 
 			resp.Topics = append(resp.Topics, kmsg.ReadShareGroupStateResponseTopic{TopicID: c.Topic, Partitions: []kmsg.ReadShareGroupStateResponseTopicPartition{{
 				Partition: c.Partition, ErrorCode: code, ErrorMessage: message, StateEpoch: s.StateEpoch, StartOffset: s.Start,
 				StateBatches: each(s.Ranges, func(r delivery.Range) readBatch { return readBatch(wireRange(r)) }),
+				UnknownTags:  readSinceTags(s.ReadSince),
 			}}})
 		case *kmsg.WriteShareGroupStateResponse:
 			resp.Topics = append(resp.Topics, kmsg.WriteShareGroupStateResponseTopic{TopicID: c.Topic, Partitions: []kmsg.WriteShareGroupStateResponseTopicPartition{
@@ -83,4 +85,23 @@ func responseTo(req kmsg.Request, calls []Call, answers []Answer) kmsg.Response 
 		}
 	}
 	return resp
+}
+
+// readSinceTag is far above the tags that Kafka assigns.
+const readSinceTag = 10_000
+
+func readSinceTags(since int64) (tags kmsg.Tags) {
+	if since != 0 {
+		tags.Set(readSinceTag, kbin.AppendInt64(nil, since))
+	}
+	return tags
+}
+
+func readSinceOf(tags kmsg.Tags) (since int64) {
+	tags.Each(func(tag uint32, field []byte) {
+		if tag == readSinceTag {
+			since = (&kbin.Reader{Src: field}).Int64()
+		}
+	})
+	return since
 }
