@@ -178,13 +178,14 @@ func TestTheWayBackGoesWithTimeOrWhenItHoldsRoomThatIsNeeded(t *testing.T) {
 	for name, c := range map[string]struct {
 		usable    int64
 		retention string
-		pins      bool
+		removed   string
 		stays     bool
 	}{
-		"room to spare":  {500, "100000", true, true},
-		"nothing to win": {10, "100000", false, true},
-		"short of room":  {10, "100000", true, false},
-		"run out":        {500, "1", false, false},
+		"room to spare":         {500, "100000", "a/trimmed-0", true},
+		"nothing to win":        {10, "100000", "", true},
+		"short of room":         {10, "100000", "a/trimmed-0", false},
+		"a log that was moving": {10, "100000", "b/moved-0", false},
+		"run out":               {500, "1", "", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, root := files{}, t.TempDir()
@@ -196,8 +197,8 @@ func TestTheWayBackGoesWithTimeOrWhenItHoldsRoomThatIsNeeded(t *testing.T) {
 			f.writeTo(t, vfs.OS{}, root)
 			o := optionsFor(t, tightDisk{usable: 900}, root, "adoption.undo.retention.ms="+c.retention)
 			run(t, "at first", o)
-			if o.Disk = (tightDisk{usable: c.usable}); c.pins {
-				check(t, os.RemoveAll(root+"/a/trimmed-0"))
+			if o.Disk = (tightDisk{usable: c.usable}); c.removed != "" {
+				check(t, os.RemoveAll(root+"/"+c.removed))
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), map[bool]time.Duration{true: 50 * time.Millisecond, false: time.Minute}[c.stays])
 			defer cancel()

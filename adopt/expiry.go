@@ -76,7 +76,7 @@ func (n *node) pinsSpace(d *directory, now time.Time) (pins bool) {
 	defer func(began time.Time) { d.nextLook = now.Add(rest * time.Since(began)) }(time.Now())
 	folders, _ := n.Disk.List(d.join(wayBackFolder)) // What cannot be read frees nothing.
 	for _, folder := range folders {
-		if _, ending, isLog := parseFolder(folder); !isLog || ending != "" {
+		if _, _, isLog := parseFolder(folder); !isLog {
 			continue
 		}
 		files, _ := n.Disk.List(d.join(wayBackFolder, folder.Name))

@@ -24,7 +24,7 @@ func storeID(clusterID string) string {
 
 // makeSeed turns Kafka's metadata into a backup, and refuses what has no place in one. The voter with the highest
 // epoch and then the longest log founds the cluster, as Raft would have it. Producer ids start above 1,000 times the
-// backup's revision, and Kafka took a record for each 1,000 of its own.
+// restored revision, which is at least the time in milliseconds, and so far above Kafka's.
 func (s *survey) makeSeed() {
 	c, id := s.cluster, s.report.ClusterID
 	s.seed = &backup.Backup{

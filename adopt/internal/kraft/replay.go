@@ -39,7 +39,7 @@ var kinds = map[uint32]kind{
 	11: {0, (*Cluster).setCredential},
 	12: {0, (*Cluster).setFeature},
 	14: {0, (*Cluster).setQuota},
-	15: {},          // a block of producer ids: Sazava's lie above all that a log of this length can have reserved
+	15: {},          // a block of producer ids: Sazava's lie above all that Kafka can have reserved
 	17: {newest: 3}, // a registration changes
 	18: {0, (*Cluster).addACL},
 	19: {0, (*Cluster).removeACL},
