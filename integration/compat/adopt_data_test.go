@@ -102,7 +102,7 @@ func (e *estate) fill(t *testing.T) {
 func (e *estate) fillSecurity(t *testing.T) {
 	t.Helper()
 	ctx := patient(t)
-	for _, user := range []string{"alice", "gone"} {
+	for _, user := range []string{"admin", "alice", "gone"} {
 		succeed(t, must(e.admin.AlterUserSCRAMs(ctx, nil, []kadm.UpsertSCRAM{{User: user, Mechanism: kadm.ScramSha512, Iterations: 5000, Password: "secret"}}))(t).Error())
 		must(e.admin.CreateACLs(ctx, kadm.NewACLs().Allow("User:"+user).AllowHosts().Topics("pla").ResourcePatternType(kadm.ACLPatternPrefixed).Operations(kadm.OpDescribe)))(t)
 	}
@@ -243,7 +243,10 @@ func (v *viewer) addSecurity() {
 	quotas, quotasErr := v.admin.DescribeClientQuotas(v.ctx, false, nil)
 	v.check(err, usersErr, quotasErr)
 	for _, result := range acls {
-		v.add("acls", result.Described, result.Err)
+		v.check(result.Err)
+		for _, acl := range result.Described {
+			v.add("acl", acl)
+		}
 	}
 	users.Each(func(user kadm.DescribedUserSCRAM) { v.add("user", user.User, user.CredInfos) })
 	for _, quota := range quotas {

@@ -141,6 +141,7 @@ func (e *estate) useRegistry(t *testing.T) {
 	ask := func(method, path, body string) string {
 		request := must(http.NewRequestWithContext(patient(t), method, "http://"+e.Node(1).Setting("schema.registry.listener")+path, strings.NewReader(body)))(t)
 		request.Header.Set("Content-Type", "application/vnd.schemaregistry.v1+json")
+		request.SetBasicAuth("admin", "secret")
 		response := must(http.DefaultClient.Do(request))(t)
 		defer response.Body.Close()
 		return string(must(io.ReadAll(response.Body))(t))

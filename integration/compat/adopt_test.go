@@ -57,7 +57,7 @@ func newEstate(t *testing.T, jars jarSet, layout cluster.Config) *estate {
 	t.Helper()
 	layout.Settings = append([]string{
 		"offsets.topic.num.partitions=3", "transaction.state.log.num.partitions=2", "transaction.state.log.min.isr=1",
-		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS",
+		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS;User:admin",
 		"listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT",
 		"log.cleaner.backoff.ms=200", "log.cleaner.dedupe.buffer.size=16777216", "log.index.size.max.bytes=65536",
 		"log.flush.start.offset.checkpoint.interval.ms=200", "log.initial.task.delay.ms=0",
