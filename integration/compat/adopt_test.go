@@ -164,11 +164,11 @@ func (e *estate) handOverAndBack(t *testing.T, name string, stop func(*testing.T
 		if len(e.Nodes) == 1 {
 			shows(t, java(t, e.jars, mainClasses["server-start"], e.Node(1).SettingsFile()).refused(), "node ID not found")
 		}
-		var said string
+		var said strings.Builder
 		for _, n := range e.Nodes {
-			said += adoptCommand(t, n, "--undo").run()
+			said.WriteString(adoptCommand(t, n, "--undo").run())
 		}
-		shows(t, said, `younger-0: the whole log, which is new here and ends at offset 3$`, clients.topic+`-0: offsets \d+ to \d+$`)
+		shows(t, said.String(), `younger-0: the whole log, which is new here and ends at offset 3$`, clients.topic+`-0: offsets \d+ to \d+$`)
 		equal(t, "files that the undo has changed", difference(e.files(t), left), nil)
 		e.startKafka(t)
 		e.sameView(t, before)
