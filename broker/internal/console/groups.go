@@ -133,8 +133,10 @@ type group struct {
 	owners    map[metadata.TopicPartition]string
 	committed offsets
 	shareLags map[metadata.TopicPartition]*int64
-	seen      diagnosis.Observation
-	err       error
+	// internal has the topics that the broker creates for a streams group.
+	internal []string
+	seen     diagnosis.Observation
+	err      error
 }
 
 var errNoAnswer = errors.New("the group's coordinator did not answer")
@@ -282,6 +284,7 @@ func (g *group) missingTopics(existing kadm.TopicDetails) (missing []string) {
 	for _, m := range g.seen.Members {
 		missing = append(missing, slices.DeleteFunc(slices.Clone(m.Topics), existing.Has)...)
 	}
+	missing = slices.DeleteFunc(missing, func(topic string) bool { return slices.Contains(g.internal, topic) })
 	slices.Sort(missing)
 	return slices.Compact(missing)
 }

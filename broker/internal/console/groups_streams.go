@@ -12,7 +12,7 @@ func (s *session) describeStreams(ctx context.Context, g *group) {
 	if g.err = err; err != nil {
 		return
 	}
-	g.seen.State, g.seen.Epoch, g.assignor = d.State, d.Epoch, d.Assignor()
+	g.seen.State, g.seen.Epoch, g.assignor, g.internal = d.State, d.Epoch, d.Assignor(), d.InternalTopics()
 	for _, m := range d.Members {
 		g.addMember(diagnosis.Member{
 			ID: m.MemberID, Client: m.ClientID, Host: m.ClientHost, Topics: d.Inputs(),

@@ -18,6 +18,8 @@ const (
 	runsMin = 3
 	// loopRest is above the usual session timeout, which a member that dies holds the next one up for.
 	loopRest = 90 * time.Second
+	// rebalancesPerChange is what a cooperative assignor needs: one to take partitions away, and one to hand them on.
+	rebalancesPerChange = 2
 	// wentSilent is no cause of the coordinator's: the member has not timed out yet.
 	wentSilent extension.Cause = "went silent"
 )
@@ -192,14 +194,28 @@ func (w *Watch) churn() []Finding {
 	if counts[extension.TimedOut]+counts[extension.TooSlow] > 0 {
 		severity = Warning
 	}
-	switch {
-	case len(ends) > 0:
-		return found(severity, "Members have changed", "In the last %.0f minutes, %d joined, %s.", memory.Minutes(), counts[extension.Joined], strings.Join(ends, ", "))
-	case len(w.rebalances) < churnMin || len(counts) > 0:
+	findings := w.restless()
+	if len(ends) > 0 {
+		findings = append(findings, found(severity, "Members have changed", "In the last %.0f minutes, %d joined, %s.", memory.Minutes(), counts[extension.Joined], strings.Join(ends, ", "))...)
+	}
+	return findings
+}
+
+// restless counts the rebalances that the last coming or going of a member does not explain.
+func (w *Watch) restless() []Finding {
+	rebalances := w.rebalances
+	if changes := w.recentChanges(); len(changes) > 0 {
+		// The coordinator has another clock, so only the change's age carries over.
+		changed := w.now.At.Add(-w.history().Now.Sub(changes[len(changes)-1].At))
+		rebalances = slices.DeleteFunc(slices.Clone(rebalances), changed.After)
+		rebalances = rebalances[min(rebalancesPerChange, len(rebalances)):]
+	}
+	if len(rebalances) < churnMin {
 		return nil
 	}
-	seen := fmt.Sprintf("It has rebalanced at least %d times in %v", len(w.rebalances), w.now.At.Sub(w.rebalances[0]).Round(time.Second))
-	if h := w.now.History; h != nil && h.Now.Sub(h.Since) > w.now.At.Sub(w.rebalances[0]) {
+	span := w.now.At.Sub(rebalances[0])
+	seen := fmt.Sprintf("It has rebalanced at least %d times in %v", len(rebalances), span.Round(time.Second))
+	if h := w.now.History; h != nil && h.Now.Sub(h.Since) > span {
 		seen += ", and no member joined or left. That leaves the members' own requests, their subscriptions, and the topics that they subscribe to"
 	}
 	return found(Warning, "The group keeps rebalancing", "%s.", seen)

@@ -52,3 +52,18 @@ func TestFindingsAboutMembers(t *testing.T) {
 		}
 	}
 }
+
+func TestAJoinExplainsOnlyTheRebalancesAroundIt(t *testing.T) {
+	// The group rebalances every ten seconds, six times in all.
+	for joined, want := range map[int]bool{0: true, 15: true, 25: false, 59: false} {
+		findings := watch(60, func(second int, o *Observation, _ *Partition) {
+			o.Epoch, o.History = int32(second/10), &extension.GroupHistory{Now: o.At.Add(time.Hour)}
+			if second >= joined {
+				o.History.Changes = []extension.MemberChange{{At: healthy(joined).At.Add(time.Hour), Cause: extension.Joined}}
+			}
+		}).Findings()
+		if got := findings[0].Title == "The group keeps rebalancing"; got != want {
+			t.Errorf("with a join at %d s: got %+v", joined, findings)
+		}
+	}
+}

@@ -38,7 +38,7 @@ type Observation struct {
 	Epoch      int32       `json:"epoch"`
 	Members    []Member    `json:"members"`
 	Partitions []Partition `json:"partitions"`
-	// MissingTopics are subscribed to, and not in the cluster.
+	// MissingTopics are subscribed to, and not in the cluster. A streams group's internal topics are not among them.
 	MissingTopics []string `json:"-"`
 	// History is nil if the coordinator gave none.
 	History *extension.GroupHistory `json:"history"`
@@ -162,7 +162,8 @@ func (w *Watch) Observe(o Observation) {
 		*w, before = Watch{stateSince: o.At}, o
 	}
 	w.now = o
-	if o.State != before.State {
+	// A streams group whose source topics have just come is not ready for another reason than before.
+	if o.State != before.State || o.State == "NotReady" && len(before.MissingTopics) > 0 {
 		w.stateSince = o.At
 	}
 	w.followMembers(before)
