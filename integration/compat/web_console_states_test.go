@@ -71,7 +71,8 @@ func (s *stage) commit(t *testing.T, group, topic string, offset int64) {
 // Each story plays its beginning, and returns its end. So the waits of all pass together.
 func TestWebConsoleGroupStates(t *testing.T) {
 	c, console := startWithConsole(t, 3, "group.consumer.min.heartbeat.interval.ms=300", "group.consumer.heartbeat.interval.ms=300",
-		"group.consumer.session.timeout.ms=600000", "group.consumer.max.session.timeout.ms=600000", "group.streams.initial.rebalance.delay.ms=0")
+		"group.consumer.min.session.timeout.ms=6000", "group.consumer.session.timeout.ms=600000", "group.consumer.max.session.timeout.ms=600000",
+		"group.streams.initial.rebalance.delay.ms=0")
 	s := &stage{c, openBrowser(t), console}
 	for topic, partitions := range map[string]int32{"orders": 1, "pair": 2} {
 		c.createTopic(t, topic, partitions, 3)
@@ -82,7 +83,7 @@ func TestWebConsoleGroupStates(t *testing.T) {
 	protocols := map[string]kgo.Opt{"classic": kgo.Balancers(kgo.RangeBalancer()), "consumer": kgo.ServerSideBalancer()}
 	ends := []func(){s.streamsNotReady(t), s.shareTroubles(t)}
 	for protocol, option := range protocols {
-		ends = append(ends, s.staticMemberStops(t, protocol, option))
+		ends = append(ends, s.staticMemberStops(t, protocol, option), s.memberTimesOut(t, "dead-"+protocol, option))
 	}
 	for protocol, option := range protocols {
 		s.allGoesWell(t, "well-"+protocol, option)
@@ -108,6 +109,27 @@ func (s *stage) allGoesWell(t *testing.T, group string, protocol kgo.Opt) {
 	s.commit(t, left, "orders", 4)
 	s.join(t, left, "orders", protocol).Close()
 	s.says(left, "Nobody is consuming", "its lag is 6.")
+
+	fresh := group + "-fresh"
+	s.join(t, fresh, "orders", protocol)
+	s.says(fresh, "The lag is not known")
+}
+
+func (s *stage) memberTimesOut(t *testing.T, group string, protocol kgo.Opt) (end func()) {
+	alter := kmsg.NewPtrIncrementalAlterConfigsRequest()
+	alter.Resources = []kmsg.IncrementalAlterConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: group,
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "consumer.session.timeout.ms", Value: new("6000")}},
+	}}
+	succeed(t, kerr.ErrorForCode(must(alter.RequestWith(patient(t), s.client(t)))(t).Resources[0].ErrorCode))
+	s.commit(t, group, "orders", 5)
+	m := s.join(t, group, "orders", protocol, kgo.SessionTimeout(6*time.Second))
+	succeed(t, m.PollRecords(patient(t), 1).Err())
+	m.kill()
+	return func() {
+		s.says(group, "Members have changed", "1 joined, 1 timed out", "Nobody is consuming")
+		s.omits("keeps", "Stuck")
+	}
 }
 
 func (s *stage) topicGoesMissing(t *testing.T, group string, protocol kgo.Opt) {
@@ -180,6 +202,9 @@ func (s *stage) keepsRebalancing(t *testing.T, protocol string, option kgo.Opt) 
 			fickle.AddConsumeTopics(topic)
 			if protocol == "classic" {
 				s.sees(group, "main", "Preparing")
+				if round == 0 { // Later, the warning takes the verdict's place.
+					s.page.awaits(".finding", "Partitions are being handed out")
+				}
 			}
 		}()
 		s.sees(group, "main", "Stable", topic)
