@@ -17,7 +17,8 @@ import (
 
 // These are the diagnoses of groups whose members are all alive.
 func TestWebConsoleCauses(t *testing.T) {
-	c, console := startWithConsole(t, 1, "transaction.state.log.num.partitions=1")
+	c, console := startWithConsole(t, 1, "transaction.state.log.num.partitions=1",
+		"group.consumer.session.timeout.ms=300000", "group.consumer.max.session.timeout.ms=300000")
 	for topic, partitions := range map[string]int32{"plain": 1, "open": 1, "cut": 1, "orders": 1, "pair": 2} {
 		c.createTopic(t, topic, partitions, 1)
 		c.produce(t, topic, numbers(0, 10))
@@ -76,6 +77,8 @@ func TestWebConsoleCauses(t *testing.T) {
 			}
 		}
 	})
+	// A group that the list has not seen would begin its wait only when it is opened.
+	page.awaits("tbody", append(slices.Collect(maps.Keys(says)), "Falling behind")...)
 	for _, group := range slices.Sorted(maps.Keys(says)) {
 		page.do(chromedp.Navigate(console + "#/group?name=" + group))
 		page.awaits("h1", group)
