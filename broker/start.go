@@ -212,6 +212,10 @@ func (b *Broker) startPartitions() {
 	b.replicas = replication.New(replication.Options{
 		NodeID: b.static.NodeID, Peers: b.peers, Propose: b.controller.Propose, Tier: b.tier, Logger: b.log,
 		Settings: func() *settings.Replication { return &b.settings().Replication },
+		CatchUp: func(ctx context.Context) error {
+			_, err := b.controller.Current(ctx)
+			return err
+		},
 	}, b.store)
 	b.onClose(b.replicas.Close)
 	b.coordinator = coordinator.New(coordinator.Options{

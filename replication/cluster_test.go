@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"context"
 	"io"
 	"maps"
 	"slices"
@@ -39,15 +40,17 @@ type cluster struct {
 }
 
 type node struct {
-	cluster  *cluster
-	id       int32
-	dir      string
-	moreDirs []string
-	disk     *testDisk
-	settings atomic.Pointer[settings.Server]
-	broker   *metadata.Broker
-	store    *storage.Store
-	manager  atomic.Pointer[Manager]
+	// onCatchUp stands in for asking etcd, if it is set.
+	onCatchUp func() error
+	cluster   *cluster
+	id        int32
+	dir       string
+	moreDirs  []string
+	disk      *testDisk
+	settings  atomic.Pointer[settings.Server]
+	broker    *metadata.Broker
+	store     *storage.Store
+	manager   atomic.Pointer[Manager]
 	// cut drops every fetch to or from the node, and the reply to any that is out.
 	cut atomic.Bool
 	// frozen keeps new images from the node.
@@ -104,8 +107,15 @@ func (n *node) start() {
 		Level: metadata.NewestLevel,
 	}
 	logger := zerolog.New(io.Discard).Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) { n.logged.Add(1) }))
-	n.manager.Store(New(Options{NodeID: n.id, Settings: func() *settings.Replication { return &n.settings.Load().Replication }, Peers: n, Propose: c.propose, Tier: n.openTier(), Logger: logger}, n.store))
+	n.manager.Store(New(Options{NodeID: n.id, Settings: func() *settings.Replication { return &n.settings.Load().Replication }, Peers: n, Propose: c.propose, CatchUp: n.catchUp, Tier: n.openTier(), Logger: logger}, n.store))
 	c.publish()
+}
+
+func (n *node) catchUp(context.Context) error {
+	if n.onCatchUp == nil {
+		return nil
+	}
+	return n.onCatchUp()
 }
 
 func (n *node) stop() {

@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -59,6 +60,40 @@ func TestFetchErrorsAreAnsweredAtOnce(t *testing.T) {
 		got := c.nodes[test.node].connect().park(req)().Topics[0].Partitions[0]
 		if got.ErrorCode != test.want.Code || got.CurrentLeader.LeaderID != test.leader || got.HighWatermark != -1 {
 			t.Errorf("%s: got %+v", test.name, got)
+		}
+	}
+}
+
+func TestALeaderThatMayHaveBeenReplacedResetsNoConsumer(t *testing.T) {
+	for name, test := range map[string]struct {
+		offset            int64
+		lastEpoch, leader int32
+		replaced          bool
+		want              *kerr.Error
+	}{
+		"cut off":                {offset: 2, lastEpoch: -1, leader: -1, want: kerr.NotLeaderForPartition},
+		"cut off, a later epoch": {offset: 2, lastEpoch: 2, leader: -1, want: kerr.NotLeaderForPartition},
+		"cut off, diverging":     {offset: 2, lastEpoch: 1, leader: -1, want: kerr.NotLeaderForPartition},
+		"cut off, before start":  {offset: -1, lastEpoch: -1, leader: -1, want: kerr.OffsetOutOfRange},
+		"replaced":               {offset: 2, lastEpoch: -1, leader: 1, replaced: true, want: kerr.NotLeaderForPartition},
+	} {
+		c := newCluster(t, 2, nil)
+		id := c.create("t", 1, nil, 0, 1)
+		c.elect("t", 0, 1)
+		produce(t, c.nodes[0].partition("t", 0), "a")
+		c.nodes[0].onCatchUp = func() error {
+			if !test.replaced {
+				return context.DeadlineExceeded
+			}
+			c.elect("t", 1, 0)
+			return nil
+		}
+		req := ask("", 0)
+		req.Version, req.Topics[0].TopicID = 17, id
+		req.Topics[0].Partitions[0].FetchOffset, req.Topics[0].Partitions[0].LastFetchedEpoch = test.offset, test.lastEpoch
+		got := c.nodes[0].connect().park(req)().Topics[0].Partitions[0]
+		if got.ErrorCode != test.want.Code || got.CurrentLeader.LeaderID != test.leader || got.DivergingEpoch.Epoch != -1 {
+			t.Errorf("%s: got %+v", name, got)
 		}
 	}
 }

@@ -67,7 +67,7 @@ func New(o Options, store *storage.Store) *Manager {
 		ISRLogger: o.Logger.Sample(&zerolog.BurstSampler{Burst: isrLinesMax, Period: time.Minute}),
 	}, logStore{store}, o.Settings)
 	store.StartMoves(m.replicas.Reopen)
-	m.server = fetch.NewServer(m.replicas, o.Settings)
+	m.server = fetch.NewServer(m.replicas, o.Settings, o.CatchUp)
 	return m
 }
 
@@ -126,6 +126,8 @@ type Options struct {
 	// Propose asks for a change of a partition's stored state. It must not
 	// block, and calls done at most once, later, on another goroutine.
 	Propose func(proposal metadata.Proposal, done func(metadata.Outcome))
+	// CatchUp returns once every change that was made to the metadata before the call has been applied.
+	CatchUp func(context.Context) error
 	// Tier is nil on a broker that has no object store.
 	Tier   *tier.Tier
 	Logger zerolog.Logger

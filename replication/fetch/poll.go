@@ -109,6 +109,7 @@ func (p *poll) look(e *entry, arriving bool) {
 	e.answer, e.weight = records.NewFetchedPartition(e.topic, e.topicID, e.index), 0
 
 	view, err := p.inspect(e, arriving)
+	e.ahead = e.isAhead(err)
 	e.unfinished = view.Urgent || e.cursor.Offset < view.Limit
 	if err == nil && !view.Urgent && e.unfinished {
 		err = p.read(e, view)

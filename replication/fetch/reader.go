@@ -6,6 +6,8 @@
 //     have changed, or that still had something to give.
 //   - A follower's offsets count as acknowledgements only as its request
 //     arrives, never when a parked request looks again.
+//   - A consumer hears that it is past the end only from a broker that has
+//     made sure that it still leads.
 //   - A session that a follower opened serves only that follower.
 //   - A parked request is woken by the partition that changed.
 //   - Once warm, serving a request allocates nothing and takes no lock that all
@@ -51,15 +53,16 @@ type Partitions interface {
 type Server struct {
 	partitions Partitions
 	settings   func() *settings.Replication
+	catchUp    func(context.Context) error
 	cache      cache
 	throttle   throttle.Bucket
 	// spares counts the entries that all connections keep for their next request.
 	spares atomic.Int64
 }
 
-// NewServer returns a Server with no sessions.
-func NewServer(partitions Partitions, settings func() *settings.Replication) *Server {
-	return &Server{partitions: partitions, settings: settings, cache: cache{sessions: map[int32]*session{}}}
+// NewServer returns a Server with no sessions. catchUp returns once the partitions know of every earlier election.
+func NewServer(partitions Partitions, settings func() *settings.Replication, catchUp func(context.Context) error) *Server {
+	return &Server{partitions: partitions, settings: settings, catchUp: catchUp, cache: cache{sessions: map[int32]*session{}}}
 }
 
 // A Reader serves the requests of one connection, one at a time.
@@ -159,6 +162,7 @@ func (r *Reader) Fetch(ctx context.Context, req *kmsg.FetchRequest) *records.Fet
 		return &r.result
 	}
 	p.run(ctx)
+	p.confirmLead(ctx)
 	p.reply(&r.result)
 	if p.session == r.private {
 		p.session.reset()

@@ -53,6 +53,8 @@ type entry struct {
 	answer records.FetchedPartition
 	// weight is what the entry counts towards the request's minimum of bytes.
 	weight int
+	// ahead is set if the answer says that the reader is past this log.
+	ahead bool
 	// unfinished keeps the entry active although its partition may not change again.
 	unfinished bool
 }
