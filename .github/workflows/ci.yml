@@ -34,11 +34,11 @@ jobs:
           cache: maven
       - if: matrix.target == 'compat'
         run: sudo apt-get update && sudo apt-get install -y kcat libzookeeper-java
-      - if: matrix.target == 'compose-test'
+      - if: matrix.target == 'compat' || matrix.target == 'compose-test'
         uses: mamba-org/setup-micromamba@v2
         with:
-          environment-name: kubernetes
-          create-args: -c conda-forge kubernetes-server
-      - if: matrix.target == 'compose-test'
-        run: echo "$MAMBA_ROOT_PREFIX/envs/kubernetes/bin" >>"$GITHUB_PATH"
+          environment-name: servers
+          create-args: -c conda-forge kubernetes-server seaweedfs
+      - if: matrix.target == 'compat' || matrix.target == 'compose-test'
+        run: echo "$MAMBA_ROOT_PREFIX/envs/servers/bin" >>"$GITHUB_PATH"
       - run: make ${{ matrix.target }}

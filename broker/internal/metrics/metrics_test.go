@@ -234,7 +234,8 @@ func TestDashboardAlertsAndManualNameRealMetrics(t *testing.T) {
 	r := newRig(t, true)
 	r.Connect("A")
 	r.CountError(kmsg.Produce, 1)
-	text := r.text()
+	var text strings.Builder
+	text.WriteString(r.text())
 	idle := tier.New(t.Context(), tier.Options{Settings: func() *settings.Tier { return new(settings.Tier) }})
 	optional := prometheus.NewRegistry()
 	optional.MustRegister(collector(func(out sink) {
@@ -244,7 +245,7 @@ func TestDashboardAlertsAndManualNameRealMetrics(t *testing.T) {
 	}))
 	families, _ := optional.Gather()
 	for _, family := range families {
-		text += "# TYPE " + family.GetName() + " gauge\n"
+		text.WriteString("# TYPE " + family.GetName() + " gauge\n")
 	}
 	name := regexp.MustCompile(`\b(sazava|go|process)_[a-z_]*[a-z]\b`)
 	for _, file := range []string{"deploy/grafana-dashboard.json", "deploy/prometheus-alerts.yaml", "docs/operate/monitoring.md"} {
@@ -254,11 +255,11 @@ func TestDashboardAlertsAndManualNameRealMetrics(t *testing.T) {
 			t.Fatalf("%s names no metric: %v", file, err)
 		}
 		for _, metric := range named {
-			if !regexp.MustCompile(`(?m)^(# TYPE )?` + metric + `[ {]`).MatchString(text) {
+			if !regexp.MustCompile(`(?m)^(# TYPE )?` + metric + `[ {]`).MatchString(text.String()) {
 				t.Errorf("%s names %s, which does not exist", file, metric)
 			}
 		}
-		for _, declared := range regexp.MustCompile(`# TYPE (sazava_\w+)`).FindAllStringSubmatch(text, -1) {
+		for _, declared := range regexp.MustCompile(`# TYPE (sazava_\w+)`).FindAllStringSubmatch(text.String(), -1) {
 			if strings.HasPrefix(file, "docs") && !slices.Contains(named, declared[1]) {
 				t.Errorf("%s leaves out %s", file, declared[1])
 			}
