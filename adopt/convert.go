@@ -47,7 +47,7 @@ func (n *node) convertDirectory(ctx context.Context, d *directory) error {
 	}
 	err := n.durably(ctx, d.path, func() (files, folders []string, err error) {
 		for _, plan := range m.Logs {
-			folder := d.join(plan.TopicPartition.String())
+			folder := d.join(plan.String())
 			for name, content := range plan.Write {
 				if len(content) > 0 {
 					files = append(files, filepath.Join(folder, name))
@@ -71,7 +71,7 @@ func (n *node) convertDirectory(ctx context.Context, d *directory) error {
 }
 
 func (n *node) convertLog(d *directory, plan *logPlan) (err error) {
-	folder := plan.TopicPartition.String()
+	folder := plan.String()
 	if plan.Folder != folder {
 		err = renameIfThere(n.Disk, d.join(plan.Folder), d.join(folder))
 	}

@@ -37,11 +37,12 @@ func (s *survey) planDirectory(ctx context.Context, d *directory, entries []vfs.
 			m.Remove = append(m.Remove, entry.Name)
 		} else if isLog && (ending == "" || ending == "future") {
 			plan, err := s.identifyLog(d, entry.Name, tp, live)
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			} else if plan != nil {
+			case plan != nil:
 				m.Logs = append(m.Logs, plan)
-			} else if ending == "future" {
+			case ending == "future":
 				m.Remove = append(m.Remove, entry.Name)
 			}
 		}

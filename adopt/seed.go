@@ -89,7 +89,8 @@ func (s *survey) seedTopic(id metadata.TopicID, from *kraft.Topic) {
 }
 
 func (s *survey) seedConfigs(from kraft.Resource, configs map[string]string) {
-	resource, name, judged := metadata.ConfigResource{Name: from.Name}, "", s.Settings.IsBroker
+	var name string
+	resource, judged := metadata.ConfigResource{Name: from.Name}, s.Settings.IsBroker
 	switch {
 	case from.Kind == kraft.TopicResource:
 		return

@@ -25,5 +25,5 @@ func SeedEntries(ctx context.Context, o Options, kind metadata.EntryKind, names 
 			return err
 		})
 	}
-	return errors.Join(append(errs, err, c.Close())...)
+	return errors.Join(errors.Join(errs...), err, c.Close())
 }

@@ -9,8 +9,8 @@ import (
 
 	"sazava/coordinator/group"
 	"sazava/coordinator/shard"
-	"sazava/coordinator/streams"
 	"sazava/coordinator/share/members"
+	"sazava/coordinator/streams"
 )
 
 func (c *Coordinator) newGroupMachine(_, _ int32) *group.Machine {

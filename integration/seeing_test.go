@@ -69,15 +69,15 @@ func TestAnOperatorSeesWhatHappensAndNoSecret(t *testing.T) {
 	bundle, err := zip.OpenReader(file)
 	check(t, err)
 	defer bundle.Close()
-	all := n.Log()
+	texts := []string{n.Log()}
 	for _, entry := range bundle.File {
 		content, err := fs.ReadFile(bundle, entry.Name)
 		if check(t, err); (len(content) == 0) != (entry.Name == "errors.txt") {
 			t.Errorf("%s holds %q", entry.Name, content)
 		}
-		all += string(content)
+		texts = append(texts, string(content))
 	}
-	if strings.Contains(all, secret) || !strings.Contains(all, `"sasl.scram.users": "[hidden]"`) {
+	if all := strings.Join(texts, ""); strings.Contains(all, secret) || !strings.Contains(all, `"sasl.scram.users": "[hidden]"`) {
 		t.Error("the log or the bundle shows a password, or the bundle lacks the settings")
 	}
 }

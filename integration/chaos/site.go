@@ -111,6 +111,10 @@ func (s *site) start(ctx context.Context, isolated bool) (err error) {
 	if err := s.Start(ctx); err != nil {
 		return err
 	}
+	return s.startLoads(ctx)
+}
+
+func (s *site) startLoads(ctx context.Context) (err error) {
 	if s.load, err = load.Start(ctx, s.Seeds(), s.journal); err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func TestToolsOnATieredTopic(t *testing.T) {
 	t.Parallel()
 	store := must(cluster.StartSeaweed(patient(t)))(t)
 	t.Cleanup(func() { succeed(t, store.Close()) })
-	settings := append(store.Settings, "remote.log.manager.task.interval.ms=200", "offsets.topic.num.partitions=1")
+	settings := slices.Concat(store.Settings, []string{"remote.log.manager.task.interval.ms=200", "offsets.topic.num.partitions=1"})
 	c := startSite(t, 1, settings...)
 	copies := func() []minio.ObjectInfo {
 		return slices.DeleteFunc(must(store.Objects(t.Context()))(t), func(o minio.ObjectInfo) bool { return path.Ext(o.Key) != ".log" })

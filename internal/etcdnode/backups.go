@@ -49,7 +49,7 @@ func (n *Node) keepBackups(ctx context.Context) {
 	for stopping := false; !stopping; {
 		stopping = wake.Sleep(ctx, backupPauseAlone) != nil
 		m := n.member.Load()
-		if m == nil || m.server.KV().Rev() == saved || time.Now().Before(due) && !(stopping && m.isAlone()) {
+		if m == nil || m.server.KV().Rev() == saved || time.Now().Before(due) && (!stopping || !m.isAlone()) {
 			continue
 		}
 		began, revision := time.Now(), m.server.KV().Rev()

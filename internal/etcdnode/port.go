@@ -76,9 +76,10 @@ func (n *Node) openPort() error {
 		IdleTimeout:       idleTimeout,
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			limit.ConnState(conn, state)
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				p.conns.Store(conn, struct{}{})
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				p.conns.Delete(conn)
 			}
 		},
