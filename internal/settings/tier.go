@@ -38,7 +38,7 @@ type S3 struct {
 	Bucket, Region, Endpoint     string
 	PathStyle, CheckCertificate  bool
 	AccessKeyID, SecretAccessKey string
-	// CredentialsProvider, unless empty, allows a role.
+	// CredentialsProvider, unless empty, may allow a role.
 	CredentialsProvider string
 	Timeout             time.Duration
 }
@@ -99,7 +99,7 @@ func (t *Tier) rows() []setting {
 		row(aws+"access.key.id", unset, anyText(&t.S3.AccessKeyID), "The access key. Unset, the `AWS_*` variables and then the shared credentials file are used.").secret(),
 		row(aws+"secret.access.key", unset, anyText(&t.S3.SecretAccessKey), "Its secret.").secret(),
 		row(aws+"credentials.provider.class", unset, matching(&t.S3.CredentialsProvider, `role|software\.amazon\.awssdk\.[\w.]+`, "role, or a class of Amazon's SDK"),
-			"`role`, or any class of Amazon's SDK, lets a broker that finds no key take the role of its pod, container or instance."),
+			"`role` lets a broker that finds no key take the role of its pod, container or instance. A class of Amazon's SDK allows the roles that it would take."),
 		row(aws+"certificate.check.enabled", "true", boolean(&t.S3.CheckCertificate), "Whether the store's certificate is checked. `SSL_CERT_FILE` names a private authority."),
 		row("rsm.config.key.prefix", "", matching(&t.KeyPrefix, `([\w=-][\w.=-]*/?)*`, "letters, digits and ._=-, in parts that slashes divide"), "Starts the key of every object."),
 		row("rsm.config.storage.backend.class", unset, anyText(&t.backend), "Only S3 is built in, so a class for another store is refused."),

@@ -21,7 +21,7 @@ func credentialsOf(s settings.S3, region string, transport *http.Transport) *cre
 		return credentials.NewStaticV4(s.AccessKeyID, s.SecretAccessKey, "")
 	}
 	sources := &chain{providers: []credentials.Provider{new(credentials.EnvAWS), new(credentials.FileAWSCredentials)}}
-	if endpoint, allowed := roleEndpoint(); s.CredentialsProvider != "" && allowed {
+	if endpoint, allowed := roleEndpoint(s.CredentialsProvider); allowed {
 		direct := transport.Clone()
 		direct.DisableKeepAlives = true
 		if os.Getenv(webIdentityVariable) == "" {
@@ -35,15 +35,20 @@ func credentialsOf(s settings.S3, region string, transport *http.Transport) *cre
 const webIdentityVariable = "AWS_WEB_IDENTITY_TOKEN_FILE"
 
 // roleEndpoint obeys the variables that the library passes over. An empty endpoint is the usual one.
-func roleEndpoint() (endpoint string, allowed bool) {
+// A class of Amazon's SDK allows only the roles that it would take itself, and most take none.
+func roleEndpoint(provider string) (endpoint string, allowed bool) {
+	takes := func(kind string) bool {
+		class := provider[strings.LastIndex(provider, ".")+1:]
+		return class == "role" || class == "DefaultCredentialsProvider" || strings.Contains(class, kind)
+	}
 	isSet := func(name string) bool { return os.Getenv(name) != "" }
 	switch {
 	case isSet(webIdentityVariable):
-		return os.Getenv("AWS_ENDPOINT_URL_STS"), true
+		return os.Getenv("AWS_ENDPOINT_URL_STS"), takes("WebIdentity")
 	case slices.ContainsFunc([]string{"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"}, isSet):
-		return "", true
+		return "", takes("Container")
 	}
-	return os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT"), !strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true")
+	return os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT"), takes("InstanceProfile") && !strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true")
 }
 
 // A chain says why it found no credentials. The library's own would go on without any.

@@ -130,13 +130,16 @@ func TestWhereCredentialsComeFrom(t *testing.T) {
 		environ     []string
 		works, asks bool
 	}{
-		"variables":          {"role", []string{"AWS_ACCESS_KEY_ID", s3test.AccessKey, "AWS_SECRET_ACCESS_KEY", "s"}, true, false},
-		"the shared file":    {"role", []string{"AWS_SHARED_CREDENTIALS_FILE", file}, true, false},
-		"an instance's role": {"software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider", nil, true, true},
-		"a container's role": {"role", []string{"AWS_CONTAINER_CREDENTIALS_FULL_URI", role.URL + "/container"}, true, true},
-		"a web identity":     {"role", []string{"AWS_WEB_IDENTITY_TOKEN_FILE", file, "AWS_ROLE_ARN", "arn", "AWS_ENDPOINT_URL_STS", role.URL}, true, true},
-		"no role unasked":    {"", nil, false, false},
-		"metadata disabled":  {"role", []string{"AWS_EC2_METADATA_DISABLED", "true"}, false, false},
+		"variables":           {"role", []string{"AWS_ACCESS_KEY_ID", s3test.AccessKey, "AWS_SECRET_ACCESS_KEY", "s"}, true, false},
+		"the shared file":     {"role", []string{"AWS_SHARED_CREDENTIALS_FILE", file}, true, false},
+		"an instance's role":  {"software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider", nil, true, true},
+		"a container's role":  {"role", []string{"AWS_CONTAINER_CREDENTIALS_FULL_URI", role.URL + "/container"}, true, true},
+		"a web identity":      {"role", []string{"AWS_WEB_IDENTITY_TOKEN_FILE", file, "AWS_ROLE_ARN", "arn", "AWS_ENDPOINT_URL_STS", role.URL}, true, true},
+		"no role unasked":     {"", nil, false, false},
+		"a class for keys":    {"software.amazon.awssdk.auth.credentials.EnvironmentVariableCredentialsProvider", nil, false, false},
+		"a class for a pod":   {"software.amazon.awssdk.auth.credentials.WebIdentityTokenFileCredentialsProvider", nil, false, false},
+		"an instance's class": {"software.amazon.awssdk.auth.credentials.InstanceProfileCredentialsProvider", nil, true, true},
+		"metadata disabled":   {"role", []string{"AWS_EC2_METADATA_DISABLED", "true"}, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, variable := range os.Environ() {
