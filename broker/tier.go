@@ -48,6 +48,9 @@ func (b *Broker) openTier(ctx context.Context) error {
 // runTier follows the first image. The tier stops before the replicas that it works on.
 func (b *Broker) runTier() {
 	if b.tier != nil {
+		if b.controller.RestoredAt() > 0 {
+			b.tier.KeepAllFor(b.static.LogRetentionCheckInterval)
+		}
 		b.tier.Go(func() { b.tier.Run(b.replicas.Tiered) })
 		b.onClose(b.stopTier)
 	}

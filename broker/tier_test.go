@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -115,7 +118,7 @@ func TestATopicComesBackFromTheBucketAlone(t *testing.T) {
 	}
 	awaitOffloaded(t, old, "t-2", 2)
 	must(t, old.Close())
-	before := store.Keys("")
+	before := store.Keys("/t-")
 
 	b := startBroker(t, settings...)
 	restore := func(q extension.Restore) (*extension.Restored, error) {
@@ -161,7 +164,7 @@ func TestATopicComesBackFromTheBucketAlone(t *testing.T) {
 	store.Obey(nil)
 	b = restartBroker(t, b, settings...)
 	eventually(t, "the topic to be forgotten", func() bool { return b.image().TierEntry(id).Name == "" })
-	if after := store.Keys(""); !slices.Equal(after, before) {
+	if after := store.Keys("/t-"); !slices.Equal(after, before) {
 		t.Fatalf("the bucket has %q, want the other cluster's %q", after, before)
 	}
 }
@@ -299,4 +302,82 @@ func TestTheConsoleShowsAndReadsBothTiers(t *testing.T) {
 	if got := slices.Sorted(slices.Values(v.records("topic=t&seek=oldest").values())); !slices.Equal(got, []string{"a", "b", "c"}) {
 		t.Fatalf("got %q", got)
 	}
+}
+
+func TestACloneInTheSameBucketDeletesNothing(t *testing.T) {
+	t.Parallel()
+	store, settings := newObjectStore(t)
+	b := startBroker(t, settings...)
+	createTieredTopic(t, b, "t", 1)
+	createTieredTopic(t, b, "u", 1)
+	for _, topic := range []string{"t", "u"} {
+		produceAtTimes(t, b, topic, 1000, 2000)
+		awaitOffloaded(t, b, topic, 2)
+	}
+	must(t, b.Close())
+	dir := filepath.Join(t.TempDir(), "clone")
+	must(t, os.CopyFS(dir, os.DirFS(b.static.LogDirs[0])))
+	before := store.Keys("/0/")
+
+	b = restartBroker(t, b, settings...)
+	clone := startBroker(t, append(settings, "log.dirs="+dir)...)
+	must(t, clone.controller.DeleteTopics(testContext(t), []metadata.TopicRef{{ID: clone.image().Topic("u").ID}})[0].Err)
+	produceAtTimes(t, clone, "t", 3000)
+	var offsets kadm.Offsets
+	offsets.AddOffset("t", 0, 2, -1)
+	_, err := kadm.NewClient(newClient(t, clone)).DeleteRecords(testContext(t), offsets)
+	must(t, err)
+	for _, one := range []*Broker{b, clone} {
+		eventually(t, "each to report the other", func() bool {
+			_, cause := one.tier.Failures()
+			return cause != nil && strings.Contains(cause.Error(), "clone") && slices.Contains(holding(one, time.Now()), "tier_failing")
+		})
+	}
+	must(t, clone.Close())
+	if after := store.Keys("/0/"); !slices.Equal(after, before) {
+		t.Fatalf("the bucket has %q, want %q", after, before)
+	}
+}
+
+func TestAShareSessionLooksAgainAtRecordsInTheStore(t *testing.T) {
+	t.Parallel()
+	store, settings := newObjectStore(t)
+	b := startBroker(t, shareSettings(append(settings, "remote.log.reader.threads=1", "remote.log.reader.max.pending.tasks=1")...)...)
+	configureQueue(t, b, "share.auto.offset.reset=earliest")
+	for _, topic := range []string{"t", "running", "queued"} {
+		createTieredTopic(t, b, topic, 1)
+		produceAtTimes(t, b, topic, 1000)
+		awaitOffloaded(t, b, topic, 1)
+	}
+	// Other partitions fill the queue of downloads, so the session's is not begun, and nothing will wake it.
+	gate := make(chan struct{})
+	release := sync.OnceFunc(func() { close(gate) })
+	defer release()
+	store.Obey(func(method, _ string) s3test.Fault {
+		if method == http.MethodGet {
+			<-gate
+		}
+		return s3test.None
+	})
+	for _, topic := range []string{"running", "queued"} {
+		fetch := fetchFromStart(12, topic, [16]byte{})
+		fetch.MaxWaitMillis = 0
+		wantCode(t, request(t, b, fetch).Topics[0].Partitions[0].ErrorCode, nil)
+	}
+	ann := joinQueue(t, b, "ann", b.image().Topic("t").ID)
+	acquires := func() (count int) {
+		for _, topic := range send(t, ann.conn, ann.fetching(1, 100)).Topics {
+			for _, p := range topic.Partitions {
+				count += len(p.AcquiredRecords)
+			}
+		}
+		return count
+	}
+	for range 3 {
+		if acquires() > 0 {
+			t.Fatal("a record came while the store did not answer")
+		}
+	}
+	release()
+	eventually(t, "the record", func() bool { return acquires() > 0 })
 }

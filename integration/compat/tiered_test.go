@@ -54,6 +54,8 @@ func TestToolsOnATieredTopic(t *testing.T) {
 	c.tool(t, "topics", "--delete", "--topic", "old").run()
 	must(other.admin.DeleteTopic(t.Context(), "old"))(t)
 	eventually(t, "the bucket is empty", func() bool {
-		return !slices.ContainsFunc(must(store.Objects(t.Context()))(t), func(o minio.ObjectInfo) bool { return !strings.HasSuffix(o.Key, "/") })
+		return !slices.ContainsFunc(must(store.Objects(t.Context()))(t), func(o minio.ObjectInfo) bool {
+			return !strings.HasSuffix(o.Key, "/") && !strings.Contains(o.Key, ".brokers/")
+		})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -86,6 +87,8 @@ type bucket struct {
 	objects map[string][]byte
 	// expendable has the batches that DeleteRecords has hidden.
 	expendable map[string]bool
+	// writers has, by key, the log of the broker that wrote an object.
+	writers map[string]entries
 	// before, unless nil, is a script's chance to act while a change is on its way.
 	before func(p *process, verb, key string)
 }
@@ -97,6 +100,20 @@ func (b *bucket) allowLoss(l *log) {
 	for _, e := range l.entries[:l.entries.below(l.start)] {
 		b.expendable[string(e.Batch)] = true
 	}
+}
+
+// logBehind returns the log that wrote the copy, or else the last start mark, with which a prefix ends.
+func (b *bucket) logBehind(p storage.Prefix) (found entries) {
+	name := fmt.Sprintf("/%020d_%d_", p.End, p.Epochs.Last())
+	if len(p.Epochs) == 0 {
+		name = fmt.Sprintf("/start-%020d_", p.End)
+	}
+	for _, key := range slices.Sorted(maps.Keys(b.writers)) {
+		if strings.Contains(key, name) && b.writers[key].end() >= p.End {
+			found = b.writers[key]
+		}
+	}
+	return found
 }
 
 var errStore = errors.New("the store did not answer")
@@ -151,6 +168,12 @@ func (c bucketClient) Put(_ context.Context, key string, body *io.SectionReader,
 	content, err := io.ReadAll(body)
 	if err != nil {
 		return err
+	}
+	if b, l := &c.p.w.bucket, c.p.w.nodes[c.p.id].logs[prunedPart]; l != nil {
+		if b.writers == nil {
+			b.writers = map[string]entries{}
+		}
+		b.writers[key] = slices.Clone(l.entries)
 	}
 	return c.change("put", key, content)
 }
@@ -299,6 +322,9 @@ func (l *log) RestartAbove(p storage.Prefix) error {
 	}
 	w.logf("broker %d begins at %d, above copies from %d", l.node.id, p.End, p.Start)
 	w.reached[restartsAboveCopies]++
+	if l.node.process.replica(prunedPart).TierRole().Restoring {
+		l.leaders = w.bucket.logBehind(p)
+	}
 	l.entries, l.rolls = slices.Clone(l.leaders[:l.leaders.below(p.End)]), nil
 	for _, e := range l.entries[l.entries.below(p.Start):] {
 		if p.Epochs.At(e.BaseOffset()) != e.LeaderEpoch() || l.entries.end() != p.End {

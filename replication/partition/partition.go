@@ -80,6 +80,8 @@ type Partition struct {
 	// remote is nil until the replica needs it. It does not lead while its log ends below restoresTo.
 	remote     *tier.Replica
 	restoresTo int64
+	// emptyIn is a leader epoch in which the store has nothing more for an empty log. That holds for the first.
+	emptyIn int32
 
 	waiters              []waiter
 	consumers, followers watchList

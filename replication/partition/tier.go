@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sazava/internal/metadata"
 	"sazava/protocol/batch"
 	"sazava/protocol/records"
 	"sazava/storage"
@@ -57,7 +58,19 @@ func (p *Partition) attach() *tier.Replica {
 func (p *Partition) AwaitRestore(end int64) { p.restoresTo = end }
 
 func (p *Partition) restoring() bool {
-	return p.restoresTo > 0 && p.core.Elected() && p.log.Offsets().End < p.restoresTo
+	return p.core.Elected() && (p.restoresTo > 0 && p.log.Offsets().End < p.restoresTo || p.mayHaveLostAll())
+}
+
+// mayHaveLostAll reports whether an elected replica's log may be empty only because every disk that had records is gone.
+// Where another replica is in sync, or this one has led before, it is known to be empty, and no election waits for the store.
+func (p *Partition) mayHaveLostAll() bool {
+	state := p.core.State()
+	if state.LeaderEpoch == p.emptyIn || len(state.ISR) > 1 || p.config.Purges() {
+		return false
+	}
+	clean := state.Election == metadata.CleanElection
+	hasObjects := p.config.RemoteStorage && (!clean || p.host.Tier == nil) || p.host.Tier != nil && p.host.Tier.HasObjects(p.TopicID)
+	return hasObjects && p.log.Offsets().End == 0 && (!clean || p.log.LastEpoch() < 0)
 }
 
 // TierRole implements tier.Owner.
@@ -103,11 +116,14 @@ func (p *Partition) Seed(epoch int32, prefix storage.Prefix) error {
 	if role := p.TierRole(); role.Closed || role.Epoch != epoch || !role.Restoring {
 		return records.ErrTruncated
 	}
-	if err := p.afterWrite(p.log.RestartAbove(prefix)); err != nil {
-		return err
+	if prefix.End > 0 {
+		if err := p.afterWrite(p.log.RestartAbove(prefix)); err != nil {
+			return err
+		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.emptyIn = epoch
 	p.leadIfElected()
 	return nil
 }

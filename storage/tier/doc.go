@@ -13,6 +13,8 @@
 //   - A whole copy is deleted only below the log's start, once every live replica and the
 //     bucket know that start, and never by a leader older than the one that made it.
 //   - A topic's objects are deleted only where the metadata says that the topic was, or that its owner asked for it.
+//   - A replica that may have lost its disk does not lead from offset 0 until it has looked in the bucket.
+//   - Nothing is copied or deleted while a broker of another cluster may be using the same folders.
 //   - A consumer's read never waits for the store, and a download outlives the read that began it.
 //   - What is missing or damaged is an error, never a gap. A list that is not loaded is not an empty one.
 //

@@ -22,6 +22,9 @@ func (r *Replica) expire(ctx context.Context, role Role) error {
 		return err
 	}
 	kept := v.chain.above(offsets.Start).upTo(copied)
+	if r.tier.keepsAll() {
+		kept = nil
+	}
 	start := max(kept.expiredBelow(role.Config, uncopied, r.tier.Now()), floor(v.marks, r.log.Epochs()))
 	if start = min(start, offsets.LastStable); start > offsets.Start {
 		if err := r.owner.RaiseStart(role.Epoch, start); err != nil {
@@ -124,7 +127,7 @@ func (r *Replica) dropHalves(ctx context.Context, epoch int32, v *view) error {
 func (r *Replica) purge(ctx context.Context, role Role) error {
 	offsets := r.log.Offsets()
 	deletes := role.Leads && r.purgedIn != role.Epoch+1 && r.tier.image.Load().TierEntry(r.topicID).Name != ""
-	if !deletes && offsets.Start == offsets.LocalStart {
+	if !deletes && offsets.Start == offsets.LocalStart || r.tier.held.Load() || r.tier.keepsAll() {
 		return nil
 	}
 	// A broker that is cut off may not have heard that tiering is on again.

@@ -37,7 +37,7 @@ type Owner interface {
 	TierRole() Role
 	// RaiseStart fails unless the leader epoch is still the given one.
 	RaiseStart(epoch int32, offset int64) error
-	// Seed gives a leader that is Restoring its records, unless the epoch has ended.
+	// Seed gives a leader that is Restoring its records, unless the epoch has ended. A prefix that ends at 0 is none.
 	Seed(epoch int32, prefix storage.Prefix) error
 	// TierChanged follows the end of a download.
 	TierChanged()
@@ -47,7 +47,7 @@ type Owner interface {
 type Role struct {
 	Epoch  int32
 	Config *settings.Topic
-	// Restoring is a replica that is elected, and leads once it has its topic's restored records.
+	// Restoring is a replica that is elected, and leads once it has taken up what the bucket has for it.
 	Leads, Restoring, Closed bool
 	// LowWatermark is, on a leader, the lowest log start of the live replicas.
 	LowWatermark int64
@@ -135,7 +135,7 @@ func (r *Replica) Tend(ctx context.Context) (more bool, err error) {
 	switch {
 	case role.Closed:
 	case role.Restoring:
-		more, err = true, r.restore(ctx, role)
+		more, err = true, r.resume(ctx, role)
 	case role.Config.Purges():
 		err = r.purge(ctx, role)
 	default:
@@ -158,6 +158,9 @@ func (r *Replica) tendCopies(ctx context.Context, role Role) (more bool, err err
 	segments, err := r.log.Segments(r.tier.Now())
 	if err == nil && role.Config.Copies() && mustSeal(segments, role.Config, r.tier.Now()) {
 		_ = r.log.Seal(segments[len(segments)-1].Base) // a full disk is reported, and the steps below make room
+	}
+	if r.tier.held.Load() {
+		return false, err
 	}
 	if err == nil && role.Leads {
 		var v *view

@@ -73,17 +73,21 @@ func (r *Replica) downloadPrefix(ctx context.Context, point epochs.Entry) (*stor
 	return &storage.Prefix{End: point.Start + 1, Epochs: x.Epochs, Producers: x.Producers}, nil
 }
 
-// findIndex returns that of a copy whose last record is the given one.
+// findIndex returns that of a copy whose last record is the given one: of several, the latest leader's.
 func findIndex(ctx context.Context, bucket Bucket, folder string, last epochs.Entry) (*index, error) {
+	var found Segment
 	for entry, err := range list(ctx, bucket, folder, endingAbove(last.Start)) {
 		if err != nil {
 			return nil, err
 		} else if entry.End != last.Start+1 {
 			break
 		}
-		if entry.whole && entry.Epoch == last.Epoch {
-			return getIndex(ctx, bucket, folder, entry.Segment)
+		if entry.whole && entry.Epoch == last.Epoch && entry.Copier >= found.Copier {
+			found = entry.Segment
 		}
+	}
+	if found.End > 0 {
+		return getIndex(ctx, bucket, folder, found)
 	}
 	return nil, fmt.Errorf("the segment of %q that ends with offset %d is %w", folder, last.Start, ErrMissing)
 }

@@ -80,16 +80,9 @@ func (t *Tier) ReadSource(ctx context.Context, folder string, afterHoles bool) (
 
 // readPart takes the log whose last record has the highest epoch, and then offset, as an election would.
 func (t *Tier) readPart(ctx context.Context, folder string, afterHoles bool) (part metadata.Restoration, _ error) {
-	for entry, err := range list(ctx, t.Bucket, folder, "") {
-		if err != nil {
-			return part, err
-		}
-		if entry.whole && entry.Epoch >= part.Epoch {
-			part.End, part.Epoch = entry.End, entry.Epoch
-		}
-	}
-	if part.End == 0 {
-		return part, nil
+	last, _, err := newestIn(ctx, t.Bucket, folder)
+	if part.End, part.Epoch = last.End, last.Epoch; err != nil || part.End == 0 {
+		return part, err
 	}
 	copies, start, err := t.copiesOf(ctx, folder, part)
 	for part.Start = start; err == nil && copies.reach(part.Start) < part.End; {

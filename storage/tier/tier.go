@@ -60,6 +60,10 @@ type Tier struct {
 	searches, restarts chan struct{}
 	topics             topics
 	copiers            copiers
+	// held stops all copying and deleting, while another cluster may have the same folders.
+	held atomic.Bool
+	// keepsUntil is when retention may first delete, in Unix milliseconds.
+	keepsUntil atomic.Int64
 
 	copyPace, fetchPace pace
 	counters            counters
@@ -89,6 +93,11 @@ func (t *Tier) Apply(image *metadata.Image) { t.image.Store(image) }
 
 // Wake has Run look at once for replicas whose role has changed.
 func (t *Tier) Wake() { t.due.Notify() }
+
+// KeepAllFor puts off what the topics' settings would delete from the store, since those may come from an old backup.
+func (t *Tier) KeepAllFor(wait time.Duration) { t.keepsUntil.Store(t.Now().Add(wait).UnixMilli()) }
+
+func (t *Tier) keepsAll() bool { return t.Now().UnixMilli() < t.keepsUntil.Load() }
 
 const storeItself = "the store"
 
@@ -174,6 +183,8 @@ func (t *Tier) noteRead(r *Replica, err error) {
 func (t *Tier) Run(replicas iter.Seq[*Replica]) {
 	ticker := time.NewTicker(t.Settings().TaskInterval)
 	defer ticker.Stop()
+	t.held.Store(true)
+	t.Go(t.watchForClones)
 	var housekeeping atomic.Bool
 	for ticked := true; t.life.Err() == nil; {
 		for r := range replicas {

@@ -82,7 +82,7 @@ func (t *Tier) sweepTopics(ctx context.Context) (failure error) {
 	t.topics.mu.Lock()
 	maps.DeleteFunc(t.topics.described, func(id metadata.TopicID, _ described) bool { return image.TopicByID(id) == nil })
 	t.topics.mu.Unlock()
-	if image.ControllerID() != t.NodeID {
+	if image.ControllerID() != t.NodeID || t.held.Load() {
 		clear(t.topics.emptySince)
 		return nil
 	}
