@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -380,4 +381,29 @@ func TestAShareSessionLooksAgainAtRecordsInTheStore(t *testing.T) {
 	}
 	release()
 	eventually(t, "the record", func() bool { return acquires() > 0 })
+}
+
+// SeaweedFS makes a bucket at the first write to it.
+func TestNothingIsWrittenToABucketThatDoesNotExist(t *testing.T) {
+	t.Parallel()
+	_, settings := newObjectStore(t)
+	var writes atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPut {
+			writes.Add(1)
+			return
+		}
+		http.Error(w, "<Error><Code>NoSuchBucket</Code></Error>", http.StatusNotFound)
+	}))
+	t.Cleanup(server.Close)
+	b := startBroker(t, settings...)
+	createTieredTopic(t, b, "t", 1)
+	b = restartBroker(t, b, append(settings, "rsm.config.storage.s3.endpoint.url="+server.URL)...)
+	eventually(t, "the probe and the beacon to fail", func() bool {
+		names, _ := b.tier.Failures()
+		return slices.Contains(names, "the store") && slices.Contains(names, "the broker's beacon")
+	})
+	if must(t, b.Close()); writes.Load() > 0 {
+		t.Fatalf("there were %d writes", writes.Load())
+	}
 }

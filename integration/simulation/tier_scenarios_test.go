@@ -88,3 +88,20 @@ func TestTheCopiesOfALostHistoryAreNeverServed(t *testing.T) {
 		w.writeAndOffload(5)
 	})
 }
+
+func TestAPartitionThatLostEveryDiskKeepsWhatWasCopied(t *testing.T) {
+	play(t, tieredShape(2), func(w *world) {
+		w.writeAndOffload(3)
+		copied := w.committedEnd(prunedPart)
+		for _, n := range w.nodes[1:] {
+			n.wipe()
+		}
+		for _, n := range w.nodes[1:] {
+			n.start()
+		}
+		w.settle()
+		l := w.nodes[w.state(prunedPart).Leader].logs[prunedPart]
+		w.expect(l.start == 0 && l.entries.end() == copied, "the leader to go on from the copies")
+		w.writeAndOffload(2)
+	})
+}

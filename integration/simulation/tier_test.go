@@ -300,7 +300,7 @@ func (l *log) Seal(int64) error {
 
 func (l *log) Extract(from, end int64) (storage.Extract, error) {
 	read, err := l.Read(from, end, math.MaxInt32, true)
-	return storage.Extract{Region: read.Region, Prefix: storage.Prefix{Start: l.start, End: end, Epochs: l.epochs.Before(end)}}, err
+	return storage.Extract{Region: read.Region, Prefix: storage.Prefix{Start: l.start, End: end, Epochs: l.epochs.Before(end), Producers: new(producers.State).Snapshot()}}, err
 }
 
 func (l *log) Offload(through int64, tip epochs.Entry) error {

@@ -116,6 +116,11 @@ func (t *Tier) lookForClones(seen sightings, period time.Duration) (sightings, e
 	}
 	folder, self := t.Settings().KeyPrefix+beaconFolder+fingerprint(image.StoreID)+"/", fingerprint(image.Broker(t.NodeID).Process)
 	own := fmt.Sprintf("%s_%d_%016x", self, period.Milliseconds(), t.NewID())
+	if t.held.Load() { // some stores would make a misspelt bucket at the first write
+		if _, err := t.Bucket.Folders(t.life, folder); err != nil {
+			return nil, err
+		}
+	}
 	if err := putBytes(t.life, t.Bucket, folder+own, nil); err != nil {
 		return nil, err
 	}

@@ -101,15 +101,16 @@ func (t *Tier) keepsAll() bool { return t.Now().UnixMilli() < t.keepsUntil.Load(
 
 const storeItself = "the store"
 
-// Probe tries what the tier needs of the store: to write, list, read and delete.
+// Probe tries what the tier needs of the store: to list, write, read and delete.
+// It lists first, since some stores make a misspelt bucket at the first write.
 func (t *Tier) Probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	folder := t.Settings().KeyPrefix + ".probe/"
 	key := folder + strconv.Itoa(int(t.NodeID))
-	err := putDocument(ctx, t.Bucket, key, new(Description))
+	_, err := t.Bucket.Folders(ctx, folder)
 	if err == nil {
-		_, err = t.Bucket.Folders(ctx, folder)
+		err = putDocument(ctx, t.Bucket, key, new(Description))
 	}
 	if err == nil {
 		if _, err = getDocument[Description](ctx, t.Bucket, key); errors.Is(err, ErrMissing) { // another cluster's node has the same id

@@ -107,6 +107,8 @@ func (b *Bucket) explain(verb, key string, err error) error {
 	}
 	answer := minio.ToErrorResponse(err)
 	switch status := answer.StatusCode; {
+	case answer.Code == minio.NoSuchKey && verb == "write": // the library's name for any 404 that is not S3's
+		err = fmt.Errorf("%w: it answers 404, so it may be no S3 endpoint", tier.ErrRefused)
 	case answer.Code == minio.NoSuchKey:
 		err = tier.ErrMissing
 	case status == http.StatusRequestedRangeNotSatisfiable:

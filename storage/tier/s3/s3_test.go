@@ -161,3 +161,13 @@ func TestWhereCredentialsComeFrom(t *testing.T) {
 		})
 	}
 }
+
+func TestAServerThatIsNoS3RefusesAWrite(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	b, _ := open(t, map[string]string{"rsm.config.storage.s3.endpoint.url": server.URL})
+	if err := put(t.Context(), b, "a", "text"); !errors.Is(err, tier.ErrRefused) {
+		t.Fatalf("got %v", err)
+	}
+}
