@@ -14,7 +14,8 @@ import (
 	"sazava/internal/metadata"
 )
 
-// A stocktaker lists what a broker holds, as its clients see it. What it says of an existing fixture must never change.
+// A stocktaker lists what a broker holds, as its clients see it. What it says of an existing fixture must never change,
+// so it is silent about a kind of thing that the broker has none of.
 type stocktaker struct {
 	t     *testing.T
 	b     *Broker
@@ -23,13 +24,28 @@ type stocktaker struct {
 }
 
 func inventory(t *testing.T, b *Broker) string {
+	awaitLeaders(t, b)
 	s := &stocktaker{t: t, b: b, admin: kadm.NewClient(newClient(t, b))}
 	s.note("cluster %s", b.image().ClusterID)
 	s.topics()
 	s.groups()
 	s.transactions()
 	s.security()
+	s.shareGroups()
+	s.streamsGroups()
+	s.schemas()
+	s.tier()
 	return strings.Join(s.lines, "\n") + "\n"
+}
+
+// awaitLeaders is for restored metadata, which has none at first.
+func awaitLeaders(t *testing.T, b *Broker) {
+	for _, topic := range insist(t, connect(t, b), &kmsg.MetadataRequest{Version: 12}).Topics {
+		for _, p := range topic.Partitions {
+			latest := kmsg.ListOffsetsRequestTopicPartition{Partition: p.Partition, Timestamp: -1, CurrentLeaderEpoch: -1}
+			eventually(t, "a leader of "+*topic.Topic, func() bool { return listOffsetsAt(t, b, 11, *topic.Topic, latest).ErrorCode == 0 })
+		}
+	}
 }
 
 func (s *stocktaker) note(format string, args ...any) {
@@ -87,6 +103,7 @@ func readAll(t *testing.T, b *Broker, topic string, index int32, committed bool)
 		asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = index, offset, 1<<20
 		req, isolation := kmsg.NewPtrFetchRequest(), kgo.ReadUncommitted()
 		req.Version, req.Topics = 12, []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
+		req.MinBytes, req.MaxWaitMillis = 1, int32(patience.Milliseconds()/2) // for a download from the object store
 		if committed {
 			req.IsolationLevel, isolation = 1, kgo.ReadCommitted()
 		}

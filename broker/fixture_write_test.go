@@ -1,10 +1,12 @@
 package broker
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,29 +27,61 @@ func TestWriteFixture(t *testing.T) {
 	fixture, dir := filepath.Join(fixturesFolder, *newFixture), t.TempDir()
 	must(t, os.Mkdir(fixture, 0o755))
 
-	b := startBroker(t, fixtureSettings(dir, "log.cleaner.enable=true", "log.cleaner.backoff.ms=10")...)
+	store, tier := newObjectStore(t)
+	overrides := slices.Concat(fixtureSettings(dir, tier...), streamsAtOnce, fixtureRegistry)
+	b := startBroker(t, append(overrides, "log.cleaner.enable=true", "log.cleaner.backoff.ms=10")...)
+	createTieredTopic(t, b, "tiered", 1)
 	createTopic(t, b, "plain", 2, "segment.ms=1000")
 	createTopic(t, b, "transactional", 1, "segment.ms=1000")
 	createTopic(t, b, "compacted", 1, "cleanup.policy=compact", "segment.ms=1000", "min.cleanable.dirty.ratio=0")
 	w := &fixtureWriter{t: t, now: time.Now().Add(-time.Minute)}
 	w.produce(w.client(b), "compacted", "a=old", "b=old", "gone=old", "a=new", "gone", "b=new", "c=new")
 	eventually(t, "compaction", func() bool { return len(readAll(t, b, "compacted", 0, false)) == 4 })
-	for _, codec := range []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.ZstdCompression()} {
+	for round, codec := range []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.ZstdCompression()} {
 		must(t, b.Close())
 		must(t, os.Remove(filepath.Join(dir, "clean-shutdown"))) // a sole replica begins an epoch after a crash
-		b = startBroker(t, fixtureSettings(dir)...)
+		b = startBroker(t, overrides...)
 		w.produce(w.client(b, kgo.ProducerBatchCompression(codec)), "plain", "short=", "long="+strings.Repeat("na", 40), "none")
 		w.transact(b)
+		awaitOffloaded(t, b, "tiered", int64(4*round+4))
 	}
 	w.administer(b)
 	w.joinGroups(b)
-	contents := inventory(t, b)
+	w.joinStreams(b)
+	w.registerSchemas(b)
+	w.finishTier(b, store)
+	due := w.share(b)
+	createTopic(t, b, "journaled", 1)
+	w.produce(w.client(b), "journaled", "torn=1", "lost=2")
+	contents := inventory(t, b) + due
+	saveCrashed(t, dir, filepath.Join(fixture, fixtureCrashed))
 	must(t, b.Close())
 
 	must(t, os.WriteFile(filepath.Join(fixture, fixtureContents), []byte(contents), 0o644))
 	must(t, os.WriteFile(filepath.Join(fixture, fixtureKeys), dumpKeys(t, dir), 0o644))
-	must(t, os.RemoveAll(filepath.Join(dir, metadataFolder)))
-	must(t, os.CopyFS(filepath.Join(fixture, fixtureData), os.DirFS(dir)))
+	saveLogs(t, dir, filepath.Join(fixture, fixtureData))
+	for _, key := range store.Keys("") {
+		path := filepath.Join(fixture, fixtureBucket, key)
+		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		must(t, os.WriteFile(path, store.Object(key), 0o644))
+	}
+}
+
+func saveLogs(t *testing.T, dir, to string) {
+	must(t, os.CopyFS(to, os.DirFS(dir)))
+	must(t, os.RemoveAll(filepath.Join(to, metadataFolder)))
+	must(t, os.RemoveAll(filepath.Join(to, ".reserve"))) // megabytes of nothing
+}
+
+// saveCrashed copies the directory of a running broker, and leaves the records of "journaled" only in the journal.
+func saveCrashed(t *testing.T, dir, to string) {
+	saveLogs(t, dir, to)
+	must(t, os.Truncate(filepath.Join(to, "journaled-0", "00000000000000000000.log"), 30))
+	// The zeros that were written ahead are left out, but for more than an entry can end with.
+	path := filepath.Join(to, "journal.1")
+	journal, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.Truncate(path, int64(len(bytes.TrimRight(journal, "\x00"))+1024)))
 }
 
 // dumpKeys keeps each value's bytes, and ends with the revision that etcd had reached.
@@ -94,6 +128,7 @@ func (w *fixtureWriter) transact(b *Broker) {
 	for _, commit := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit} {
 		must(w.t, client.BeginTransaction())
 		w.produce(client, "transactional", fmt.Sprint("committed=", commit))
+		w.produce(client, "tiered", fmt.Sprint("committed=", commit))
 		id, epoch, err := client.ProducerID(testContext(w.t))
 		must(w.t, err)
 		offset := map[kgo.TransactionEndTry]int64{kgo.TryAbort: 99, kgo.TryCommit: 3}[commit]
