@@ -101,6 +101,9 @@ func (m *Machine) newMemberID(j join) string {
 func (m *Machine) foundClassic(id string) *classicGroup {
 	g, replaced := m.groupOrNew(id), m.Membership(id)
 	g.classic = newClassicGroup(id, m.now)
+	if g.consumer != nil {
+		g.classic.generation = g.consumer.epoch.Epoch // See foundConsumerGroup.
+	}
 	if replaced != nil {
 		replaced.WriteTombstones(m)
 		m.write(record.KindClassic, id, "", g.classic.encode())

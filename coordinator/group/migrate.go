@@ -33,8 +33,16 @@ func (m *Machine) foundConsumerGroup(id string) (*consumerGroup, error) {
 	if classic != nil {
 		m.write(record.KindClassic, id, "", nil)
 	}
-	if classic == nil || len(classic.members) == 0 {
+	if classic == nil {
 		return draft, m.writeDraft(draft, record.KindTargetEpoch, "", draft.targetEpoch.Encode())
+	}
+	if len(classic.members) == 0 {
+		// A member keeps its id when it joins again. If an epoch came twice, its late commit would pass for a new one.
+		epoch := max(classic.generation, firstEpoch)
+		return draft, cmp.Or(
+			m.writeDraft(draft, record.KindGroupEpoch, "", record.GroupEpoch{Epoch: epoch}.Encode()),
+			m.writeDraft(draft, record.KindTargetEpoch, "", record.TargetEpoch{Epoch: epoch}.Encode()),
+		)
 	}
 	if err := m.upgrade(classic, draft); err != nil {
 		return nil, kafkaerr.New(kerr.GroupIDNotFound, "classic group %q cannot move to the consumer protocol: %w", id, err)
