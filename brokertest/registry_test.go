@@ -57,7 +57,8 @@ func TestSchemasRegisteredOnAnyBrokerAreReadAtOnceOnAll(t *testing.T) {
 			for n := range 5 {
 				register(client, fmt.Sprint("s", i), fmt.Sprint(i, n), clients)
 			}
-			register(client, fmt.Sprint("s", i), fmt.Sprint(i, strings.Repeat("x", 600_000)), clients[i:i+1])
+			// Together these are more than one broker sends another at a time.
+			register(client, fmt.Sprint("s", i), fmt.Sprint(i, strings.Repeat("x", 270_000)), clients[i:i+1])
 			if err := client.DeleteSchema(t.Context(), fmt.Sprint("s", i), -1, sr.SoftDelete); err != nil {
 				t.Error(err)
 			}

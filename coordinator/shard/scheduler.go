@@ -27,7 +27,17 @@ type Timer interface {
 }
 
 // goroutines is the Scheduler of a running broker.
-type goroutines struct{ sync.WaitGroup }
+type goroutines struct {
+	sync.WaitGroup
+	// starting orders a caller's Go before that of the shard's closing, and so before Wait, as a WaitGroup demands.
+	starting sync.Mutex
+}
+
+func (g *goroutines) Go(work func()) {
+	g.starting.Lock()
+	defer g.starting.Unlock()
+	g.WaitGroup.Go(work)
+}
 
 func (*goroutines) Now() time.Time { return time.Now() }
 
