@@ -44,6 +44,8 @@ type tiering struct {
 	lands, crashed atomic.Bool
 	// ahead is how far the tier's clock is ahead.
 	ahead atomic.Int64
+	// confirmedBefore has a frozen node act as if etcd had answered just before it was cut off.
+	confirmedBefore atomic.Bool
 }
 
 // newTieredCluster has the topic t, of which each turn seals, copies and offloads all that it can. Configs are key=value.
@@ -92,8 +94,11 @@ func (n *node) openTier() *tier.Tier {
 		NodeID: n.id, Bucket: crashingBucket{bucket, &n.tiering}, MemoryLimit: math.MaxInt64, Go: n.tierWork.Go, NewID: rand.Uint64,
 		Now:      func() time.Time { return time.Now().Add(time.Duration(n.ahead.Load())) },
 		Settings: func() *settings.Tier { return &n.settings.Load().Tier },
-		Current: func(context.Context) (*metadata.Image, error) {
-			if n.frozen.Load() {
+		Current: func(ctx context.Context) (*metadata.Image, error) {
+			if err := n.catchUp(ctx); err != nil {
+				return nil, err
+			}
+			if n.frozen.Load() && !n.confirmedBefore.Load() {
 				return nil, kerr.RequestTimedOut
 			}
 			return nil, nil

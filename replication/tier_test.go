@@ -144,6 +144,7 @@ func TestAfterAnUncleanElectionTheLostRecordsNeverComeBack(t *testing.T) {
 	next.serves(0, numbered(0, 12)...)
 
 	// The deposed leader deletes all that it has, which is the first three records of the new log too.
+	old.confirmedBefore.Store(true)
 	_, err := old.partition("t", 0).DeleteRecords(9)
 	must(t, err)
 	old.tend()
@@ -445,6 +446,7 @@ func TestOnlyAnOrderThatIsCurrentDropsTheRemoteRecords(t *testing.T) {
 	wantError(t, n.tryTend(), kerr.RequestTimedOut)
 	n.serves(0, numbered(0, 5)...)
 	n.frozen.Store(false)
+	n.ahead.Store(int64(time.Hour))
 	n.tend()
 	n.serves(4, "v004")
 	wantEqual(t, "objects", len(c.remote.Keys("/0/")), 0)

@@ -51,6 +51,12 @@ func (p *process) openTier() *tier.Tier {
 	p.tier = tier.New(context.Background(), tier.Options{
 		NodeID: p.id, Bucket: bucketClient{p: p}, MemoryLimit: math.MaxInt64, Logger: zerolog.Nop(),
 		Settings: func() *settings.Tier { return &given }, Now: p.Now, Go: p.inTier, NewID: w.rand.Uint64,
+		Current: func(context.Context) (*metadata.Image, error) {
+			if p.applied.Revision < w.etcd.view.Image.Revision {
+				return nil, context.DeadlineExceeded
+			}
+			return p.applied, nil
+		},
 		Register: func(_ context.Context, id string, values map[string]string) error {
 			w.etcd.write([]keys.Op{{Key: keys.EntryKey(metadata.TierEntries, id), Value: keys.Configs(values)}})
 			return nil

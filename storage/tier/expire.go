@@ -3,9 +3,11 @@ package tier
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"strings"
 
+	"sazava/internal/settings"
 	"sazava/protocol/records"
 )
 
@@ -15,23 +17,53 @@ func (r *Replica) expire(ctx context.Context, role Role) error {
 	if v == nil {
 		return nil
 	}
-	offsets := r.log.Offsets()
-	copied := r.copiedEnd(v)
-	uncopied, err := r.log.BytesFrom(copied)
+	start, err := r.retainedFrom(v, role.Config)
+	if err == nil && start > r.log.Offsets().Start {
+		if role, err = r.confirm(ctx, role); err == nil {
+			start, err = r.retainedFrom(v, role.Config)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	kept := v.chain.above(offsets.Start).upTo(copied)
-	if r.tier.keepsAll() {
-		kept = nil
-	}
-	start := max(kept.expiredBelow(role.Config, uncopied, r.tier.Now()), floor(v.marks, r.log.Epochs()))
-	if start = min(start, offsets.LastStable); start > offsets.Start {
+	offsets := r.log.Offsets()
+	if start = min(max(start, floor(v.marks, r.log.Epochs())), offsets.LastStable); start > offsets.Start {
 		if err := r.owner.RaiseStart(role.Epoch, start); err != nil {
 			return err
 		}
 	}
 	return errors.Join(r.sweep(ctx, role.Epoch, v), r.dropHalves(ctx, role.Epoch, v))
+}
+
+// retainedFrom returns the start that retention asks for, or 0 if it keeps every copy.
+func (r *Replica) retainedFrom(v *view, config *settings.Topic) (int64, error) {
+	copied := r.copiedEnd(v)
+	uncopied, err := r.log.BytesFrom(copied)
+	if err != nil || r.tier.keepsAll() {
+		return 0, err
+	}
+	return v.chain.above(r.log.Offsets().Start).upTo(copied).expiredBelow(config, uncopied, r.tier.Now()), nil
+}
+
+// confirm returns the role with the settings that etcd has now, and fails if the replica's work is no longer the same.
+// A broker that is cut off may not have heard of a longer retention, of its successor, or that tiering is on again.
+func (r *Replica) confirm(ctx context.Context, was Role) (Role, error) {
+	if err := r.tier.catchUp(ctx); err != nil {
+		return was, fmt.Errorf("nothing is deleted until etcd confirms the topic's settings: %w", err)
+	}
+	now := r.owner.TierRole()
+	if now.Closed || now.Epoch != was.Epoch || was.Leads && !now.Leads || now.Config.Purges() != was.Config.Purges() {
+		return was, records.ErrTruncated
+	}
+	return now, nil
+}
+
+// confirmer is confirm for work that only needs to know whether it may go on.
+func (r *Replica) confirmer(ctx context.Context, role Role) func() error {
+	return func() error {
+		_, err := r.confirm(ctx, role)
+		return err
+	}
 }
 
 // sweep deletes the objects below the start that every live replica has, whatever log they belong to.
@@ -45,14 +77,18 @@ func (r *Replica) sweep(ctx context.Context, epoch int32, v *view) error {
 	if err := r.log.SyncStart(); err != nil {
 		return err
 	}
+	confirm := r.confirmer(ctx, role)
 	unmarked := floor(v.marks, r.log.Epochs()) < mark.offset
 	if unmarked {
+		if err := confirm(); err != nil { // later leaders obey a mark
+			return err
+		}
 		if err := putBytes(ctx, r.tier.Bucket, r.folder+mark.name(), nil); err != nil {
 			r.doubt()
 			return err
 		}
 	}
-	count, err := deleteEach(ctx, r.tier.Bucket, r.keysBelow(ctx, mark), nil)
+	count, err := deleteEach(ctx, r.tier.Bucket, r.keysBelow(ctx, mark), confirm)
 	r.tier.counters.deletedObjects.Add(int64(count))
 	var superseded []string
 	var marks []startMark
@@ -130,14 +166,7 @@ func (r *Replica) purge(ctx context.Context, role Role) error {
 	if !deletes && offsets.Start == offsets.LocalStart || r.tier.held.Load() || r.tier.keepsAll() {
 		return nil
 	}
-	// A broker that is cut off may not have heard that tiering is on again.
-	confirm := func() error {
-		_, err := r.tier.Current(ctx)
-		if now := r.owner.TierRole(); err == nil && (now.Closed || now.Epoch != role.Epoch || !now.Config.Purges()) {
-			return records.ErrTruncated
-		}
-		return err
-	}
+	confirm := r.confirmer(ctx, role)
 	if err := confirm(); err != nil {
 		return err
 	}

@@ -123,7 +123,7 @@ func (r *Replica) claimTurn(ticked bool) bool {
 	return (ticked || changed) && r.claimed.CompareAndSwap(false, true)
 }
 
-// Tend does what is due, and copies at most one segment. It reports whether another may be due.
+// Tend does what is due, and copies at most one segment. It reports whether another may be due, even if a later step failed.
 func (r *Replica) Tend(ctx context.Context) (more bool, err error) {
 	role := r.owner.TierRole()
 	r.tended.Store(&role)
@@ -135,7 +135,8 @@ func (r *Replica) Tend(ctx context.Context) (more bool, err error) {
 	switch {
 	case role.Closed:
 	case role.Restoring:
-		more, err = true, r.resume(ctx, role)
+		err = r.resume(ctx, role)
+		more = err == nil
 	case role.Config.Purges():
 		err = r.purge(ctx, role)
 	default:

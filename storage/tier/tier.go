@@ -64,6 +64,8 @@ type Tier struct {
 	held atomic.Bool
 	// keepsUntil is when retention may first delete, in Unix milliseconds.
 	keepsUntil atomic.Int64
+	// unanswered is the last call of Current that failed.
+	unanswered atomic.Pointer[attempt]
 
 	copyPace, fetchPace pace
 	counters            counters
@@ -98,6 +100,19 @@ func (t *Tier) Wake() { t.due.Notify() }
 func (t *Tier) KeepAllFor(wait time.Duration) { t.keepsUntil.Store(t.Now().Add(wait).UnixMilli()) }
 
 func (t *Tier) keepsAll() bool { return t.Now().UnixMilli() < t.keepsUntil.Load() }
+
+// catchUp returns once the replicas have all that etcd holds. A failure is the answer for a task interval,
+// or else the copiers would wait out etcd's time-out for one partition after another.
+func (t *Tier) catchUp(ctx context.Context) error {
+	if last := t.unanswered.Load(); last != nil && t.Now().Sub(last.endedAt).Abs() < t.Settings().TaskInterval {
+		return last.err
+	}
+	_, err := t.Current(ctx)
+	if err != nil {
+		t.unanswered.Store(&attempt{err: err, endedAt: t.Now()})
+	}
+	return err
+}
 
 const storeItself = "the store"
 
@@ -227,8 +242,8 @@ func (t *Tier) enqueue(r *Replica) {
 	c.running++
 	t.Go(func() {
 		for r := t.dequeue(); r != nil; r = t.dequeue() {
-			more, err := r.Tend(t.life)
-			if more && err == nil { // it goes to the back, so that a long backlog delays no other
+			more, _ := r.Tend(t.life) // it notes a failure
+			if more {                 // it goes to the back, so that a long backlog delays no other
 				t.enqueue(r)
 			} else {
 				r.claimed.Store(false)
