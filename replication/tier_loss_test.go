@@ -136,3 +136,35 @@ func TestSettingsFromAnOldBackupDeleteNothingAtFirst(t *testing.T) {
 		wantEqual(t, "copies", len(c.remote.Keys(".log")), 0)
 	}
 }
+
+func TestAReplicaBeginsNoLowerThanTheStartOfTheLeaderThatMadeItsCopy(t *testing.T) {
+	t.Parallel()
+	c := newTieredCluster(t, 3, map[string]string{"follower.fetch.last.tiered.offset.enable": "true"})
+	old, leader, emptied := c.nodes[0], c.nodes[1], c.nodes[2]
+	old.fill(0, 2, 2)
+	for _, value := range numbered(2, 6) {
+		produce(t, old.partition("t", 0), value)
+	}
+	leader.awaitCommitted(6)
+	leader.stop()
+	emptied.stop()
+	must(t, os.RemoveAll(emptied.dir))
+	leader.cut.Store(true)
+	leader.start()
+	c.elect("t", 0, 1)
+	// No follower hears of this, and offsets 2 and 3 are never copied.
+	_, err := old.partition("t", 0).DeleteRecords(4)
+	must(t, err)
+	old.tend()
+	old.stop()
+
+	leader.cut.Store(false)
+	c.elect("t", 1)
+	leader.serves(0, numbered(0, 6)...)
+	_, err = leader.partition("t", 0).Remote().CopiedEnd(t.Context(), c.state("t").LeaderEpoch)
+	must(t, err)
+	emptied.start()
+	c.awaitISR("t", 1, 2)
+	c.elect("t", 2, 1)
+	emptied.serves(4, numbered(4, 6)...)
+}

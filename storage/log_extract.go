@@ -107,7 +107,8 @@ func (l *Log) Extract(from, end int64) (x Extract, err error) {
 	if err != nil {
 		return x, err
 	}
-	x.Region, x.Start, x.End, x.Epochs = read.Region, l.Offsets().Start, end, l.Epochs().Before(end)
+	x.Region, x.End, x.Epochs = read.Region, end, l.Epochs().Before(end)
+	x.Start = l.Offsets().Start // after the epochs, so that they reach back to it even if it has just risen
 	if read.Next != end {
 		err = fmt.Errorf("%w: at offset %d", records.ErrDamaged, read.Next)
 	}

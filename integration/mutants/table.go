@@ -22,6 +22,10 @@ func mutants() []mutant {
 			"startMark{role.LowWatermark, epoch}", "startMark{r.log.Offsets().Start, epoch}", tiered,
 		},
 		{
+			"a replica starts below what its copy vouches for", "replication/partition/tier.go",
+			"max(prefix.Start, answer.LogStartOffset)", "answer.LogStartOffset", tiered,
+		},
+		{
 			"a follower truncates to its watermark", "replication/partition/follow.go",
 			"if err != nil || at.LastEpoch >= 0 {", "if err != nil || at.LastEpoch >= 0 && (at.LastEpoch == at.LeaderEpoch || at.End == 0) {", seeds,
 		},

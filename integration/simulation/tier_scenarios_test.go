@@ -105,3 +105,31 @@ func TestAPartitionThatLostEveryDiskKeepsWhatWasCopied(t *testing.T) {
 		w.writeAndOffload(2)
 	})
 }
+
+func TestAReplicaBeginsAboveTheCopyOfALeaderWhoseStartNobodyHeard(t *testing.T) {
+	play(t, tieredShape(2), func(w *world) {
+		w.writeAndOffload(2)
+		w.nodes[3].wipe()
+		w.awaitState("the ISR to shrink", prunedPart, func() bool { return !w.inSync(prunedPart, 3) })
+		w.bucket.down = true
+		start := w.committedEnd(prunedPart)
+		w.expect(w.write(prunedPart, true) == nil, "a write to succeed")
+		end, old := w.committedEnd(prunedPart), w.nodes[1].logs[prunedPart]
+		w.net.cuts[1][2], w.net.cuts[2][1], old.leaders = 1, 1, nil
+		_, err := w.nodes[1].process.replica(prunedPart).DeleteRecords(start)
+		w.expect(err == nil, "DeleteRecords to succeed")
+		w.bucket.allowLoss(old)
+		old.deleteSegments()
+		w.bucket.down = false
+		w.await("the copy", func() bool { return old.base == end })
+		w.nodes[1].kill()
+		w.mendLinks()
+		w.awaitState("the next leader", prunedPart, func() bool { return w.state(prunedPart).Leader == 2 })
+		w.nodes[1].start()
+		w.await("the next leader to offload", func() bool { return w.nodes[2].logs[prunedPart].base == end })
+		w.nodes[3].start()
+		w.settle()
+		w.expect(w.nodes[2].logs[prunedPart].start == 0, "the leader to have missed the start")
+		w.expect(w.nodes[3].logs[prunedPart].start == start, "the emptied replica to take the copy's start")
+	})
+}

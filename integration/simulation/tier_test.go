@@ -95,6 +95,8 @@ type bucket struct {
 	expendable map[string]bool
 	// writers has, by key, the log of the broker that wrote an object.
 	writers map[string]entries
+	// down lets a script fail every call.
+	down bool
 	// before, unless nil, is a script's chance to act while a change is on its way.
 	before func(p *process, verb, key string)
 }
@@ -135,7 +137,7 @@ func (c bucketClient) wait() error {
 	if w.faults.active && w.chance(0.05) {
 		w.run(w.span() / 2)
 	}
-	if c.p.ended || w.faults.active && w.chance(0.05) {
+	if c.p.ended || w.bucket.down || w.faults.active && w.chance(0.05) {
 		return errStore
 	}
 	return nil
@@ -164,7 +166,7 @@ func (c bucketClient) change(verb, key string, content []byte) error {
 	err := c.wait()
 	if err == nil {
 		land()
-	} else if w.chance(0.5) {
+	} else if !w.bucket.down && w.chance(0.5) {
 		w.after(w.span(), nil, land)
 	}
 	return err
@@ -335,6 +337,11 @@ func (l *log) RestartAbove(p storage.Prefix) error {
 	for _, e := range l.entries[l.entries.below(p.Start):] {
 		if p.Epochs.At(e.BaseOffset()) != e.LeaderEpoch() || l.entries.end() != p.End {
 			w.fail(logsAgree, "broker %d begins above a copy with the epochs %v, which are not its leader's", l.node.id, p.Epochs)
+		}
+	}
+	for _, e := range l.entries[:l.entries.below(p.Start)] {
+		if !w.oracle.forfeit && !w.bucket.expendable[string(e.Batch)] {
+			w.fail(storeHolds, "broker %d starts at %d, though nobody deleted offset %d", l.node.id, p.Start, e.BaseOffset())
 		}
 	}
 	l.start, l.epochs, l.producers = p.Start, p.Epochs.From(p.Start), new(producers.State)

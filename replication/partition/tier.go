@@ -161,7 +161,8 @@ func (p *Partition) restartAbove(at Position, answer *kmsg.FetchResponseTopicPar
 	if prefix == nil || prefix.End <= max(at.End, answer.LogStartOffset) {
 		return errors.Join(errRestarting, err)
 	}
-	prefix.Start = answer.LogStartOffset
+	// The copy's maker may have had a start that this leader never heard of. Below that, the index may lack the epochs and the store the records.
+	prefix.Start = max(prefix.Start, answer.LogStartOffset)
 	p.host.Logger.Info().Stringer("partition", p.Name).Int64("offset", prefix.End).Msg("restarting a replica above what is in the object store")
 	defer p.rewound()
 	return p.afterWrite(p.log.RestartAbove(*prefix))

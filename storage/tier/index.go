@@ -28,7 +28,7 @@ const (
 type index struct {
 	// Name is the copy's, so that no other's index can pass for it.
 	Name string `json:"name"`
-	// Start is where the log began when the copy was made.
+	// Start is where the log began when the copy was made. The epochs, and the copies before this one, may reach back no further.
 	Start  int64   `json:"start"`
 	Blocks []block `json:"blocks"`
 	// Aborts are all that overlap the copy, so a reader never looks for a marker elsewhere.

@@ -70,7 +70,7 @@ func (r *Replica) downloadPrefix(ctx context.Context, point epochs.Entry) (*stor
 	if err != nil {
 		return nil, err
 	}
-	return &storage.Prefix{End: point.Start + 1, Epochs: x.Epochs, Producers: x.Producers}, nil
+	return &storage.Prefix{Start: min(x.Start, point.Start+1), End: point.Start + 1, Epochs: x.Epochs, Producers: x.Producers}, nil
 }
 
 // findIndex returns that of a copy whose last record is the given one: of several, the latest leader's.

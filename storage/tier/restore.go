@@ -148,7 +148,7 @@ func (r *Replica) copyFrom(ctx context.Context, source string, part metadata.Res
 	group.SetLimit(restorersMax)
 	for _, s := range copies {
 		if later := done.above(s.End - 1); !slices.Contains(later[:min(len(later), 1)], restored(s)) {
-			group.Go(func() error { return r.copyOne(groupCtx, source, s) })
+			group.Go(func() error { return r.copyOne(groupCtx, source, s, start) })
 		}
 	}
 	if err := group.Wait(); err != nil {
@@ -163,7 +163,7 @@ func restored(s Segment) Segment {
 }
 
 // copyOne leaves the producers out, since the new cluster gives their ids to others.
-func (r *Replica) copyOne(ctx context.Context, source string, s Segment) error {
+func (r *Replica) copyOne(ctx context.Context, source string, s Segment, start int64) error {
 	if r.owner.TierRole().Closed {
 		return errors.New("the replica is closed")
 	}
@@ -173,6 +173,7 @@ func (r *Replica) copyOne(ctx context.Context, source string, s Segment) error {
 		return err
 	}
 	x.Name, x.Epochs, x.Producers = restored(s).name(), epochs.History{{Epoch: 0, Start: 0}}, new(producers.State).Snapshot()
+	x.Start = start // followers take it, and that of the copy's maker may be higher
 	if err := putDocument(ctx, bucket, r.folder+x.Name+indexSuffix, x); err != nil {
 		return err
 	}
