@@ -311,13 +311,18 @@ func (l *log) Extract(from, end int64) (storage.Extract, error) {
 	return storage.Extract{Region: read.Region, Prefix: storage.Prefix{Start: l.start, End: end, Epochs: l.epochs.Before(end), Producers: new(producers.State).Snapshot()}}, err
 }
 
+// Offload checkpoints the high watermark, as storage does, if the last copy reaches past what leaves the disk.
 func (l *log) Offload(through int64, tip epochs.Entry) error {
+	base := l.base
 	for _, end := range l.rolls {
 		if l.err == nil && l.base < end && end <= min(through, l.highWatermark, tip.Start+1) && tip.Start < l.highWatermark && l.epochs.At(tip.Start) == tip.Epoch {
 			l.node.w.logf("broker %d offloads up to %d", l.node.id, end)
 			l.node.w.reached[segmentsOffloaded]++
 			l.base, l.synced, l.copiesEnd = end, l.entries.end(), max(l.copiesEnd, tip.Start+1)
 		}
+	}
+	if base < l.base && l.base <= tip.Start {
+		l.checkpoint = l.highWatermark
 	}
 	return l.err
 }
