@@ -14,6 +14,10 @@ case ${1:-} in
   *.ConsumerGroupCommand) tool=consumer-groups ;;
   *.ConsoleProducer) tool=console-producer ;;
   *.ConsoleConsumer) tool=console-consumer ;;
+  *.ConsoleShareConsumer) tool=console-share-consumer ;;
+  *.ShareGroupCommand) tool=share-groups ;;
+  *.StreamsGroupCommand) tool=streams-groups ;;
+  *.GroupsCommand) tool=groups ;;
   *.BrokerApiVersionsCommand) tool=broker-api-versions ;;
   *.DumpLogSegments) tool=dump-log ;;
   *.ClusterTool) tool=cluster ;;

@@ -262,7 +262,7 @@ func TestSASLOnTheControllerListener(t *testing.T) {
 	voters[0].admits(t, "voter", "pw", authority.ClientTLS())
 
 	check(t, voters[0].Close())
-	voters[0].with("sasl.mechanism.controller.protocol=GSSAPI").refused(t, "sasl.mechanism.controller.protocol")
+	voters[0].with("sasl.mechanism.controller.protocol=SCRAM-SHA-512").refused(t, "sasl.mechanism.controller.protocol")
 }
 
 func TestThePortAsksForTheBrokersCertificate(t *testing.T) {

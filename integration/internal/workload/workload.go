@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -221,14 +222,11 @@ func (l *Load) Verify(ctx context.Context) error {
 	if err := l.Reread(ctx); err != nil {
 		return err
 	}
-	// A new client knows the leaders of now.
-	asker, err := NewClient(l.seeds, l.options...)
-	if err != nil {
-		return err
+	ends, err := l.listEnds(ctx)
+	for kerr.IsRetriable(err) && ctx.Err() == nil { // The lead may be going back to a node that has returned.
+		ends, err = l.listEnds(ctx)
 	}
-	defer asker.Close()
-	ends, err := kadm.NewClient(asker).ListEndOffsets(ctx, l.topic)
-	if err := errors.Join(err, ends.Error()); err != nil {
+	if err != nil {
 		return fmt.Errorf("listing end offsets: %w", err)
 	}
 	for partition, count := range sent {
@@ -237,6 +235,17 @@ func (l *Load) Verify(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// listEnds asks with a new client, which knows the leaders of now.
+func (l *Load) listEnds(ctx context.Context) (kadm.ListedOffsets, error) {
+	asker, err := NewClient(l.seeds, l.options...)
+	if err != nil {
+		return nil, err
+	}
+	defer asker.Close()
+	ends, err := kadm.NewClient(asker).ListEndOffsets(ctx, l.topic)
+	return ends, errors.Join(err, ends.Error())
 }
 
 // Close ends the load and its clients.
