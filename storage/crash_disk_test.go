@@ -192,7 +192,12 @@ func (d *crashDisk) RemoveAll(name string) error {
 	})
 }
 
-func (d *crashDisk) SyncDir(dir string) error { return crashFile{d.find(dir), d, dir}.Sync() }
+func (d *crashDisk) SyncDir(dir string) error {
+	d.mu.Lock()
+	folder := d.find(dir)
+	d.mu.Unlock()
+	return crashFile{folder, d, dir}.Sync()
+}
 
 func (d *crashDisk) Lock(string) (io.Closer, error) { return crashFile{}, nil }
 
@@ -254,6 +259,8 @@ func (f crashFile) Sync() error {
 		}
 		return nil
 	})
+	f.disk.mu.Lock()
+	defer f.disk.mu.Unlock()
 	if err == nil || f.names == nil {
 		f.unsynced = nil
 	}
