@@ -35,7 +35,9 @@ func (s *site) serveStore() ([]string, error) {
 		return server.Close()
 	})
 	return append(cluster.StoreSettings("http://"+socket.Addr().String()),
-		"remote.log.manager.task.interval.ms=500", "rsm.config.storage.s3.api.call.attempt.timeout=3000"), nil
+		"remote.log.manager.task.interval.ms=500", "rsm.config.storage.s3.api.call.attempt.timeout=3000",
+		// The smallest cache is soon full, so that its filling is not taken for a leak.
+		"rsm.config.fetch.chunk.cache.size=4194304"), nil
 }
 
 // tieredTopics leaves out the bulk topic, whose files the flipped bits and the comparison of replicas need whole.

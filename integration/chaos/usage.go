@@ -24,7 +24,7 @@ const shortestJudged = 15 * time.Minute
 // A sample is what a node holds while the cluster is whole.
 type sample struct {
 	megabytes, goroutines float64
-	// files is the descriptors but for cached, which is one for each open file of the load's topics.
+	// files is the descriptors but for cached, which is one for each open segment or index.
 	files, cached float64
 }
 
@@ -79,7 +79,7 @@ func cachedFiles(n *cluster.Node) int {
 	open := map[string]bool{}
 	for _, descriptor := range descriptors {
 		path, _ := os.Readlink(descriptor) // it may have been closed since
-		if isOfTheLoad(filepath.Base(filepath.Dir(path))) && slices.Contains([]string{".log", ".index", ".timeindex", ".txnindex"}, filepath.Ext(path)) {
+		if slices.Contains([]string{".log", ".index", ".timeindex", ".txnindex"}, filepath.Ext(path)) {
 			open[path] = true
 		}
 	}

@@ -3,6 +3,7 @@
 package compose
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -106,9 +107,13 @@ topics: [{name: load, partitions: 3, config: {retention.ms: 86400000000, cleanup
 			}
 		}
 		upgrade("replicas=3")
-		if voters := sazava("cluster voters"); strings.Count(voters, "follower") != 2 {
-			t.Fatalf("the voters are:\n%s", voters)
-		}
+		// The leader's link to the pod that has just come back may take a moment.
+		eventually(t, func(context.Context) error {
+			if voters := sazava("cluster voters"); strings.Count(voters, "follower") != 2 {
+				return fmt.Errorf("the voters are:\n%s", voters)
+			}
+			return nil
+		})
 		sazava("topic alter load --replicas 3")
 		upgrade(`replicas=3,settings.num\.partitions=2`)
 		contains(t, sazava("topic create young"), "2 partitions, 3 replicas")
