@@ -43,9 +43,9 @@ func allGroups(ctx context.Context, r *run) error {
 				r.Changed("consumer") && g.ProtocolType != "consumer" && g.ProtocolType != ""
 		})
 		width := widest(20, groups, func(g kadm.ListedGroup) string { return g.Group })
-		r.printf("%-*s %-20s %-20s\n", width, "GROUP", "TYPE", "PROTOCOL")
+		r.printf("%-[1]*[2]s %-[1]*[3]s %-[1]*[4]s\n", width, "GROUP", "TYPE", "PROTOCOL")
 		for _, g := range groups {
-			r.printf("%-*s %-20s %-20s\n", width, g.Group, camelCase(strings.ToUpper(cmp.Or(g.GroupType, "classic"))), g.ProtocolType)
+			r.printf("%-[1]*[2]s %-[1]*[3]s %-[1]*[4]s \n", width, g.Group, camelCase(strings.ToUpper(cmp.Or(g.GroupType, "classic"))), g.ProtocolType)
 		}
 		return nil
 	})

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sazava/internal/cli/client"
 )
@@ -177,15 +179,26 @@ func (t *shareGroupsTool) resetShared(ctx context.Context, group string) error {
 
 func (t *shareGroupsTool) deleteSharedOffsets(ctx context.Context, group string) error {
 	topics := slices.Compact(slices.Sorted(slices.Values(t.topics)))
-	results, err := t.shares.Admin.DeleteShareGroupOffsets(ctx, group, topics...)
+	req := &kmsg.DeleteShareGroupOffsetsRequest{GroupID: group}
+	for _, topic := range topics {
+		req.Topics = append(req.Topics, kmsg.DeleteShareGroupOffsetsRequestTopic{Topic: topic})
+	}
+	results := map[string]error{}
+	resp, err := req.RequestWith(ctx, t.shares.Client)
+	if err == nil {
+		err = client.Explained(kerr.ErrorForCode(resp.ErrorCode), client.Text(resp.ErrorMessage))
+		for _, topic := range resp.Topics {
+			results[topic.Topic] = client.Explained(kerr.ErrorForCode(topic.ErrorCode), client.Text(topic.ErrorMessage))
+		}
+	}
 	if err != nil {
-		t.printf("\nError: %v\n", client.Explained(err, ""))
+		t.printf("\nError: %v\n", err)
 	}
 	var rows [][]string
 	for _, topic := range topics {
 		status := "Successful"
 		if failure := cmp.Or(err, results[topic]); failure != nil {
-			status = fmt.Sprint("Error: ", client.Explained(failure, ""))
+			status = fmt.Sprint("Error: ", failure)
 		}
 		rows = append(rows, []string{topic, status})
 	}
