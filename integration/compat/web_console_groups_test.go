@@ -79,7 +79,7 @@ func TestWebConsoleShareGroup(t *testing.T) {
 	page.awaits("dialog .refused", "has members")
 	page.do(chromedp.Reload())
 	m.kill()
-	page.awaits(".finding", "Nothing is being finished in jobs-0", "may have died")
+	page.awaits(".finding", "A member has gone silent", "has sent no heartbeat")
 	equal(t, "the record that is blamed", page.text(".finding a"), "")
 	page.photograph("share-group")
 }

@@ -28,7 +28,7 @@ func (w *Watch) explainShared(t trouble, p Partition, all string) []Finding {
 	return nil
 }
 
-// explainSharedStall names no one cause: neither a member's heartbeats, nor who holds a record, nor the group's isolation is known here.
+// explainSharedStall names no one cause: neither who holds a record nor the group's isolation is known here.
 func (w *Watch) explainSharedStall(t trouble, p Partition, all string) []Finding {
 	seen := fmt.Sprintf("Offset %d of %s has been the oldest unfinished one for %v, and the lag there is %d. ", p.Committed, p.name(), w.waited(p), p.Lag())
 	if t == transaction {
