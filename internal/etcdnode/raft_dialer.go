@@ -40,6 +40,9 @@ func (n *Node) refit(m *member) error {
 			return err
 		}
 	}
+	if err := guardSnapshots(m); err != nil {
+		return err
+	}
 	for _, member := range server.Cluster().Members() {
 		if member.ID == server.MemberID() {
 			continue
@@ -72,6 +75,17 @@ func (n *Node) replaceRaftDialer(whole reflect.Value, m *member) error {
 	for _, transport := range []*http.Transport{questions, streams, posts} {
 		transport.Proxy, transport.DialContext, transport.DialTLSContext = nil, dial, dial
 	}
+	return nil
+}
+
+func guardSnapshots(m *member) error {
+	transport := reflect.ValueOf(m.transport).Elem()
+	posts, ok := privateField[*http.Transport](transport, "pipelineRt")
+	if !ok {
+		return errTransportMoved
+	}
+	m.onClose(posts.CloseIdleConnections)
+	*(*http.RoundTripper)(transport.FieldByName("pipelineRt").Addr().UnsafePointer()) = snapshotPoster{posts}
 	return nil
 }
 
