@@ -13,7 +13,7 @@ import (
 const (
 	// aheadBytes is how far downloads run ahead of a reader, and aheadBlocks how many blocks one of them takes.
 	aheadBytes  = 16 << 20
-	aheadBlocks = 4
+	aheadBlocks = 8
 	// aheadItemsMax bounds the look-ups of one read where segments are tiny.
 	aheadItemsMax = 64
 )
