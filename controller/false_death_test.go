@@ -13,12 +13,12 @@ import (
 func TestABrokerThatAnswersItsPeersIsNotTakenForDeadWhileItsWatchLags(t *testing.T) {
 	c := newCluster(t, 3)
 	lagging := c.node(2)
-	c.eventually("peers connect", func() bool { return lagging.watchers.Load() == 2 })
-	before := lagging.dialled.Load()
+	// Once deaf, the lagging broker would never learn of one that it does not watch yet.
+	c.eventually("peers connect", func() bool { return lagging.dialled.Load() == 2 && c.node(3).dialled.Load() == 2 })
 	lagging.link.deaf.Store(true)
 	lagging.hangUp <- struct{}{} // Idle connections are closed after connections.max.idle.ms.
 	lagging.hangUp <- struct{}{}
-	c.eventually("peers connect again", func() bool { return lagging.dialled.Load() == before+2 })
+	c.eventually("peers connect again", func() bool { return lagging.dialled.Load() == 4 })
 
 	c.kill(3)
 	c.eventually("a later suspicion has run its course", func() bool { return c.node(1).Latest().Broker(3) == nil })

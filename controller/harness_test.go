@@ -73,8 +73,6 @@ type node struct {
 	// hangUp closes the connections that others hold to this node.
 	hangUp  chan struct{}
 	dialled atomic.Int32
-	// watchers counts the connections that are open now.
-	watchers atomic.Int32
 	// applying is held to stall Apply.
 	applying sync.Mutex
 }
@@ -177,20 +175,15 @@ func (c *cluster) Dial(_ context.Context, id int32) (peer.Conn, error) {
 		return nil, errors.New("connection refused")
 	}
 	n.dialled.Add(1)
-	n.watchers.Add(1)
-	return idleConn{hangUp: n.hangUp, watchers: &n.watchers}, nil
+	return idleConn{hangUp: n.hangUp}, nil
 }
 
 type idleConn struct {
 	peer.Conn
-	hangUp   chan struct{}
-	watchers *atomic.Int32
+	hangUp chan struct{}
 }
 
-func (c idleConn) Close() error {
-	c.watchers.Add(-1)
-	return nil
-}
+func (idleConn) Close() error { return nil }
 
 func (c idleConn) AwaitClose(ctx context.Context) error {
 	select {
