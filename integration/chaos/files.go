@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"sazava/integration/chaos/internal/load"
@@ -118,9 +117,4 @@ func flipBit(path string, random *rand.Rand) (string, error) {
 	b[0] ^= 1 << bit
 	_, err = file.WriteAt(b, at)
 	return fmt.Sprintf("bit %d of byte %d of %d in %s", bit, at, info.Size(), path), err
-}
-
-func isOfTheLoad(folder string) bool {
-	topic, _, _ := strings.Cut(folder, "-")
-	return topic == load.Inputs || topic == load.Copies || topic == load.Bulk
 }
