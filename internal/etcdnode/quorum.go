@@ -3,7 +3,6 @@ package etcdnode
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net"
 	"net/url"
 	"slices"
@@ -43,10 +42,30 @@ func (m Member) Address() string { return net.JoinHostPort(m.Host, strconv.Itoa(
 
 // Members asks every member for its state, and waits up to a second for each.
 func (n *Node) Members(ctx context.Context) (Quorum, error) {
-	stored, err := n.storedMembers(ctx)
-	if err != nil {
-		return Quorum{}, fmt.Errorf("listing etcd's members: %w", err)
+	quorum, err := n.currentMembers(ctx)
+	if err == nil {
+		return quorum, nil
 	}
+	// With no quorum, it is what one member last knew.
+	listed, err := n.client.MemberList(ctx, clientv3.WithSerializable())
+	if err != nil {
+		return Quorum{}, err
+	}
+	return n.quorumOf(ctx, listed.Members), nil
+}
+
+// currentMembers fails without a quorum. A change that was judged by an older list could report what is not so.
+func (n *Node) currentMembers(ctx context.Context) (Quorum, error) {
+	current, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), askTimeout)
+	defer cancel()
+	listed, err := n.client.MemberList(current)
+	if err != nil {
+		return Quorum{}, err
+	}
+	return n.quorumOf(ctx, listed.Members), nil
+}
+
+func (n *Node) quorumOf(ctx context.Context, stored []*pb.Member) Quorum {
 	endpoints := n.probed(stored)
 	if m := n.member.Load(); m != nil && len(stored) == 1 {
 		endpoints = []string{inProcess}
@@ -68,21 +87,7 @@ func (n *Node) Members(ctx context.Context) (Quorum, error) {
 		quorum.Members = append(quorum.Members, member)
 	}
 	slices.SortFunc(quorum.Members, func(a, b Member) int { return cmp.Compare(a.NodeID, b.NodeID) })
-	return quorum, nil
-}
-
-// storedMembers is current if there is a quorum, and otherwise what one member last knew.
-func (n *Node) storedMembers(ctx context.Context) ([]*pb.Member, error) {
-	current, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), askTimeout)
-	defer cancel()
-	listed, err := n.client.MemberList(current)
-	if err != nil {
-		listed, err = n.client.MemberList(ctx, clientv3.WithSerializable())
-	}
-	if err != nil {
-		return nil, err
-	}
-	return listed.Members, nil
+	return quorum
 }
 
 // probed returns where to ask for the members' states. The settings may know a voter by another name than it has stored.

@@ -30,7 +30,7 @@ func (n *Node) AddVoter(ctx context.Context, nodeID int32, address string) error
 	if err := n.checkHasVoters(); err != nil {
 		return err
 	}
-	quorum, err := n.Members(ctx)
+	quorum, err := n.currentMembers(ctx)
 	if err != nil {
 		return timedOut(err)
 	}
@@ -81,7 +81,7 @@ func (n *Node) findController(ctx context.Context, nodeID int32, address string)
 
 func (n *Node) awaitVote(ctx context.Context, nodeID int32) error {
 	for {
-		if quorum, err := n.Members(ctx); err == nil {
+		if quorum, err := n.currentMembers(ctx); err == nil {
 			if member, ok := quorum.member(nodeID); ok && !member.Learner {
 				return nil
 			}
@@ -97,7 +97,7 @@ func (n *Node) RemoveVoter(ctx context.Context, nodeID int32) error {
 	if err := n.checkHasVoters(); err != nil {
 		return err
 	}
-	quorum, err := n.Members(ctx)
+	quorum, err := n.currentMembers(ctx)
 	if err != nil {
 		return timedOut(err)
 	}
@@ -117,7 +117,7 @@ func (n *Node) RemoveVoter(ctx context.Context, nodeID int32) error {
 		return timedOut(err)
 	}
 	defer release()
-	if quorum, err = n.Members(ctx); err != nil {
+	if quorum, err = n.currentMembers(ctx); err != nil {
 		return timedOut(err)
 	}
 	if err := quorum.checkRemoval(nodeID); err != nil {

@@ -99,6 +99,20 @@ func TestAChangeThatWouldHarmTheQuorumIsRefused(t *testing.T) {
 	v[0].awaitVoters(t, 1, 2)
 }
 
+func TestAChangeIsNeverJudgedByAnOldListOfVoters(t *testing.T) {
+	t.Parallel()
+	voters := newVoters(t, 3, votersKey)
+	start(t, voters...)
+	address := voters[1].address()
+	check(t, errors.Join(voters[1].Close(), voters[2].Close()))
+	// For all that the survivor knows, the others have removed node 2 and added node 9.
+	for _, err := range []error{voters[0].AddVoter(t.Context(), 2, address), voters[0].RemoveVoter(t.Context(), 9)} {
+		if !errors.Is(err, kerr.RequestTimedOut) {
+			t.Errorf("with no quorum the answer is %v", err)
+		}
+	}
+}
+
 func TestAllVotersMoveToNewAddresses(t *testing.T) {
 	t.Parallel()
 	old, moved := newVoters(t, 3, votersKey), newVoters(t, 3, votersKey)
