@@ -66,7 +66,8 @@ func TestAMoveSurvivesAPowerCutAtEveryFileOperation(t *testing.T) {
 		again := start(located{t, crashed.String()}, crashed)
 		wantRecords(again.t, again.log, 0, records)
 		again.store.StartMoves(reopenAtOnce)
-		check(t, again.store.MoveLog(events, "/b"))
+		// The move that the start resumes may be just between the two directories. Tools then ask again.
+		eventually(t, "the move is taken", func() bool { return again.store.MoveLog(events, "/b") == nil })
 		again.awaitIn("/b")
 		fill(t, again.log, 1)
 		wantRecords(again.t, again.log, 0, records+1)
