@@ -3,6 +3,7 @@ package etcdnode
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"net/url"
 	"slices"
@@ -49,7 +50,7 @@ func (n *Node) Members(ctx context.Context) (Quorum, error) {
 	// With no quorum, it is what one member last knew.
 	listed, err := n.client.MemberList(ctx, clientv3.WithSerializable())
 	if err != nil {
-		return Quorum{}, err
+		return Quorum{}, fmt.Errorf("listing etcd's members: %w", err)
 	}
 	return n.quorumOf(ctx, listed.Members), nil
 }
