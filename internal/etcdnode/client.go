@@ -66,3 +66,10 @@ func (n *Node) dial(endpoints []string, dialer func(context.Context, string) (ne
 	}
 	return client, nil
 }
+
+// dialOne returns a connection to one member, which connects at its first call.
+func (n *Node) dialOne(endpoint string) (*grpc.ClientConn, error) {
+	n.routing.Lock()
+	defer n.routing.Unlock()
+	return n.client.Dial(endpoint)
+}

@@ -48,23 +48,19 @@ func startTimelessVoters(t *testing.T) (leader timeless, followers []timeless) {
 	for _, s := range newVoters(t, 3, votersKey) {
 		all = append(all, startTimeless(t, s))
 	}
-	// The first votes may all be split, and these voters have no timeout to fall back on.
-	eventually(t, "a first leader", func(ctx context.Context) bool {
-		if slices.ContainsFunc(all, func(v timeless) bool { return v.server.Lead() != raft.None }) {
-			return true
-		}
-		all[0].election.standIfLeaderless(ctx, 4*turn)
-		return false
-	})
 	for _, v := range all {
-		// ReadyNotify could wait for hours here: etcd repeats a lost proposal only after two election timeouts.
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
-		check(t, v.member.Load().awaitQuorum(ctx, func() {}))
-		cancel()
 		eventually(t, "the voters are connected", func(context.Context) bool {
 			return !slices.ContainsFunc(all, func(peer timeless) bool { return peer != v && !v.election.isConnected(peer.server.MemberID()) })
 		})
 	}
+	// The first votes may be split, or a late one may depose the winner. These voters have no timeout to fall back on.
+	eventually(t, "all follow one leader", func(ctx context.Context) bool {
+		for _, v := range all {
+			v.election.standIfLeaderless(ctx, turn)
+		}
+		term := all[0].server.Term()
+		return !slices.ContainsFunc(all, func(v timeless) bool { return !hasQuorum(ctx, v.server) || v.server.Term() != term })
+	})
 	i := slices.IndexFunc(all, func(v timeless) bool { return v.server.MemberID() == all[0].server.Leader() })
 	return all[i], slices.Concat(all[:i], all[i+1:])
 }

@@ -132,7 +132,7 @@ func (e *examiner) keepConnections(endpoints []string) {
 	}
 	for _, endpoint := range endpoints {
 		if e.conns[endpoint] == nil {
-			if conn, err := e.client.Dial(endpoint); err == nil {
+			if conn, err := e.dialOne(endpoint); err == nil {
 				e.conns[endpoint] = conn
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
@@ -43,7 +44,9 @@ type Node struct {
 	settings *settings.Server
 	log      zerolog.Logger
 	client   *clientv3.Client
-	link     link
+	// routing is held to change the client's endpoints and to dial through it, which reads them with no lock of its own.
+	routing sync.Mutex
+	link    link
 	// gate is nil unless this node has a controller port that asks for more than a handshake.
 	gate     *gate
 	refusals *refusals

@@ -13,6 +13,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
 )
 
 // A Quorum describes etcd's members.
@@ -71,10 +72,7 @@ func (n *Node) quorumOf(ctx context.Context, stored []*pb.Member) Quorum {
 	if m := n.member.Load(); m != nil && len(stored) == 1 {
 		endpoints = []string{inProcess}
 	}
-	states := askStates(ctx, endpoints, func(ctx context.Context, endpoint string) (*pb.StatusResponse, error) {
-		state, err := n.client.Status(ctx, endpoint)
-		return (*pb.StatusResponse)(state), err
-	})
+	states := askStates(ctx, endpoints, n.stateOf)
 	quorum := Quorum{LeaderID: -1}
 	for position, one := range stored {
 		member := n.describe(one, position)
@@ -89,6 +87,19 @@ func (n *Node) quorumOf(ctx context.Context, stored []*pb.Member) Quorum {
 	}
 	slices.SortFunc(quorum.Members, func(a, b Member) int { return cmp.Compare(a.NodeID, b.NodeID) })
 	return quorum
+}
+
+func (n *Node) stateOf(ctx context.Context, endpoint string) (*pb.StatusResponse, error) {
+	if n.isLone() { // Its client calls the member directly, and cannot dial.
+		state, err := n.client.Status(ctx, endpoint)
+		return (*pb.StatusResponse)(state), err
+	}
+	conn, err := n.dialOne(endpoint)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return clientv3.RetryMaintenanceClient(n.client, conn).Status(ctx, new(pb.StatusRequest), grpc.WaitForReady(true))
 }
 
 // probed returns where to ask for the members' states. The settings may know a voter by another name than it has stored.

@@ -31,6 +31,10 @@ func (n *Node) refit(m *member) error {
 	m.transport, m.log, m.raft = peers, log, node
 	// NewServer has already set it dialling. Start makes transports that nothing uses yet.
 	peers.Stop()
+	// A refusal that has come already would stop the member, and hide that it was removed.
+	if len(peers.ErrorC) > 0 {
+		m.refused <- <-peers.ErrorC
+	}
 	peers.Raft, peers.ErrorC = oldCopyGuard{EtcdServer: server, log: log, found: &m.isOldCopy}, m.refused
 	if err := peers.Start(); err != nil {
 		return err

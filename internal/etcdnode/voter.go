@@ -182,11 +182,15 @@ func (n *Node) connect() error {
 	}
 	n.adoptClient(client)
 	n.route()
+	// Otherwise the first call would start the client's resolver, perhaps while route changes it.
+	client.ActiveConnection().Connect()
 	n.background(func(ctx context.Context) { open.closeWhenSilent(ctx, client) })
 	return nil
 }
 
 func (n *Node) route() {
+	n.routing.Lock()
+	defer n.routing.Unlock()
 	endpoints := *n.endpoints.Load()
 	if m := n.member.Load(); m != nil && m.hasVote() {
 		endpoints = []string{inProcess}
