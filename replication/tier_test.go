@@ -234,6 +234,25 @@ func TestASlowDownloadDelaysNoOtherAndIsNotBegunAgain(t *testing.T) {
 	wantEqual(t, "downloads", held.Load(), 1)
 }
 
+func TestACopyThatIsReadInOrderTakesOneRequest(t *testing.T) {
+	t.Parallel()
+	c := newTieredCluster(t, 1, nil)
+	n := c.nodes[0]
+	var values []string
+	for _, name := range numbered(0, 7) { // Each is a block of its own.
+		values = append(values, name+strings.Repeat(".", 600<<10))
+		produce(t, n.partition("t", 0), values[len(values)-1])
+	}
+	n.tend()
+	wantEqual(t, "copies", len(c.remote.Keys(".log")), 1)
+	requests, release := c.remote.hold(t, "GET", ".log")
+	release()
+	got, err := n.readAll(0)
+	must(t, err)
+	wantEqual(t, "the values are those written", slices.Equal(got, values), true)
+	wantEqual(t, "requests", requests.Load(), 1)
+}
+
 func TestOneFetchServesManyRemotePartitionsWithinItsLimit(t *testing.T) {
 	t.Parallel()
 	c := newTieredCluster(t, 1, nil)

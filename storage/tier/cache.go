@@ -3,8 +3,6 @@ package tier
 import (
 	"bytes"
 	linked "container/list"
-	"errors"
-	"fmt"
 	"sync"
 	"time"
 )
@@ -49,7 +47,9 @@ type item struct {
 	holders int
 }
 
-// A download is one request: for an index, or for blocks that follow one another.
+func (it *item) isAwaited() bool { return it != nil && !it.ready }
+
+// A download is of an index, or of blocks that follow one another.
 type download struct {
 	items  []*item
 	blocks []block
@@ -61,6 +61,7 @@ type cache struct {
 	tier    *Tier
 	budget  int64
 	buffers sync.Pool
+	streams streams
 
 	mu    sync.Mutex
 	items map[itemKey]*item
@@ -77,6 +78,7 @@ func (c *cache) init(t *Tier) {
 		c.budget = min(c.budget, asked)
 	}
 	c.budget = max(c.budget, cacheBytesMin)
+	c.streams.tier, c.streams.paused = t, map[streamKey]*stream{}
 	c.buffers.New = func() any { return new([blockBytes]byte) }
 }
 
@@ -214,6 +216,7 @@ func (c *cache) recharge(it *item, charge int64) {
 }
 
 func (c *cache) dropIdle() {
+	c.streams.closeIdle()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.tier.Now()
@@ -237,51 +240,6 @@ func (c *cache) start(d download) {
 		c.running--
 		c.dispatch(c.tier.Now())
 	})
-}
-
-func (c *cache) run(d download) {
-	t, first := c.tier, d.items[0]
-	r := first.replica
-	if first.block == indexBlock {
-		x, err := getIndex(t.life, t.Bucket, r.folder, first.segment)
-		if err == nil {
-			x.Epochs, x.Producers = nil, nil // only a new replica needs them
-		}
-		c.finish(first, nil, x, err)
-		return
-	}
-	last := d.blocks[len(d.blocks)-1]
-	key, size := r.folder+first.segment.name()+logSuffix, last.Position+int64(last.Size)-d.blocks[0].Position
-	done, err := 0, t.fetchPace.take(t.life, int(size), t.Settings().FetchBytesPerSecond, t.Now())
-	// A body that breaks off is asked for again, from the block that it broke in.
-	for broke := 0; err == nil && done < len(d.blocks); {
-		in, openErr := t.Bucket.Get(t.life, key, d.blocks[done].Position, last.Position+int64(last.Size)-d.blocks[done].Position)
-		if err = openErr; err != nil {
-			break
-		}
-		for err == nil && done < len(d.blocks) {
-			b := &d.blocks[done]
-			buf := c.buffer(b.Size)
-			if err = b.readFrom(in, buf, first.segment.Epoch); err == nil {
-				t.counters.fetchedBytes.Add(int64(b.Size))
-				c.finish(d.items[done], buf, nil, nil)
-				done++
-			}
-		}
-		_ = in.Close() // all that counts was checked
-		if broke++; err != nil && (errors.Is(err, ErrDamaged) || broke > 1) {
-			err = fmt.Errorf("read %q: %w", key, err)
-		} else {
-			err = nil
-		}
-	}
-	for i, it := range d.items[done:] {
-		if i > 0 && errors.Is(err, ErrDamaged) { // the damage of one block says nothing of the next
-			c.abandon(it)
-		} else {
-			c.finish(it, nil, nil, err)
-		}
-	}
 }
 
 func (c *cache) buffer(size int) []byte {

@@ -13,7 +13,7 @@ import (
 const (
 	// aheadBytes is how far downloads run ahead of a reader, and aheadBlocks how many blocks one of them takes.
 	aheadBytes  = 16 << 20
-	aheadBlocks = 8
+	aheadBlocks = 4
 	// aheadItemsMax bounds the look-ups of one read where segments are tiny.
 	aheadItemsMax = 64
 )
@@ -157,10 +157,13 @@ func (r *Replica) readAhead(copies chain, number int, localStart int64, now time
 			continue
 		}
 		blocks := indexed.index.Blocks
+		// A copy has one download at a time, so that the next can go on with its stream.
+		busy := number > 0 && c.items[itemKey{r, copies[0], number - 1}].isAwaited()
 		for key.block = number; key.block < len(blocks) && blocks[key.block].Base < localStart && left > 0 && looks < aheadItemsMax; key.block++ {
-			if c.items[key] == nil && !c.readAhead(c.plan(key, indexed.index, int(min(aheadBlocks, c.budget/4/blockBytes))), now) {
+			if !busy && c.items[key] == nil && !c.readAhead(c.plan(key, indexed.index, int(min(aheadBlocks, c.budget/4/blockBytes))), now) {
 				return
 			}
+			busy = busy || c.items[key].isAwaited()
 			left, looks = left-int64(blocks[key.block].Size), looks+1
 		}
 	}
