@@ -22,7 +22,7 @@ const (
 )
 
 // sazavasName matches what a node makes in a directory, besides the folders of logs and meta.properties.
-var sazavasName = regexp.MustCompile(`^((log-checkpoint|clean-shutdown)(\.tmp)?|(meta\.properties|__cluster_metadata-0)\.tmp|journal\.[0-9]+|\.reserve|\.write-probe|__metadata|__metadata_backups)$`)
+var sazavasName = regexp.MustCompile(`^((log-checkpoint|log-starts|clean-shutdown)(\.tmp)?|(meta\.properties|__cluster_metadata-0)\.tmp|journal\.[0-9]+|\.reserve|\.write-probe|__metadata|__metadata_backups)$`)
 
 // Undo gives a stopped node's directories back to Kafka, as they were at the adoption. It first tells
 // approve what that drops, and changes nothing if that fails. It is false if they are Kafka's already.

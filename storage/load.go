@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"sazava/internal/metadata"
 	"sazava/internal/wake"
-	"sazava/protocol/records"
 	"sazava/storage/internal/logdir"
 )
 
@@ -76,11 +74,8 @@ func (d *directory) survey() (err error) {
 	if d.stopNote, err = d.CleanStop(); err != nil {
 		return err
 	}
-	checkpoints, err := d.ReadCheckpoints()
-	if errors.Is(err, records.ErrCorrupt) {
-		d.logger.Warn().Err(err).Msg("ignoring a damaged checkpoint; every log is checked in full")
-		d.stopNote, d.checkpointLost = "", true
-	} else if err != nil {
+	checkpoints, err := d.readCheckpoints()
+	if err != nil {
 		return err
 	}
 	for _, c := range checkpoints {

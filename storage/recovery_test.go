@@ -122,6 +122,24 @@ func TestSideFilesCanBeLost(t *testing.T) {
 	}
 }
 
+func TestDeletedRecordsStayHiddenWhenOneFileOfStartsIsLost(t *testing.T) {
+	for _, name := range []string{"log-checkpoint", "log-starts"} {
+		n := startNode(t)
+		fill(t, n.log, 25)
+		n.log.SetHighWatermark(25)
+		check(t, n.log.AdvanceStart(13))
+		path := filepath.Join(n.dirs[0], name)
+		for how, spoil := range map[string]func(){"removed": func() { check(t, os.Remove(path)) }, "flipped": func() { editFile(t, path, flip(20)) }} {
+			n.stop()
+			spoil()
+			if n.start(); n.log.Offsets().Start != 13 {
+				t.Fatalf("with %s %s: %+v", name, how, n.log.Offsets())
+			}
+			wantRecords(t, n.log, 13, 25)
+		}
+	}
+}
+
 // idempotent returns what appendOne would append at offset 0, from a producer.
 func idempotent(sequence int32) batch.Batch {
 	var builder batch.Builder
