@@ -50,8 +50,9 @@ vulncheck:
 
 linter: $(GOLANGCI_LINT)
 
+# The linter's cache names files by their paths, so checkouts that shared one would get each other's findings.
 lint: linter
-	$(GOLANGCI_LINT) run --build-tags $(TAGS) $(ARGS) ./...
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/lint $(GOLANGCI_LINT) run --build-tags $(TAGS) $(ARGS) ./...
 
 vet:
 	go vet -pgo=off -tags $(TAGS) ./...
