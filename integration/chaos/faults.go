@@ -101,9 +101,12 @@ func (s strike) flip() (func() error, error) {
 	if s.random.IntN(2) == 0 {
 		paths = paths[len(paths)-1:]
 	}
+	mended := s.load.ExpectDamage()
 	where, err := flipBit(paths[s.random.IntN(len(paths))], s.random)
 	log.Print("     ", where)
-	return func() error { return load.Await(s.ctx, func() error { return s.replicasAgreeOn(folder) }) }, err
+	return func() error {
+		return errors.Join(load.Await(s.ctx, func() error { return s.replicasAgreeOn(folder) }), mended(s.ctx))
+	}, err
 }
 
 func (s strike) killAndFlip() (func() error, error) {

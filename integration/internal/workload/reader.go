@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -18,6 +19,8 @@ type reader struct {
 	mu   sync.Mutex
 	read []int64 // by partition
 	err  error
+	// damages counts the calls of ExpectDamage that have not ended.
+	damages int
 }
 
 func startReader(seeds []string, topic string, partitions int, options []kgo.Opt) (*reader, error) {
@@ -42,7 +45,13 @@ func startReader(seeds []string, topic string, partitions int, options []kgo.Opt
 func (r *reader) take(fetches kgo.Fetches) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	err := fetches.Err()
+	var err error
+	fetches.EachError(func(_ string, _ int32, cause error) {
+		// The client has no type for this error. It asks for the same offset again.
+		if r.damages == 0 || !strings.Contains(cause.Error(), "does not match calculated crc") {
+			err = errors.Join(err, cause)
+		}
+	})
 	for record := range fetches.RecordsAll() {
 		if err = errors.Join(err, inPlace(record, r.read[record.Partition])); err != nil {
 			break
@@ -64,4 +73,19 @@ func (r *reader) state() ([]int64, error) {
 func (r *reader) close() {
 	r.client.Close()
 	r.reading.Wait()
+}
+
+// ExpectDamage lets the consumer refuse a batch for its checksum, since a broker sends young records unchecked.
+// It must still get every record. Call mended once the files are right, which waits until it has.
+func (l *Load) ExpectDamage() (mended func(context.Context) error) {
+	count := func(change int) {
+		l.reader.mu.Lock()
+		defer l.reader.mu.Unlock()
+		l.reader.damages += change
+	}
+	count(+1)
+	return func(ctx context.Context) error {
+		defer count(-1)
+		return l.AwaitProgress(ctx)
+	}
 }

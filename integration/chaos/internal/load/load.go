@@ -184,6 +184,9 @@ func (l *Load) AwaitProgress(ctx context.Context) error {
 // BulkAcknowledged returns how many of the heavy writer's records were acknowledged.
 func (l *Load) BulkAcknowledged() int64 { return l.bulk.Acknowledged() }
 
+// ExpectDamage is that of the heavy writer's consumer. The other clients note any failed read, and ask again.
+func (l *Load) ExpectDamage() (mended func(context.Context) error) { return l.bulk.ExpectDamage() }
+
 // AwaitWrites is AwaitProgress for the idempotent writers alone.
 func (l *Load) AwaitWrites(ctx context.Context) error {
 	return l.awaitDuties(ctx, func(d duty) bool { return d.name == writing })
