@@ -20,11 +20,15 @@ build:
 run: build
 	bin/sazava serve $(ARGS)
 
+# The race detector makes the long sweeps over seeds and file operations several times slower, and shorter tests
+# take it through the same code. It also allocates. So sweeps run, and allocations are counted, in a build like the shipped one.
+SWEEPS := ^TestSeeds$$|^TestScenario11|AnyStepOfTiering|^TestTheNextStartFinishes
+SWEPT := ./adopt ./integration/simulation ./storage
+
 # With the profile, every dependency of cmd/sazava would be compiled a second time for the race detector.
-# The detector allocates, so allocations are counted in a build like the shipped one.
 test:
-	GORACE=atexit_sleep_ms=0 go test -pgo=off -vet=off $(RACE) $(ARGS) ./...
-	CGO_ENABLED=0 go test -pgo=cmd/sazava/default.pgo -vet=off -run AllocateNothing ./broker ./protocol/internal/frame
+	GORACE=atexit_sleep_ms=0 go test -pgo=off -vet=off $(RACE) -skip '$(SWEEPS)' $(ARGS) ./...
+	CGO_ENABLED=0 go test -pgo=cmd/sazava/default.pgo -vet=off -run '$(SWEEPS)|AllocateNothing' $(SWEPT) ./broker ./protocol/internal/frame
 
 # make simulate SEEDS=100000 runs that many seeds; make simulate SEED=7 prints the trace of one.
 SEEDS ?= 10000
