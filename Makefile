@@ -27,7 +27,7 @@ SWEPT := ./adopt ./integration/simulation ./storage
 
 # With the profile, every dependency of cmd/sazava would be compiled a second time for the race detector.
 test:
-	GORACE=atexit_sleep_ms=0 go test -pgo=off -vet=off $(RACE) -skip '$(SWEEPS)' $(ARGS) ./...
+	GORACE=atexit_sleep_ms=0 go test -pgo=off -vet=off $(RACE) $(or $(ARGS),-skip '$(SWEEPS)') ./...
 	CGO_ENABLED=0 go test -pgo=cmd/sazava/default.pgo -vet=off -run '$(SWEEPS)|AllocateNothing' $(SWEPT) ./broker ./protocol/internal/frame
 
 # make simulate SEEDS=100000 runs that many seeds; make simulate SEED=7 prints the trace of one.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"sazava/internal/metadata"
-	"sazava/protocol/records"
 	"sazava/storage/internal/logdir"
 )
 
@@ -24,11 +23,8 @@ func (d *directory) checkpoint() error {
 		return err
 	}
 	current := d.currentCheckpoints()
-	if starts := startsOf(current); !slices.Equal(starts, d.spareStarts) {
-		if err := d.WriteStarts(starts); err != nil {
-			return err
-		}
-		d.spareStarts = starts
+	if err := d.spare(startsOf(current)); err != nil {
+		return err
 	}
 	if maps.Equal(current, d.checkpointed) {
 		return nil
@@ -41,34 +37,6 @@ func (d *directory) checkpoint() error {
 }
 
 func byPartition(a, b logdir.Checkpoint) int { return a.Compare(b.TopicPartition) }
-
-// startsOf returns what is known of the trimmed logs if only their starts are.
-func startsOf(checkpoints map[metadata.TopicPartition]logdir.Checkpoint) (starts []logdir.Checkpoint) {
-	for _, c := range checkpoints {
-		if c.Start > 0 {
-			c.Marks = logdir.Marks{Start: c.Start, HighWatermark: c.Start}
-			starts = append(starts, c)
-		}
-	}
-	slices.SortFunc(starts, byPartition)
-	return starts
-}
-
-// readCheckpoints falls back on the spare starts, so that damage brings no deleted record back.
-func (d *directory) readCheckpoints() (_ []logdir.Checkpoint, err error) {
-	if d.spareStarts, err = d.ReadStarts(); errors.Is(err, records.ErrCorrupt) {
-		d.logger.Warn().Err(err).Msg("ignoring a damaged copy of the log starts")
-	} else if err != nil {
-		return nil, err
-	}
-	checkpoints, err := d.ReadCheckpoints()
-	if errors.Is(err, records.ErrCorrupt) || err == nil && len(checkpoints) == 0 && len(d.spareStarts) > 0 {
-		d.logger.Warn().Err(err).Msg("the checkpoint is damaged or missing; every log is checked in full")
-		d.stopNote, d.checkpointLost = "", true
-		return d.spareStarts, nil
-	}
-	return checkpoints, err
-}
 
 func (d *directory) currentCheckpoints() map[metadata.TopicPartition]logdir.Checkpoint {
 	d.mu.Lock()

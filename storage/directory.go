@@ -45,7 +45,7 @@ type directory struct {
 	// checkpointing is taken before mu, and after a Log's append lock.
 	checkpointing sync.Mutex
 	checkpointed  map[metadata.TopicPartition]logdir.Checkpoint
-	spareStarts   []logdir.Checkpoint
+	spared        spareStarts
 
 	mu      sync.Mutex
 	entries map[metadata.TopicPartition]entry

@@ -127,7 +127,12 @@ func TestDeletedRecordsStayHiddenWhenOneFileOfStartsIsLost(t *testing.T) {
 		n := startNode(t)
 		fill(t, n.log, 25)
 		n.log.SetHighWatermark(25)
-		check(t, n.log.AdvanceStart(13))
+		check(t, errors.Join(n.log.AdvanceStart(13), n.log.SyncStart()))
+		if _, err := os.Stat(filepath.Join(n.dirs[0], "log-starts")); !errors.Is(err, os.ErrNotExist) {
+			t.Fatalf("level 1 has a second copy of the starts: %v", err)
+		}
+		n.journaled = true
+		check(t, n.allowJournal())
 		path := filepath.Join(n.dirs[0], name)
 		for how, spoil := range map[string]func(){"removed": func() { check(t, os.Remove(path)) }, "flipped": func() { editFile(t, path, flip(20)) }} {
 			n.stop()

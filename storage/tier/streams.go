@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// pauseMax is long, since what a store has sent ahead is lost with the stream.
+const pauseMax = 20 * time.Second
+
 // A streamKey names the byte of an object that a stream gives next.
 type streamKey struct {
 	object   string
@@ -101,7 +104,7 @@ func (p *streams) closeIdle() {
 	var idle []*stream
 	p.mu.Lock()
 	for at, s := range p.paused {
-		if p.tier.Now().Sub(s.pausedAt).Abs() >= holdTime {
+		if p.tier.Now().Sub(s.pausedAt).Abs() >= pauseMax {
 			idle = append(idle, s)
 			delete(p.paused, at)
 		}

@@ -56,6 +56,6 @@ func TestLastingStreamsAreFewAndEndWhenTheirReadersGo(t *testing.T) {
 	readTen("a", 10, 2)
 	readTen("a", 20, 1)
 	readTen("c", 10, 2, 20)
-	now = now.Add(holdTime)
+	now = now.Add(pauseMax)
 	readTen("d", 0, 1, 30)
 }
