@@ -23,7 +23,7 @@ func (d *directory) checkpoint() error {
 		return err
 	}
 	current := d.currentCheckpoints()
-	if err := d.spare(startsOf(current)); err != nil {
+	if err := d.storeSpareStarts(startsOf(current)); err != nil {
 		return err
 	}
 	if maps.Equal(current, d.checkpointed) {

@@ -27,8 +27,8 @@ func startsOf(checkpoints map[metadata.TopicPartition]logdir.Checkpoint) (starts
 	return starts
 }
 
-// spare waits for Level2. A release of Level1 could lower a start and leave the copy as it was, which would then hide live records.
-func (d *directory) spare(starts []logdir.Checkpoint) error {
+// storeSpareStarts waits for Level2. A release of Level1 could lower a start and leave the copy as it was, which would then hide live records.
+func (d *directory) storeSpareStarts(starts []logdir.Checkpoint) error {
 	if d.recordedLevel.Load() < int32(metadata.Level2) || !d.spared.unreadable && slices.Equal(starts, d.spared.starts) {
 		return nil
 	}
