@@ -29,6 +29,8 @@ const (
 	subjects    = 4
 	// doomed is the subject whose versions are deleted for good, which puts the highest id at risk.
 	doomed = "doomed"
+	// After its early writes, a writer keeps one in keptEvery. The nodes hold each in memory, which would hide a leak.
+	earlyWrites, keptEvery = 1000, 15
 )
 
 // A Load has a writer on each node.
@@ -70,7 +72,7 @@ func Start(urls []string) (*Load, error) {
 func (l *Load) write(ctx context.Context, node, n int) {
 	// Every other schema is one that all writers send.
 	title, subject := fmt.Sprint(n, "/", node*(n%2)), fmt.Sprint("s", rand.IntN(subjects))
-	if n%10 == 9 {
+	if n%10 == 9 || n > earlyWrites && n%keptEvery != 0 {
 		subject = doomed
 	}
 	began, text := time.Now(), fmt.Sprintf(`{"title":%q}`, title)
