@@ -104,6 +104,7 @@ func serve(ctx context.Context, config broker.Config) error {
 	tellSystemd(config.Logger, daemon.SdNotifyReady)
 	select {
 	case <-ctx.Done():
+		config.Logger.Info().Str("reason", context.Cause(ctx).Error()).Msg("stopping")
 	case err = <-b.Failed():
 	}
 	tellSystemd(config.Logger, daemon.SdNotifyStopping)

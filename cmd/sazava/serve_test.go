@@ -51,13 +51,14 @@ func TestServeLogsJSONAndStopsOnASignal(t *testing.T) {
 			t.Fatal(err)
 		}
 		var ready logLine
-		warned := false
+		warned, stopping := false, false
 		for lines := bufio.NewScanner(stderr); lines.Scan(); {
 			var line logLine
 			if err := json.Unmarshal(lines.Bytes(), &line); err != nil {
 				t.Errorf("%q is not JSON", lines.Text())
 			}
 			warned = warned || line.Level == "warn" && strings.Contains(line.Message, "num.partitions")
+			stopping = stopping || line.Message == "stopping"
 			if line.Message == "ready" {
 				ready = line
 				if err := cmd.Process.Signal(signal); err != nil {
@@ -65,8 +66,8 @@ func TestServeLogsJSONAndStopsOnASignal(t *testing.T) {
 				}
 			}
 		}
-		if err := cmd.Wait(); err != nil || !warned || ready.Node != 7 || len(ready.Data) != 2 {
-			t.Errorf("%v: exit %v, warned %t, ready line %+v", signal, err, warned, ready)
+		if err := cmd.Wait(); err != nil || !warned || !stopping || ready.Node != 7 || len(ready.Data) != 2 {
+			t.Errorf("%v: exit %v, warned %t, said that it stops %t, ready line %+v", signal, err, warned, stopping, ready)
 		}
 	}
 }

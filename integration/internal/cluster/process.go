@@ -117,7 +117,12 @@ func (p *Process) Pause() error { return p.Signal(syscall.SIGSTOP) }
 func (p *Process) Resume() error { return p.Signal(syscall.SIGCONT) }
 
 // Signal sends a signal and does not wait for its effect.
-func (p *Process) Signal(signal os.Signal) error { return p.run.cmd.Process.Signal(signal) }
+func (p *Process) Signal(signal os.Signal) error {
+	if err := p.run.cmd.Process.Signal(signal); err != nil {
+		return errors.Join(err, p.crash())
+	}
+	return nil
+}
 
 // crash returns an error if the process ended when nobody expected it to.
 func (p *Process) crash() error {
