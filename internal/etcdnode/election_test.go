@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
 )
 
 // A timeless voter has a Raft clock that never ticks, so whatever election it
@@ -54,12 +55,19 @@ func startTimelessVoters(t *testing.T) (leader timeless, followers []timeless) {
 		})
 	}
 	// The first votes may be split, or a late one may depose the winner. These voters have no timeout to fall back on.
+	// One stands at a time, and gets a whole try for it, since a second would undo a vote that is only slow.
+	tries := 0
 	eventually(t, "all follow one leader", func(ctx context.Context) bool {
-		for _, v := range all {
-			v.election.standIfLeaderless(ctx, turn)
+		if !slices.ContainsFunc(all, func(v timeless) bool { return !hasQuorum(ctx, v.server) || v.server.Leader() != all[0].server.Leader() }) {
+			return true
 		}
-		term := all[0].server.Term()
-		return !slices.ContainsFunc(all, func(v timeless) bool { return !hasQuorum(ctx, v.server) || v.server.Term() != term })
+		for _, v := range all {
+			t.Logf("no leader yet: %v", v.member.Load().raft.Status())
+			tell(t.Context(), v.server, raftpb.MsgForgetLeader, anyTerm)
+		}
+		tries++
+		tell(t.Context(), all[tries%len(all)].server, raftpb.MsgHup, anyTerm)
+		return false
 	})
 	i := slices.IndexFunc(all, func(v timeless) bool { return v.server.MemberID() == all[0].server.Leader() })
 	return all[i], slices.Concat(all[:i], all[i+1:])
