@@ -243,6 +243,21 @@ func TestReadCommittedStopsAtAnOpenTransactionAndListsItOnceAborted(t *testing.T
 	wantEqual(t, "aborted for read_uncommitted", len(n.connect().one(ask("t", 0)).AbortedTransactions), 0)
 }
 
+// A follower takes only the fork from such an answer, and would otherwise never hear of a start that moved just before.
+func TestASessionTellsTheLogStartAgainAfterAFork(t *testing.T) {
+	n := loneNode(t, 1, nil)
+	produce(t, n.partition("t", 0), "a", "b")
+	_, err := n.partition("t", 0).DeleteRecords(1)
+	must(t, err)
+	client, req := n.connect(), opening(3)
+	req.Topics[0].Partitions[0].LastFetchedEpoch = 0
+	first := client.fetch(req)
+	wantEqual(t, "the fork", first.Topics[0].Partitions[0].DivergingEpoch.EndOffset, 2)
+	after := client.fetch(next(first.SessionID, 1, map[int32]int64{0: 2}))
+	wantEqual(t, "the reply after the cut", summary(t, after), "0:")
+	wantEqual(t, "its log start", after.Topics[0].Partitions[0].LogStartOffset, 1)
+}
+
 func TestAConsumerLearnsWhereItsLogDiverged(t *testing.T) {
 	n := loneNode(t, 1, nil)
 	produce(t, n.partition("t", 0), "a")

@@ -216,7 +216,9 @@ func (p *poll) reply(result *records.Fetched) {
 		a := &e.answer
 		now := marks{a.HighWatermark, a.LastStableOffset, a.LogStartOffset, a.RemovalBound}
 		if now != e.sent || a.Records.Size > 0 || a.Err != nil || a.DivergingEpoch >= 0 || a.PreferredReadReplica >= 0 {
-			e.sent = now
+			if e.sent = now; a.DivergingEpoch >= 0 { // The reader takes only the fork from this answer.
+				e.sent = nothingSent
+			}
 			told = append(told, e)
 		}
 	}
